@@ -1,0 +1,1 @@
+"""A sample agent, its tools, a stand-in model and recorded traces."""

@@ -1,0 +1,1 @@
+"""What each call saw, what went wrong, and what other settings would have sent."""

@@ -1,0 +1,100 @@
+"""An immutable list that shares its beginning with the list it grew from.
+
+An agent sends nearly the same messages at every call. As chains, a run's requests take memory in proportion to what
+is new in each, and `diff` and `fold` let every analysis do work in that proportion too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+S = TypeVar("S")
+
+
+class Diff(NamedTuple, Generic[T]):
+    """How one chain became another: keep the first `kept` items, take `removed` off, put `added` on."""
+
+    kept: int
+    removed: list[T]
+    added: list[T]
+
+
+class Chain(Generic[T]):
+    """Start from `EMPTY`. Chains compare and hash by identity, so they make cheap keys."""
+
+    __slots__ = ("last", "parent", "size")
+
+    def __init__(self, parent: Chain[T], last: T, size: int) -> None:
+        self.parent = parent
+        self.last = last
+        self.size = size
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.since(0))
+
+    def __reversed__(self) -> Iterator[T]:
+        while self.size:
+            yield self.last
+            self = self.parent
+
+    def __repr__(self) -> str:
+        return f"Chain({self.since(0)!r})"
+
+    def plus(self, items: Iterable[T]) -> Chain[T]:
+        for item in items:
+            self = Chain(self, item, self.size + 1)
+        return self
+
+    def first(self, count: int) -> Chain[T]:
+        while self.size > count:
+            self = self.parent
+        return self
+
+    def since(self, start: int) -> list[T]:
+        """The items from position `start` on."""
+        items = []
+        while self.size > start:
+            items.append(self.last)
+            self = self.parent
+        items.reverse()
+        return items
+
+    def become(self, items: Sequence[T]) -> Chain[T]:
+        """A chain of exactly `items` that shares as much as it can with this one."""
+        kept = _agreeing(self.since(0), items)
+        return self.first(kept).plus(items[kept:])
+
+    def diff(self, before: Chain[T]) -> Diff[T]:
+        old, new = before.first(self.size), self.first(before.size)
+        while old is not new:
+            old, new = old.parent, new.parent
+        removed, added = before.since(old.size), self.since(old.size)
+        same = _agreeing(removed, added)
+        return Diff(old.size + same, removed[same:], added[same:])
+
+    def fold(self, memo: dict[Chain[T], S], start: S, step: Callable[[S, T], S]) -> S:
+        """Reduce the items, taking up from the longest beginning that `memo` has seen. States must not be mutated."""
+        todo = []
+        while self.size and self not in memo:
+            todo.append(self)
+            self = self.parent
+        state = memo[self] if self.size else start
+        for link in reversed(todo):
+            state = memo[link] = step(state, link.last)
+        return state
+
+
+def _agreeing(a: Sequence[T], b: Sequence[T]) -> int:
+    for position, (x, y) in enumerate(zip(a, b, strict=False)):
+        if x != y:
+            return position
+    return min(len(a), len(b))
+
+
+EMPTY: Chain[Any] = Chain.__new__(Chain)
+EMPTY.size = 0

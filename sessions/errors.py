@@ -1,0 +1,9 @@
+"""The errors that a user can cause and mend."""
+
+
+class InputError(ValueError):
+    """Something that the user supplied cannot be used. The message says what and why, and is fit to print alone."""
+
+
+class TraceError(InputError):
+    """A trace cannot be read. The message names the file, the line where there is one, and the cause."""

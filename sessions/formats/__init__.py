@@ -1,0 +1,1 @@
+"""Trace files in, sessions out."""

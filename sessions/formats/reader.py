@@ -1,0 +1,49 @@
+"""What a file format implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from sessions.model import Call, Session
+
+
+class Reader(ABC):
+    """Turns one file's records into calls.
+
+    A record is a line of a JSONL file, an element of a top-level array, or a whole top-level object. The loader deals
+    with encodings, compression and layout, and feeds records in order, perhaps while the file is still growing.
+    """
+
+    name: ClassVar[str]
+    exact: ClassVar[bool] = False
+    """The file holds the requests as they were sent."""
+    limits: ClassVar[tuple[str, ...]] = ()
+    """What the format does not record, in sentences for the user."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        """`None` for standard input."""
+        self.warnings: list[str] = []
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        """Whether a file that begins with these parsed records is in this format."""
+
+    @abstractmethod
+    def feed(self, record: bytes, line: int) -> None:
+        """Take in one record's JSON.
+
+        Let a malformed record raise: the loader turns that into a warning that names the line, and goes on.
+        Raise `TraceError` to refuse the whole file.
+        """
+
+    @abstractmethod
+    def calls(self) -> Sequence[Call]:
+        """The calls so far, in order. It may be asked again after more records."""
+
+    def session(self) -> Session:
+        """Extend this to add what the file says about the run as a whole."""
+        calls = tuple(self.calls())
+        return Session(format=self.name, calls=calls, exact=self.exact, limits=self.limits, warnings=(*self.warnings,))

@@ -1,0 +1,1 @@
+"""Tokens, the prompt cache and prices."""

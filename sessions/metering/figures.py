@@ -1,0 +1,42 @@
+"""What metering says about one call."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Source = Literal["reported", "counted", "estimated"]
+"""From the provider, from the model's own tokenizer, or from an approximation of it."""
+
+
+class Composition(Struct, frozen=True, gc=False):
+    """A call's input by kind. No part is negative, and they add up to the input."""
+
+    system: int = 0
+    tools: int = 0
+    conversation: int = 0
+    tool_results: int = 0
+    ledger: int = 0
+    """Everything that compaction wrote: ledgers, notes and summaries."""
+    unrecorded: int = 0
+
+
+class Figures(Struct, frozen=True, gc=False, kw_only=True):
+    input_tokens: int
+    """The size of the context, by the best source there is."""
+    source: Source
+    composition: Composition
+    output_tokens: int | None
+    cache_read_tokens: int
+    """As reported; where the call has no usage, as modelled."""
+    cache_write_tokens: int
+    cost_usd: float | None
+    """With its extra passes. `None` for a model with no known price; zero for a request that was refused."""
+    cost_is_floor: bool
+    modelled_cache_read_tokens: int
+    """The best case under the provider's caching rules."""
+    modelled_cost_usd: float | None
+    """Priced with the modelled cache, as every simulation is, so that the two compare fairly."""
+    shared_tokens: int
+    """How much of the input repeats the beginning of the thread's previous request."""
+    window: int | None
+    """The most input that the model takes."""

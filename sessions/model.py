@@ -1,0 +1,262 @@
+"""What every reader produces and every analysis consumes. All of it is immutable; `None` means unknown, never zero."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from sessions.chain import Chain
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+Origin = Literal["", "injected", "ledger", "note", "summary", "facts"]
+"""Who wrote a message: a party to the conversation (""), the harness in passing ("injected"), or compaction."""
+
+
+class Text(Struct, frozen=True, gc=False):
+    text: str
+
+
+class Rope(Struct, frozen=True):
+    """A long generated text, such as a ledger, as pieces that it shares with its earlier versions.
+
+    Pieces are cut only where token counts add up: after a newline that neither whitespace nor "/" follows, or
+    before a space that follows non-whitespace.
+    """
+
+    pieces: Chain[str]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+class Opaque(Struct, frozen=True, gc=False):
+    """Content that is not counted or searched as text: an image, a file, reasoning, a server-side tool's block."""
+
+    kind: Literal["image", "audio", "file", "reasoning", "server_tool", "compaction", "other"]
+    label: str
+    """A few words to show in its place, such as "image/png, 412 KB"."""
+    readable: str = ""
+    """Whatever a person can read in it, such as unencrypted reasoning."""
+    raw: bytes = b""
+    """The block's JSON in its provider's shape, so that a rewritten message can carry it."""
+
+
+class ToolCall(Struct, frozen=True, gc=False):
+    id: str
+    """Empty where the API has none. Some hosts use one id again and again."""
+    name: str
+    arguments: str
+    """JSON text, unless the model wrote something else."""
+
+
+class ToolResult(Struct, frozen=True, gc=False):
+    id: str
+    name: str
+    """The tool's name; empty only if the trace does not show the call."""
+    text: str
+    failed: bool = False
+    """Only where the wire or the file says so."""
+    media: tuple[Opaque, ...] = ()
+
+
+Part = Text | Rope | Opaque | ToolCall | ToolResult
+
+
+class Message(Struct, frozen=True, eq=False):
+    """One item of a request's message list, or a system prompt that the API keeps in a field of its own.
+
+    A message sent again is the same object, and messages compare by identity. Compare `parts` for content: that
+    ignores spelling on the wire, such as a cache marker that moves from call to call.
+    """
+
+    role: Role
+    """Whatever the wire says, a message with tool results is "tool" and a developer's is "system"."""
+    parts: tuple[Part, ...]
+    raw: bytes | None = None
+    """Its JSON as sent. Without it, the message is encoded from its parts."""
+    origin: Origin = ""
+    name: str = ""
+    cache_seconds: int = 0
+    """The lifetime asked for by a cache breakpoint in this message."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join([part.text for part in self.parts if isinstance(part, (Text, Rope, ToolResult))])
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [part for part in self.parts if isinstance(part, ToolResult)]
+
+    @property
+    def generated(self) -> bool:
+        """Whether compaction wrote it."""
+        return self.origin not in ("", "injected")
+
+    @property
+    def from_user(self) -> bool:
+        return self.role == "user" and not self.origin
+
+
+View = Chain[Message]
+"""The messages that one call received, in order."""
+
+
+class Tool(Struct, frozen=True, gc=False):
+    name: str
+    description: str
+    raw: bytes
+    """The whole definition as sent."""
+
+
+class Envelope(Struct, frozen=True, eq=False):
+    """A request apart from its messages. Calls with equal envelopes share one object."""
+
+    api: str
+    """A key of `sessions.providers.APIS`: the shape in which the request was sent, or is best written."""
+    model: str = ""
+    tools: tuple[Tool, ...] = ()
+    fields: Mapping[str, Any] = {}
+    """The body's top-level fields in their order, with `None` in place of those that the view holds."""
+    url: str = ""
+    """Without credentials or query."""
+
+
+class Usage(Struct, frozen=True, gc=False):
+    """Tokens as a provider reported them."""
+
+    input_tokens: int | None = None
+    """Cache reads and writes included."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    """Reasoning included."""
+    cache_write_1h_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    """What the host said it charged."""
+    output_is_floor: bool = False
+    """The output count is a placeholder from the start of a stream."""
+
+
+class Pass(Struct, frozen=True):
+    """Model work billed with a call but outside its context, such as writing a summary."""
+
+    label: str
+    model: str
+    usage: Usage
+
+
+class Call(Struct, frozen=True, eq=False, kw_only=True):
+    """One request to a model and what came of it."""
+
+    envelope: Envelope
+    view: View
+    reply: tuple[Message, ...] = ()
+    model: str = ""
+    """As the reply names it, else as requested."""
+    usage: Usage | None = None
+    passes: tuple[Pass, ...] = ()
+    error: str | None = None
+    pending: bool = False
+    """Sent, and no reply has ended."""
+    started: float | None = None
+    """Seconds since the epoch."""
+    seconds: float | None = None
+    thread: str = ""
+    """Set by a reader whose format says; the loader names the rest."""
+    compaction: str = ""
+    """How the file or the provider describes a compaction that took effect at this call."""
+    unsent: tuple[Message, ...] = ()
+    """Tool results that the file holds for this reply but no call received, because a compaction or the end came."""
+    held: int = 0
+    """How many of the view's messages the server supplied from an earlier call, so that the request left them out."""
+    status: int | None = None
+    response: bytes | None = None
+    """The reply's body as received: JSON, or a stream's events."""
+    recorded: Call | None = None
+    """In a simulation, the call that this one stands for."""
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for message in self.reply for part in message.parts if isinstance(part, ToolCall)]
+
+
+class Thread(Struct, frozen=True, eq=False):
+    """The calls of one conversation: the main agent, a subagent or a side call."""
+
+    name: str
+    indexes: tuple[int, ...]
+    """Positions in `Session.calls`."""
+    calls: tuple[Call, ...]
+
+
+class ToolRun(Struct, frozen=True):
+    """What an agent noted about answering one tool call."""
+
+    seconds: float | None = None
+    failed: bool = False
+    reused: bool = False
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """What a recording holds beside the calls."""
+
+    command: tuple[str, ...] = ()
+    directory: str = ""
+    python: str = ""
+    output: tuple[tuple[str, str], ...] = ()
+    """("stdout" or "stderr", text), in order."""
+    exit_status: int | None = None
+    settings: Mapping[str, Any] | None = None
+    """The fields of the `Settings` that our own agent ran with."""
+    outcome: str = ""
+    """How our own agent ended: "answer", "step limit" or "error"."""
+    tool_runs: Mapping[str, ToolRun] = {}
+    """By tool call id."""
+    layers: tuple[Mapping[str, Any], ...] = ()
+    """A context engine's report of its layers."""
+    stand_in: bool = False
+    """The model was the bundled stand-in, whose usage is counted and not billed."""
+
+
+class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):
+    """Everything read from one trace so far."""
+
+    format: str
+    path: str = ""
+    calls: tuple[Call, ...] = ()
+    exact: bool = True
+    """The views are the requests as sent, not rebuilt from a log."""
+    limits: tuple[str, ...] = ()
+    """What this format does not record, in sentences."""
+    warnings: tuple[str, ...] = ()
+    usage: Usage | None = None
+    """Run totals, from a file that has none per call."""
+    compactions: int | None = None
+    """How many the file marks, in a format that marks them all."""
+    run: Run = Run()
+
+    @cached_property
+    def threads(self) -> dict[str, Thread]:
+        """By name, in the order of their first calls."""
+        indexes: dict[str, list[int]] = {}
+        for index, call in enumerate(self.calls):
+            indexes.setdefault(call.thread, []).append(index)
+        return {name: Thread(name, tuple(own), tuple(self.calls[i] for i in own)) for name, own in indexes.items()}
+
+
+def total_usage(usages: Iterable[Usage]) -> Usage | None:
+    """The sum of each figure over those that report it."""
+    columns = zip(*map(astuple, usages), strict=True)
+    sums: list[Any] = [sum(known) if (known := [x for x in column if x is not None]) else None for column in columns]
+    return Usage(*sums[:-1], output_is_floor=bool(sums[-1])) if sums else None  # type: ignore[misc]

@@ -1,0 +1,1 @@
+"""Compaction policies, shared by the live agent and the simulator."""
