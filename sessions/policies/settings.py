@@ -158,7 +158,7 @@ class Settings:
         return asdict(self)
 
     def flags(self, base: Settings | None = None) -> list[str]:
-        """Command-line words that turn `base` into these settings. The policy and its numbers are always spelled out."""
+        """Command-line words that turn `base` into these settings. The policy and its main numbers always appear."""
         base = base or Settings()
         words: list[str] = []
         for knob in filter(self.uses, KNOBS):
