@@ -161,6 +161,8 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
 
     envelope: Envelope
     view: View
+    view_missing: bool = False
+    """The file lacks this call's messages: `view` is empty or a labelled preview, and says nothing of what was cut."""
     reply: tuple[Message, ...] = ()
     model: str = ""
     """As the reply names it, else as requested."""
