@@ -7,6 +7,9 @@ from typing import Any, ClassVar
 
 from sessions.model import Call, Session
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What code raises when data is not in the shape that it expects."""
+
 
 class Reader(ABC):
     """Turns one file's records into calls.
@@ -20,11 +23,15 @@ class Reader(ABC):
     """The file holds the requests as they were sent."""
     limits: ClassVar[tuple[str, ...]] = ()
     """What the format does not record, in sentences for the user."""
+    linewise: ClassVar[bool] = False
+    """A record is a single event or call, so that the beginning of a torn one must not be read as if it were all."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
         """`None` for standard input."""
         self.warnings: list[str] = []
+        self.skim = False
+        """Only totals are wanted: a reader whose calls report their usage may save time by leaving views empty."""
 
     @classmethod
     @abstractmethod
@@ -42,6 +49,10 @@ class Reader(ABC):
     @abstractmethod
     def calls(self) -> Sequence[Call]:
         """The calls so far, in order. It may be asked again after more records."""
+
+    def neighbours(self) -> Sequence[Path]:
+        """Other files of the same run, whose records are to be fed too. Asked whenever all so far have been read."""
+        return ()
 
     def session(self) -> Session:
         """Extend this to add what the file says about the run as a whole."""
