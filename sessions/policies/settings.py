@@ -42,6 +42,7 @@ class Knob(NamedTuple):
 
 _LEDGER = ("auto", "ledger", "budget")
 _NOTE = ("auto", "ledger", "scoped", "budget")
+_LOSSY = ("summarize", "clear", "window", "offload", "auto", "ledger")
 _COUNTS = (*range(1, 21), 25, 30, 40, 50, 75, 100, 150, 200, 500, 1000)
 _CHARS = (50, 100, 200, 400, 500, 1000, 2000, 3000, 4000, 6000, 8000, 12000, 16000, 20000, 30000, 50000, 100000)
 _TOKENS = (100, 250, 500, 1000, 2000, 4000, 8000, 12000, 16000, 24000, 32000, 50000, 75000, 100000, 150000, 250000)
@@ -78,8 +79,7 @@ KNOBS = (
     Knob("summary_model", "--summary-model", "summary model", "text",
          "The model that writes summaries, if not the agent's own.", ("summarize",)),
     Knob("keep_facts", "--keep-facts", "keep facts", "switch",
-         "Add a verbatim list of the task, the user's words, decisions and failures.",
-         ("summarize", "clear", "window", "offload", "auto", "ledger")),
+         "Add a verbatim list of the task, the user's words, decisions and failures.", _LOSSY),
     Knob("budget_tokens", "--budget-tokens", "budget", "limit",
          "The budget for all layers, if not the model's window less a reserve.", ("budget",), (1, *_TOKENS)),
 )
@@ -117,6 +117,8 @@ class Settings:
         object.__setattr__(self, "tool_caps", tuple(dict(self.tool_caps).items()))
         if not enabled and self.policy == "auto":
             object.__setattr__(self, "policy", "full")
+        if self.policy == "summarize" and self.trigger_tokens == 0:  # it would pay for a summary at every call
+            object.__setattr__(self, "trigger_tokens", 20_000)
         if self.policy not in POLICIES:
             raise InputError(f"there is no policy {self.policy!r}; choose from {', '.join(POLICIES)}")
         for knob in KNOBS:
@@ -132,6 +134,10 @@ class Settings:
     def reused(self) -> tuple[str, ...]:
         """The patterns of `reuse_results`."""
         return self.reuse_results if isinstance(self.reuse_results, tuple) else ()
+
+    @property
+    def lists_facts(self) -> bool:
+        return self.policy == "facts" or (self.keep_facts and self.policy in _LOSSY)
 
     def reuses(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.reused)
@@ -178,3 +184,6 @@ class Settings:
 
 
 _HEADLINE = ("after_tool_results", "keep_result_chars", "keep_results", "trigger_tokens", "window_messages")
+
+ContextCompaction = Settings
+"""The name under which agent scripts know the settings."""

@@ -1,0 +1,140 @@
+"""The `auto`, `ledger` and `scoped` policies: the question and its newest steps, with the rest in brief."""
+
+from sessions.chain import EMPTY
+from sessions.model import Message, Text, ToolCall, View
+from sessions.policies.calls import claim, signature
+from sessions.policies.compactor import Compactor, Setup, Steps
+from sessions.policies.entries import Entries
+
+
+class Scoped(Compactor):
+    """System messages, a note in place of earlier turns, the question, and every step since."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._steps = Steps()
+        self._leading = 0  # system messages before any other
+        self._said: list[str] = []  # the note's lines, for steps before `_quoted`
+        self._quoted = 0
+        self._head: View | None = None
+        self._whole: View | None = None
+
+    def add(self, message: Message) -> None:
+        pinned = self._steps.pinned
+        opens = self._steps.add(message)
+        if self._steps.pinned is not pinned:
+            self._leading += message.role == "system" and not self._steps.steps
+            self._head = self._whole = None
+        elif opens and message.from_user:
+            self._head = self._whole = None
+            self._asked()
+        else:
+            self._whole = self._whole and self._whole.plus([message])
+            self._worked(message, opens)
+
+    def view(self) -> View | None:
+        if self._whole is None:
+            self._whole = self.head().plus(message for step in self._run() for message in step)
+        return self._whole
+
+    def _asked(self) -> None:
+        """A new question has started a new run."""
+
+    def _worked(self, message: Message, opens: bool) -> None:
+        """The run has grown."""
+
+    def _question(self) -> int:
+        return self._steps.questions[-1] if self._steps.steps else -1
+
+    def _run(self) -> list[list[Message]]:
+        return self._steps.steps[self._question() + 1 :]
+
+    def prompt(self) -> Message | None:
+        """The agent's own prompt. It comes second when the caller's messages start with a system message."""
+        return self._steps.pinned.first(min(self._leading, 2)).last if self._leading else None
+
+    def head(self) -> View:
+        """Everything up to and including the question."""
+        if self._head is None:
+            messages = list(self._steps.pinned)
+            prompt = messages.pop(min(self._leading, 2) - 1) if self._leading else None
+            if note := self._note():
+                messages.insert(sum(message.role == "system" for message in messages), note)
+            if prompt:
+                messages.insert(1 if messages and messages[0].role == "system" else 0, prompt)
+            question = self._question()
+            self._head = EMPTY.plus(messages + (self._steps.steps[question] if question >= 0 else []))
+        return self._head
+
+    def _note(self) -> Message | None:
+        wording, most, question = self.setup.wording, self.settings.history_chars, max(0, self._question())
+        for message in (message for step in self._steps.steps[self._quoted : question] for message in step):
+            if (message.from_user or message.role == "assistant") and (text := " ".join(message.text.split())):
+                self._said.append(
+                    f"{message.role.title()}: {text if len(text) <= most else text[:most].rstrip() + ' …'}"
+                )
+        self._quoted = question
+        if not self._said:
+            return None
+        omitted = max(0, len(self._said) - self.settings.history_messages)
+        lines = [wording.note_header, *([wording.omitted.format(count=omitted)] if omitted else [])]
+        return Message("system", (Text("\n".join(lines + self._said[omitted:])),), origin="note")
+
+
+class Ledger(Scoped):
+    """As `Scoped`, but only the newest step is sent; the results of the others are listed in a ledger."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._asked()
+
+    def _asked(self) -> None:
+        self._entries = Entries(self.setup)
+        self._waiting: list[ToolCall] = []
+        self._newest: list[Message] = []
+        self._answered: list[tuple[str, str, str]] = []
+        self.results = 0
+
+    def _worked(self, message: Message, opens: bool) -> None:
+        if opens:
+            for entry in self._answered:
+                self._entries.add(*entry)
+            self._waiting, self._newest, self._answered = [], [], []
+        self._newest.append(message)
+        self._waiting += message.tool_calls
+        for result in message.results:
+            call = claim(result, self._waiting) or ToolCall(result.id, result.name, "")
+            self._answered.append((signature(call), call.name, result.text))
+            self._entries.fetched(signature(call))
+            self.results += 1
+
+    def view(self) -> View | None:
+        view = self.head().plus(self._newest)
+        if not self._entries:
+            return view
+        room = self.settings.max_tokens
+        if room is not None:
+            room -= sum(self.setup.scale.of(message) for message in view if message is not self.prompt())
+        return view.plus([self._entries.message(room)])
+
+
+class Auto(Ledger):
+    """The whole history until it holds enough results or grows past `max_tokens`, then the ledger."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._size = 0
+
+    def add(self, message: Message) -> None:
+        super().add(message)
+        if self.settings.max_tokens is not None:
+            self._size += self.setup.scale.of(message)
+
+    def view(self) -> View | None:
+        if self.results >= self.settings.after_tool_results:
+            return super().view()
+        if (most := self.settings.max_tokens) is not None:
+            prompt = self.prompt()
+            if self._size - (self.setup.scale.of(prompt) if prompt else 0) > most:
+                return super().view()
+        return None
