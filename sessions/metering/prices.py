@@ -1,0 +1,143 @@
+"""Which prices apply: the user's own, from flags and config files, or else the list price on the day of the call."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from sessions.errors import InputError
+from sessions.metering import catalog
+from sessions.metering.rates import Rates, Tariff
+from sessions.model import Envelope, Usage
+
+CONFIG_NAME = "ctxinspect.toml"
+_PRICE_FORM = "MODEL=INPUT,OUTPUT[,CACHED[,WRITE]]"
+_SLOT = 1800  # list prices change by the day, and off-peak prices on the half hour
+_LAST_DATE = 2**33
+
+
+class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A user's price for one model, in USD per million tokens. Cache reads and writes default to the input's."""
+
+    input: float
+    output: float
+    cached: float | None = None
+    write: float | None = None
+    window: int | None = None
+
+    def __post_init__(self) -> None:
+        if not all(0 <= (number or 0) < math.inf for number in msgspec.structs.astuple(self)):
+            raise ValueError("each figure must be a number from 0 up")
+
+    def tariff(self) -> Tariff:
+        given = (self.input, self.output, self.cached, self.write)
+        fresh, output, cached, write = ((self.input if price is None else price) / 1e6 for price in given)
+        return Tariff(((0, Rates(fresh, output, cached, write, Rates.hour_write(fresh, write))),))
+
+
+class Pricing:
+    """`overrides` are prices by model name. With `as_model`, every call is priced as if that model had served it."""
+
+    def __init__(self, overrides: Mapping[str, Price] | None = None, as_model: str | None = None) -> None:
+        self.overrides = {name.lower(): price for name, price in (overrides or {}).items()}
+        self.as_model = as_model
+        self._now = time.time()
+        self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
+
+    @classmethod
+    def from_options(cls, prices: Sequence[str] = (), model: str | None = None) -> Pricing:
+        """`--price` flags win over the config file in the current folder, and that over the user's."""
+        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ctxinspect"
+        overrides = (
+            _read_config(folder / CONFIG_NAME) | _read_config(Path(CONFIG_NAME)) | dict(map(_parse_flag, prices))
+        )
+        pricing = cls(overrides, model)
+        if model and pricing.tariff(model) is None:
+            raise InputError(f"--model {model}: no price is known; give one with --price {model}=INPUT,OUTPUT")
+        return pricing
+
+    def billed_as(self, model: str) -> str:
+        """The model whose prices, window and cache rules apply to a call that `model` served."""
+        if self.as_model and catalog.plain_name(self.as_model) != catalog.plain_name(model):
+            return self.as_model
+        return model
+
+    def cost(
+        self, model: str, usage: Usage, when: float | None = None, envelope: Envelope | None = None
+    ) -> float | None:
+        """What reported usage cost, in USD: the host's own figure if it gave one. `None` if that cannot be known."""
+        if (billed := self.billed_as(model)) != model:
+            return self.price(billed, usage, when)
+        return self.price(model, usage, when, envelope) if usage.cost_usd is None else usage.cost_usd
+
+    def price(self, model: str, usage: Usage, when: float | None, envelope: Envelope | None = None) -> float | None:
+        """The usage at this very model's prices."""
+        tariff = self.tariff(model, when, envelope)
+        if tariff is None or (usage.input_tokens is None and usage.output_tokens is None):
+            return None
+        return tariff.cost(
+            usage.input_tokens or 0,
+            usage.output_tokens or 0,
+            usage.cache_read_tokens or 0,
+            usage.cache_write_tokens or 0,
+            usage.cache_write_1h_tokens or 0,
+        )
+
+    def tariff(self, model: str, when: float | None = None, envelope: Envelope | None = None) -> Tariff | None:
+        """The envelope says which host served the call, and in which class of service. No date means today."""
+        slot = (when if when is not None and 0 <= when < _LAST_DATE else self._now) // _SLOT
+        url, fields = (envelope.url, envelope.fields) if envelope else ("", {})
+        service = (("service_tier", str(fields.get("service_tier"))), ("speed", str(fields.get("speed"))))
+        key = (model, url, slot, service)
+        if key not in self._tariffs:
+            own = self._override(model)
+            self._tariffs[key] = own.tariff() if own else catalog.tariff(model, url, slot * _SLOT, service)
+        return self._tariffs[key]
+
+    def window(self, model: str, url: str = "") -> int | None:
+        own = self._override(model)
+        return (own and own.window) or catalog.window(model, url)
+
+    def _override(self, model: str) -> Price | None:
+        """The price given under this name, else the last one given under another spelling of it."""
+        plain = catalog.plain_name(model)
+        alike = (price for name, price in reversed(self.overrides.items()) if catalog.plain_name(name) == plain)
+        return self.overrides.get(model.lower()) or next(alike, None)
+
+
+def _parse_flag(flag: str) -> tuple[str, Price]:
+    model, _, figures = flag.rpartition("=")
+    if not model.strip() or not 1 <= figures.count(",") <= 3:
+        raise InputError(f"--price {flag}: write it as {_PRICE_FORM}, in USD per million tokens")
+    try:
+        numbers = dict(zip(Price.__struct_fields__, map(float, figures.split(",")), strict=False))
+        return model.strip().lower(), msgspec.convert(numbers, Price)
+    except ValueError:
+        raise InputError(f"--price {flag}: each price must be a number from 0 up, in USD per million tokens") from None
+
+
+def _read_config(path: Path) -> dict[str, Price]:
+    try:
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    tables = config.pop("prices", {})
+    if config or not isinstance(tables, dict):
+        raise InputError(f'{path}: {next(iter(config), "prices")!r} is not understood; prices go in [prices."MODEL"]')
+    prices = {}
+    for model, table in tables.items():
+        try:
+            prices[model.lower()] = msgspec.convert(table, Price)
+        except msgspec.ValidationError as error:
+            dotted = isinstance(table, dict) and any(isinstance(value, dict) for value in table.values())
+            cause = "a model name with a dot needs quotes around it" if dotted else error
+            raise InputError(f"{path}: the price of {model}: {cause}") from None
+    return prices

@@ -1,0 +1,80 @@
+"""The length of a text in tokens, from vocabularies that ship with the package."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import re
+import threading
+from binascii import a2b_base64
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from sessions.errors import InputError
+
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD, _CONTRACTION = r"[^\r\n\p{L}\p{N}]?", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_VOCABULARIES = {
+    "o200k_base": (
+        "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+        rf"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
+        r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    ),
+    "cl100k_base": (
+        "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+        r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
+    ),
+}
+
+# No token spans one of these places, so the counts of the two sides add up.
+_LINE_START = r"(?<=\n)(?=[^\s/])"
+_CUT = rf'(?:{_LINE_START}|(?<=\S)(?= )|(?<=[A-Za-z0-9])(?=[",:;]))'
+_CHUNK_CHARS = 256
+_LONGEST_CHUNK = 100_000  # tiktoken panics on a million spaces, so a run with no such place is cut anyway
+_chunks = re.compile(rf"(?s).{{{_CHUNK_CHARS}}}.{{0,{_LONGEST_CHUNK}}}?{_CUT}|.{{1,{_LONGEST_CHUNK}}}").findall
+_line_end = re.compile(r"\n(?=[^\s/])").search
+
+_counters: dict[str, Callable[[str], int]] = {}
+_loading = threading.Lock()
+
+
+def count(text: str, encoding: str = "o200k_base") -> int:
+    """Special tokens count as the text that spells them, and a lone surrogate as U+FFFD.
+
+    Long texts are counted in remembered chunks, laid out from the end of the first line. An excerpt of a text that
+    was counted before therefore costs only its two ends, even behind a label.
+    """
+    counter = _counters.get(encoding) or _load(encoding)
+    if len(text) <= _CHUNK_CHARS:
+        return counter(text)
+    start = found.end() if (found := _line_end(text)) else 0
+    return sum(map(counter, _chunks(text, 0, start) + _chunks(text, start)))
+
+
+def encoding_for(model: str) -> str:
+    """The model's own encoding if it has a public one, else the one that estimates start from."""
+    return "cl100k_base" if re.search(r"gpt-(3\.?5|4(?![o.\d]))", model.lower()) else "o200k_base"
+
+
+def _load(encoding: str) -> Callable[[str], int]:
+    with _loading:
+        if encoding not in _counters:
+            import tiktoken
+
+            digest, pattern = _VOCABULARIES[encoding]
+            ranks = _ranks(Path(__file__).with_name("vocabulary") / f"{encoding}.tiktoken.gz", digest)
+            encode = tiktoken.Encoding(
+                encoding, pat_str=pattern, mergeable_ranks=ranks, special_tokens={}
+            ).encode_ordinary
+            _counters[encoding] = lru_cache(maxsize=1 << 16)(lambda chunk: len(encode(chunk)))
+        return _counters[encoding]
+
+
+def _ranks(path: Path, digest: str) -> dict[bytes, int]:
+    data = gzip.decompress(path.read_bytes())
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise InputError(f"{path} is not the vocabulary that ctxinspect ships; reinstall ctxinspect")
+    spellings = data.split()[::2]  # each line is a token in base64 and its rank, and the ranks count up from 0
+    return dict(zip(map(a2b_base64, spellings), range(len(spellings)), strict=True))
