@@ -182,6 +182,8 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     """Tool results that the file holds for this reply but no call received, because a compaction or the end came."""
     held: int = 0
     """How many of the view's messages the server supplied from an earlier call, so that the request left them out."""
+    unrecorded: str = ""
+    """A sentence about context that the server added and the trace lacks, such as an earlier response."""
     status: int | None = None
     response: bytes | None = None
     """The reply's body as received: JSON, or a stream's events."""

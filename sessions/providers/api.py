@@ -1,0 +1,160 @@
+"""What a model API implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from sessions.model import Call, Message, Part, Pass, Role, Tool, ToolResult, Usage
+from sessions.providers.values import Json, dig, known, listed, spelled, string
+
+CUT_SHORT = "The stream ended before the reply was complete."
+_SCHEMA_PATHS = ("parameters", "input_schema", "inputSchema.json", "inputSchema", "parametersJsonSchema")
+
+
+class Reply(Struct, kw_only=True):
+    """What a response body says."""
+
+    items: list[Json] = []
+    """The model's messages, shaped as a later request would send them back."""
+    id: str = ""
+    model: str = ""
+    usage: Usage | None = None
+    passes: tuple[Pass, ...] = ()
+    error: str | None = None
+    created: float | None = None
+    seconds: float | None = None
+    compaction: str = ""
+
+
+class Api(ABC):
+    """The shapes of one API. An *item* is an element of its request's message list."""
+
+    name: ClassVar[str]
+    list_key: ClassVar[str] = "messages"
+    system_keys: ClassVar[tuple[str, ...]] = ()
+    """The spellings of the field that holds the system prompt, if there is one."""
+    usage_paths: ClassVar[Mapping[str, tuple[str, ...]]]
+    """Where a usage object has each figure of `Usage`. The first path is the API's own; hosts use the others."""
+    input_includes_cache: ClassVar[bool] = True
+    needs_ids: ClassVar[bool] = True
+
+    @abstractmethod
+    def decode_message(self, item: Json) -> Message:
+        """One item, without `raw`. Results are named only if the item names them."""
+
+    @abstractmethod
+    def encode_message(self, message: Message) -> list[Json]:
+        """The items that say what a message's parts say."""
+
+    @abstractmethod
+    def assemble(self, events: list[Json]) -> Json:
+        """The body that a stream's events add up to, with an "error" if they stop early."""
+
+    @abstractmethod
+    def is_event(self, body: Json) -> bool:
+        """Whether this is a piece of a stream and not a whole body."""
+
+    @abstractmethod
+    def decode_reply(self, body: Json) -> Reply: ...
+
+    @abstractmethod
+    def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json: ...
+
+    @abstractmethod
+    def define_tool(self, function: Json) -> Json:
+        """A definition in this API's shape, from a name, a description and `parameters`."""
+
+    def decode_system(self, value: Any) -> Message:
+        """The system prompt that a field of its own holds."""
+        return self.decode_message({"role": "system", "content": value})
+
+    def encode_system(self, messages: Sequence[Message]) -> Any:
+        return "\n\n".join(message.text for message in messages)
+
+    def system_count(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> int:
+        """How many of the first messages belong in the system prompt's field."""
+        count = 0
+        while self.system_keys and count < len(messages) and self.fits_system_field(messages[count]):
+            count += 1
+        return count
+
+    def fits_system_field(self, message: Message) -> bool:
+        return message.role == "system" and not (message.raw or b"").startswith(b"{")
+
+    def repair(self, body: Json) -> None:
+        """Bring a body that was put together from messages within the API's rules."""
+        return
+
+    def required_fields(self, model: str) -> Json:
+        """What a body needs beside messages and tools."""
+        return known(model=model)
+
+    def tool_definitions(self, fields: Mapping[str, Any]) -> list[Any]:
+        return listed(fields.get("tools"))
+
+    def place_tools(self, body: Json, definitions: list[Json]) -> None:
+        body["tools"] = definitions
+
+    def decode_tools(self, definitions: Iterable[Json]) -> tuple[Tool, ...]:
+        """Takes any API's shape, since logs keep definitions as their framework had them."""
+        tools = []
+        for definition in definitions:
+            inner = _unwrapped(definition)
+            name = inner.get("name") or inner.get("type") or next(iter(inner), "")
+            tools.append(Tool(string(name), string(inner.get("description")), spelled(definition)))
+        return tuple(tools)
+
+    def encode_tool(self, definition: Json) -> Json:
+        """A function's definition in this API's shape, whichever it had. A built-in tool stays as it is."""
+        inner = _unwrapped(definition)
+        schema = _first(inner, _SCHEMA_PATHS)
+        if "name" not in inner or (schema is None and definition.get("type", "function") != "function"):
+            return definition
+        schema = schema or {"type": "object", "properties": {}}
+        return self.define_tool(known(name=inner["name"], description=inner.get("description"), parameters=schema))
+
+    def decode_usage(self, reported: Any) -> Usage | None:
+        found = {name: _first(reported, paths) for name, paths in self.usage_paths.items()}
+        figures: Json = {name: int(value) for name, value in found.items() if value is not None}
+        if not self.input_includes_cache and "input_tokens" in figures:
+            figures["input_tokens"] += figures.get("cache_read_tokens", 0) + figures.get("cache_write_tokens", 0)
+        if isinstance(cost := dig(reported, "cost"), (int, float)):
+            figures["cost_usd"] = cost
+        return Usage(**figures) if figures else None
+
+    def encode_usage(self, usage: Usage) -> Json:
+        reported = known(cost=usage.cost_usd)
+        for name, paths in self.usage_paths.items():
+            if (value := getattr(usage, name)) is None:
+                continue
+            if name == "input_tokens" and not self.input_includes_cache:
+                value -= (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+            *outer, key = paths[0].split(".")
+            place = reported
+            for step in outer:
+                place = place.setdefault(step, {})
+            place[key] = value
+        return reported
+
+
+def message_of(role: Any, parts: Sequence[Part], *, name: Any = "", cache_seconds: int = 0) -> Message:
+    """A message with the role that its parts and the wire's role amount to."""
+    ours: Role = "user"
+    if any(isinstance(part, ToolResult) for part in parts):
+        ours = "tool"
+    elif role in ("system", "developer"):
+        ours = "system"
+    elif role in ("assistant", "model"):
+        ours = "assistant"
+    return Message(ours, tuple(parts), name=string(name), cache_seconds=cache_seconds)
+
+
+def _unwrapped(definition: Json) -> Json:
+    inner = _first(definition, ("function", "toolSpec", "systemTool", "custom"))
+    return inner if isinstance(inner, dict) else definition
+
+
+def _first(value: Any, paths: Iterable[str]) -> Any:
+    return next((found for path in paths if (found := dig(value, path)) is not None), None)

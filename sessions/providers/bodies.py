@@ -1,0 +1,97 @@
+"""From a call back to the bodies of its request and response."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from sessions.jsontext import loads
+from sessions.model import Call, Message, Part, ToolCall, ToolResult
+from sessions.providers.api import Api
+from sessions.providers.held import POINTERS
+from sessions.providers.registry import APIS
+from sessions.providers.values import Json, spelled
+
+
+def request_body(call: Call) -> Json:
+    """What was sent; for a simulated or rebuilt call, a request that its provider would accept."""
+    envelope, api = call.envelope, APIS[call.envelope.api]
+    body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
+    messages = list(call.view)
+    original = call.recorded or call
+    as_sent = (
+        bool(envelope.fields)
+        and all(message.raw for message in messages)
+        and (original is call or (call.held == original.held and messages == list(original.view)))
+    )
+    if api.decode_tools(api.tool_definitions(body)) != envelope.tools:
+        api.place_tools(body, [api.encode_tool(loads(tool.raw)) for tool in envelope.tools])
+    if not call.held and (original.held or not original.unrecorded):
+        body = {key: value for key, value in body.items() if not (key in POINTERS and value)}
+
+    leading = api.system_count(messages, envelope.fields)
+    _place_system(api, body, messages[:leading], as_sent)
+    messages = messages[leading + call.held :]
+    if not as_sent:
+        body[api.list_key] = _items(api, _with_ids(messages) if api.needs_ids else messages)
+        api.repair(body)
+    elif len(messages) == 1 and isinstance(text := loads(messages[0].raw or b""), str):
+        body[api.list_key] = text
+    elif api.list_key in body and body[api.list_key] is None:
+        body[api.list_key] = _items(api, messages)
+    return body
+
+
+def response_body(call: Call) -> Json | list[Any] | str | None:
+    """What was received, else a body built from the reply. Nothing was billed for a simulated call, so it has no usage."""
+    if call.response is not None and not call.recorded:
+        try:
+            body: Json | list[Any] = loads(call.response)
+        except (ValueError, RecursionError):
+            return call.response.decode(errors="replace")
+        return body
+    api = APIS[call.envelope.api]
+    usage = api.encode_usage(call.usage) if call.usage and not call.recorded else None
+    built = api.encode_reply(call, _items(api, call.reply), usage) if call.reply or usage else {}
+    if call.error:
+        built["error"] = {"message": call.error}
+    return built or None
+
+
+def _place_system(api: Api, body: Json, messages: list[Message], as_sent: bool) -> None:
+    key = next((key for key in api.system_keys if key in body), next(iter(api.system_keys), ""))
+    if len(messages) == 1 and messages[0].raw:
+        body[key] = loads(messages[0].raw)
+    elif messages:
+        body[key] = api.encode_system(messages)
+    elif not as_sent and body.get(key) is None:
+        body.pop(key, None)
+
+
+def _items(api: Api, messages: Iterable[Message]) -> list[Json]:
+    items = []
+    for message in messages:
+        if message.raw and message.raw.lstrip().startswith(b"{") and not api.fits_system_field(message):
+            items.append(loads(message.raw))
+        else:
+            items += api.encode_message(message)
+    return items
+
+
+def _with_ids(messages: list[Message]) -> Iterator[Message]:
+    """Give ids to the calls that a log kept without any, and to the results that answer them in turn."""
+    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+    for position, message in enumerate(messages):
+        if message.raw:
+            yield message
+            continue
+        parts: list[Part] = list(message.parts)
+        for index, part in enumerate(parts):
+            if isinstance(part, ToolCall) and not part.id:
+                waiting[part.name].append(id := f"call_{position}_{index}")
+                parts[index] = replace(part, id=id)
+            elif isinstance(part, ToolResult) and not part.id:
+                ids = waiting[part.name] if part.name else next(filter(None, waiting.values()), None)
+                parts[index] = replace(part, id=ids.popleft()) if ids else part
+        yield replace(message, parts=tuple(parts))

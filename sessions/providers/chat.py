@@ -1,0 +1,215 @@
+"""OpenAI Chat Completions, and the hosts that imitate it."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+
+from sessions.jsontext import loads
+from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult, Usage
+from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
+from sessions.providers.openai_content import decode_content, encode_content, texts
+from sessions.providers.values import (
+    Json,
+    cache_seconds,
+    dig,
+    known,
+    listed,
+    media,
+    reasoning,
+    string,
+    tool_call,
+    tool_result,
+)
+
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+
+
+class Chat(Api):
+    name = "openai-chat"
+    usage_paths: ClassVar = {
+        "input_tokens": ("prompt_tokens", "input_tokens"),
+        "cache_read_tokens": (
+            "prompt_tokens_details.cached_tokens",
+            "prompt_cache_hit_tokens",
+            "num_cached_tokens",
+            "cached_tokens",
+            "cache_read_input_tokens",
+        ),
+        "cache_write_tokens": ("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+        "cache_write_1h_tokens": ("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",),
+        "output_tokens": ("completion_tokens", "output_tokens"),
+        "reasoning_tokens": ("completion_tokens_details.reasoning_tokens", "reasoning_tokens"),
+    }
+
+    def decode_message(self, item: Json) -> Message:
+        role, parts = item["role"], decode_content(item.get("content"))
+        if role in ("tool", "function"):
+            result = tool_result(item.get("tool_call_id"), item.get("name"), parts)
+            return message_of(role, [result], cache_seconds=cache_seconds(item))
+        if thoughts := {key: item[key] for key in _REASONING if item.get(key)}:
+            readable = next((value for value in thoughts.values() if isinstance(value, str)), "")
+            parts.insert(0, reasoning(thoughts, readable or texts(item.get("reasoning_details"))))
+        if item.get("refusal"):
+            parts.append(Text(string(item["refusal"])))
+        if audio := item.get("audio"):
+            spoken = media("audio", {"audio": {"id": audio.get("id")}}, data=audio.get("data"))
+            parts.append(replace(spoken, readable=string(audio.get("transcript"))))
+        parts += map(_decode_call, listed(item.get("tool_calls")))
+        if item.get("function_call"):
+            parts.append(_decode_call(item["function_call"]))
+        return message_of(role, parts, name=item.get("name"), cache_seconds=cache_seconds(item))
+
+    def encode_message(self, message: Message) -> list[Json]:
+        if message.role == "tool":
+            items = [_encode_result(result, message.cache_seconds) for result in message.results]
+            # A tool's message takes text alone, so its attachments follow as the user's.
+            rest = encode_content([*(m for result in message.results for m in result.media), *message.parts], "text")
+            return [*items, {"role": "user", "content": rest}] if rest else items
+        beside: Json = known(name=message.name)
+        content: list[Part] = []
+        for part in message.parts:
+            if isinstance(part, Opaque) and (fields := _own_fields(part)):
+                beside |= fields
+            else:
+                content.append(part)
+        item = {"role": message.role, "content": encode_content(content, "text", message.cache_seconds), **beside}
+        if calls := message.tool_calls:
+            item |= {"content": item["content"] or None, "tool_calls": [_encode_call(call) for call in calls]}
+        return [item]
+
+    def tool_definitions(self, fields: Mapping[str, Any]) -> list[Any]:
+        return listed(fields.get("tools") or fields.get("functions"))
+
+    def define_tool(self, function: Json) -> Json:
+        return {"type": "function", "function": function}
+
+    def is_event(self, body: Json) -> bool:
+        return any("delta" in choice and not choice.get("message") for choice in listed(body.get("choices")))
+
+    def assemble(self, events: list[Json]) -> Json:
+        body: Json = {}
+        deltas, ended = [], False
+        for event in events:
+            body |= {key: event[key] for key in ("id", "model", "usage", "error") if event.get(key)}
+            body["created"] = body.get("created") or event.get("created")
+            body["usage"] = body.get("usage") or dig(event, "x_groq.usage")
+            ended |= bool(event.get("done"))
+            for choice in listed(event.get("choices")):
+                if not choice.get("index"):
+                    deltas.append(choice.get("delta") or {})
+                    ended |= bool(choice.get("finish_reason"))
+                    body |= known(usage=choice.get("usage"), error=choice.get("error"))
+        if not ended:
+            body.setdefault("error", CUT_SHORT)
+        return body | {"choices": [{"message": _joined(deltas)}] if deltas else []}
+
+    def decode_reply(self, body: Json) -> Reply:
+        choice = next(iter(listed(body.get("choices"))), {})
+        message = choice.get("message")
+        return Reply(
+            items=[message | {"role": "assistant"}] if message else [],
+            model=string(body.get("model")),
+            usage=self.decode_usage(body.get("usage")),
+            error=string(dig(choice, "error.message")) or None,
+            created=body.get("created"),
+        )
+
+    def decode_usage(self, reported: Any) -> Usage | None:
+        usage = super().decode_usage(reported)
+        if usage and usage.input_tokens and usage.output_tokens is not None:
+            # Some hosts bill reasoning but leave it out of the output. Their total gives it away.
+            output = int(reported.get("total_tokens") or 0) - usage.input_tokens
+            if (hidden := output - usage.output_tokens) > 0 and usage.reasoning_tokens in (None, hidden):
+                return replace(usage, output_tokens=output, reasoning_tokens=hidden)
+        return usage
+
+    def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
+        if len(items) > 1:
+            items = self.encode_message(Message("assistant", tuple(p for m in call.reply for p in m.parts)))
+        reason = "tool_calls" if call.tool_calls else "stop"
+        choices = [{"index": 0, "message": item, "finish_reason": reason} for item in items[:1]]
+        return known(object="chat.completion", created=call.started, model=call.model, choices=choices, usage=usage)
+
+
+def _decode_call(call: Json) -> ToolCall:
+    function = call.get("function") or call.get("custom") or call
+    return tool_call(call.get("id"), function.get("name"), function.get("arguments", function.get("input")))
+
+
+def _encode_call(call: ToolCall) -> Json:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+
+
+def _encode_result(result: ToolResult, seconds: int) -> Json:
+    content = encode_content([Text(result.text)], "text", seconds)
+    if result.name and not result.id:
+        return {"role": "function", "name": result.name, "content": content}
+    return {"role": "tool", "tool_call_id": result.id, "content": content}
+
+
+def _own_fields(part: Opaque) -> Json:
+    """The fields beside `content` that hold this part, if it is not a content block."""
+    if not part.raw:
+        return known(reasoning_content=part.readable) if part.kind == "reasoning" else {}
+    fields: Json = loads(part.raw)
+    return {} if "type" in fields else fields
+
+
+def _joined(deltas: list[Json]) -> Json:
+    """The message that a stream's deltas add up to."""
+    message: Json = {"role": "assistant", "content": None}
+    for key in ("content", "refusal", *_REASONING):
+        if pieces := [delta[key] for delta in deltas if delta.get(key)]:
+            message[key] = "".join(pieces) if all(isinstance(p, str) for p in pieces) else _joined_blocks(pieces)
+    if pieces := [delta["function_call"] for delta in deltas if delta.get("function_call")]:
+        message["function_call"] = _joined_function(pieces)
+    calls: list[list[Json]] = []
+    by_index: dict[Any, list[Json]] = {}
+    for piece in (piece for delta in deltas for piece in listed(delta.get("tool_calls"))):
+        earlier = by_index.get(piece.get("index"))
+        if earlier is None or _starts_another(piece, earlier):
+            by_index[piece.get("index")] = earlier = []
+            calls.append(earlier)
+        earlier.append(piece)
+    if calls:
+        message["tool_calls"] = [
+            _encode_call(tool_call(pieces[0].get("id"), **_joined_function(list(map(_function, pieces)))))
+            for pieces in calls
+        ]
+    return message
+
+
+def _starts_another(piece: Json, earlier: list[Json]) -> bool:
+    """Some hosts give every call the same index, or none: a call's name then marks it, unless its id repeats."""
+    named = _function(piece).get("name") and _function(earlier[0]).get("name")
+    if not named:
+        return False
+    if piece.get("id") and piece["id"] != earlier[0].get("id"):
+        return True
+    before, after = (string(_function(each).get("arguments")) for each in (earlier[-1], piece))
+    return before.endswith("}") and after.startswith("{")
+
+
+def _function(piece: Json) -> Json:
+    return piece.get("function") or piece.get("custom") or {}
+
+
+def _joined_function(pieces: list[Json]) -> Json:
+    name = next((piece["name"] for piece in pieces if piece.get("name")), "")
+    return {"name": name, "arguments": "".join(string(p.get("arguments", p.get("input"))) for p in pieces)}
+
+
+def _joined_blocks(pieces: list[Any]) -> list[Json]:
+    """Pieces that are lists of blocks, with each run of text or of thinking made one block."""
+    blocks: list[Json] = []
+    for piece in (each for piece in pieces for each in listed(piece)):
+        block = {"type": "text", "text": piece} if isinstance(piece, str) else dict(piece)
+        if "thinking" in block:
+            block["thinking"] = texts(block["thinking"])
+        key = next((key for key in ("text", "thinking") if isinstance(block.get(key), str)), None)
+        if key and blocks and blocks[-1].get("type") == block.get("type") and key in blocks[-1]:
+            blocks[-1] |= block | {key: string(blocks[-1][key]) + block[key]}
+        else:
+            blocks.append(block)
+    return blocks

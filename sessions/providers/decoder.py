@@ -1,0 +1,230 @@
+"""From the bodies in one file to calls that share their messages, envelopes and views."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sessions.chain import EMPTY, Chain
+from sessions.jsontext import loads
+from sessions.model import Call, Envelope, Message, Text, Tool, ToolResult, View
+from sessions.providers.api import Api
+from sessions.providers.generated import marked
+from sessions.providers.held import Held, Server, stored_prompt
+from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model
+from sessions.providers.replies import Response, body_bytes, parse, read_reply, unreadable
+from sessions.providers.responses import Responses
+from sessions.providers.sharing import Trie
+from sessions.providers.splitting import Splitter, spell_fields
+from sessions.providers.values import MALFORMED, Json, spelled
+
+
+class Decoder:
+    """Use one for a whole file, and give it the calls in order."""
+
+    def __init__(self) -> None:
+        self._splitter = Splitter()
+        self._server = Server()
+        self._views: Trie[Message] = Trie()
+        self._decoded: dict[tuple[Api, View], dict[Chain[bytes], View]] = {}
+        self._signs: dict[Chain[bytes], str | None] = {}
+        self._values: dict[bytes, Any] = {}
+        self._messages: dict[tuple[Api, bytes], Message] = {}
+        self._prompts: dict[tuple[Api, bytes], Message] = {}
+        self._named: dict[tuple[Message, tuple[str, ...]], Message] = {}
+        self._tool_names: dict[str, str] = {}
+        self._tools: dict[tuple[Api, tuple[bytes | None, ...]], tuple[Tool, ...]] = {}
+        self._envelopes: dict[tuple[Any, ...], Envelope] = {}
+        self._generated: dict[Any, Any] = {}
+
+    def call(
+        self,
+        request: bytes | msgspec.Raw | Mapping[str, Any],
+        response: Response = None,
+        *,
+        url: str = "",
+        status: int | None = None,
+        **call_fields: Any,
+    ) -> Call:
+        """`call_fields` are fields of `Call`. Unless they are `None` or "", they win over what the bodies say."""
+        if not isinstance(request, (bytes, msgspec.Raw, Mapping)):
+            raise TypeError("the request is not a JSON object")
+        return self._call(*self._splitter.split(request), response, url, status, call_fields)
+
+    def call_from_items(
+        self,
+        fields: Mapping[str, Any],
+        items: Sequence[bytes] | Chain[bytes],
+        response: Response = None,
+        *,
+        url: str = "",
+        status: int | None = None,
+        **call_fields: Any,
+    ) -> Call:
+        """For a body that is already split: `fields` has `None` at the list's key. A chain costs only its new items."""
+        chain = items if isinstance(items, Chain) else self._splitter.chain(items)
+        return self._call(spell_fields(fields), chain, response, url, status, call_fields)
+
+    def message(self, api: str, item: bytes | Json) -> Message:
+        """One item, with its results named after the latest calls that had their ids."""
+        return self._answering(self._item(APIS[api], spelled(item) if isinstance(item, dict) else bytes(item)))
+
+    def envelope(self, api: str, model: str = "", tools: Sequence[Json] = ()) -> Envelope:
+        """For a format that has no request bodies."""
+        key = api, model, spelled(list(tools))
+        if key not in self._envelopes:
+            self._envelopes[key] = Envelope(api, model, APIS[api].decode_tools(tools))
+        return self._envelopes[key]
+
+    def view(self, messages: Sequence[Message]) -> View:
+        """A view that shares its beginning with every earlier one that began the same way."""
+        return self._views.chain(messages)
+
+    def _call(
+        self,
+        raw_fields: dict[str, bytes],
+        items: Chain[bytes],
+        response: Response,
+        url: str,
+        status: int | None,
+        call_fields: Json,
+    ) -> Call:
+        fields = {key: self._value(raw) for key, raw in raw_fields.items()}
+        body = body_bytes(response)
+        content = parse(body)
+        first = content[0] if isinstance(content, list) and content else content
+        name = identify(url, fields, lambda: items.fold(self._signs, None, _first_sign), first)
+        if name is None:
+            raise ValueError("this is not a request to a model")
+        api = APIS[name]
+
+        prompt = self._take_prompt(api, fields, raw_fields)
+        if (only := fields.get(api.list_key)) is not None:
+            if not isinstance(only, (str, dict)):
+                raise TypeError(f'"{api.list_key}" is not a list')
+            items = self._splitter.link(EMPTY, raw_fields[api.list_key])
+            if isinstance(only, str):
+                fields[api.list_key], raw_fields[api.list_key] = None, b"null"
+        envelope = self._envelope(api, public_url(url), fields, raw_fields)
+        held = self._server.recall(fields) if isinstance(api, Responses) else Held()
+        start = self._start(prompt, held)
+        view = self._view(api, start, items)
+
+        reply = read_reply(api, content, status)
+        messages: tuple[Message, ...] = ()
+        try:
+            messages = tuple(self.message(name, item) for item in reply.items)
+        except MALFORMED as error:
+            reply.error = reply.error or unreadable(error)
+        if call_fields.get("pending"):
+            reply.error = None
+        if isinstance(api, Responses) and not reply.error:
+            reply.compaction = self._server.compaction(view)
+            if reply.id:
+                after = Held(self._views.extend(view, messages), prompt, held.unrecorded)
+                self._server.remember(fields, reply.id, after)
+
+        found = {
+            "reply": messages,
+            "model": reply.model or envelope.model,
+            "usage": reply.usage,
+            "passes": reply.passes,
+            "error": reply.error,
+            "started": reply.created,
+            "seconds": reply.seconds,
+            "compaction": reply.compaction,
+            "held": start.size - (prompt is not None),
+            "unrecorded": held.unrecorded or stored_prompt(fields),
+        }
+        given = {key: value for key, value in call_fields.items() if value is not None and value != ""}
+        return Call(envelope=envelope, view=view, status=status, response=body, **found | given)
+
+    def _value(self, raw: bytes) -> Any:
+        if raw not in self._values:
+            self._values[raw] = loads(raw)
+        return self._values[raw]
+
+    def _take_prompt(self, api: Api, fields: Json, raw_fields: dict[str, bytes]) -> Message | None:
+        """Move a system prompt from its field into a message."""
+        for key in api.system_keys:
+            if value := fields.get(key):
+                raw = raw_fields[key]
+                if (api, raw) not in self._prompts:
+                    self._prompts[api, raw] = marked(replace(api.decode_system(value), raw=raw), self._generated)
+                fields[key], raw_fields[key] = None, b"null"
+                return self._prompts[api, raw]
+        return None
+
+    def _envelope(self, api: Api, url: str, fields: Json, raw_fields: dict[str, bytes]) -> Envelope:
+        key = api, url, *raw_fields.items()
+        if key not in self._envelopes:
+            offered = api, tuple(map(raw_fields.get, ("tools", "functions", "toolConfig")))
+            if offered not in self._tools:
+                self._tools[offered] = api.decode_tools(api.tool_definitions(fields))
+            self._envelopes[key] = Envelope(api.name, requested_model(url, fields), self._tools[offered], fields, url)
+        return self._envelopes[key]
+
+    def _start(self, prompt: Message | None, held: Held) -> View:
+        """What comes before a request's own items."""
+        if held.view.size and held.instructions is prompt:
+            return held.view
+        inherited = held.view.since(held.instructions is not None)
+        return self._views.extend(EMPTY, [prompt, *inherited] if prompt else inherited)
+
+    def _view(self, api: Api, start: View, items: Chain[bytes]) -> View:
+        decoded = self._decoded.setdefault((api, start), {EMPTY: start})
+        new = []
+        while items not in decoded:
+            new.append(items)
+            items = items.parent
+        view = decoded[items]
+        if new:
+            self._note_calls(_last_turn(view))  # another conversation may have used the same ids since
+        for link in reversed(new):
+            view = decoded[link] = self._views.link(view, self._answering(self._item(api, link.last)))
+        return view
+
+    def _item(self, api: Api, raw: bytes) -> Message:
+        message = self._messages.get((api, raw))
+        if message is None:
+            item = loads(raw)
+            try:
+                bare = isinstance(item, str) and api.list_key != "messages"
+                message = Message("user", (Text(item),)) if bare else api.decode_message(item)
+            except (AttributeError, KeyError, TypeError) as error:
+                excerpt = raw[:80].decode(errors="replace")
+                raise ValueError(f"a message is not in the shape of {api.name}: {excerpt}") from error
+            message = self._messages[api, raw] = marked(replace(message, raw=raw), self._generated)
+        return message
+
+    def _answering(self, message: Message) -> Message:
+        """The message with its results named. The same bytes can answer different tools where a host reuses ids."""
+        if message.role != "tool":
+            self._note_calls([message])
+            return message
+        names = tuple(result.name or self._tool_names.get(result.id, "") for result in message.results)
+        if (message, names) not in self._named:
+            name = iter(names)
+            parts = tuple(replace(p, name=next(name)) if isinstance(p, ToolResult) else p for p in message.parts)
+            self._named[message, names] = replace(message, parts=parts)
+        return self._named[message, names]
+
+    def _note_calls(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            for call in message.tool_calls:
+                self._tool_names[call.id] = call.name
+
+
+def _first_sign(sign: str | None, raw: bytes) -> str | None:
+    return sign or message_sign(loads(raw))
+
+
+def _last_turn(view: View) -> list[Message]:
+    """The model's messages that the next results would answer."""
+    while view.size and view.last.role == "tool":
+        view = view.parent
+    start = view
+    while start.size and start.last.role == "assistant":
+        start = start.parent
+    return view.since(start.size)

@@ -1,0 +1,142 @@
+"""Reading a response: a JSON body, server-sent events, or a list of events. A bad one becomes an error, not a loss."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from sessions.jsontext import loads
+from sessions.providers.api import Api, Reply
+from sessions.providers.values import MALFORMED, Json, dig, spelled, string
+
+Response = bytes | msgspec.Raw | str | Json | list[Any] | None
+
+_EVENT_STREAM = re.compile(rb"\s*(data|event|id|retry)?:")
+_EXCERPT = 300
+
+
+def body_bytes(response: Response) -> bytes | None:
+    """The body as it was received. A `Raw` is a JSON value, so it may be a string that holds the body."""
+    if isinstance(response, msgspec.Raw):
+        response = bytes(response)
+        if response.startswith((b'"', b"null")):
+            response = loads(response)
+    if not response:
+        return None
+    if isinstance(response, str):
+        return response.encode(errors="backslashreplace")
+    return response if isinstance(response, bytes) else spelled(response)
+
+
+def parse(body: bytes | None) -> Any:
+    """An object, a list of events, or the text of a body that is neither."""
+    if body is None:
+        return None
+    if _EVENT_STREAM.match(body):
+        return _events(body)
+    try:
+        value = loads(body)
+    except (ValueError, RecursionError):
+        return _array_so_far(body) or body.decode(errors="replace")
+    return [_unwrapped(event) for event in value] if isinstance(value, list) else value
+
+
+def read_reply(api: Api, content: Any, status: int | None) -> Reply:
+    """What `parse` gave, as a reply."""
+    failure = f"HTTP {status}" if status and status >= 400 else None
+    if content is None or content == {}:
+        return Reply(error=failure)
+    if not isinstance(content, (dict, list)):
+        return Reply(error=f"{failure or 'The response is not JSON'}: {_excerpt(content)}")
+    try:
+        events = content if isinstance(content, list) else [content] if api.is_event(content) else None
+        body = content if events is None else api.assemble([event for event in events if event is not None])
+        reply = api.decode_reply(body)
+        if reply.created is not None:
+            reply.created = _seconds(reply.created)
+    except MALFORMED as error:
+        return Reply(error=failure or unreadable(error))
+    problem = next(filter(None, (dig(event, "problem") for event in events or ())), None)
+    reply.error = problem or _error_text(body.get("error")) or reply.error
+    if not reply.error and (failure or not (reply.items or reply.usage or reply.model or _is_empty_reply(body))):
+        said = _error_text(body.get("message") or body.get("Message") or body.get("detail"))
+        reply.error = said or f"{failure or 'The response holds no reply'}: {_excerpt(body)}"
+    return reply
+
+
+def unreadable(error: Exception) -> str:
+    return f"The response could not be read ({type(error).__name__}: {error})."
+
+
+def _is_empty_reply(body: Json) -> bool:
+    return bool(body.keys() & {"choices", "output", "content", "candidates"})
+
+
+def _seconds(stamp: Any) -> float | None:
+    """Seconds since the epoch. Some hosts give milliseconds, and some give 0 for no time."""
+    if not isinstance(stamp, (int, float)) or not 0 < stamp < 1e14:
+        return None
+    return stamp / 1000 if stamp > 1e11 else stamp
+
+
+def _error_text(error: Any) -> str | None:
+    if not error:
+        return None
+    text = string(dig(error, "message") or error)
+    upstream = dig(error, "metadata.raw")
+    return f"{text}: {string(upstream)}" if upstream else text
+
+
+def _excerpt(value: Any) -> str:
+    return " ".join(string(value)[:_EXCERPT].split())
+
+
+def _events(stream: bytes) -> list[Any]:
+    """The data of each event. One that is not JSON is where the stream was cut, or is reported as its error."""
+    events: list[Any] = []
+    unfinished: list[bytes] = []
+    for line in stream.splitlines():
+        if line.startswith(b"data:"):
+            data = line[5:].strip()
+            if data == b"[DONE]":
+                events.append({"done": True})
+            elif unfinished or (data and not _add(events, data)):
+                unfinished.append(data)
+        elif unfinished and not line:
+            if not _add(events, data := b"\n".join(unfinished)):
+                problem = f"The stream holds an event that is not JSON: {_excerpt(data.decode(errors='replace'))}"
+                events.append({"problem": problem})
+            unfinished = []
+        elif line.startswith(b"{"):  # Gemini ends a failed stream with a bare error
+            _add(events, stream[stream.index(line) :] if line == b"{" else line)
+    return events
+
+
+def _add(events: list[Any], data: bytes) -> bool:
+    try:
+        events.append(loads(data))
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _array_so_far(body: bytes) -> list[Any]:
+    """The whole elements of a JSON array that was cut short."""
+    text, events = body.decode(errors="replace").lstrip(), []
+    at = 1
+    while text.startswith("[") and (start := text.find("{", at)) >= 0:
+        try:
+            event, at = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError):
+            break
+        events.append(event)
+    return events
+
+
+def _unwrapped(event: Any) -> Any:
+    """Logs keep an event as its data alone, or as {"event": name, "data": data}."""
+    if not isinstance(event, dict) or "data" not in event or "type" in event:
+        return event
+    data = event["data"]
+    return next(iter(_events(b"data:" + data.encode(errors="replace"))), None) if isinstance(data, str) else data

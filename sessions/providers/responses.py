@@ -1,0 +1,202 @@
+"""OpenAI Responses. Each call, result and piece of reasoning is an item, and so a message, of its own."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, ClassVar
+
+from sessions.jsontext import loads
+from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult
+from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
+from sessions.providers.openai_content import decode_content, encode_content, texts
+from sessions.providers.values import (
+    Json,
+    cache_seconds,
+    dig,
+    known,
+    listed,
+    media,
+    opaque,
+    reasoning,
+    string,
+    tool_call,
+    tool_result,
+)
+
+_ARGUMENTS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "computer_call": "action",
+    "local_shell_call": "action",
+    "shell_call": "action",
+    "apply_patch_call": "operation",
+}
+"""The calls that the client runs, and where each keeps its arguments. Its result's type adds "_output"."""
+
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.done")
+
+
+class Responses(Api):
+    name = "openai-responses"
+    list_key = "input"
+    system_keys = ("instructions",)
+    usage_paths: ClassVar = {
+        "input_tokens": ("input_tokens",),
+        "cache_read_tokens": ("input_tokens_details.cached_tokens",),
+        "cache_write_tokens": ("input_tokens_details.cache_write_tokens",),
+        "output_tokens": ("output_tokens",),
+        "reasoning_tokens": ("output_tokens_details.reasoning_tokens",),
+    }
+
+    def decode_message(self, item: Json) -> Message:
+        kind = _type(item)
+        if kind == "message":
+            return message_of(item["role"], decode_content(item.get("content")), cache_seconds=cache_seconds(item))
+        return message_of("assistant", [_part(kind, item)], cache_seconds=cache_seconds(item))
+
+    def encode_message(self, message: Message) -> list[Json]:
+        items: list[Json] = []
+        for alone, parts in groupby(message.parts, _is_item):
+            if alone:
+                items += (_item(part, message.cache_seconds) for part in parts)
+            elif message.role == "assistant":
+                if content := encode_content(parts, "output_text"):
+                    items.append({"role": "assistant", "content": content})
+            elif content := encode_content(parts, "input_text", message.cache_seconds):
+                items.append({"role": "system" if message.role == "system" else "user", "content": content})
+        return items
+
+    def system_count(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> int:
+        """System messages may stand among the items, so only a prompt that came from `instructions` goes there."""
+        first = messages[:1] if fields.get("instructions", "") is None or (messages and messages[0].raw) else []
+        return super().system_count(first, fields)
+
+    def repair(self, body: Json) -> None:
+        items = []
+        for by_model, run in groupby(body["input"], lambda item: self.decode_message(item).role == "assistant"):
+            items += _self_contained(list(run)) if by_model else run
+        asked = {item.get("call_id"): _type(item) for item in items if _type(item) in _ARGUMENTS}
+        body["input"] = [_as_answer(item, asked) if _type(item) == "function_call_output" else item for item in items]
+
+    def define_tool(self, function: Json) -> Json:
+        return {"type": "function", **function}
+
+    def is_event(self, body: Json) -> bool:
+        return string(body.get("type")).startswith("response.")
+
+    def assemble(self, events: list[Json]) -> Json:
+        body: Json = {}
+        items: dict[Any, Json] = {}
+        pieces: dict[Any, list[str]] = {}
+        error: Any = CUT_SHORT
+        for event in events:
+            kind, index = event.get("type"), event.get("output_index", len(items))
+            body = event.get("response") or body
+            if kind in _ENDINGS and error is CUT_SHORT:
+                error = None
+            elif kind == "error" or event.get("error"):
+                error = event.get("error") or event
+            elif kind in ("response.output_item.added", "response.output_item.done"):
+                index = event["item"].get("id", index) if "output_index" not in event else index
+                items[index] = event["item"]
+                pieces.pop(index, None)
+            elif isinstance(event.get("delta"), str) and index in items:
+                pieces.setdefault(index, []).append(event["delta"])
+        for index, unfinished in pieces.items():
+            items[index] = _with_text(items[index], "".join(unfinished))
+        return body | {"output": body.get("output") or list(items.values()), "error": body.get("error") or error}
+
+    def decode_reply(self, body: Json) -> Reply:
+        return Reply(
+            items=listed(body.get("output")),
+            id=string(body.get("id")),
+            model=string(body.get("model")),
+            usage=self.decode_usage(body.get("usage")),
+            error=f"The response ended as {body['status']}." if body.get("status") in ("failed", "cancelled") else None,
+            created=body.get("created_at"),
+        )
+
+    def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
+        output = [_as_output(item) for item in items]
+        status = "failed" if call.error else "completed"
+        return known(
+            object="response", created_at=call.started, status=status, model=call.model, output=output, usage=usage
+        )
+
+
+def _type(item: Json) -> str:
+    return string(item.get("type")) or ("item_reference" if item.keys() == {"id"} else "message")
+
+
+def _part(kind: str, item: Json) -> Part:
+    if kind in _ARGUMENTS:
+        arguments = item.get(_ARGUMENTS[kind], item.get("actions"))
+        return tool_call(item.get("call_id"), item.get("name") or kind.removesuffix("_call"), arguments)
+    if kind.removesuffix("_output") in _ARGUMENTS:
+        output = item.get("output")
+        if kind == "shell_call_output":
+            output = [string(run.get("stdout")) + string(run.get("stderr")) for run in listed(output)]
+        id, failed = item.get("call_id") or item.get("id"), item.get("status") == "failed"
+        return tool_result(id, item.get("name"), decode_content(output), failed)
+    if kind == "reasoning":
+        return reasoning(item, texts(item.get("content")) or texts(item.get("summary")))
+    if kind.startswith("compaction"):
+        return opaque("compaction", "encrypted summary of the earlier conversation", item)
+    if kind == "image_generation_call":
+        return media("image", item, data=item.get("result"), name="generated image")
+    readable = item.get("output") or item.get("arguments") or item.get("action") or item.get("code")
+    label = " ".join(filter(None, (kind, string(item.get("name")))))
+    return opaque("other" if kind == "item_reference" else "server_tool", label, item, readable)
+
+
+def _is_item(part: Part) -> bool:
+    if isinstance(part, Opaque):
+        return bool(part.raw) and part.kind in ("reasoning", "compaction", "server_tool")
+    return isinstance(part, (ToolCall, ToolResult))
+
+
+def _item(part: Part, seconds: int) -> Json:
+    if isinstance(part, ToolCall):
+        return {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
+    if isinstance(part, ToolResult):
+        output = encode_content([Text(part.text), *part.media], "input_text", seconds)
+        return {"type": "function_call_output", "call_id": part.id, "output": output}
+    assert isinstance(part, Opaque)
+    item: Json = loads(part.raw)
+    return item
+
+
+def _self_contained(turn: list[Json]) -> list[Json]:
+    """The API refuses reasoning without the item that followed it, and that item's id without the reasoning."""
+    while turn and _type(turn[-1]) == "reasoning":
+        turn.pop()
+    if any(_type(item) == "reasoning" for item in turn):
+        return turn
+    return [known(**item | {"id": None}) if _type(item) in ("function_call", "message") else item for item in turn]
+
+
+def _as_answer(item: Json, asked: Mapping[Any, str]) -> Json:
+    """A result in the shape that its kind of call expects."""
+    match asked.get(item.get("call_id")):
+        case "custom_tool_call":
+            return item | {"type": "custom_tool_call_output"}
+        case "apply_patch_call":
+            return item | {"type": "apply_patch_call_output", "status": "completed"}
+        case "shell_call":
+            run = {"stdout": texts(item["output"]), "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}
+            return item | {"type": "shell_call_output", "output": [run]}
+    return item
+
+
+def _with_text(item: Json, text: str) -> Json:
+    """An item that a stream began, with what arrived of it."""
+    if _type(item) == "message":
+        return item | {"content": [{"type": "output_text", "text": text}]}
+    if _type(item) == "reasoning":
+        return item | {"summary": [{"type": "summary_text", "text": text}]}
+    return item | {_ARGUMENTS.get(_type(item), "arguments"): text}
+
+
+def _as_output(item: Json) -> Json:
+    if _type(item) != "message" or not isinstance(item.get("content"), str):
+        return item
+    return item | {"type": "message", "content": [{"type": "output_text", "text": item["content"], "annotations": []}]}
