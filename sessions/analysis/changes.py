@@ -1,0 +1,55 @@
+"""What entered and left the view at each call, down to the parts of messages and the pieces of ledgers."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sessions.chain import EMPTY
+from sessions.model import Call, Message, Opaque, Rope, Text, ToolCall, ToolResult, View
+
+Atom = Text | ToolCall | ToolResult | Opaque | str
+"""A part of a message, or (as a `str`) a piece of a rope."""
+
+
+class Change(NamedTuple):
+    removed: list[Atom]
+    added: list[Atom]
+    ledgers: int
+    """How many more ledgers are in view."""
+
+
+def changes(calls: Sequence[Call]) -> Iterator[Change]:
+    """One for each of a thread's calls. An atom that only moved is both removed and added."""
+    before: View = EMPTY
+    for call in calls:
+        view = before if call.view_missing else call.view
+        _, removed, added = view.diff(before)
+        (old, old_ropes), (new, new_ropes) = _atoms(removed), _atoms(added)
+        while old_ropes or new_ropes:
+            was, now = (ropes.pop().pieces if ropes else EMPTY for ropes in (old_ropes, new_ropes))
+            pieces = now.diff(was)
+            old += pieces.removed
+            new += pieces.added
+        yield Change(old, new, _ledgers(added) - _ledgers(removed))
+        before = view
+
+
+def text_of(atom: Atom) -> str:
+    if isinstance(atom, (Text, ToolResult)):
+        return atom.text
+    return atom if isinstance(atom, str) else atom.arguments if isinstance(atom, ToolCall) else ""
+
+
+def _atoms(messages: Sequence[Message]) -> tuple[list[Atom], list[Rope]]:
+    atoms: list[Atom] = []
+    ropes: list[Rope] = []
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, Rope):
+                ropes.append(part)
+            else:
+                atoms.append(part)
+    return atoms, ropes
+
+
+def _ledgers(messages: Sequence[Message]) -> int:
+    return [message.origin for message in messages].count("ledger")

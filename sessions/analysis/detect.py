@@ -1,0 +1,192 @@
+"""Find the settings under which a run was recorded, by guessing from its views and checking each guess."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sessions.analysis.learned import Learned
+from sessions.analysis.transcript import Transcript
+from sessions.analysis.visibility import Visibility
+from sessions.chain import EMPTY
+from sessions.model import Call, Message, Rope, ToolCall, ToolResult, View
+from sessions.policies import Settings
+from sessions.policies.sizes import Scale, approximate
+
+_DEFAULT = Settings()
+
+
+class Detection(NamedTuple):
+    settings: Settings
+    """Simulating these gives the recording. If no policy does, the policy is "recorded" and the numbers are near."""
+    closest: str
+    """The policy that reproduces the most calls; empty if none resembles the run."""
+    reproduced: int
+    calls: int
+
+    @property
+    def summary(self) -> str:
+        if not self.closest:
+            return "compacted in a way of its own"
+        return f"{self.closest} reproduces {self.reproduced:,}/{self.calls:,} calls"
+
+
+def detect(guesses: Iterator[Settings], matching: Callable[[Settings], int], calls: int) -> Detection:
+    best = Detection(replace(_DEFAULT, policy="recorded"), "", 0, calls)
+    for settings in guesses:
+        reproduced = matching(settings)
+        if reproduced == calls:
+            return Detection(settings, settings.policy, calls, calls)
+        if reproduced > best.reproduced:
+            best = Detection(replace(settings, policy="recorded"), settings.policy, reproduced, calls)
+    return best
+
+
+def matches(recorded: Sequence[Call], simulated: Sequence[Call]) -> int:
+    """How many calls were sent the same content in both."""
+    count = agreed = 0
+    ropes = _RopeComparer()
+    before: tuple[View, View] = (EMPTY, EMPTY)
+    for a, b in ((x.view, y.view) for x, y in zip(recorded, simulated, strict=True)):
+        agreed = min(agreed, a.diff(before[0]).kept, b.diff(before[1]).kept)
+        before = a, b
+        if len(a) == len(b):
+            for x, y in zip(a.since(agreed), b.since(agreed), strict=True):
+                if x is not y and not ropes.same(x, y):
+                    break
+                agreed += 1
+            count += agreed == len(a)
+    return count
+
+
+class _RopeComparer:
+    """Compares messages, without going again over the pieces that two ledgers were last found to share."""
+
+    def __init__(self) -> None:
+        self._equal = (EMPTY, EMPTY)
+
+    def same(self, x: Message, y: Message) -> bool:
+        if (
+            len(x.parts) == len(y.parts) == 1
+            and isinstance(a := x.parts[0], Rope)
+            and isinstance(b := y.parts[0], Rope)
+        ):
+            known = len(self._equal[0]) == len(self._equal[1])
+            start = min(a.pieces.diff(self._equal[0]).kept, b.pieces.diff(self._equal[1]).kept) if known else 0
+            if same := "".join(a.pieces.since(start)) == "".join(b.pieces.since(start)):
+                self._equal = a.pieces, b.pieces
+            return same
+        return x.parts == y.parts or _content(x) == _content(y)
+
+
+def _content(message: Message) -> Hashable:
+    return message.text, tuple(part.id for part in message.parts if isinstance(part, (ToolCall, ToolResult)))
+
+
+def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) -> Iterator[Settings]:
+    """Settings that could have produced this thread, the likeliest first."""
+    base = replace(_DEFAULT, max_result_chars=learned.cap)
+    calls, moments = transcript.thread.calls, transcript.moments
+    sights = [sight for track in visibility.tracks.values() for _, sight in track]
+    if not transcript.compacted:
+        yield replace(base, policy="full")
+    elif "ledger_header" in learned.sentences or learned.note_lines or learned.note_messages is not None:
+        yield from _ledgers(transcript, visibility, learned, base)
+    elif learned.offloads or "cleared" in learned.sentences:
+        yield from _clearings(transcript, visibility, learned, base)
+    elif any(call.compaction for call in calls):
+        return
+    elif any(sight.quoted for sight in sights):
+        yield from _ledgers(transcript, visibility, learned, base)
+    else:
+        short = [call.view for call, moment in zip(calls, moments, strict=True) if len(call.view) < len(moment.history)]
+        if short:
+            most = sum(message.role != "system" for message in max(short, key=len))
+            for size in (most - 1, most, most - 2):
+                yield replace(base, policy="window", window_messages=max(1, size))
+            yield from _ledgers(transcript, visibility, learned, base)
+
+
+def _ledgers(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
+    results, thresholds = 0, None
+    for call, moment in zip(transcript.thread.calls, transcript.moments, strict=True):
+        before = results
+        for message in moment.new:
+            results = 0 if message.from_user else results + len(message.results)
+        if len(call.view) != len(moment.history) or (call.view and call.view.last is not moment.history.last):
+            if len(call.view) == len(moment.history) and _content(call.view.last) == _content(moment.history.last):
+                continue
+            thresholds = range(min(before + 1, results), results + 1)
+            break
+    threshold = 6 if not thresholds or 6 in thresholds else max(1, thresholds[-1])
+
+    quoted = [(row, sight) for row, track in visibility.tracks.items() for _, sight in track if sight.quoted]
+    cut = [sight.head for row, sight in quoted if sight.state == "cut" and row.kind == "result"]
+    whole = [sight.head for row, sight in quoted if sight.state == "whole" and len(row.fetches) == 1]
+    keep = learned.keep_chars if learned.keep_chars is not None else max(cut) if cut else _roomy(whole, 2000)
+    clipped = [len(line) - 2 for line in learned.note_lines if line.endswith(" …")]
+    base = replace(
+        base,
+        after_tool_results=threshold,
+        keep_result_chars=keep,
+        history_messages=_roomy([len(learned.note_lines)], 6)
+        if learned.note_messages is None
+        else learned.note_messages,
+        history_chars=max(clipped) if clipped else _roomy([len(line) for line in learned.note_lines], 400),
+    )
+    budgets: list[dict[str, Any]] = [{}]
+    if "reference" in learned.sentences:
+        size = _largest_fitting(transcript, visibility)
+        sizes = dict.fromkeys(-(-size // step) * step for step in (1000, 50, 10, 1))
+        budgets = [{"max_tokens": n, "after_tool_results": t} for t in (max(6, threshold), threshold) for n in sizes]
+    for budget in budgets:
+        for policy in ("ledger", "auto") if threshold <= 2 and not budget else ("auto", "ledger"):
+            for keep_repeats in (True, False):
+                yield replace(base, policy=policy, keep_repeats=keep_repeats, **budget)
+    yield replace(base, policy="scoped")
+
+
+def _roomy(needs: Sequence[int], default: int) -> int:
+    """The default if it is enough, else a round number that is."""
+    need = max(needs, default=0)
+    return default if need <= default else -(-need // (step := 10 ** (len(str(need)) - 1))) * step
+
+
+def _largest_fitting(transcript: Transcript, visibility: Visibility) -> int:
+    """A budget is at least the size of every view that it left alone or did not shrink all the way."""
+    scale, sizes = Scale(), [1]
+    for call, tally in zip(transcript.thread.calls, visibility.tallies, strict=True):
+        messages = list(call.view)
+        if tally.ledger:
+            lines = [piece for part in messages[-1].parts if isinstance(part, Rope) for piece in part.pieces][2::2]
+            if all(") = [result not shown: " in line for line in lines):
+                continue
+        elif sum(message.role == "assistant" for message in messages) < 2:
+            continue
+        leading = [message for message in messages[:2] if message.role == "system"]
+        sizes.append(sum(scale.of(message) for message in messages if message not in leading[-1:]))
+    return max(sizes)
+
+
+def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
+    rows = [row for row in visibility.rows if row.kind == "result"]
+    losses = {row: position for row in rows for position, sight in visibility.tracks[row][:2] if sight.state == "gone"}
+    if not losses:
+        return
+    first = min(losses.values())
+    history = transcript.moments[first].history
+    results = [result for message in transcript.thread.calls[first].view for result in message.results]
+    keep = next((n for n, result in enumerate(reversed(results)) if not visibility.held_by(result)), 0)
+    if learned.offloads:
+        smallest = min(len(row.text) for row in losses)
+        base = replace(base, policy="offload", keep_result_chars=min(2000, smallest - 1))
+    else:
+        base = replace(base, policy="clear")
+    yield replace(base, keep_results=keep)
+    low, high = (
+        sum(approximate(message) for message in view if message.role != "system")
+        for view in (transcript.moments[max(0, first - 1)].history, history)
+    )
+    trigger = next((n for step in (100_000, 10_000, 1000, 100, 10) if (n := -(-low // step) * step) < high), low)
+    yield replace(base, keep_results=keep, trigger_tokens=trigger)

@@ -1,0 +1,265 @@
+"""A session with everything that can be worked out about it. Each result is computed when first asked for, and kept.
+
+Indexes count the session's calls, from 0. Positions count the calls of one thread.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from sessions.analysis.detect import Detection, detect, guesses, matches
+from sessions.analysis.learned import Learned
+from sessions.analysis.rows import Rows
+from sessions.analysis.simulate import Replay, Simulator
+from sessions.analysis.totals import Totals, add_up
+from sessions.analysis.transcript import Fetch, Transcript
+from sessions.analysis.visibility import Tally, Visibility
+from sessions.analysis.watch import Watched, watch
+from sessions.metering.figures import Figures
+from sessions.metering.meter import Meter
+from sessions.model import Call, Session, Thread
+from sessions.policies import Settings
+from sessions.words import call_numbers, counted
+
+
+class Inspection:
+    """A recording. `simulate` gives a `Simulation`, which answers all the same questions."""
+
+    def __init__(self, session: Session, meter: Meter | None = None) -> None:
+        self.session = session
+        self.meter = meter or Meter()
+        self.recorded: Inspection = self
+        self._transcripts: dict[str, Transcript] = {}
+        self._rows: dict[str, Rows] = {}
+        self._visibilities: dict[str, Visibility] = {}
+        self._watches: dict[str, list[Watched]] = {}
+
+    @property
+    def simulated(self) -> bool:
+        return self.recorded is not self
+
+    @property
+    def settings(self) -> Settings:
+        return self.detected.settings
+
+    @cached_property
+    def figures(self) -> list[Figures]:
+        return self.meter.measure(self.session.calls)
+
+    @cached_property
+    def main(self) -> str:
+        """The name of the principal thread."""
+        threads = self.session.threads
+        return "main" if "main" in threads else max(threads, key=lambda name: len(threads[name].calls), default="")
+
+    def locate(self, index: int) -> tuple[Thread, int]:
+        """A call's thread, and its position there."""
+        return self.session.threads[self.session.calls[index].thread], self._positions[index]
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {index: n for thread in self.session.threads.values() for n, index in enumerate(thread.indexes)}
+
+    def transcript(self, thread: str) -> Transcript:
+        """Always the recording's."""
+        kept = self.recorded._transcripts
+        if thread not in kept:
+            kept[thread] = Transcript(self.recorded.session.threads[thread], self.session.run.tool_runs)
+        return kept[thread]
+
+    def rows(self, thread: str) -> Rows:
+        """The same objects for a recording and its simulations."""
+        kept = self.recorded._rows
+        if thread not in kept:
+            kept[thread] = Rows(self.transcript(thread))
+        return kept[thread]
+
+    def visibility(self, thread: str) -> Visibility:
+        if thread not in self._visibilities:
+            calls = self.session.threads[thread].calls
+            self._visibilities[thread] = Visibility(self.transcript(thread), self.rows(thread), calls)
+        return self._visibilities[thread]
+
+    def tally(self, index: int) -> Tally:
+        thread, position = self.locate(index)
+        tally = self.visibility(thread.name).tallies[position]
+        if self._marks_compactions and tally.compaction and not self.session.calls[index].compaction:
+            return tally._replace(compaction=False)
+        return tally
+
+    @property
+    def _marks_compactions(self) -> bool:
+        return self.session.compactions is not None
+
+    def asked(self, index: int) -> list[Fetch]:
+        """The tool calls of this call's reply."""
+        thread, position = self.locate(index)
+        return self.transcript(thread.name).moments[position].asked
+
+    @cached_property
+    def rereads(self) -> dict[Fetch, int]:
+        """Tool calls that fetched again, unchanged, what the recording had cut or dropped; with the call that asked."""
+        if self.simulated:
+            return self.recorded.rereads
+        return {
+            fetch: thread.indexes[fetch.asked]
+            for name, thread in self.session.threads.items()
+            for fetch in self.transcript(name).fetches
+            if fetch.asked is not None
+            and (row := self.rows(name).wanted(fetch))
+            and self.visibility(name).at(row, fetch.asked).state in ("cut", "gone")
+        }
+
+    def watch(self, phrase: str) -> list[Watched]:
+        """The state of a phrase, or of "re:PATTERN", at every call."""
+        if phrase not in self._watches:
+            states: list[Watched] = ["not yet"] * len(self.session.calls)
+            for thread in self.session.threads.values():
+                own = watch(phrase, self.visibility(thread.name), thread.calls)
+                for index, state in zip(thread.indexes, own, strict=True):
+                    states[index] = state
+            self._watches[phrase] = states
+        return self._watches[phrase]
+
+    @cached_property
+    def answer(self) -> str | None:
+        """The final reply's text; `None` if the run ended without one."""
+        if not self.session.calls:
+            return None
+        last = self.session.threads[self.main].calls[-1]
+        return None if last.tool_calls or last.error else "\n".join(filter(None, (m.text for m in last.reply))) or None
+
+    @cached_property
+    def totals(self) -> Totals:
+        session, indexes = self.session, range(len(self.session.calls))
+        compactions = session.compactions
+        if compactions is None:
+            compactions = sum(self.tally(index).compaction for index in indexes)
+        tool_calls = sum(len(self.asked(index)) for index in indexes)
+        return add_up(session, self.figures, compactions, tool_calls, tool_calls - len(self.reused))
+
+    @cached_property
+    def reused(self) -> list[Fetch]:
+        """The tool calls that were answered without running the tool."""
+        runs = self.session.run.tool_runs
+        fetches = (fetch for index in range(len(self.session.calls)) for fetch in self.asked(index)) if runs else ()
+        return [fetch for fetch in fetches if fetch.call.id in runs and runs[fetch.call.id].reused]
+
+    @cached_property
+    def learned(self) -> Learned:
+        learned = Learned()
+        for name in self.session.threads:
+            learned.study(self.recorded.visibility(name))
+        return learned
+
+    @cached_property
+    def detected(self) -> Detection:
+        """The settings of the recording."""
+        if self.simulated:
+            return self.recorded.detected
+        return detect(self._guesses(), self._matching, len(self.session.calls))
+
+    def _guesses(self) -> Iterator[Settings]:
+        if noted := self.session.run.settings:
+            yield Settings(**{name: value for name, value in noted.items() if name in Settings().fields()})
+        compacted = [name for name in self.session.threads if self.transcript(name).compacted]
+        if self.session.calls:
+            name = self.main if self.main in compacted or not compacted else compacted[0]
+            yield from guesses(self.transcript(name), self.visibility(name), self.learned)
+        else:
+            yield Settings()
+
+    def _matching(self, settings: Settings) -> int:
+        replays = Simulation(self, settings).replays
+        return sum(matches(thread.calls, replays[name].calls) for name, thread in self.session.threads.items())
+
+    def simulate(self, settings: Settings | Mapping[str, Any]) -> Simulation:
+        """The run under these settings, or under the recorded ones with these changes."""
+        recorded = self.recorded
+        return Simulation(recorded, settings if isinstance(settings, Settings) else recorded.settings.changed(settings))
+
+
+class Simulation(Inspection):
+    """The same calls and replies, with each request built again under other settings."""
+
+    def __init__(self, recorded: Inspection, settings: Settings) -> None:
+        self.recorded, self._settings, self.meter = recorded, settings, recorded.meter
+        self.replays: dict[str, Replay] = {name: self._replay(name) for name in recorded.session.threads}
+        calls: dict[int, Call] = {}
+        for name, thread in recorded.session.threads.items():
+            calls.update(zip(thread.indexes, self.replays[name].calls, strict=True))
+        session = replace(
+            recorded.session,
+            calls=tuple(calls[index] for index in range(len(calls))),
+            usage=None,
+            compactions=recorded.session.compactions if settings.policy == "recorded" else None,
+        )
+        super().__init__(session, recorded.meter)
+        self.recorded = recorded
+
+    def _replay(self, thread: str, skip: frozenset[int] = frozenset()) -> Replay:
+        recorded = self.recorded
+        return Simulator(recorded.transcript(thread), self._settings, recorded.learned.wording, self.meter).run(skip)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @cached_property
+    def reused(self) -> list[Fetch]:
+        return [fetch for replay in self.replays.values() for fetch in replay.reused]
+
+    @cached_property
+    def stale(self) -> list[Fetch]:
+        """Reused results that differ from what the tool really returned."""
+        return [fetch for replay in self.replays.values() for fetch in replay.stale]
+
+    @cached_property
+    def needless(self) -> frozenset[int]:
+        """Calls that only fetched again what these settings would have kept in full view."""
+
+        def in_view(fetch: Fetch, index: int) -> bool:
+            thread, position = self.locate(index)
+            row = self.rows(thread.name).wanted(fetch) if fetch in self.rereads else None
+            return row is not None and self.visibility(thread.name).at(row, position).state == "whole"
+
+        return frozenset(i for i in set(self.rereads.values()) if all(in_view(fetch, i) for fetch in self.asked(i)))
+
+    @cached_property
+    def totals_without_needless(self) -> Totals:
+        """The totals if the needless calls, and the results that they fetched, had never been."""
+        if not self.needless:
+            return self.totals
+        calls: dict[int, Call] = {}
+        reused = 0
+        for name, thread in self.session.threads.items():
+            skip = frozenset(n for n, index in enumerate(thread.indexes) if index in self.needless)
+            replay = self._replay(name, skip) if skip else self.replays[name]
+            calls.update(zip((i for i in thread.indexes if i not in self.needless), replay.calls, strict=True))
+            reused += len(replay.reused)
+        session = replace(self.session, calls=tuple(calls[index] for index in sorted(calls)))
+        tool_calls = sum(len(self.asked(index)) for index in calls)
+        return add_up(
+            session, self.meter.measure(session.calls), self.totals.compactions, tool_calls, tool_calls - reused
+        )
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What these settings would have sent that the trace never held, and that is therefore missing."""
+        caveats, settings, learned = [], self.settings, self.recorded.learned
+        threads = self.session.threads.values() if settings.policy != "recorded" else ()
+        if gaps := [thread.indexes[position] for thread in threads for position in self.transcript(thread.name).gaps]:
+            caveats.append(f"The trace never held the results asked for at {call_numbers(gaps)}; they are left out.")
+        if any(message.generated for thread in threads for message in self.transcript(thread.name).moments[0].history):
+            caveats.append("The trace begins already compacted, so what came before stays as the recording has it.")
+        if learned.cap is not None and (settings.max_result_chars or learned.cap + 1) > learned.cap:
+            caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")
+        if unrun := len(set(self.recorded.reused) - set(self.reused)):
+            caveats.append(f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown.")
+        if settings.policy == "summarize":
+            caveats.append("No model runs offline: each summary is a placeholder, and whatever it covers is at risk.")
+        return caveats

@@ -1,0 +1,131 @@
+"""Send a thread's history through a policy again, holding the model's actions fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+
+from msgspec.structs import replace
+
+from sessions.analysis.transcript import Fetch, Transcript
+from sessions.chain import EMPTY
+from sessions.metering.meter import Meter
+from sessions.model import Call, Message, Pass, ToolResult, Usage, View
+from sessions.policies import Policy, Settings
+from sessions.policies.caps import capped
+from sessions.policies.compactor import with_results
+from sessions.policies.reuse import Reuse
+from sessions.policies.wording import Wording
+
+PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
+
+
+@dataclass(eq=False)
+class Replay:
+    """One thread under other settings."""
+
+    calls: list[Call] = field(default_factory=list)
+    reused: list[Fetch] = field(default_factory=list)
+    """Tool calls answered without a run."""
+    stale: list[Fetch] = field(default_factory=list)
+    """Those of them that got an earlier result where the recording got a different one."""
+
+
+class _Rewriter:
+    """Changes or drops the messages of a growing view, each one once."""
+
+    def __init__(self, change: Callable[[Message], Message | None]) -> None:
+        self._change = change
+        self._memo: dict[View, View] = {}
+
+    def __call__(self, view: View) -> View:
+        return view.fold(self._memo, EMPTY, self._step)
+
+    def _step(self, view: View, message: Message) -> View:
+        changed = self._change(message)
+        return view.plus([changed]) if changed else view
+
+
+class Simulator:
+    def __init__(self, transcript: Transcript, settings: Settings, wording: Wording, meter: Meter) -> None:
+        self._transcript, self._settings, self._wording, self._meter = transcript, settings, wording, meter
+        self._stale: dict[ToolResult, str] = {}
+        self._left_out: set[Message] = set()
+        self._passes: list[Pass] = []
+        self._summaries = 0
+        self._call = transcript.thread.calls[0]
+
+    def run(self, skip: Collection[int] = ()) -> Replay:
+        """`skip` names calls to leave out, together with the steps that they began."""
+        settings, moments, replay = self._settings, self._transcript.moments, Replay()
+        for position in skip:
+            new = moments[position + 1].new if position + 1 < len(moments) else ()
+            self._left_out.update(message for message in new if message.role in ("assistant", "tool"))
+        as_recorded = settings.policy == "recorded"
+        policy, reuse = Policy(settings, self._summarise, self._wording), Reuse(settings)
+        rewrites = skip or settings.reused or settings.tool_caps or settings.max_result_chars is not None
+        rewritten = _Rewriter(self._rewrite) if rewrites else None
+        prompts: Mapping[Message, Message] = {}
+        reworded = None
+
+        for position, (call, moment) in enumerate(zip(self._transcript.thread.calls, moments, strict=True)):
+            if position in skip:
+                continue
+            self._call, self._passes = call, []
+            view = history = call.view if as_recorded or call.view_missing else moment.history
+            if not call.view_missing:
+                view = policy.view(history := rewritten(history) if rewritten else history)
+            if moment.prompts is not prompts:
+                prompts = moment.prompts
+                reworded = _Rewriter(lambda message, now=prompts: now.get(message, message))  # type: ignore[misc]
+            if reworded and prompts and not as_recorded and not call.view_missing:
+                view = reworded(view)
+            replay.calls.append(
+                replace(
+                    call,
+                    view=view,
+                    usage=None,
+                    passes=(*call.passes, *self._passes),
+                    compaction=call.compaction if as_recorded else "",
+                    held=0,
+                    recorded=call,
+                )
+            )
+            if settings.reused and not call.view_missing:
+                if any(message.from_user for message in moment.new):
+                    reuse = Reuse(settings)
+                compacted = len(call.view) < len(moment.history) if as_recorded else policy.compacts(history)
+                self._answer(moment.asked, reuse, compacted, replay)
+        return replay
+
+    def _answer(self, step: Sequence[Fetch], reuse: Reuse, compacted: bool, replay: Replay) -> None:
+        earlier = [reuse.earlier(fetch.call) if compacted else None for fetch in step]
+        for fetch, old in zip(step, earlier, strict=True):
+            if old:
+                replay.reused.append(fetch)
+                if fetch.result and fetch.result.text != old.text:
+                    replay.stale.append(fetch)
+                    self._stale[fetch.result] = old.text
+            elif fetch.result:
+                reuse.remember(fetch.call, fetch.result)
+
+    def _rewrite(self, message: Message) -> Message | None:
+        if message in self._left_out:
+            return None
+        return with_results(message, self._arriving) if message.role == "tool" else message
+
+    def _arriving(self, result: ToolResult) -> ToolResult:
+        if result in self._stale:
+            result = ToolResult(result.id, result.name, self._stale[result])
+        return capped(result, self._settings, self._wording)
+
+    def _summarise(self, summary: str, messages: Sequence[Message]) -> str:
+        """No model runs offline. The summary is filler of the chosen size, and writing it is priced."""
+        call, size, meter = self._call, self._settings.summary_tokens, self._meter
+        read = meter.text_tokens(call, summary) + sum(meter.message_tokens(call, message) for message in messages)
+        self._passes.append(Pass("summary", self._settings.summary_model, Usage(read, output_tokens=size)))
+        # Each summary differs from its first word on, as a real one would, so that the cache does not carry over.
+        self._summaries += 1
+        opening = f"[{self._summaries}. {PLACEHOLDER}]"
+        return opening + "".join(islice(cycle([" and", " so", " on"]), max(0, size - meter.text_tokens(call, opening))))

@@ -1,0 +1,55 @@
+"""A run's figures, added up."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from sessions.metering.figures import Figures, Source
+from sessions.model import Session, Usage, total_usage
+
+
+class Totals(Struct, frozen=True, kw_only=True):
+    calls: int
+    input_tokens: int
+    peak_input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    source: Source
+    """The least certain of the calls' sources."""
+    cost_usd: float | None
+    """`None` if no call has a price."""
+    cost_is_floor: bool
+    """Some call has no price, or a placeholder for its output."""
+    modelled_cost_usd: float | None
+    """With the best-case cache, which is how a recording compares with a simulation."""
+    compactions: int
+    tool_calls: int
+    tool_runs: int
+    """Tool calls that were not answered by reuse."""
+    reported: Usage | None
+
+
+def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_calls: int, tool_runs: int) -> Totals:
+    # A refused request was sent but never read, so it adds nothing to what the run consumed.
+    read = [own for call, own in zip(session.calls, figures, strict=True) if not call.error or own.cost_usd != 0]
+    sources = {own.source for own in read}
+    return Totals(
+        calls=len(session.calls),
+        input_tokens=sum(own.input_tokens for own in read),
+        peak_input_tokens=max((own.input_tokens for own in read), default=0),
+        output_tokens=sum(own.output_tokens or 0 for own in read),
+        cache_read_tokens=sum(own.cache_read_tokens for own in read),
+        source="estimated" if "estimated" in sources else "reported" if sources == {"reported"} else "counted",
+        cost_usd=_total([own.cost_usd for own in read]),
+        cost_is_floor=any(own.cost_is_floor or own.cost_usd is None for own in read),
+        modelled_cost_usd=_total([own.modelled_cost_usd for own in read]),
+        compactions=compactions,
+        tool_calls=tool_calls,
+        tool_runs=tool_runs,
+        reported=total_usage(call.usage for call in session.calls if call.usage) or session.usage,
+    )
+
+
+def _total(costs: Sequence[float | None]) -> float | None:
+    known = [cost for cost in costs if cost is not None]
+    return sum(known) if known or not costs else None

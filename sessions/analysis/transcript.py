@@ -1,0 +1,255 @@
+"""Rebuild a thread's uncut history from what each of its calls was sent."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from sessions.chain import EMPTY
+from sessions.model import Call, Message, Thread, ToolCall, ToolResult, ToolRun, View
+from sessions.policies.calls import claim
+from sessions.policies.compactor import with_results
+
+
+@dataclass(eq=False, slots=True)
+class Fetch:
+    """A tool call and what came of it. Positions count the thread's calls."""
+
+    call: ToolCall
+    asked: int | None
+    """The call whose reply asked for it; `None` if that is not in the trace."""
+    result: ToolResult | None = None
+    arrived: int | None = None
+    """The first call after the result was in."""
+
+
+@dataclass(eq=False, slots=True)
+class Moment:
+    """The transcript as it stood at one call."""
+
+    history: View
+    """Everything so far, as an agent that never compacts would send it."""
+    prompts: Mapping[Message, Message]
+    """For each system message of `history` that has been reworded since, its text at this call."""
+    new: Sequence[Message]
+    """What joined the history at this call."""
+    branched: bool
+    """The conversation was rewound or begun again here, so what left the view was not compacted."""
+    asked: list[Fetch]
+
+
+class Transcript:
+    def __init__(self, thread: Thread, tool_runs: Mapping[str, ToolRun]) -> None:
+        self.thread = thread
+        self.moments: list[Moment] = []
+        self.fetches: list[Fetch] = []
+        self.compacted = False
+        """Some call was sent less than the history."""
+        self.gaps: list[int] = []
+        """Calls whose reply asked for results that the trace never held."""
+        self._failures = {id for id, run in tool_runs.items() if run.failed}
+        self._history: View = EMPTY
+        self._prompts: dict[Message, Message] = {}
+        self._whole = True  # the latest view held all of the history
+        self._waiting: dict[int, Fetch] = {}  # by the identity of the tool call
+        self._before: Call | None = None
+        self._asker: int | None = None  # the position of `_before`
+        for position, call in enumerate(thread.calls):
+            self._visit(position, call)
+        if self._before:
+            self._answer(self._before.unsent, None)
+
+    def _visit(self, position: int, call: Call) -> None:
+        new, branched = ((), False) if call.view_missing else self._advance(call)
+        self._answer(new, position)
+        if self._before and self._before.unsent:
+            self._answer(self._before.unsent, None)
+        asked = [Fetch(tool_call, position) for tool_call in call.tool_calls]
+        self.fetches += asked
+        self.moments.append(Moment(self._history, self._prompts, new, branched, asked))
+        if not call.view_missing:
+            if asked or new:
+                self._waiting = {id(fetch.call): fetch for fetch in asked}
+            self._before, self._asker = call, position
+
+    def _answer(self, messages: Sequence[Message], arrived: int | None) -> None:
+        """Pair results with their calls. A call that no recorded reply shows is taken from the history."""
+        unseen = [fetch.call for fetch in self._waiting.values()]
+        waiting = list(unseen)
+        for message in messages:
+            for call in message.tool_calls:
+                if not claim(ToolResult(call.id, call.name, ""), unseen):
+                    waiting.append(call)
+                    self._waiting[id(call)] = self._unrecorded(call)
+            for result in message.results:
+                if asked := claim(result, waiting):
+                    fetch = self._waiting.pop(id(asked))
+                elif arrived is None:
+                    continue
+                else:
+                    self.fetches.append(fetch := Fetch(ToolCall(result.id, result.name, ""), None))
+                fetch.result, fetch.arrived = result, arrived
+
+    def _unrecorded(self, call: ToolCall) -> Fetch:
+        silent = self._before and not self._before.reply and not self._before.error
+        self.fetches.append(fetch := Fetch(call, self._asker if silent else None))
+        if fetch.asked is not None:
+            self.moments[fetch.asked].asked.append(fetch)
+        return fetch
+
+    def _advance(self, call: Call) -> tuple[Sequence[Message], bool]:
+        """Bring the history up to this call. Returns what is new, and whether the conversation branched."""
+        before, view = self._before, call.view
+        if before is None:
+            self._begin(view)
+            return list(self._history), False
+        kept, removed, added = view.diff(before.view)
+        if not removed and not any(message.generated for message in added):
+            return self._extend(added, view if self._whole and self._history is before.view else None), False
+
+        anchor = _reply_position(before, removed, added)
+        compaction = bool(call.compaction) or any(message.generated for message in added)
+        known = {message.parts for message in removed}
+        if anchor is None:
+            older, newer = added, _unknown(added, known)
+            newer = [message for message in newer if message.role != "system" and not message.generated]
+            if _lost(removed, added) and not compaction and not _edits_in_place(removed, added):
+                self._branch(view, kept)
+                return newer, True
+            if _edits_in_place(removed, added):
+                older, newer = added[: len(removed)], added[len(removed) :]
+            elif compaction:
+                newer = [*self._unseen_step(before), *newer]
+        else:
+            older, newer = added[:anchor], added[anchor:]
+
+        self._note_prompts(removed, older)
+        if self._whole and not compaction and not _lost(removed, added):
+            if len(older) == len(removed):
+                return self._extend(newer), False
+            self._begin(view)  # a system message came or went
+            return newer, False
+        # A system message that arrives while others leave is a ledger or summary, whatever its wording.
+        newer = [message for message in newer if message.role != "system" and not message.generated]
+        self._extend(newer)
+        if newer and newer[-1].from_user and _is_bare_chat(view, self._history):
+            self._begin(view)
+            return newer, True
+        self._whole, self.compacted = False, True
+        return newer, False
+
+    def _begin(self, view: View) -> None:
+        self._history = EMPTY.plus(map(self._marked, view)) if self._failures else view
+        self._prompts, self._whole = {}, True
+
+    def _extend(self, messages: Sequence[Message], result: View | None = None) -> Sequence[Message]:
+        if self._failures:
+            messages, result = list(map(self._marked, messages)), None
+        self._history = result or self._history.plus(messages)
+        return messages
+
+    def _marked(self, message: Message) -> Message:
+        """With the failures that the agent noted and the wire does not show."""
+        marked = with_results(message, lambda r: replace(r, failed=True) if r.id in self._failures else r)
+        return message if marked is message else replace(marked, raw=message.raw)
+
+    def _branch(self, view: View, kept: int) -> None:
+        fork = view.first(kept)
+        history = self._history
+        while not self._whole and fork and history and history.last.parts != fork.last.parts:
+            history = history.parent
+        if self._whole or not fork or fork.last.role == "system" or not history:
+            self._begin(view)
+        else:
+            self._history = history.plus(view.since(kept))
+
+    def _unseen_step(self, before: Call) -> Sequence[Message]:
+        """The step that a compaction swallowed before any call was sent it, if the trace holds all of it."""
+        if len(before.tool_calls) > sum(len(message.results) for message in before.unsent):
+            self.gaps.append(self._asker or 0)
+            return ()
+        return (*before.reply, *before.unsent)
+
+    def _note_prompts(self, removed: Sequence[Message], added: Sequence[Message]) -> None:
+        old, new = ([m for m in side if m.role == "system" and not m.generated] for side in (removed, added))
+        if not (old and new):
+            return
+        texts = {message.parts for message in old} & {message.parts for message in new}
+        originals = {current.parts: original for original, current in self._prompts.items()}
+        for was, now in zip(*([m for m in side if m.parts not in texts] for side in (old, new)), strict=False):
+            original = originals.get(was.parts) or next(
+                (m for m in self._system_messages() if m.parts == was.parts), None
+            )
+            if original:
+                self._prompts = {**self._prompts, original: now}
+
+    def _system_messages(self) -> list[Message]:
+        return [message for message in self._history if message.role == "system"]
+
+
+def _gist(messages: Sequence[Message]) -> Hashable:
+    """What stays the same when a client parses a reply and sends it back."""
+    calls = tuple((call.id, call.name) for message in messages for call in message.tool_calls)
+    return calls or "".join(message.text for message in messages).strip()
+
+
+def _replies(messages: Sequence[Message]) -> list[tuple[int, Sequence[Message]]]:
+    """Each run of assistant messages, with its position."""
+    runs: list[tuple[int, list[Message]]] = []
+    for position, message in enumerate(messages):
+        if message.role == "assistant":
+            if not runs or runs[-1][0] + len(runs[-1][1]) != position:
+                runs.append((position, []))
+            runs[-1][1].append(message)
+    return list(runs)
+
+
+def _reply_position(before: Call, removed: Sequence[Message], added: Sequence[Message]) -> int | None:
+    """Where in `added` the conversation goes on from the previous call."""
+    replies = _replies(added)
+    if before.reply:
+        gist = _gist(before.reply)
+        for position, run in reversed(replies):
+            if _gist(run) == gist:
+                return position
+    known = Counter(_gist(run) for _, run in _replies(removed))
+    for position, run in replies:
+        known[gist := _gist(run)] -= 1
+        if known[gist] < 0:
+            return position
+    return None
+
+
+def _unknown(messages: Sequence[Message], known: Container[Hashable]) -> list[Message]:
+    """The messages after the last that is known."""
+    last = max((i for i, m in enumerate(messages) if m.parts in known or m.role in ("assistant", "tool")), default=-1)
+    return list(messages[last + 1 :])
+
+
+def _lost(removed: Sequence[Message], added: Sequence[Message]) -> bool:
+    """Whether any of the conversation itself left the view."""
+    present = {message.parts for message in added}
+    return any(m.role != "system" and not m.generated and m.parts not in present for m in removed)
+
+
+def _edits_in_place(removed: Sequence[Message], added: Sequence[Message]) -> bool:
+    """Whether the same messages were sent again, at most with other system prompts or results."""
+    return len(added) >= len(removed) and all(
+        a.role == b.role and (a.role == "system" or a.parts == b.parts or (a.role == "tool" and _ids(a) == _ids(b)))
+        for a, b in zip(removed, added, strict=False)
+    )
+
+
+def _ids(message: Message) -> list[str]:
+    return [result.id for result in message.results]
+
+
+def _is_bare_chat(view: View, history: View) -> bool:
+    """Whether the caller began a new turn from the chat alone, leaving out the tool steps of earlier turns."""
+    if any(message.role == "tool" or message.generated for message in reversed(view)):
+        return False
+    questions = sum(message.from_user for message in view)
+    return all((questions := questions - message.from_user) >= 0 for message in reversed(history))
