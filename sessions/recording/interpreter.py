@@ -1,0 +1,39 @@
+"""Choosing the Python that runs a script."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from sessions.errors import InputError
+
+
+class Interpreter(NamedTuple):
+    path: str
+    reason: str
+    """Why this one, in words for the user."""
+
+
+OWN = Interpreter(sys.executable, "ctxinspect's own")
+
+
+def choose(given: str | None = None) -> Interpreter:
+    """The one given (a program or an environment's folder), else the user's environment, else our own."""
+    if given:
+        found = _in_environment(given) or shutil.which(given)
+        if not found:
+            raise InputError(f"--python {given}: there is no such interpreter")
+        return Interpreter(os.path.abspath(found), "--python")
+    for folder, reason in (
+        (os.environ.get("VIRTUAL_ENV"), "the active virtual environment"),
+        (os.environ.get("CONDA_PREFIX"), "the active conda environment"),
+        (".venv", "the .venv in this folder"),
+    ):
+        if folder and (found := _in_environment(folder)):
+            return Interpreter(os.path.abspath(found), reason)
+    return OWN
+
+
+def _in_environment(folder: str) -> str | None:
+    return shutil.which(str(Path(folder, "bin", "python")))

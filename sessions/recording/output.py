@@ -1,0 +1,75 @@
+"""Carrying a script's output to the trace and, outside the app, on to ours."""
+
+import codecs
+import contextlib
+import os
+import pty
+import select
+import termios
+import tty
+from collections.abc import Sequence
+
+from sessions.recording.portable.privacy import clean_text
+from sessions.recording.portable.writer import Writer
+
+_PAUSE = 0.1
+"""Seconds after which an unfinished line, such as a prompt, is written to the trace."""
+_LONGEST_HELD = 65_536
+
+
+class Channel:
+    """One of the script's two output streams. Give it `inlet`, and close that."""
+
+    def __init__(self, name: str, echo: int | None) -> None:
+        self.name = name
+        self._echo = echo
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.held = ""
+        """The end of the output so far: a key may straddle two reads, so a line is cleaned as a whole."""
+        if echo is not None and os.isatty(echo):  # the script should see a terminal where it would have had one
+            self._outlet, self.inlet = pty.openpty()
+            tty.setraw(self.inlet)
+            termios.tcsetwinsize(self.inlet, termios.tcgetwinsize(echo))
+        else:
+            self._outlet, self.inlet = os.pipe()
+
+    def fileno(self) -> int:
+        return self._outlet
+
+    def read(self) -> bool:
+        """Take what is there, and say whether more can come."""
+        try:
+            data = os.read(self._outlet, 65_536)
+        except OSError:  # how a pseudo-terminal ends
+            data = b""
+        self.held += self._decoder.decode(data, final=not data)
+        if self._echo is not None:
+            with contextlib.suppress(OSError), open(self._echo, "wb", closefd=False) as echo:
+                echo.write(data)
+        return bool(data)
+
+    def take(self, everything: bool) -> str:
+        end = len(self.held) if everything or len(self.held) > _LONGEST_HELD else self.held.rfind("\n") + 1
+        text, self.held = self.held[:end], self.held[end:]
+        return text
+
+
+def pump(channels: Sequence[Channel], ended: int, writer: Writer, secrets: Sequence[str]) -> None:
+    """Until the channels close, or `ended` becomes readable and they have nothing more."""
+
+    def store(channel: Channel, everything: bool) -> None:
+        if text := channel.take(everything):
+            writer.record("output", stream=channel.name, text=clean_text(text, secrets))
+
+    active = list(channels)
+    while active:
+        ready = select.select([*active, ended], [], [], _PAUSE if any(each.held for each in active) else None)[0]
+        for channel in list(active):
+            if channel in ready and not channel.read():
+                active.remove(channel)
+            store(channel, everything=channel not in active or not ready)
+        if ready == [ended]:
+            break
+    for channel in channels:
+        store(channel, everything=True)
+        os.close(channel.fileno())

@@ -1,0 +1,46 @@
+"""Where a new trace goes."""
+
+import re
+import time
+from itertools import count
+from pathlib import Path
+
+from sessions.errors import InputError
+from sessions.recording.portable import tracefile
+
+FOLDER = Path(".ctxinspect")
+
+
+def new_trace(path: str | Path | None, label: str = "run", beside: Path = Path()) -> Path:
+    """Create a trace at this path, or else under an unused name in the default folder. No trace is ever replaced."""
+    try:
+        return _at(Path(path)) if path else _in_folder(beside / FOLDER, label)
+    except OSError as error:
+        hint = "" if path else "; name another place with -o"
+        raise InputError(f"cannot write a trace to {path or beside / FOLDER}: {error.strerror}{hint}") from error
+
+
+def _at(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_file() and not path.stat().st_size:  # as mktemp leaves it
+        path.unlink()
+    try:
+        tracefile.create(str(path))
+    except FileExistsError:
+        raise InputError(f"{path} already exists; remove it or choose another name") from None
+    return path
+
+
+def _in_folder(folder: Path, label: str) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("*\n")
+    stem = re.sub(r"[^\w.-]+", "-", label).strip(".-")[:60] + time.strftime("-%Y%m%d-%H%M%S")
+    for number in count(1):
+        path = folder / (f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")
+        try:
+            tracefile.create(str(path))
+        except FileExistsError:
+            continue
+        break
+    return path

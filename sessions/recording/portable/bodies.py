@@ -1,0 +1,97 @@
+"""Recognising a request to a model, and cutting its JSON into fields and messages without writing it out again."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from .store import Item
+
+LIST_KEYS = ("messages", "input", "contents")
+
+_ENDPOINT = re.compile(
+    r"(?:/chat/completions|/responses(?:/compact)?|/messages|/api/chat|/invocations|/converse(?:-stream)?"
+    r"|/invoke(?:-with-response-stream)?|(?::|%3A)(?:stream)?(?:generateContent|rawPredict))/?$",
+    re.IGNORECASE,
+)
+_SURELY_A_MODEL = re.compile(r"/chat/completions|generateContent|/converse|/serving-endpoints/", re.IGNORECASE)
+_MODEL_FIELDS = ("model", "anthropic_version", "previous_response_id", "prompt", "inferenceConfig")
+_SPACE = re.compile(r"[ \t\r\n]*")
+_scan = json.JSONDecoder().raw_decode
+
+
+class Piece(NamedTuple):
+    """A JSON value, as text and parsed."""
+
+    json: str
+    value: Any
+
+
+class Body(NamedTuple):
+    fields: dict[str, Piece]
+    """In their order, with null for the list."""
+    list_key: str | None
+    messages: list[Item | Piece]
+    """Those that are stored already are not parsed."""
+
+
+def is_endpoint(method: str, url: str) -> bool:
+    """Whether a request may be a model call. Other services use some of these paths, so ask `is_model_call` too."""
+    return method.upper() == "POST" and bool(_ENDPOINT.search(url.partition("?")[0]))
+
+
+def is_model_call(url: str, body: Body) -> bool:
+    if _SURELY_A_MODEL.search(url):
+        return body.list_key is not None or "contents" in body.fields
+    if "/responses" in url:
+        return any(name in body.fields for name in _MODEL_FIELDS)
+    return body.list_key == "messages" and any(name in body.fields for name in _MODEL_FIELDS)
+
+
+def split(text: str, known: dict[str, Item]) -> Body:
+    """Raises `ValueError` unless the text is a JSON object."""
+    fields: dict[str, Piece] = {}
+    list_key = None
+    messages: list[Item | Piece] = []
+    position = _past("{", text, 0)
+    while not text.startswith("}", position):
+        name, position = _scan(text, _past(",", text, position) if fields else position)
+        position = _past(":", text, position)
+        if name in LIST_KEYS and list_key is None and text.startswith("[", position):
+            list_key, fields[name] = name, Piece("null", None)
+            messages, end = _split_list(text, position, known)
+        else:
+            value, end = _scan(text, position)
+            fields[name] = Piece(text[position:end], value)
+        position = _past("", text, end)
+    return Body(fields, list_key, messages)
+
+
+def _split_list(text: str, position: int, known: dict[str, Item]) -> tuple[list[Item | Piece], int]:
+    """Comparing the text with the message that came next last time is many times quicker than parsing it."""
+    messages: list[Item | Piece] = []
+    guess = None
+    position = _past("[", text, position)
+    while not text.startswith("]", position):
+        if messages:
+            position = position + 1 if text.startswith(",{", position) else _past(",", text, position)
+        if guess and text.startswith(guess.json, position) and guess.json[-1] == "}":
+            item: Item | None = guess
+            end = position + len(guess.json)
+        else:
+            value, end = _scan(text, position)
+            piece = Piece(text[position:end], value)
+            item = known.get(piece.json)
+        messages.append(item or piece)
+        guess = item.next if item else None
+        position = end if text.startswith(",", end) else _past("", text, end)
+    return messages, position + 1
+
+
+def _past(mark: str, text: str, position: int) -> int:
+    """The position after this mark and the white space around it."""
+    position = _SPACE.match(text, position).end()  # type: ignore[union-attr]
+    if not text.startswith(mark, position):
+        raise ValueError(f"expected {mark!r} at character {position}")
+    return _SPACE.match(text, position + len(mark)).end()  # type: ignore[union-attr]
