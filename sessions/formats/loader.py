@@ -101,7 +101,7 @@ class Loader:
         if self._session is None:
             with _collector_paused():
                 session = self._reader.session() if self._reader else Session(format="")
-                calls = self._threads.named(session.calls)
+                calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
         warnings = [*self._warnings, *self._session.warnings]
         if not self.follow:

@@ -25,6 +25,8 @@ class Reader(ABC):
     """What the format does not record, in sentences for the user."""
     linewise: ClassVar[bool] = False
     """A record is a single event or call, so that the beginning of a torn one must not be read as if it were all."""
+    coarse_threads: ClassVar[bool] = False
+    """The thread names that it gives may each cover several conversations, which the loader is to tell apart."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path

@@ -1,0 +1,267 @@
+"""Works out from content alone which earlier call each call follows.
+
+A call *continues* one whose messages it repeats and adds to. Failing that it may *succeed* a conversation, with
+fewer or other messages, as after a compaction, a rewind or a retry. That is provisional: if the conversation is later
+continued from where it stood, the two ran side by side, and are parted.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from sessions.model import Call, Message, Text, ToolCall, ToolResult, View
+
+_SUMMARY = re.compile(
+    r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*summary\b", re.I
+)
+_TELLING = 16
+"""An id or text this long does not recur by chance."""
+_RECENT = 8
+
+
+class _Story(Struct, frozen=True):
+    """A view without what may change within a conversation: system prompts, ledgers and the text of results."""
+
+    before: _Story | None = None
+    key: Hashable = None
+    """Of the last message."""
+    digest: int = 0
+    size: int = 0
+    opening: Hashable = None
+    spoken: bool = False
+    """The last message is not the model's or a tool's."""
+    begun: bool = False
+    """The model has acted in it."""
+    compacted: bool = False
+    system: str = ""
+
+    def __iter__(self) -> Iterator[_Story]:
+        """This story and its beginnings, longest first."""
+        while self.before is not None:
+            yield self
+            self = self.before
+
+    def plus(self, message: Message) -> _Story:
+        before, key, digest, size, opening = self.before, self.key, self.digest, self.size, self.opening
+        spoken, begun, compacted, system = self.spoken, self.begun, self.compacted or message.generated, self.system
+        if message.generated:
+            pass
+        elif message.role == "system":
+            system = system or message.text
+        elif keys := _keys(message):
+            before, key, digest, size, opening = self, keys[0], hash((digest, *keys)), size + 1, opening or keys[0]
+            spoken = message.role == "user"
+            begun = begun or not spoken
+        return _Story(before, key, digest, size, opening, spoken, begun, compacted, system)
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """One call in its conversation."""
+
+    call: Call
+    story: _Story
+    tools: frozenset[str]
+    conversation: list[Step] = field(default_factory=list)
+    said: frozenset[Hashable] = frozenset()
+    """The keys of its reply."""
+    follows_reply: bool = False
+    """Its view holds the reply of the step before."""
+
+    @property
+    def unfinished(self) -> bool:
+        """As far as is known, the conversation was not over."""
+        return not self.call.reply or bool(self.call.tool_calls)
+
+    def resembles(self, other: Step) -> bool:
+        """Whether one agent may have made both calls. A system prompt may gain a date at either end."""
+        a, b = self.story.system, other.story.system
+        shared = len(self.tools & other.tools)
+        return a[:80] == b[:80] or a[-80:] == b[-80:] or 2 * shared > max(len(self.tools), len(other.tools))
+
+
+class Conversations:
+    """`add` calls in order; each step's `conversation` is the best grouping so far."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._stories: dict[View, _Story] = {}
+        self._tools: dict[object, frozenset[str]] = {}
+        self._told: dict[int, Step] = {}
+        """By digest, the last step with that story."""
+        self._waiting: dict[int, list[Step]] = {}
+        """By digest, the steps that none has continued."""
+        self._sources: dict[Hashable, Step] = {}
+        """The step from which a reply or result came."""
+        self._agents: dict[Hashable, list[Step]] = {}
+        """By system prompt and by tools, the last steps of recent conversations."""
+
+    def add(self, call: Call) -> Step:
+        if call.envelope not in self._tools:
+            self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
+        story = _Story() if call.view_missing else call.view.fold(self._stories, _Story(), _Story.plus)
+        step = Step(call, story, self._tools[call.envelope])
+        before = self._predecessor(step) if story.size or story.compacted else self.steps[-1] if self.steps else None
+        if before:
+            step.conversation = before.conversation
+            self._remember(step, [part.key for part in self._news(story, before.story) if not part.spoken])
+        step.conversation.append(step)
+        self.steps.append(step)
+        self._told[story.digest] = step
+        self._waiting.setdefault(story.digest, []).append(step)
+        for agent in _agent_keys(step):
+            others = [other for other in self._agents.get(agent, ()) if other.conversation is not step.conversation]
+            self._agents[agent] = [step, *others[:_RECENT]]
+        self.answer(step, call)
+        return step
+
+    def answer(self, step: Step, call: Call) -> None:
+        """Take in the step's reply, which may come after later calls were added."""
+        step.call = call
+        step.said = frozenset(key for message in call.reply for key in _keys(message))
+        self._remember(step, [*step.said])
+
+    def _remember(self, step: Step, keys: list[Hashable]) -> None:
+        for key in keys:
+            self._sources[key] = self._sources[step.story.opening, key] = step
+
+    def _news(self, story: _Story, earlier: _Story) -> Iterator[_Story]:
+        for part in story:
+            if part.digest == earlier.digest or part.key == earlier.key:
+                return
+            yield part
+
+    def _predecessor(self, step: Step) -> Step | None:
+        story = step.story
+        twin = self._told.get(story.digest)
+        if twin and _is_retry(twin, step):
+            if twin.call.error:
+                self._continue(twin)
+            return twin
+        if twin and not (story.begun or story.compacted):
+            return None
+        continued, branched = self._beginnings(step)
+        if continued and (step.follows_reply or twin):
+            return self._continue(continued)
+        if source := self._source(step, continued.story.size if continued else 0):
+            if branched and _was_aside(branched, step):
+                return self._continue(branched)
+            return source
+        if continued and (continued is continued.conversation[-1] or not story.compacted):
+            return self._continue(continued)
+        for earlier in (twin, continued, branched):
+            if earlier and earlier.resembles(step) and _may_resume(earlier.conversation[-1], step):
+                return earlier
+        return self._summarised(step)
+
+    def _beginnings(self, step: Step) -> tuple[Step | None, Step | None]:
+        """The waiting step whose story this one extends, and the nearest step of any kind whose story it does."""
+        nearest, added = None, step.story
+        for story in step.story.before or ():
+            if story.digest in self._told:
+                waiting = self._waiting.get(story.digest, ())
+                for earlier in waiting:
+                    if added.key in earlier.said and (earlier.resembles(step) or not step.story.spoken):
+                        step.follows_reply = True
+                        return earlier, nearest
+                for earlier in reversed(waiting):
+                    if earlier.resembles(step):
+                        return earlier, nearest
+                if nearest:
+                    break
+                nearest = self._told[story.digest]
+            added = story
+        return None, nearest
+
+    def _source(self, step: Step, beyond: int) -> Step | None:
+        """The step that the view's latest known reply or result came from."""
+        for story in step.story:
+            if story.size <= beyond:
+                break
+            if story.spoken:
+                continue
+            source = self._sources.get((step.story.opening, story.key))
+            if not source and (source := self._sources.get(story.key)):
+                slid = source.story.system == step.story.system and source.conversation[-1] is source
+                source = source if slid or _is_telling(story.key) else None
+            if source:
+                return source if source.resembles(step) or not step.story.spoken else None
+        return None
+
+    def _continue(self, earlier: Step) -> Step:
+        """Make it the last step of its conversation, parting from it whatever was taken to succeed it."""
+        waiting = self._waiting[earlier.story.digest]
+        if earlier in waiting:
+            waiting.remove(earlier)
+        conversation = earlier.conversation
+        if conversation[-1] is not earlier:
+            parted: list[Step] = []
+            while conversation[-1] is not earlier:
+                parted.append(conversation.pop())
+                parted[-1].conversation = parted
+            parted.reverse()
+        return earlier
+
+    def _summarised(self, step: Step) -> Step | None:
+        """The same agent's conversation for which this view's summary stands."""
+        recent = [other for agent in _agent_keys(step) for other in self._agents.get(agent, ())]
+        if not step.story.compacted:
+            recent = [other for other in recent if other.story.begun and other.story.size >= step.story.size]
+            if not recent or not self._has_summary(step.call.view):
+                return None
+        return max(
+            recent, key=lambda other: (other.story.opening == step.story.opening, other.unfinished), default=None
+        )
+
+    def _has_summary(self, view: View) -> bool:
+        """Whether a message is headed as a summary, or quotes what a side call has just written."""
+        asides = [step.call.reply for step in self.steps[-2:] if len(step.conversation) == 1 and not step.tools]
+        written = [text for reply in asides for message in reply if len(text := message.text.strip()) >= _TELLING]
+        texts = [message.text for message in view if message.role != "tool"]
+        return any(_SUMMARY.match(text) or any(piece in text for piece in written) for text in texts)
+
+
+def _keys(message: Message) -> list[Hashable]:
+    """What stays the same in a message from the reply that wrote it to every view that holds it."""
+    calls: list[Hashable] = []
+    texts: list[Hashable] = []
+    for part in message.parts:
+        if isinstance(part, ToolCall):
+            calls.append(part.id if _is_telling(part.id) else (part.id, part.name, part.arguments.replace(" ", "")))
+        elif isinstance(part, ToolResult):
+            calls.append(("result", part.id or part.name))
+        elif isinstance(part, Text) and part.text:
+            texts.append(part.text)
+    return calls or texts or ([message.parts] if message.role == "user" else [])
+
+
+def _is_telling(key: Hashable) -> bool:
+    return isinstance(key, str) and len(key) >= _TELLING
+
+
+def _agent_keys(step: Step) -> list[Hashable]:
+    return [(step.story.system, step.tools), step.tools or step.story.system]
+
+
+def _is_retry(earlier: Step, step: Step) -> bool:
+    unanswered = earlier.call.error or not (earlier.call.reply or earlier.call.pending)
+    return bool(unanswered) and earlier is earlier.conversation[-1] and earlier.resembles(step)
+
+
+def _was_aside(branched: Step, step: Step) -> bool:
+    """Whether the one call after `branched` only asked something of its history, which `step` now carries on."""
+    last = branched.conversation[-1]
+    if len(branched.conversation) < 2 or branched.conversation[-2] is not branched:
+        return False
+    if not (last.follows_reply and last.story.spoken) or last.unfinished or last.story.digest == step.story.digest:
+        return False
+    added = {story.key for story in step.story if story.size > branched.story.size}
+    return bool(added & branched.said) and not added & last.said
+
+
+def _may_resume(last: Step, step: Step) -> bool:
+    return step.story.compacted or step.story.begun or bool(last.call.tool_calls)
