@@ -26,6 +26,8 @@ from sessions.providers.values import (
 )
 
 _THINKING = ("thinking", "redacted_thinking")
+_OWN_PASSES = ("message", "fallback_message")
+"""The iterations that the top-level usage already counts."""
 _PASSES = {"compaction": "server-side compaction", "advisor_message": "advisor"}
 
 
@@ -87,7 +89,7 @@ class Anthropic(TurnsApi):
         for event in events:
             match event.get("type"):
                 case "message_start":
-                    body = dict(event["message"])
+                    body = event["message"] | {"stop_reason": None}
                     blocks = dict(enumerate(listed(body.get("content"))))
                 case "content_block_start":
                     blocks[event["index"]] = event["content_block"]
@@ -96,6 +98,7 @@ class Anthropic(TurnsApi):
                         if key != "type" and isinstance(piece, str):
                             pieces.setdefault((event["index"], key), []).append(piece)
                 case "message_delta":
+                    body.pop("stop_reason", None)
                     body |= known(**event.get("delta") or {}, context_management=event.get("context_management"))
                     body["usage"] = (body.get("usage") or {}) | known(**event.get("usage") or {})
                     error = None
@@ -115,13 +118,12 @@ class Anthropic(TurnsApi):
     def decode_reply(self, body: Json) -> Reply:
         model, content = string(body.get("model")), listed(body.get("content"))
         usage = self.decode_usage(body.get("usage"))
-        if usage and body.get("stop_reason", "") is None:
+        if usage and body.get("stop_reason", "") is None:  # the message as it stood when its stream began
             usage = replace(usage, output_is_floor=True)
         passes = tuple(
             Pass(_PASSES.get(each["type"], string(each["type"])), string(each.get("model")) or model, billed)
             for each in listed(dig(body, "usage.iterations"))
-            if not string(each.get("type")).endswith("message") or each["type"] in _PASSES
-            if each.get("type") and (billed := self.decode_usage(each))
+            if each.get("type", "message") not in _OWN_PASSES and (billed := self.decode_usage(each))
         )
         changes = [_edit(edit) for edit in listed(dig(body, "context_management.applied_edits"))]
         if any(dig(block, "type") == "compaction" for block in content):

@@ -75,12 +75,10 @@ class Api(ABC):
 
     def system_count(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> int:
         """How many of the first messages belong in the system prompt's field."""
-        count = 0
-        while self.system_keys and count < len(messages) and self.fits_system_field(messages[count]):
-            count += 1
-        return count
+        return 0
 
     def fits_system_field(self, message: Message) -> bool:
+        """Whether this is a system message that was not sent as an item."""
         return message.role == "system" and not (message.raw or b"").startswith(b"{")
 
     def repair(self, body: Json) -> None:

@@ -45,6 +45,9 @@ class Bedrock(TurnsApi):
         seconds = max((lifetime(block["cachePoint"]) for block in blocks if "cachePoint" in block), default=0)
         return message_of(item["role"], [part for part in parts if part != Text("")], cache_seconds=seconds)
 
+    def fits_system_field(self, message: Message) -> bool:
+        return message.role == "system"
+
     def text_block(self, text: str) -> Json:
         return {"text": text}
 
@@ -92,7 +95,7 @@ class Bedrock(TurnsApi):
     def assemble(self, events: list[Json]) -> Json:
         body: Json = {"error": CUT_SHORT}
         pieces: dict[int, list[Json]] = {}
-        for kind, event in (pair for event in events for pair in event.items()):
+        for kind, event in (pair for each in events for pair in each.items()):
             if kind in ("contentBlockStart", "contentBlockDelta"):
                 pieces.setdefault(event.get("contentBlockIndex", 0), []).append(event.get("start") or event["delta"])
             elif kind == "messageStop":
@@ -128,7 +131,8 @@ class Bedrock(TurnsApi):
 
 def _part(block: Json, role: str) -> Part:
     """A block is an object whose one key says what it is."""
-    kind, value = next(iter(block.items()), ("text", ""))
+    kind = next(iter(block), "text")
+    value: Any = block.get(kind)
     match kind:
         case "text" | "json":
             return Text(string(value))

@@ -18,33 +18,22 @@ def request_body(call: Call) -> Json:
     """What was sent; for a simulated or rebuilt call, a request that its provider would accept."""
     envelope, api = call.envelope, APIS[call.envelope.api]
     body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
-    messages = list(call.view)
-    original = call.recorded or call
-    as_sent = (
-        bool(envelope.fields)
-        and all(message.raw for message in messages)
-        and (original is call or (call.held == original.held and messages == list(original.view)))
-    )
     if api.decode_tools(api.tool_definitions(body)) != envelope.tools:
         api.place_tools(body, [api.encode_tool(loads(tool.raw)) for tool in envelope.tools])
-    if not call.held and (original.held or not original.unrecorded):
+    original = call.recorded or call
+    if not call.held and (original.held or not original.unrecorded):  # the view is all there is, so send it whole
         body = {key: value for key, value in body.items() if not (key in POINTERS and value)}
-
-    leading = api.system_count(messages, envelope.fields)
-    _place_system(api, body, messages[:leading], as_sent)
-    messages = messages[leading + call.held :]
-    if not as_sent:
-        body[api.list_key] = _items(api, _with_ids(messages) if api.needs_ids else messages)
-        api.repair(body)
-    elif len(messages) == 1 and isinstance(text := loads(messages[0].raw or b""), str):
-        body[api.list_key] = text
-    elif api.list_key in body and body[api.list_key] is None:
-        body[api.list_key] = _items(api, messages)
+    messages = list(call.view)
+    unchanged = call.held == original.held and messages == list(original.view)
+    if envelope.fields and unchanged and all(message.raw for message in messages):
+        _fill_as_sent(api, body, messages, call.held)
+    else:
+        _fill_anew(api, body, messages, call.held)
     return body
 
 
 def response_body(call: Call) -> Json | list[Any] | str | None:
-    """What was received, else a body built from the reply. Nothing was billed for a simulated call, so it has no usage."""
+    """What was received, else a body built from the reply. A simulated call was never billed, so has no usage."""
     if call.response is not None and not call.recorded:
         try:
             body: Json | list[Any] = loads(call.response)
@@ -59,14 +48,31 @@ def response_body(call: Call) -> Json | list[Any] | str | None:
     return built or None
 
 
-def _place_system(api: Api, body: Json, messages: list[Message], as_sent: bool) -> None:
-    key = next((key for key in api.system_keys if key in body), next(iter(api.system_keys), ""))
-    if len(messages) == 1 and messages[0].raw:
+def _fill_as_sent(api: Api, body: Json, messages: list[Message], held: int) -> None:
+    values = [loads(message.raw or b"") for message in messages]
+    if (key := _system_key(api, body)) and messages and api.fits_system_field(messages[0]):
+        body[key] = values.pop(0)
+    values = values[held:]
+    if api.list_key in body and body[api.list_key] is None:
+        body[api.list_key] = values[0] if len(values) == 1 and isinstance(values[0], str) else values
+
+
+def _fill_anew(api: Api, body: Json, messages: list[Message], held: int) -> None:
+    leading, key = api.system_count(messages, body), _system_key(api, body)
+    if key and leading == 1 and messages[0].raw and api.fits_system_field(messages[0]):
         body[key] = loads(messages[0].raw)
-    elif messages:
-        body[key] = api.encode_system(messages)
-    elif not as_sent and body.get(key) is None:
-        body.pop(key, None)
+    elif leading:
+        body[key or api.system_keys[0]] = api.encode_system(messages[:leading])
+    elif key:
+        del body[key]
+    messages = messages[leading + held :]
+    body[api.list_key] = _items(api, _with_ids(messages) if api.needs_ids else messages)
+    api.repair(body)
+
+
+def _system_key(api: Api, body: Json) -> str | None:
+    """The field that the recorded request's system prompt was taken from."""
+    return next((key for key in api.system_keys if key in body and body[key] is None), None)
 
 
 def _items(api: Api, messages: Iterable[Message]) -> list[Json]:

@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, and the hosts that imitate it."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -105,7 +106,7 @@ class Chat(Api):
         return body | {"choices": [{"message": _joined(deltas)}] if deltas else []}
 
     def decode_reply(self, body: Json) -> Reply:
-        choice = next(iter(listed(body.get("choices"))), {})
+        choice: Json = next(iter(listed(body.get("choices"))), {})
         message = choice.get("message")
         return Reply(
             items=[message | {"role": "assistant"}] if message else [],
@@ -166,7 +167,7 @@ def _joined(deltas: list[Json]) -> Json:
         message["function_call"] = _joined_function(pieces)
     calls: list[list[Json]] = []
     by_index: dict[Any, list[Json]] = {}
-    for piece in (piece for delta in deltas for piece in listed(delta.get("tool_calls"))):
+    for piece in (each for delta in deltas for each in listed(delta.get("tool_calls"))):
         earlier = by_index.get(piece.get("index"))
         if earlier is None or _starts_another(piece, earlier):
             by_index[piece.get("index")] = earlier = []
@@ -203,7 +204,7 @@ def _joined_function(pieces: list[Json]) -> Json:
 def _joined_blocks(pieces: list[Any]) -> list[Json]:
     """Pieces that are lists of blocks, with each run of text or of thinking made one block."""
     blocks: list[Json] = []
-    for piece in (each for piece in pieces for each in listed(piece)):
+    for piece in chain.from_iterable(map(listed, pieces)):
         block = {"type": "text", "text": piece} if isinstance(piece, str) else dict(piece)
         if "thinking" in block:
             block["thinking"] = texts(block["thinking"])

@@ -1,6 +1,6 @@
 """From the bodies in one file to calls that share their messages, envelopes and views."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from sessions.chain import EMPTY, Chain
 from sessions.jsontext import loads
-from sessions.model import Call, Envelope, Message, Text, Tool, ToolResult, View
+from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.providers.api import Api
 from sessions.providers.generated import marked
 from sessions.providers.held import Held, Server, stored_prompt
+from sessions.providers.naming import ResultNames
 from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model
 from sessions.providers.replies import Response, body_bytes, parse, read_reply, unreadable
 from sessions.providers.responses import Responses
@@ -26,14 +27,13 @@ class Decoder:
     def __init__(self) -> None:
         self._splitter = Splitter()
         self._server = Server()
+        self._names = ResultNames()
         self._views: Trie[Message] = Trie()
         self._decoded: dict[tuple[Api, View], dict[Chain[bytes], View]] = {}
         self._signs: dict[Chain[bytes], str | None] = {}
         self._values: dict[bytes, Any] = {}
         self._messages: dict[tuple[Api, bytes], Message] = {}
         self._prompts: dict[tuple[Api, bytes], Message] = {}
-        self._named: dict[tuple[Message, tuple[str, ...]], Message] = {}
-        self._tool_names: dict[str, str] = {}
         self._tools: dict[tuple[Api, tuple[bytes | None, ...]], tuple[Tool, ...]] = {}
         self._envelopes: dict[tuple[Any, ...], Envelope] = {}
         self._generated: dict[Any, Any] = {}
@@ -68,7 +68,7 @@ class Decoder:
 
     def message(self, api: str, item: bytes | Json) -> Message:
         """One item, with its results named after the latest calls that had their ids."""
-        return self._answering(self._item(APIS[api], spelled(item) if isinstance(item, dict) else bytes(item)))
+        return self._names.named(self._item(APIS[api], spelled(item) if isinstance(item, dict) else bytes(item)))
 
     def envelope(self, api: str, model: str = "", tools: Sequence[Json] = ()) -> Envelope:
         """For a format that has no request bodies."""
@@ -125,11 +125,11 @@ class Decoder:
                 after = Held(self._views.extend(view, messages), prompt, held.unrecorded)
                 self._server.remember(fields, reply.id, after)
 
-        found = {
+        found: Json = {
             "reply": messages,
             "model": reply.model or envelope.model,
             "usage": reply.usage,
-            "passes": reply.passes,
+            "passes": tuple(replace(each, model=each.model or envelope.model) for each in reply.passes),
             "error": reply.error,
             "started": reply.created,
             "seconds": reply.seconds,
@@ -180,9 +180,9 @@ class Decoder:
             items = items.parent
         view = decoded[items]
         if new:
-            self._note_calls(_last_turn(view))  # another conversation may have used the same ids since
+            self._names.resume(view)
         for link in reversed(new):
-            view = decoded[link] = self._views.link(view, self._answering(self._item(api, link.last)))
+            view = decoded[link] = self._views.link(view, self._names.named(self._item(api, link.last)))
         return view
 
     def _item(self, api: Api, raw: bytes) -> Message:
@@ -198,33 +198,6 @@ class Decoder:
             message = self._messages[api, raw] = marked(replace(message, raw=raw), self._generated)
         return message
 
-    def _answering(self, message: Message) -> Message:
-        """The message with its results named. The same bytes can answer different tools where a host reuses ids."""
-        if message.role != "tool":
-            self._note_calls([message])
-            return message
-        names = tuple(result.name or self._tool_names.get(result.id, "") for result in message.results)
-        if (message, names) not in self._named:
-            name = iter(names)
-            parts = tuple(replace(p, name=next(name)) if isinstance(p, ToolResult) else p for p in message.parts)
-            self._named[message, names] = replace(message, parts=parts)
-        return self._named[message, names]
-
-    def _note_calls(self, messages: Iterable[Message]) -> None:
-        for message in messages:
-            for call in message.tool_calls:
-                self._tool_names[call.id] = call.name
-
 
 def _first_sign(sign: str | None, raw: bytes) -> str | None:
     return sign or message_sign(loads(raw))
-
-
-def _last_turn(view: View) -> list[Message]:
-    """The model's messages that the next results would answer."""
-    while view.size and view.last.role == "tool":
-        view = view.parent
-    start = view
-    while start.size and start.last.role == "assistant":
-        start = start.parent
-    return view.since(start.size)

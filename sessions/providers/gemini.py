@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -46,7 +46,8 @@ class Gemini(TurnsApi):
         return message_of(item.get("role"), [part for block in listed(item.get("parts")) for part in _parts(block)])
 
     def decode_system(self, value: Any) -> Message:
-        return self.decode_message({"role": "system", "parts": dig(value, "parts") or value})
+        parts = dig(value, "parts")
+        return self.decode_message({"role": "system", "parts": value if parts is None else parts})
 
     def fits_system_field(self, message: Message) -> bool:
         return message.role == "system"
@@ -145,7 +146,7 @@ class Gemini(TurnsApi):
         return known(candidates=[candidate], usageMetadata=usage, modelVersion=call.model, createTime=created)
 
 
-@cache
+@lru_cache
 def _camel_key(key: str) -> str:
     return re.sub(r"_([a-z])", lambda match: match[1].upper(), key)
 
@@ -160,7 +161,7 @@ def _blocked(body: Json) -> Any:
 
 
 def _parts(value: Any) -> Iterator[Part]:
-    block = {"text": value} if isinstance(value, str) else _camel(value)
+    block: Json = {"text": value} if isinstance(value, str) else _camel(value)
     if block.get("thought"):
         yield reasoning(block, block.get("text"))
         return

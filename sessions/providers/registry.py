@@ -51,7 +51,7 @@ def identify(url: str, fields: Mapping[str, Any], sign: Callable[[], str | None]
     name = _by_path(path)
     if name and APIS[name].list_key in fields:
         return name
-    if "contents" in fields:
+    if "contents" in fields and (not path or "model" in fields or "generationConfig" in fields):
         return Gemini.name
     if "messages" in fields:
         if name := _by_reply(reply) or _by_fields(fields) or sign():

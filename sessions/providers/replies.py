@@ -51,7 +51,7 @@ def read_reply(api: Api, content: Any, status: int | None) -> Reply:
         return Reply(error=f"{failure or 'The response is not JSON'}: {_excerpt(content)}")
     try:
         events = content if isinstance(content, list) else [content] if api.is_event(content) else None
-        body = content if events is None else api.assemble([event for event in events if event is not None])
+        body: Any = content if events is None else api.assemble([event for event in events if event is not None])
         reply = api.decode_reply(body)
         if reply.created is not None:
             reply.created = _seconds(reply.created)
@@ -59,7 +59,7 @@ def read_reply(api: Api, content: Any, status: int | None) -> Reply:
         return Reply(error=failure or unreadable(error))
     problem = next(filter(None, (dig(event, "problem") for event in events or ())), None)
     reply.error = problem or _error_text(body.get("error")) or reply.error
-    if not reply.error and (failure or not (reply.items or reply.usage or reply.model or _is_empty_reply(body))):
+    if not reply.error and (failure or not (reply.items or reply.usage or _is_empty_reply(body))):
         said = _error_text(body.get("message") or body.get("Message") or body.get("detail"))
         reply.error = said or f"{failure or 'The response holds no reply'}: {_excerpt(body)}"
     return reply
@@ -96,7 +96,8 @@ def _events(stream: bytes) -> list[Any]:
     """The data of each event. One that is not JSON is where the stream was cut, or is reported as its error."""
     events: list[Any] = []
     unfinished: list[bytes] = []
-    for line in stream.splitlines():
+    lines = stream.splitlines()
+    for at, line in enumerate(lines):
         if line.startswith(b"data:"):
             data = line[5:].strip()
             if data == b"[DONE]":
@@ -109,7 +110,8 @@ def _events(stream: bytes) -> list[Any]:
                 events.append({"problem": problem})
             unfinished = []
         elif line.startswith(b"{"):  # Gemini ends a failed stream with a bare error
-            _add(events, stream[stream.index(line) :] if line == b"{" else line)
+            _add(events, b"".join(lines[at:]))
+            break
     return events
 
 

@@ -11,7 +11,6 @@ from sessions.providers.openai_content import decode_content, encode_content, te
 from sessions.providers.values import (
     Json,
     cache_seconds,
-    dig,
     known,
     listed,
     media,
@@ -67,13 +66,13 @@ class Responses(Api):
 
     def system_count(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> int:
         """System messages may stand among the items, so only a prompt that came from `instructions` goes there."""
-        first = messages[:1] if fields.get("instructions", "") is None or (messages and messages[0].raw) else []
-        return super().system_count(first, fields)
+        return int("instructions" in fields and any(map(self.fits_system_field, messages[:1])))
 
     def repair(self, body: Json) -> None:
-        items = []
-        for by_model, run in groupby(body["input"], lambda item: self.decode_message(item).role == "assistant"):
-            items += _self_contained(list(run)) if by_model else run
+        items: list[Json] = []
+        for by_model, group in groupby(body["input"], lambda item: self.decode_message(item).role == "assistant"):
+            run = list(group)
+            items += _self_contained(run) if by_model else run
         asked = {item.get("call_id"): _type(item) for item in items if _type(item) in _ARGUMENTS}
         body["input"] = [_as_answer(item, asked) if _type(item) == "function_call_output" else item for item in items]
 
@@ -171,7 +170,10 @@ def _self_contained(turn: list[Json]) -> list[Json]:
         turn.pop()
     if any(_type(item) == "reasoning" for item in turn):
         return turn
-    return [known(**item | {"id": None}) if _type(item) in ("function_call", "message") else item for item in turn]
+    for item in turn:
+        if _type(item) in ("function_call", "message"):
+            item.pop("id", None)
+    return turn
 
 
 def _as_answer(item: Json, asked: Mapping[Any, str]) -> Json:

@@ -1,7 +1,7 @@
 """What Anthropic, Gemini and Bedrock share: two roles that take turns, and messages that are lists of blocks."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from sessions.jsontext import loads
@@ -47,6 +47,9 @@ class TurnsApi(Api):
             self.add_breakpoint(blocks, message.cache_seconds)
         role = self.model_role if message.role == "assistant" else "user"
         return [{"role": role, self.blocks_key: blocks}] if blocks else []
+
+    def system_count(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> int:
+        return next((at for at, message in enumerate(messages) if message.role != "system"), len(messages))
 
     def encode_system(self, messages: Sequence[Message]) -> Any:
         blocks: list[Json] = []
