@@ -40,3 +40,5 @@ class Figures(Struct, frozen=True, gc=False, kw_only=True):
     """How much of the input repeats the beginning of the thread's previous request."""
     window: int | None
     """The most input that the model takes."""
+    input_unknown: bool = False
+    """The file has neither this call's messages nor its usage, so the zeros above stand for nothing."""

@@ -36,6 +36,9 @@ _LONGEST_CHUNK = 100_000  # tiktoken panics on a million spaces, so a run with n
 _chunks = re.compile(rf"(?s).{{{_CHUNK_CHARS}}}.{{0,{_LONGEST_CHUNK}}}?{_CUT}|.{{1,{_LONGEST_CHUNK}}}").findall
 _line_end = re.compile(r"\n(?=[^\s/])").search
 
+_SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
+_SPLIT_TOKENS = 0.5  # what a window gains on average by starting and ending inside a token
+
 _counters: dict[str, Callable[[str], int]] = {}
 _loading = threading.Lock()
 
@@ -51,6 +54,18 @@ def count(text: str, encoding: str = "o200k_base") -> int:
         return counter(text)
     start = found.end() if (found := _line_end(text)) else 0
     return sum(map(counter, _chunks(text, 0, start) + _chunks(text, start)))
+
+
+def estimate(text: str) -> int:
+    """`count`, for a long text scaled up from evenly spread windows. For models whose own tokenizer is not public."""
+    if len(text) <= _SAMPLED_FROM:
+        return count(text)
+    windows = min(max(len(text) // _WINDOW_EVERY, _FEWEST_WINDOWS), _MOST_WINDOWS)
+    stride = len(text) // windows
+    first = (stride - _WINDOW_CHARS) // 2
+    sample = "".join([text[at : at + _WINDOW_CHARS] for at in range(first, first + stride * windows, stride)])
+    counter = _counters.get("o200k_base") or _load("o200k_base")
+    return round((counter(sample) - _SPLIT_TOKENS * windows) * len(text) / len(sample))
 
 
 def encoding_for(model: str) -> str:

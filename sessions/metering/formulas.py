@@ -1,0 +1,175 @@
+"""What each provider adds around the text of a request. The constants were fitted to billed usage."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sessions import jsontext
+from sessions.metering import definitions, tokens
+from sessions.metering.catalog import plain_name
+from sessions.metering.definitions import Style, compact, mapping
+from sessions.model import Envelope, Message, Opaque, Tool, ToolCall, ToolResult
+
+
+class Formula(Struct, frozen=True, eq=False, kw_only=True):
+    """A formula for a model with no public tokenizer: `o200k_base` times a factor, and fixed overheads."""
+
+    encoding: str = "o200k_base"
+    exact: bool = False
+    """The encoding is the model's own."""
+    factor: float = 1.0
+    request: int = 0
+    message: int = 0
+    call: int = 0
+    result: int = 0
+    tools: int = 0
+    schema: int = 0
+    media: int = 0
+    """A typical image, sound or file, whose real size only reported usage shows."""
+
+    def scaled(self, count: int) -> int:
+        return round(count * self.factor)
+
+    def text(self, text: str) -> int:
+        return round(tokens.count(text, self.encoding) * self.factor)
+
+    def texts(self, texts: Sequence[str]) -> list[int]:
+        return [self.text(text) for text in texts]
+
+    def framing(self, message: Message) -> int:
+        return self.message
+
+    def calls(self, calls: Sequence[ToolCall]) -> list[int]:
+        return [self.call + self.scaled(tokens.estimate(call.arguments)) for call in calls]
+
+    def tool_result(self, result: ToolResult) -> int:
+        return self.result + self.scaled(tokens.estimate(result.text))
+
+    def opaque(self, block: Opaque) -> int:
+        if block.kind in ("image", "audio", "file") and not block.readable:
+            return self.media
+        return self.scaled(tokens.estimate(block.readable))
+
+    def preamble(self, envelope: Envelope) -> tuple[int, int]:
+        """The tokens of the tool definitions, and of the other instructions that the request's fields stand for."""
+        output = definitions.output_format(envelope.fields)
+        schema = self.schema + self.text(json.dumps(output["schema"], ensure_ascii=False)) if output else 0
+        return (_tool_tokens(self, envelope.tools) if envelope.tools else 0), schema
+
+    def tool_text(self, tools: Sequence[Tool]) -> str:
+        return "".join(compact(definitions.as_json(tool)) for tool in tools)
+
+    def junction(self, system: str | None, has_tools: bool) -> int:
+        """What it takes to attach the preamble to the text of a leading system message, or to do without one."""
+        return 0
+
+
+@lru_cache(maxsize=256)
+def _tool_tokens(formula: Formula, tools: tuple[Tool, ...]) -> int:
+    return formula.tools + formula.text(formula.tool_text(tools))
+
+
+class Claude(Formula, frozen=True, eq=False, kw_only=True):
+    forced_tool: int = 0
+    thinking: int = 29
+
+    def tool_text(self, tools: Sequence[Tool]) -> str:
+        return "\n".join(json.dumps(definitions.as_json(tool), ensure_ascii=False) for tool in tools)
+
+    def preamble(self, envelope: Envelope) -> tuple[int, int]:
+        tools, other = super().preamble(envelope)
+        if tools and mapping(envelope.fields.get("tool_choice")).get("type") in ("any", "tool"):
+            tools += self.forced_tool
+        return tools, other + self.thinking * (mapping(envelope.fields.get("thinking")).get("type") == "enabled")
+
+
+class OpenAI(Formula, frozen=True, eq=False, kw_only=True):
+    style: Style = Style()
+    tools_and_system: int = 0
+    group: int | None = None
+    """The overhead of parallel calls, where they are written as one."""
+
+    def texts(self, texts: Sequence[str]) -> list[int]:
+        counts = [self.text(text) for text in texts[:-1]]
+        return [*counts, max(0, self.text("\n".join(texts)) - sum(counts))]
+
+    def framing(self, message: Message) -> int:
+        if message.role == "tool" or (message.role == "assistant" and not message.text):
+            return 0
+        return self.message + (self.text(message.name) + 1 if message.name else 0)
+
+    def calls(self, calls: Sequence[ToolCall]) -> list[int]:
+        if self.group is None or len(calls) == 1:
+            return [self._addressed(call.name) + self.call + self.text(_squeezed(call.arguments)) for call in calls]
+        uses = ",".join(
+            f'{{"recipient_name":"functions.{call.name}","parameters":{_squeezed(call.arguments)}}}' for call in calls
+        )
+        return [self.message + self.group + self.text(f'{{"tool_uses":[{uses}]}}')] + [0] * (len(calls) - 1)
+
+    def tool_result(self, result: ToolResult) -> int:
+        return self._addressed(result.name) + self.text(result.text)
+
+    def preamble(self, envelope: Envelope) -> tuple[int, int]:
+        tools = _tool_tokens(self, envelope.tools) if envelope.tools else 0
+        if not (output := definitions.output_format(envelope.fields)):
+            return tools, 0
+        return tools, self.text(definitions.format_section(output)) + (1 if tools else self.schema)
+
+    def tool_text(self, tools: Sequence[Tool]) -> str:
+        return definitions.tools_section(tools, self.style)
+
+    def junction(self, system: str | None, has_tools: bool) -> int:
+        if system is None:
+            return self.message
+        ending = system[-200:]
+        return self.text(ending + "\n\n") - self.text(ending) + self.tools_and_system * has_tools
+
+    def _addressed(self, tool: str) -> int:
+        return self.message + self.text(f"functions.{tool}")
+
+
+def _squeezed(arguments: str) -> str:
+    try:
+        return jsontext.dumps(jsontext.loads(arguments)).decode()
+    except (ValueError, RecursionError):
+        return arguments
+
+
+_GPT = OpenAI(exact=True, request=3, message=4, media=765)
+_CHAT_4 = replace(_GPT, tools=-1, schema=4, call=3, group=5, style=Style(True, comments="trimmed lines"))
+_CHAT_3 = replace(_CHAT_4, encoding="cl100k_base", style=Style(inline_objects=True))
+_CHAT_5 = replace(_GPT, request=2, tools=80, call=9)
+_RESPONSES_4 = replace(_GPT, tools=-7, tools_and_system=4, schema=-3, call=4, style=Style(True, True, "every line"))
+_RESPONSES_5 = replace(_GPT, request=2, tools=-2, tools_and_system=3, schema=-4, call=10)
+_OTHER = replace(_CHAT_4, exact=False)
+_CLAUDE_4 = Claude(factor=1.09, request=4, message=3, call=30, result=22, tools=313, schema=125, media=1200)
+_CLAUDE_4_5 = replace(_CLAUDE_4, tools=497, forced_tool=94)
+_GEMINI_2 = Formula(media=258)
+
+_FAMILIES: Mapping[
+    str, tuple[Formula, Formula]
+] = {  # by a pattern of the plain name: (through Chat, through Responses)
+    r"gpt-(3-?5|4$|4-(turbo|32k|vision|\d{4}))": (_CHAT_3, _CHAT_3),
+    r"gpt-4": (_CHAT_4, _RESPONSES_4),
+    r"gpt-[5-9]|^o\d|^codex": (_CHAT_5, _RESPONSES_5),
+    r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": (_CLAUDE_4,) * 2,
+    r"claude-(\w+-)?4-[56]": (_CLAUDE_4_5,) * 2,
+    r"claude": (replace(_CLAUDE_4_5, factor=1.37),) * 2,
+    r"gemini-(1|2-0)": (_GEMINI_2,) * 2,
+    r"gemini": (replace(_GEMINI_2, result=8),) * 2,
+}
+
+
+@cache
+def formula_for(model: str, api: str) -> Formula:
+    name = plain_name(model)
+    for pattern, formulas in _FAMILIES.items():
+        if re.search(pattern, name):
+            return formulas[api == "openai-responses"]
+    return {"anthropic": _CLAUDE_4_5, "gemini": _GEMINI_2}.get(api, _OTHER)
