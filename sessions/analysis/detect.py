@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sessions.analysis.agreement import content
 from sessions.analysis.learned import Learned
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
-from sessions.chain import EMPTY
-from sessions.model import Call, Message, Rope, ToolCall, ToolResult, View
+from sessions.model import Rope
 from sessions.policies import Settings
 from sessions.policies.sizes import Scale, approximate
 
@@ -41,47 +41,6 @@ def detect(guesses: Iterator[Settings], matching: Callable[[Settings], int], cal
         if reproduced > best.reproduced:
             best = Detection(replace(settings, policy="recorded"), settings.policy, reproduced, calls)
     return best
-
-
-def matches(recorded: Sequence[Call], simulated: Sequence[Call]) -> int:
-    """How many calls were sent the same content in both."""
-    count = agreed = 0
-    ropes = _RopeComparer()
-    before: tuple[View, View] = (EMPTY, EMPTY)
-    for a, b in ((x.view, y.view) for x, y in zip(recorded, simulated, strict=True)):
-        agreed = min(agreed, a.diff(before[0]).kept, b.diff(before[1]).kept)
-        before = a, b
-        if len(a) == len(b):
-            for x, y in zip(a.since(agreed), b.since(agreed), strict=True):
-                if x is not y and not ropes.same(x, y):
-                    break
-                agreed += 1
-            count += agreed == len(a)
-    return count
-
-
-class _RopeComparer:
-    """Compares messages, without going again over the pieces that two ledgers were last found to share."""
-
-    def __init__(self) -> None:
-        self._equal = (EMPTY, EMPTY)
-
-    def same(self, x: Message, y: Message) -> bool:
-        if (
-            len(x.parts) == len(y.parts) == 1
-            and isinstance(a := x.parts[0], Rope)
-            and isinstance(b := y.parts[0], Rope)
-        ):
-            known = len(self._equal[0]) == len(self._equal[1])
-            start = min(a.pieces.diff(self._equal[0]).kept, b.pieces.diff(self._equal[1]).kept) if known else 0
-            if same := "".join(a.pieces.since(start)) == "".join(b.pieces.since(start)):
-                self._equal = a.pieces, b.pieces
-            return same
-        return x.parts == y.parts or _content(x) == _content(y)
-
-
-def _content(message: Message) -> Hashable:
-    return message.text, tuple(part.id for part in message.parts if isinstance(part, (ToolCall, ToolResult)))
 
 
 def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) -> Iterator[Settings]:
@@ -115,7 +74,7 @@ def _ledgers(transcript: Transcript, visibility: Visibility, learned: Learned, b
         for message in moment.new:
             results = 0 if message.from_user else results + len(message.results)
         if len(call.view) != len(moment.history) or (call.view and call.view.last is not moment.history.last):
-            if len(call.view) == len(moment.history) and _content(call.view.last) == _content(moment.history.last):
+            if len(call.view) == len(moment.history) and content(call.view.last) == content(moment.history.last):
                 continue
             thresholds = range(min(before + 1, results), results + 1)
             break

@@ -11,7 +11,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.analysis.detect import Detection, detect, guesses, matches
+from sessions.analysis.agreement import agreement
+from sessions.analysis.detect import Detection, detect, guesses
 from sessions.analysis.learned import Learned
 from sessions.analysis.rows import Rows
 from sessions.analysis.simulate import Replay, Simulator
@@ -163,9 +164,17 @@ class Inspection:
             return self.recorded.detected
         return detect(self._guesses(), self._matching, len(self.session.calls))
 
+    @cached_property
+    def noted(self) -> Settings | None:
+        """The settings that our own agent wrote into the trace, if this version understands them."""
+        try:
+            return Settings(**self.session.run.settings) if self.session.run.settings else None
+        except (TypeError, ValueError):
+            return None
+
     def _guesses(self) -> Iterator[Settings]:
-        if noted := self.session.run.settings:
-            yield Settings(**{name: value for name, value in noted.items() if name in Settings().fields()})
+        if self.noted:
+            yield self.noted
         compacted = [name for name in self.session.threads if self.transcript(name).compacted]
         if self.session.calls:
             name = self.main if self.main in compacted or not compacted else compacted[0]
@@ -175,7 +184,8 @@ class Inspection:
 
     def _matching(self, settings: Settings) -> int:
         replays = Simulation(self, settings).replays
-        return sum(matches(thread.calls, replays[name].calls) for name, thread in self.session.threads.items())
+        threads = self.session.threads.items()
+        return sum(n is None for name, thread in threads for n in agreement(thread.calls, replays[name].calls))
 
     def simulate(self, settings: Settings | Mapping[str, Any]) -> Simulation:
         """The run under these settings, or under the recorded ones with these changes."""
@@ -202,8 +212,9 @@ class Simulation(Inspection):
         self.recorded = recorded
 
     def _replay(self, thread: str, skip: frozenset[int] = frozenset()) -> Replay:
-        recorded = self.recorded
-        return Simulator(recorded.transcript(thread), self._settings, recorded.learned.wording, self.meter).run(skip)
+        recorded, settings = self.recorded, self._settings
+        wording, as_noted = recorded.learned.wording, settings == recorded.noted
+        return Simulator(recorded.transcript(thread), settings, wording, self.meter, as_noted).run(skip)
 
     @property
     def settings(self) -> Settings:
@@ -260,6 +271,6 @@ class Simulation(Inspection):
             caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")
         if unrun := len(set(self.recorded.reused) - set(self.reused)):
             caveats.append(f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown.")
-        if settings.policy == "summarize":
+        if settings.policy == "summarize" and settings != self.recorded.noted:
             caveats.append("No model runs offline: each summary is a placeholder, and whatever it covers is at risk.")
         return caveats

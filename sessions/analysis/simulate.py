@@ -48,7 +48,11 @@ class _Rewriter:
 
 
 class Simulator:
-    def __init__(self, transcript: Transcript, settings: Settings, wording: Wording, meter: Meter) -> None:
+    def __init__(
+        self, transcript: Transcript, settings: Settings, wording: Wording, meter: Meter, as_noted: bool
+    ) -> None:
+        """`as_noted`: these are the settings that the agent itself noted in the trace."""
+        self._as_noted = as_noted
         self._transcript, self._settings, self._wording, self._meter = transcript, settings, wording, meter
         self._stale: dict[ToolResult, str] = {}
         self._left_out: set[Message] = set()
@@ -63,7 +67,7 @@ class Simulator:
             new = moments[position + 1].new if position + 1 < len(moments) else ()
             self._left_out.update(message for message in new if message.role in ("assistant", "tool"))
         as_recorded = settings.policy == "recorded"
-        policy, reuse = Policy(settings, self._summarise, self._wording), Reuse(settings)
+        policy, reuse = Policy(settings, self._summarise, self._wording, self._call.envelope), Reuse(settings)
         rewrites = skip or settings.reused or settings.tool_caps or settings.max_result_chars is not None
         rewritten = _Rewriter(self._rewrite) if rewrites else None
         prompts: Mapping[Message, Message] = {}
@@ -121,7 +125,11 @@ class Simulator:
         return capped(result, self._settings, self._wording)
 
     def _summarise(self, summary: str, messages: Sequence[Message]) -> str:
-        """No model runs offline. The summary is filler of the chosen size, and writing it is priced."""
+        """The recorded summary if it covers the same steps; else filler of the chosen size, with its writing priced."""
+        if self._as_noted:
+            for message in self._call.view:
+                if message.origin == "summary":
+                    return message.text.partition("\n")[2]
         call, size, meter = self._call, self._settings.summary_tokens, self._meter
         read = meter.text_tokens(call, summary) + sum(meter.message_tokens(call, message) for message in messages)
         self._passes.append(Pass("summary", self._settings.summary_model, Usage(read, output_tokens=size)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.model import Message, ToolResult, View
+from sessions.model import Envelope, Message, ToolResult, View
 from sessions.policies.settings import Settings
 from sessions.policies.sizes import Scale
 from sessions.policies.wording import Wording
@@ -23,6 +23,8 @@ class Setup:
     settings: Settings
     wording: Wording = field(default_factory=Wording)
     summarise: Summarise | None = None
+    envelope: Envelope | None = None
+    """The model and the tools, for a policy that budgets for them."""
     scale: Scale = field(default_factory=Scale)
 
 

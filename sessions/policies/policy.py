@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from sessions.chain import EMPTY
-from sessions.model import View
+from sessions.model import Envelope, View
+from sessions.policies.budget import Budget
 from sessions.policies.clear import Clear
 from sessions.policies.compactor import Compactor, Full, Setup, Summarise
 from sessions.policies.facts import WithFacts
@@ -25,14 +26,21 @@ COMPACTORS: dict[str, Callable[[Setup], Compactor]] = {
     "offload": Offload,
     "summarize": Summarize,
     "facts": Recent,
+    "budget": Budget,
 }
 
 
 class Policy:
     """A pure function of the history, which is quickest when each history continues the one before."""
 
-    def __init__(self, settings: Settings, summarise: Summarise | None = None, wording: Wording | None = None) -> None:
-        self._setup = Setup(settings, wording or Wording(), summarise)
+    def __init__(
+        self,
+        settings: Settings,
+        summarise: Summarise | None = None,
+        wording: Wording | None = None,
+        envelope: Envelope | None = None,
+    ) -> None:
+        self._setup = Setup(settings, wording or Wording(), summarise, envelope)
         self._compactor = self._start()
         self._history: View = EMPTY
         self._view: View | None = None

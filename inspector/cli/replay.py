@@ -1,0 +1,32 @@
+"""`ctxinspect replay`, which is also what a bare path or no argument means."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from inspector.cli.options import pricing_options, settings_options, watch_option
+from inspector.cli.viewing import has_terminal, open_app, print_report
+
+if TYPE_CHECKING:
+    from sessions.metering.prices import Pricing
+
+
+@click.command()
+@click.argument("trace", type=click.Path(allow_dash=True), required=False)
+@click.option("--follow", is_flag=True, help="Keep reading a file that is still being written.")
+@watch_option
+@pricing_options
+@settings_options
+def command(trace: str | None, follow: bool, watch: tuple[str, ...], pricing: Pricing, changes: dict[str, Any]) -> None:
+    """Open a trace in the app, or pick one.
+
+    Without a terminal, this prints the report.
+    """
+    if has_terminal():
+        open_app(trace, follow=follow, changes=changes, watch=watch, pricing=pricing)
+    elif trace is None:
+        raise click.UsageError("The picker needs a terminal. Name a trace, or try 'ctxinspect list'.")
+    else:
+        print_report(trace, changes, watch, pricing)

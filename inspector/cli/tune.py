@@ -1,0 +1,75 @@
+"""`ctxinspect tune`"""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from inspector.cli.options import json_option, pricing_options, trace_argument, watch_option
+from inspector.cli.viewing import inspect, print_json, print_lines
+from inspector.reports.table import columns, paragraph
+from inspector.text import one_line, printable
+from sessions.analysis.snippets import snippets
+from sessions.analysis.tune import Candidate, Tuning, tune
+from sessions.metering.prices import Pricing
+from sessions.words import dollars
+
+
+@click.command()
+@trace_argument
+@json_option
+@watch_option
+@pricing_options
+def command(trace: str, as_json: bool, watch: tuple[str, ...], pricing: Pricing) -> None:
+    """Find the cheapest settings that keep what the run needed."""
+    run = inspect(trace, pricing=pricing)
+    with click.progressbar(length=100, label="Simulating", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        tuning = tune(run, watch, lambda done, total: bar.update(100 * done // total - bar.pos))
+    if not as_json:
+        return print_lines(_lines(tuning))
+    print_json(
+        {
+            "advice": tuning.advice,
+            "best": _data(tuning.best),
+            "recorded": _data(tuning.recorded),
+            "candidates": [_data(candidate) for candidate in tuning.candidates],
+            "code": snippets(tuning.best.settings),
+        }
+    )
+
+
+def _data(candidate: Candidate) -> dict[str, Any]:
+    return {
+        "flags": candidate.flags,
+        "cost_usd": candidate.cost_usd,
+        "input_tokens": candidate.input_tokens,
+        "peak_input_tokens": candidate.peak,
+        "facts_kept": candidate.kept,
+        "facts_needed": candidate.needed,
+        "fits_window": candidate.fits,
+    }
+
+
+def _lines(tuning: Tuning) -> Iterator[str]:
+    yield paragraph(tuning.advice) + "\n"
+    # Of those that lose something, only the cheapest for each number of facts kept is worth a row.
+    lossy = {c.kept: c for c in reversed(tuning.candidates) if not c.ok and c is not tuning.best}
+    shown = [c for c in tuning.candidates if c.ok or c is tuning.best] + list(reversed(lossy.values()))[:6]
+    rows = [
+        [
+            "best" if candidate is tuning.best else "",
+            dollars(candidate.cost_usd),
+            f"{candidate.input_tokens:,}",
+            f"{candidate.peak:,}{'' if candidate.fits else '!'}",
+            f"{candidate.kept:,}/{candidate.needed:,}",
+            "as recorded" if candidate is tuning.recorded else one_line(" ".join(candidate.flags)),
+        ]
+        for candidate in [*shown, *([] if tuning.recorded in shown else [tuning.recorded])]
+    ]
+    yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
+    notes = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
+    crowded = " A peak marked ! is too near the window." * any(row[3].endswith("!") for row in rows)
+    yield "\n" + click.style(paragraph(notes + crowded), dim=True)
+    for framework, code in snippets(tuning.best.settings).items():
+        yield f"\n{click.style(framework, bold=True)}\n  {printable(code)}"

@@ -1,0 +1,68 @@
+"""How commands get from a path to an inspection, and from there to a screen or to standard output."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from inspector.text import printable
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from sessions.analysis.inspection import Inspection
+    from sessions.metering.prices import Pricing
+
+
+def has_terminal() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def inspect(
+    path: str | PathLike[str], changes: Mapping[str, Any] | None = None, pricing: Pricing | None = None
+) -> Inspection:
+    """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
+    from sessions.metering.meter import Meter
+
+    from sessions.analysis.inspection import Inspection
+    from sessions.formats import load
+    from sessions.metering.prices import Pricing
+
+    recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))
+    for warning in recorded.session.warnings:
+        click.echo(printable(f"ctxinspect: {path}: {warning}"), err=True)
+    return recorded.simulate(changes) if changes else recorded
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
+
+
+def print_json(data: Any) -> None:
+    from msgspec.json import format
+
+    from sessions.jsontext import dumps
+
+    click.echo(format(dumps(data)))
+
+
+def print_report(
+    path: str | PathLike[str],
+    changes: Mapping[str, Any] | None = None,
+    watch: Sequence[str] = (),
+    pricing: Pricing | None = None,
+) -> None:
+    from inspector.reports.table import table
+
+    print_lines(table(inspect(path, changes, pricing), watch))
+
+
+def open_app(path: str | PathLike[str] | None, **options: Any) -> None:
+    """`options` are those of `run_app`."""
+    from inspector.tui.app import run_app
+
+    run_app(None if path is None else os.fspath(path), **options)

@@ -1,0 +1,172 @@
+"""A run as text: one row for each call, then totals and findings."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from click import style
+from rich.cells import cell_len
+from sessions.analysis.findings import find
+
+from inspector.text import one_line, printable
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.rows import describe
+from sessions.analysis.totals import Totals
+from sessions.words import call_numbers, counted, dollars
+
+_MARKS = {"reported": "", "counted": "=", "estimated": "~"}
+
+
+def columns(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> list[str]:
+    """Aligned lines, the header first. Columns are flush right unless `left` has their number."""
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+    lines = []
+    for row in (header, *rows):
+        pads = (" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True))
+        cells = (cell + pad if n in left else pad + cell for n, (cell, pad) in enumerate(zip(row, pads, strict=True)))
+        lines.append("  ".join(cells).rstrip())
+    return [style(lines[0], bold=True), *lines[1:]]
+
+
+def paragraph(text: str, lead: str = "") -> str:
+    """Wrapped to the terminal, with `lead` before the first line."""
+    width = min(shutil.get_terminal_size().columns, 120)
+    return textwrap.fill(printable(text), max(40, width), initial_indent=lead, subsequent_indent=" " * len(lead))
+
+
+def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
+    session = inspection.session
+    models = list(dict.fromkeys(call.model for call in session.calls if call.model))
+    title = [Path(session.path).name or "standard input", f"{session.format} trace", ", ".join(models[:3])]
+    yield style(one_line(" · ".join(filter(None, title))), bold=True)
+    if isinstance(inspection, Simulation):
+        yield paragraph(" ".join(inspection.settings.flags(inspection.detected.settings)), "SIMULATED with ")
+    for phrase, number in zip(watch, _watch_headers(watch), strict=True):
+        yield f"{number}: {one_line(phrase)}"
+    yield ""
+    yield from _calls(inspection, watch)
+    yield ""
+    if isinstance(inspection, Simulation):
+        yield from _beside_recording(inspection)
+    else:
+        yield paragraph(summary(inspection.totals), "total: ")
+    yield from (style(paragraph(note), dim=True) for note in _notes(inspection))
+    for finding in find(inspection):
+        heading = f"{finding.severity}: {finding.kind}"
+        yield "\n" + style(heading, fg="red" if finding.severity == "problem" else "yellow", bold=True)
+        yield paragraph(finding.text, "  ")
+    if inspection.answer:
+        lines = printable(inspection.answer).split("\n")
+        yield "\n" + style("recorded answer" if inspection.simulated else "answer", bold=True)
+        yield from (f"  {line[:500]}{'…' * (len(line) > 500)}".rstrip() for line in lines[:30])
+        if len(lines) > 30:
+            yield f"  … and {counted(len(lines) - 30, 'more line')}"
+
+
+def summary(totals: Totals) -> str:
+    reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
+    return (
+        f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens ({totals.source}; "
+        f"{totals.cache_read_tokens:,} cached, peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
+        f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
+    )
+
+
+def _watch_headers(watch: Sequence[str]) -> list[str]:
+    return ["watch"] if len(watch) == 1 else [f"watch {n + 1}" for n in range(len(watch))]
+
+
+def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
+    calls = inspection.session.calls
+    watched = [inspection.watch(phrase) for phrase in watch]
+    threads = ["thread"] * (len(inspection.session.threads) > 1)
+    header = [
+        "call",
+        *threads,
+        "msgs",
+        "cut",
+        "gone",
+        "input",
+        "cached",
+        "output",
+        "cost",
+        *_watch_headers(watch),
+        "next",
+    ]
+    rows = []
+    for index, (call, figures) in enumerate(zip(calls, inspection.figures, strict=True)):
+        tally = inspection.tally(index)
+        rows.append(
+            [
+                str(index + 1),
+                *(one_line(call.thread, 24) for _ in threads),
+                "?" if call.view_missing else str(len(call.view)),
+                str(tally.cut or ""),
+                str(tally.gone or ""),
+                f"{_MARKS[figures.source]}{figures.input_tokens:,}",
+                f"{figures.cache_read_tokens:,}",
+                "?" if figures.output_tokens is None else f"{figures.output_tokens:,}",
+                dollars(figures.cost_usd, figures.cost_is_floor),
+                *(states[index] for states in watched),
+                next_step(inspection, index),
+            ]
+        )
+    lines = columns(header, rows, left=[*range(1, 1 + len(threads)), *range(8 + len(threads), len(header))])
+    yield lines[0]
+    for index, line in enumerate(lines[1:]):
+        if inspection.tally(index).compaction:
+            yield style(f"  ── {one_line(calls[index].compaction or 'compaction')} ──", fg="cyan")
+        yield line
+
+
+def next_step(inspection: Inspection, index: int, width: int = 48) -> str:
+    call, asked = inspection.session.calls[index], inspection.asked(index)
+    if call.error:
+        return one_line(f"failed: {call.error}", width)
+    if not asked:
+        return "no reply yet" if call.pending else "answer" if call.reply else "reply not recorded"
+    text = one_line(", ".join(describe(fetch.call) for fetch in asked[:4]), width)
+    if len(asked) > 1:
+        text = f"{len(asked)} tools: {text}"
+    if isinstance(inspection, Simulation) and index in inspection.needless:
+        return f"{text} ↺ needless"
+    return f"{text} ↺" if any(fetch in inspection.rereads for fetch in asked) else text
+
+
+def _beside_recording(simulation: Simulation) -> Iterator[str]:
+    sides = {"recorded": simulation.recorded.totals, "simulated": simulation.totals}
+    if simulation.needless:
+        sides["without needless calls"] = simulation.totals_without_needless
+    totals = sides.values()
+    yield from columns(
+        ["", *sides],
+        [
+            ["calls", *(f"{each.calls:,}" for each in totals)],
+            ["input tokens", *(f"{each.input_tokens:,}" for each in totals)],
+            ["peak", *(f"{each.peak_input_tokens:,}" for each in totals)],
+            ["cost, best-case cache", *(dollars(each.modelled_cost_usd, each.cost_is_floor) for each in totals)],
+            ["tool runs", *(f"{each.tool_runs:,}" for each in totals)],
+        ],
+        left=[0],
+    )
+    yield ""
+
+
+def _notes(inspection: Inspection) -> Iterator[str]:
+    session, sources = inspection.session, {figures.source for figures in inspection.figures}
+    if legend := [f"{mark} {source}" for source, mark in _MARKS.items() if mark and source in sources]:
+        yield f"Input marked {' or '.join(legend)} was not reported by the provider; its cached share is the best case."
+    if inspection.rereads:
+        yield "↺ fetches again a result that the recording had cut or dropped."
+    if isinstance(inspection, Simulation):
+        yield f"The model's actions are held as recorded. Recording: {inspection.detected.summary}."
+        if inspection.needless:
+            yield f"These settings keep in view what {call_numbers(inspection.needless)} fetched again."
+        yield from inspection.caveats
+    if any(figures.cost_usd is None for figures in inspection.figures):
+        yield "A model here has no known price; give one with --price MODEL=INPUT,OUTPUT."
+    if session.run.stand_in:
+        yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
+    if not session.exact:
+        yield " ".join(["The messages are rebuilt from a log, so they are not exact.", *session.limits])

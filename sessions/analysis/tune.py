@@ -1,0 +1,193 @@
+"""Search for the cheapest settings that keep what a run needed."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sessions.analysis.facts import in_view, needed
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.errors import InputError
+from sessions.policies.settings import KNOBS, Settings
+from sessions.words import counted, dollars
+
+HEADROOM = 1.25
+"""An advised size or count is this much above the least that worked, since the next run will differ."""
+UNFINISHED_HEADROOM = 3
+"""For counts, when the run stopped before its answer and so never showed how many steps it needs."""
+WINDOW_SHARE = 0.9
+
+_STOPS = {knob.field: knob.stops for knob in KNOBS}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Figures leave out the re-reads that these settings make needless, and assume the best-case cache."""
+
+    settings: Settings
+    flags: list[str]
+    cost_usd: float | None
+    input_tokens: int
+    cached_tokens: int
+    peak: int
+    kept: int
+    needed: int
+    fits: bool
+    """Every call leaves a tenth of the model's window free."""
+
+    @property
+    def ok(self) -> bool:
+        return self.fits and self.kept == self.needed
+
+    @property
+    def expense(self) -> float:
+        """The cost; without a price, tokens with cached ones at a tenth."""
+        return self.input_tokens - 0.9 * self.cached_tokens if self.cost_usd is None else self.cost_usd
+
+
+@dataclass(frozen=True)
+class Tuning:
+    best: Candidate
+    recorded: Candidate
+    candidates: list[Candidate]
+    """The best first, then those that keep the most, cheapest first."""
+    advice: str
+
+
+def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, int], object] | None = None) -> Tuning:
+    recorded = run.recorded
+    if not any(not call.view_missing for call in recorded.session.calls):
+        raise InputError(f"{recorded.session.path}: the trace holds no messages, so there is nothing to tune")
+    search = _Search(recorded, watch)
+    as_recorded = search.judge(recorded.settings)
+    advisable = [search.judge(replace(recorded.settings, policy="full", keep_facts=False))]
+    families = list(_families(recorded, advisable[0].peak))
+    for done, (settings, field) in enumerate(families):
+        if progress:
+            progress(done, len(families))
+        advisable.append(search.least(settings, field))
+    if progress:
+        progress(len(families), len(families))
+    if as_recorded.ok and recorded.answer is not None:
+        advisable.insert(1, as_recorded)
+
+    # The first of equals wins, and a saving under 1% is none, so compaction has to earn its place.
+    top = max((candidate.fits, candidate.kept) for candidate in advisable)
+    equals = [candidate for candidate in advisable if (candidate.fits, candidate.kept) == top]
+    cheapest = min(candidate.expense for candidate in equals)
+    best = next(candidate for candidate in equals if candidate.expense <= cheapest * 1.01)
+    shown = {(c.settings.policy, c.input_tokens, c.kept): c for c in [*search.failed(), *reversed(advisable), best]}
+    ranked = sorted(shown.values(), key=lambda c: (c is not best, not c.fits, -c.kept, c.expense))
+    return Tuning(best, as_recorded, ranked, _advice(best, as_recorded, advisable[0]))
+
+
+def _families(recorded: Inspection, peak: int) -> Iterator[tuple[Settings, str]]:
+    """Starting points, each with the one field to search: more of it never loses a fact."""
+    base = replace(recorded.settings, max_tokens=None, keep_facts=False, trigger_tokens=0)
+    results = max(len(recorded.transcript(name).fetches) for name in recorded.session.threads)
+    window = min((figures.window for figures in recorded.figures if figures.window), default=peak)
+    half = max(1000, round(min(peak, window) // 2, -3))
+    yield replace(base, policy="ledger"), "keep_result_chars"
+    for threshold in sorted({6, min(50, max(6, results // 2))}):
+        yield replace(base, policy="auto", after_tool_results=threshold), "keep_result_chars"
+    for trigger in (0, half):
+        yield replace(base, policy="clear", trigger_tokens=trigger), "keep_results"
+    yield replace(base, policy="clear", keep_facts=True), "keep_results"
+    yield replace(base, policy="offload", keep_result_chars=2000), "keep_results"
+    yield replace(base, policy="window"), "window_messages"
+    yield replace(base, policy="facts"), "keep_results"
+    yield replace(base, policy="summarize", trigger_tokens=half, keep_facts=True), "keep_results"
+
+
+class _Search:
+    def __init__(self, recorded: Inspection, watch: Sequence[str]) -> None:
+        self._recorded, self._watch = recorded, watch
+        for phrase in watch:
+            if set(recorded.watch(phrase)) == {"not yet"}:
+                raise InputError(f"{phrase!r} is nowhere in this trace, so no setting can keep it in view")
+        self._facts = needed(recorded)
+        self._rereads = set(recorded.rereads.values())
+        self._judged: dict[Settings, Candidate] = {}
+
+    def least(self, settings: Settings, field: str) -> Candidate:
+        """The least value of a field that keeps everything, plus headroom; failing that, the most that fits."""
+        stops = self._useful_stops(field)
+
+        def at(value: int) -> Candidate:
+            return self.judge(replace(settings, **{field: value}))  # type: ignore[arg-type]
+
+        found = bisect_left(stops, True, key=lambda value: at(value).kept == at(value).needed or not at(value).fits)
+        if found == len(stops):
+            return at(stops[-1])
+        if not at(stops[found]).fits:
+            return at(stops[max(0, found - 1)])
+        unfinished = self._recorded.answer is None and field != "keep_result_chars"
+        wanted = max(1, stops[found]) * (UNFINISHED_HEADROOM if unfinished else HEADROOM)
+        roomy = at(next((stop for stop in _STOPS[field] if stop >= wanted), round(wanted)))
+        return roomy if roomy.fits else at(stops[found])
+
+    def _useful_stops(self, field: str) -> list[int]:
+        """Values up to the first that changes nothing more in this run."""
+        threads = self._recorded.session.threads
+        if field == "keep_result_chars":
+            most = max((len(row.text) for name in threads for row in self._recorded.rows(name).all), default=0)
+        else:
+            most = max(len(moment.history) for name in threads for moment in self._recorded.transcript(name).moments)
+        stops = [stop for stop in _STOPS[field] if stop]
+        return [*stops[: bisect_left(stops, most) + 1], *([most] if most > stops[-1] else [])]
+
+    def failed(self) -> list[Candidate]:
+        return [candidate for candidate in self._judged.values() if not candidate.ok]
+
+    def judge(self, settings: Settings) -> Candidate:
+        if settings not in self._judged:
+            simulation = self._recorded.simulate(settings)
+            totals, kept = simulation.totals_without_needless, list(self._kept(simulation))
+            self._judged[settings] = Candidate(
+                settings=settings,
+                flags=settings.flags(self._recorded.settings),
+                cost_usd=totals.modelled_cost_usd,
+                input_tokens=totals.input_tokens,
+                cached_tokens=totals.cache_read_tokens,
+                peak=totals.peak_input_tokens,
+                kept=sum(kept),
+                needed=len(kept),
+                fits=all(own.input_tokens <= own.window * WINDOW_SHARE for own in simulation.figures if own.window),
+            )
+        return self._judged[settings]
+
+    def _kept(self, simulation: Simulation) -> Iterator[bool]:
+        """The facts that the model used, the results that it went back for, and the watched phrases."""
+        yield from in_view(simulation, self._facts)
+        yield from (index in simulation.needless for index in self._rereads if self._only_rereads(index))
+        for phrase in self._watch:
+            yield not {"cut", "gone"} & set(simulation.watch(phrase))
+
+    def _only_rereads(self, index: int) -> bool:
+        return all(fetch in self._recorded.rereads for fetch in self._recorded.asked(index))
+
+
+def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:
+    def expense(candidate: Candidate) -> str:
+        return f"{candidate.input_tokens:,} input tokens" if candidate.cost_usd is None else dollars(candidate.cost_usd)
+
+    keeps = (
+        f"keeps {'all' if best.kept == best.needed else f'{best.kept:,} of the'} {counted(best.needed, 'needed fact')}"
+    )
+    if best.settings == recorded.settings and best.settings.policy != "full":
+        opening = f"The recorded settings are already the best found: the run {keeps} for {expense(best)}."
+    elif best.settings.policy == "full":
+        opening = f"No compaction is best for this run. Sending everything {keeps} for {expense(best)}."
+    else:
+        opening = f"Use {' '.join(best.flags)}. It {keeps} for {expense(best)}."
+    sentences = [opening]
+    if not best.fits:
+        sentences.append("No setting tried leaves a tenth of the model's window free; have the tools return less.")
+    elif not best.ok:
+        sentences.append("No setting tried both fits the window and keeps them all.")
+    if best.settings != recorded.settings:
+        sentences.append(f"As recorded, the run keeps {recorded.kept:,} for {expense(recorded)}.")
+    if best is not full and full.settings != recorded.settings:
+        sentences.append(f"Without compaction it {f'takes {expense(full)}' if full.fits else 'outgrows the window'}.")
+    return " ".join(sentences)
