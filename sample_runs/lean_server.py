@@ -1,0 +1,38 @@
+"""An MCP server that does the counting itself, and lets the model look up the lines it wants."""
+
+import json
+from collections import Counter
+
+from logs_server import list_logs, read_log, serve
+
+MOST_LINES = 20
+
+
+def log_summary(service: str) -> str:
+    """Get one service's line count per level, its time span and all its ERROR lines."""
+    log: str = read_log(service)
+    if service not in list_logs():
+        return log
+    lines = log.splitlines()
+    return json.dumps(
+        {
+            "service": service,
+            "levels": Counter(line.split()[1] for line in lines),
+            "span": [lines[0].split()[0], lines[-1].split()[0]],
+            "errors": [line for line in lines if line.split()[1] == "ERROR"],
+        }
+    )
+
+
+def search_log(service: str, text: str, limit: int = MOST_LINES) -> str:
+    """Find the lines of one service's log that contain `text`: at most `limit`, and never more than 20."""
+    log: str = read_log(service)
+    if service not in list_logs():
+        return log
+    found = [line for line in log.splitlines() if text in line]
+    shown = found[: max(0, min(limit, MOST_LINES))]
+    return "\n".join([f"{len(shown)} of {len(found)} matching lines:", *shown])
+
+
+if __name__ == "__main__":
+    serve(list_logs, log_summary, search_log)
