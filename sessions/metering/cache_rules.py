@@ -32,7 +32,8 @@ class CacheRule(msgspec.Struct, frozen=True, kw_only=True):
 
 @cache
 def rule_for(model: str, api: str = "") -> CacheRule:
-    name, merged = plain_name(model), {}
+    name = plain_name(model)
+    merged: dict[str, Any] = {}
     for rule in _table():
         if re.search(rule.get("models", ""), name) and api in rule.get("apis", [api]):
             merged |= rule

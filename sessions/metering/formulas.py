@@ -16,6 +16,8 @@ from sessions.metering.catalog import plain_name
 from sessions.metering.definitions import Style, compact, mapping
 from sessions.model import Envelope, Message, Opaque, Tool, ToolCall, ToolResult
 
+_ENCRYPTED_BYTES_PER_TOKEN = 6
+
 
 class Formula(Struct, frozen=True, eq=False, kw_only=True):
     """A formula for a model with no public tokenizer: `o200k_base` times a factor, and fixed overheads."""
@@ -32,6 +34,10 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
     schema: int = 0
     media: int = 0
     """A typical image, sound or file, whose real size only reported usage shows."""
+    seal: int | None = None
+    """The bytes of a reasoning block that stand for no tokens; `None` if the model is not given reasoning again."""
+    restarts: bool = False
+    """The server leaves out the messages before a compaction block."""
 
     def scaled(self, count: int) -> int:
         return round(count * self.factor)
@@ -52,9 +58,13 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
         return self.result + self.scaled(tokens.estimate(result.text))
 
     def opaque(self, block: Opaque) -> int:
-        if block.kind in ("image", "audio", "file") and not block.readable:
-            return self.media
-        return self.scaled(tokens.estimate(block.readable))
+        """A guess, from what can be read in the block and from the length of what cannot."""
+        readable = self.scaled(tokens.estimate(block.readable))
+        if block.kind != "reasoning":
+            return readable or self.media * (block.kind in ("image", "audio", "file"))
+        if self.seal is None:
+            return 0
+        return max(readable, (len(block.raw) - len(block.readable) - self.seal) // _ENCRYPTED_BYTES_PER_TOKEN)
 
     def preamble(self, envelope: Envelope) -> tuple[int, int]:
         """The tokens of the tool definitions, and of the other instructions that the request's fields stand for."""
@@ -78,6 +88,8 @@ def _tool_tokens(formula: Formula, tools: tuple[Tool, ...]) -> int:
 class Claude(Formula, frozen=True, eq=False, kw_only=True):
     forced_tool: int = 0
     thinking: int = 29
+    seal: int | None = 400
+    restarts: bool = True
 
     def tool_text(self, tools: Sequence[Tool]) -> str:
         return "\n".join(json.dumps(definitions.as_json(tool), ensure_ascii=False) for tool in tools)
@@ -141,7 +153,7 @@ def _squeezed(arguments: str) -> str:
         return arguments
 
 
-_GPT = OpenAI(exact=True, request=3, message=4, media=765)
+_GPT = OpenAI(exact=True, request=3, message=4, media=765, seal=1200)
 _CHAT_4 = replace(_GPT, tools=-1, schema=4, call=3, group=5, style=Style(True, comments="trimmed lines"))
 _CHAT_3 = replace(_CHAT_4, encoding="cl100k_base", style=Style(inline_objects=True))
 _CHAT_5 = replace(_GPT, request=2, tools=80, call=9)
@@ -151,6 +163,7 @@ _OTHER = replace(_CHAT_4, exact=False)
 _CLAUDE_4 = Claude(factor=1.09, request=4, message=3, call=30, result=22, tools=313, schema=125, media=1200)
 _CLAUDE_4_5 = replace(_CLAUDE_4, tools=497, forced_tool=94)
 _GEMINI_2 = Formula(media=258)
+_GEMINI_3 = replace(_GEMINI_2, result=8, seal=50)
 
 _FAMILIES: Mapping[
     str, tuple[Formula, Formula]
@@ -162,7 +175,8 @@ _FAMILIES: Mapping[
     r"claude-(\w+-)?4-[56]": (_CLAUDE_4_5,) * 2,
     r"claude": (replace(_CLAUDE_4_5, factor=1.37),) * 2,
     r"gemini-(1|2-0)": (_GEMINI_2,) * 2,
-    r"gemini": (replace(_GEMINI_2, result=8),) * 2,
+    r"gemini-2": (replace(_GEMINI_3, seal=None),) * 2,
+    r"gemini": (_GEMINI_3,) * 2,
 }
 
 
@@ -172,4 +186,4 @@ def formula_for(model: str, api: str) -> Formula:
     for pattern, formulas in _FAMILIES.items():
         if re.search(pattern, name):
             return formulas[api == "openai-responses"]
-    return {"anthropic": _CLAUDE_4_5, "gemini": _GEMINI_2}.get(api, _OTHER)
+    return {"anthropic": _CLAUDE_4_5, "gemini": _GEMINI_3}.get(api, _OTHER)

@@ -38,11 +38,8 @@ class Count(Struct, frozen=True):
     visible: int
     """Everything but media and reasoning."""
     total: int
-
-    @property
-    def complete(self) -> bool:
-        """Whether the file holds, as text, all that the model received."""
-        return self.preamble.complete and not self.end.opaque
+    complete: bool
+    """The file holds, as text, all that the model received."""
 
     def composition(self, input_tokens: int) -> Composition:
         """A surplus is unrecorded, unless the request is complete and a different tokenizer can explain it."""
@@ -70,7 +67,9 @@ def count(tally: Tally, call: Call) -> Count:
         tools, other = (tools + junction, other) if tools else (0, other + junction)
     framing = tally.formula.request if end.depth else 0
     visible = end.tokens + tools + other + framing
-    return Count(tally, end, preamble, tools, other, framing, visible, visible + end.sums[MEDIA] + end.sums[REASONING])
+    total = visible + end.sums[MEDIA] + end.sums[REASONING]
+    complete = preamble.complete and not (end.opaque or call.unrecorded)
+    return Count(tally, end, preamble, tools, other, framing, visible, total, complete)
 
 
 def anchored(counted: int, anchor_input: int, anchor_counted: int) -> int:

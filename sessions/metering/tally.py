@@ -17,7 +17,8 @@ from sessions.model import Envelope, Message, Opaque, Part, Rope, Text, Tool, To
 SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, MEDIA, REASONING = range(6)
 """Positions in `Prefix.sums`. The last two are guesses at content that the file does not hold as text."""
 
-_SERVER_STATE = ("previous_response_id", "conversation", "prompt", "cachedContent", "context_management", "mcp_servers")
+_SERVER_STATE = ("previous_response_id", "context_management", "mcp_servers")
+_TEXTS = (Text, Rope, ToolResult)
 _CLIENT_TOOL_TYPES = (None, "function", "custom")
 
 
@@ -31,6 +32,8 @@ class Block(Struct, frozen=True):
     """A hash of the content, and of the role where the block opens a message."""
     media: int = 0
     cache_seconds: int = 0
+    restarts: bool = False
+    """The server leaves out the conversation before it."""
 
 
 class Prefix(Struct, frozen=True, eq=False):
@@ -123,7 +126,7 @@ class Tally:
         framing, opening = formula.framing(message), hash((message.role, message.name))
         blocks = []
         for position, part in enumerate(parts):
-            own, media = kind, 0
+            own, media, restarts = kind, 0, False
             if isinstance(part, Rope):
                 size, digest = self._rope(part.pieces)
                 size = formula.scaled(size)
@@ -138,9 +141,9 @@ class Tally:
                     media = sum(map(formula.opaque, part.media))
                 else:
                     own = {"reasoning": REASONING, "compaction": LEDGER}.get(part.kind, MEDIA)
-                    size = formula.opaque(part)
+                    size, restarts = formula.opaque(part), formula.restarts and part.kind == "compaction"
             seconds = message.cache_seconds if position in marked else 0
-            blocks.append(Block(part, own, size + framing, digest ^ opening, media, seconds))
+            blocks.append(Block(part, own, size + framing, digest ^ opening, media, seconds, restarts))
             framing = opening = 0
         return blocks
 
@@ -150,9 +153,7 @@ class Tally:
         if isinstance(old, Rope) and isinstance(new, Rope):
             kept, removed, added = new.pieces.diff(old.pieces)
             size, texts = self._rope(new.pieces.first(kept))[0], ("".join(removed[:1]), "".join(added[:1]))
-        elif isinstance(old, Text | Rope) and isinstance(new, Text | Rope):
-            size, texts = 0, (old.text, new.text)
-        elif isinstance(old, ToolResult) and isinstance(new, ToolResult) and old.id == new.id:
+        elif before.kind == after.kind and isinstance(old, _TEXTS) and isinstance(new, _TEXTS):
             size, texts = 0, (old.text, new.text)
         else:
             return 0
@@ -161,6 +162,8 @@ class Tally:
 
     def _extend(self, prefix: Prefix, message: Message) -> Prefix:
         for block in self.blocks(message):
+            if block.restarts:
+                prefix = prefix.system_end
             sums = prefix.sums.copy()
             sums[block.kind] += block.tokens
             sums[MEDIA] += block.media
@@ -190,11 +193,12 @@ class Tally:
         )
 
     def _add_results(self, so_far: dict[str, int], message: Message) -> dict[str, int]:
-        results = [(b.part.name, b.tokens) for b in self.blocks(message) if isinstance(b.part, ToolResult)]
-        sums = so_far.copy() if results else so_far
-        for name, size in results:
-            sums[name] = sums.get(name, 0) + size
-        return sums
+        for block in self.blocks(message):
+            if block.restarts:
+                so_far = {}
+            elif isinstance(block.part, ToolResult):
+                so_far = so_far | {block.part.name: so_far.get(block.part.name, 0) + block.tokens}
+        return so_far
 
 
 @lru_cache(maxsize=4096)
