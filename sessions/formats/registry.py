@@ -10,7 +10,20 @@ from sessions.formats.reader import MALFORMED, Reader
 ENTRY_POINT_GROUP = "ctxinspect.readers"
 
 BUILT_IN = (
+    "sessions.formats.claude_code.reader:ClaudeCodeReader",
+    "sessions.formats.codex:CodexReader",
+    "sessions.formats.proxy_logs:ClaudeTraceReader",
+    "sessions.formats.proxy_logs:ClaudeTapReader",
+    "sessions.formats.proxy_logs:HarReader",
     "sessions.formats.wire:WireReader",
+    "sessions.formats.atif:AtifReader",
+    "sessions.formats.mini_swe_agent:MiniSweAgentReader",
+    "sessions.formats.swe_agent:SweAgentReader",
+    "sessions.formats.promptise:PromptiseReader",
+    "sessions.formats.langsmith:LangSmithReader",
+    "sessions.formats.langfuse:LangfuseReader",
+    "sessions.formats.spans:SpanReader",
+    "sessions.formats.message_lists:MessageListReader",
 )
 """In order of recognition. Each is imported only if those before it decline the file."""
 

@@ -1,21 +1,22 @@
 """Request logs: one `{"request", "response"}` pair of bodies to a record, or bare request bodies."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from sessions import jsontext
 from sessions.formats.reader import Reader
+from sessions.formats.records import members, parsed
 from sessions.model import Call
 from sessions.providers import Decoder, api_for
 
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_BARE = re.compile(rb'\{\s*(?:"model"\s*:\s*"[^"]*"\s*,\s*)?"(?:messages|input|contents|tools|system|instructions)"')
+"""Spares most bare requests, which can be megabytes long, a search for a "request" member."""
 
 
-class WireReader(Reader):
-    name = "wire"
+class ExchangeReader(Reader):
+    """A format that holds the bodies of requests and responses."""
+
     exact = True
     linewise = True
 
@@ -24,30 +25,27 @@ class WireReader(Reader):
         self._decoder = Decoder()
         self._calls: list[Call] = []
 
-    @classmethod
-    def recognises(cls, sample: Sequence[Any]) -> bool:
-        return any(_is_exchange(record) or _is_request(record) for record in sample if isinstance(record, dict))
-
-    def feed(self, record: bytes, line: int) -> None:
-        try:
-            fields: dict[str, Any] = _split(record)
-        except msgspec.DecodeError:
-            fields = jsontext.loads(record)
-        if "request" not in fields:
-            self._calls.append(self._decoder.call(record))
-            return
-        url, status = (_value(fields.get(key)) for key in ("url", "status"))
-        response = fields.get("response")
-        if isinstance(response, msgspec.Raw) and memoryview(response)[0] != ord("{"):
-            response = _value(response)
-        self._calls.append(self._decoder.call(fields["request"], response, url=url or "", status=status))
+    def add(self, request: Any, response: Any = None, **details: Any) -> None:
+        self._calls.append(self._decoder.call(request, response, **details))
 
     def calls(self) -> Sequence[Call]:
         return self._calls
 
 
-def _value(field: Any) -> Any:
-    return jsontext.loads(field) if isinstance(field, msgspec.Raw) else field
+class WireReader(ExchangeReader):
+    name = "wire"
+
+    @classmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        return any(_is_exchange(record) or _is_request(record) for record in sample if isinstance(record, dict))
+
+    def feed(self, record: bytes, line: int) -> None:
+        fields = {} if _BARE.match(record) else members(record)
+        if "request" in fields:
+            url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
+            self.add(fields["request"], fields.get("response"), url=url, status=status and int(status))
+        else:
+            self.add(record)
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:
@@ -58,4 +56,8 @@ def _is_exchange(record: dict[str, Any]) -> bool:
 def _is_request(record: dict[str, Any]) -> bool:
     """A saved conversation has messages too, but names no model, or holds the reply as well."""
     named = isinstance(record.get("model") or record.get("modelId"), str) or "contents" in record
-    return named and not record.keys() & {"choices", "usage", "output", "type"} and bool(api_for("", record))
+    if not named or record.keys() & {"choices", "usage", "output", "type", "traceId"}:
+        return False
+    messages = record.get("messages")
+    answered = isinstance(messages, list) and len(messages) > 1 and messages[-1].get("role") == "assistant"
+    return not answered and bool(api_for("", record))
