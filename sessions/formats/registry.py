@@ -10,6 +10,7 @@ from sessions.formats.reader import MALFORMED, Reader
 ENTRY_POINT_GROUP = "ctxinspect.readers"
 
 BUILT_IN = (
+    "sessions.formats.native:NativeReader",
     "sessions.formats.claude_code.reader:ClaudeCodeReader",
     "sessions.formats.codex:CodexReader",
     "sessions.formats.proxy_logs:ClaudeTraceReader",

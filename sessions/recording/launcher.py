@@ -80,7 +80,7 @@ class Recording:
 
     @classmethod
     def rerun(cls, run: Run, changes: Mapping[str, Any]) -> Recording:
-        """Run a recorded command again, into a new trace. A trace can name any command, so show it to the user first."""
+        """Run a recorded command again, into a new trace. A trace can name any command, so show it first."""
         if not run.command:
             raise InputError("this trace does not say which command made it")
         if any(privacy.HIDDEN in word for word in run.command):

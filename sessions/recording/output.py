@@ -27,19 +27,16 @@ class Channel:
         self.held = ""
         """The end of the output so far: a key may straddle two reads, so a line is cleaned as a whole."""
         if echo is not None and os.isatty(echo):  # the script should see a terminal where it would have had one
-            self._outlet, self.inlet = pty.openpty()
+            self.outlet, self.inlet = pty.openpty()
             tty.setraw(self.inlet)
             termios.tcsetwinsize(self.inlet, termios.tcgetwinsize(echo))
         else:
-            self._outlet, self.inlet = os.pipe()
-
-    def fileno(self) -> int:
-        return self._outlet
+            self.outlet, self.inlet = os.pipe()
 
     def read(self) -> bool:
         """Take what is there, and say whether more can come."""
         try:
-            data = os.read(self._outlet, 65_536)
+            data = os.read(self.outlet, 65_536)
         except OSError:  # how a pseudo-terminal ends
             data = b""
         self.held += self._decoder.decode(data, final=not data)
@@ -63,13 +60,14 @@ def pump(channels: Sequence[Channel], ended: int, writer: Writer, secrets: Seque
 
     active = list(channels)
     while active:
-        ready = select.select([*active, ended], [], [], _PAUSE if any(each.held for each in active) else None)[0]
+        pause = _PAUSE if any(channel.held for channel in active) else None
+        ready = select.select([*(channel.outlet for channel in active), ended], [], [], pause)[0]
         for channel in list(active):
-            if channel in ready and not channel.read():
+            if channel.outlet in ready and not channel.read():
                 active.remove(channel)
             store(channel, everything=channel not in active or not ready)
         if ready == [ended]:
             break
     for channel in channels:
         store(channel, everything=True)
-        os.close(channel.fileno())
+        os.close(channel.outlet)

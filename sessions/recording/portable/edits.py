@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from itertools import groupby
 from typing import Any, Union
 
@@ -68,16 +67,13 @@ def edit_between(old: str, new: str) -> Edit:
 
     edit: Edit = []
     for literal, group in groupby(steps, key=lambda step: isinstance(step, str)):
-        edit += ["".join(group)] if literal else [step for step in group if step[0] < step[1]]
+        alike = list(group)
+        edit += ["".join(alike)] if literal else [step for step in alike if step[0] < step[1]]
     return edit
 
 
 def edit_size(edit: Edit) -> int:
     return sum(len(step) if isinstance(step, str) else _WORTH_A_SLICE for step in edit)
-
-
-def apply_edit(old: str, edit: Edit) -> str:
-    return "".join([step if isinstance(step, str) else old[step[0] : step[1]] for step in edit])
 
 
 def pack_events(stream: str) -> list[Any]:
@@ -90,16 +86,14 @@ def pack_events(stream: str) -> list[Any]:
         if len(alike) < 3:
             packed += [event + separator for event in alike]
             continue
-        before = os.path.commonprefix(alike)
+        before = _common_start(alike)
         rests = [event[len(before) :] for event in alike]
-        after = os.path.commonprefix([text[::-1] for text in rests])[::-1]
+        after = _common_start([text[::-1] for text in rests])[::-1]
         each = [text[: len(text) - len(after)] for text in rests]
         packed.append({"before": before, "each": each, "after": after + separator})
     return [*packed, rest] if rest else packed
 
 
-def unpack_events(packed: list[Any]) -> str:
-    return "".join(
-        part if isinstance(part, str) else "".join([part["before"] + text + part["after"] for text in part["each"]])
-        for part in packed
-    )
+def _common_start(texts: list[str]) -> str:
+    first = min(texts)
+    return first[: shared_ends(first, max(texts))[0]]

@@ -26,12 +26,13 @@ _KEY = re.compile(
     r"(?<![\w-])(?:sk-[\w*-]{16,}|AIza[\w-]{30,}|(?:gsk|hf|gh[pousr]|github_pat)_\w{20,}|xai-\w{20,}|AKIA[A-Z0-9]{16})"
 )
 _BEARER = re.compile(r"(?<=[Bb]earer )[\w.~+/=-]{12,}")
-_URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]{0,200}:[^\s/@]{1,500}(?=@)")
-_URL_KEY = re.compile(rf"([?&][\w-]{{0,40}}?(?:{_NAME}|sig|signature)=)[^\s&'\"]+", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:\"]{0,200}:[^\s/@\"]{1,500}(?=@)")
+_URL_KEY = re.compile(rf"([?&][\w-]{{0,40}}?(?:{_NAME}|sig|signature)=)[^\s&'\"\\\\]+", re.IGNORECASE)
 _QUERY = re.compile(r"(?<=\S)\?[\w.%-]+=[^\s'\")]*")
 _ASSIGNMENT = re.compile(
     rf"({_NAME}[\"']?(?:=|: ?)[\"']?(?:Bearer |Basic )?|(?<!\S)--[\w-]*{_NAME} )[^\s\"']+", re.IGNORECASE
 )
+_ERROR = re.compile(r'(?<!\\)"error" ?: ?[{"]|"type" ?: ?"error"')
 _SHORTEST_SECRET = 8
 
 
@@ -88,8 +89,8 @@ def may_hold_credentials(json_text: str) -> bool:
     return any(hint in lowered for hint in _FIELD_HINTS)
 
 
-def clean_field(name: str, value: Any, hide: bool = False) -> Any:
-    """A field of a request without the credentials that it passes on, as for a remote MCP server.
+def clean_field(name: str, value: Any, found: list[str], hide: bool = False) -> Any:
+    """A field of a request without the credentials that it passes on, as for a remote MCP server. They go to `found`.
 
     A tool's parameter that is merely called "api_key" is part of what the model reads, and stays.
     """
@@ -97,11 +98,25 @@ def clean_field(name: str, value: Any, hide: bool = False) -> Any:
         return value
     hide = hide or bool(_SECRET_FIELD.search(name))
     if isinstance(value, dict):
-        return {key: clean_field(key, item, hide) for key, item in value.items()}
+        return {key: clean_field(key, item, found, hide) for key, item in value.items()}
     if isinstance(value, list):
-        return [clean_field(name, item, hide) for item in value]
+        return [clean_field(name, item, found, hide) for item in value]
     if isinstance(value, str) and hide:
+        found += secrets_in([(name, value)])
         return HIDDEN
     if isinstance(value, str) and name.lower().endswith("url") and re.match(r"\w+://[^\[\]]*[?@]", value):
+        parts = urlsplit(value)
+        found += [text for text in (parts.query, parts.password) if text and len(text) >= _SHORTEST_SECRET]
         return bare_url(value)
     return value
+
+
+def clean_reply(text: str, keys: Sequence[str], passed_on: Sequence[str], refused: bool) -> str:
+    """A reply may repeat the request's tools, and an error may quote the key. What the model wrote is left alone."""
+    for secret in passed_on:
+        text = text.replace(secret, HIDDEN)
+    if refused:
+        return clean_text(text, keys)
+    if '"error"' not in text:
+        return text
+    return "\n".join(clean_text(part, keys) if _ERROR.search(part) else part for part in text.split("\n"))

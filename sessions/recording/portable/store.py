@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .edits import Edit, Path, edit_between, edit_size, longest_text, shared_ends, with_text
+from .edits import Path, edit_between, edit_size, longest_text, shared_ends, with_text
 from .tracefile import encode, line
 
 LONG_TEXT = 500
@@ -44,6 +44,7 @@ class Store:
         self._items = 0
         self._requests = 0
         self._recent: dict[int, list[Item]] = {}
+        self._fields: dict[str, Item] = {}
         self._held = 0
 
     def write(self, kind: str, fields: dict[str, Any], value: str | None = None) -> None:
@@ -56,20 +57,19 @@ class Store:
         path, text = longest_text(value) if len(json) >= LONG_TEXT else ((), "")
         long = (path, text) if len(text) >= LONG_TEXT else None
         change = _smallest_change(path, text, earlier) if long else None
+        self._items += 1
         if change:
-            number = self.edited(kind, with_text(value, path, ""), path, *change)
+            self.write(kind, {"id": self._items, "text": {"at": path, **change}}, encode(with_text(value, path, "")))
         else:
-            number = self._items = self._items + 1
-            self.write(kind, {"id": number}, json)
-        item = self.known[json] = Item(number, json, long)
+            self.write(kind, {"id": self._items}, json)
+        item = self.known[json] = Item(self._items, json, long)
         self._held += len(json)
         return item
 
-    def edited(self, kind: str, value: Any, path: Path, base: int | None, edit: Edit) -> int:
-        """Store a value whose text at `path` is an edit of the base's, and return its id."""
-        self._items += 1
-        self.write(kind, {"id": self._items, "text": {"at": path, "from": base, "edit": edit}}, encode(value))
-        return self._items
+    def field(self, name: str, json: str, value: Any) -> int:
+        """Store a long field of a request, such as its tools, and return its id."""
+        self._fields[name] = self.item("field", json, value, [self._fields[name]] if name in self._fields else [])
+        return self._fields[name].id
 
     def forerunner(self, items: Sequence[Item]) -> int:
         """The request that one with these known messages most likely follows."""
@@ -141,12 +141,12 @@ def _slices(items: list[Item], request: int, before: list[Item]) -> list[Any]:
     return references
 
 
-def _smallest_change(path: Path, text: str, earlier: Iterable[Item]) -> tuple[int, Edit] | None:
-    """The id of the most similar text and the edit from it, if that at least halves what is stored."""
-    texts = [(item.id, item.long[1]) for item in earlier if item.long and item.long[0][:1] == path[:1]]
-    texts.sort(key=lambda pair: abs(len(pair[1]) - len(text)))
+def _smallest_change(path: Path, text: str, earlier: Iterable[Item]) -> dict[str, Any] | None:
+    """An edit from the most similar text, if that at least halves what is stored."""
+    texts = [(item.id, *item.long) for item in earlier if item.long and item.long[0][:1] == path[:1]]
+    texts.sort(key=lambda each: abs(len(each[2]) - len(text)))
     if not texts:
         return None
-    base, old = max(texts[:_CANDIDATES], key=lambda pair: sum(shared_ends(pair[1], text)))
+    base, base_path, old = max(texts[:_CANDIDATES], key=lambda each: sum(shared_ends(each[2], text)))
     edit = edit_between(old, text)
-    return (base, edit) if edit_size(edit) * 2 < len(text) else None
+    return {"from": base, "from_at": base_path, "edit": edit} if edit_size(edit) * 2 < len(text) else None

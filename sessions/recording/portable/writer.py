@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import privacy
-from .bodies import Body, Piece, is_model_call, split
+from .bodies import Piece, is_model_call, split
 from .edits import pack_events
 from .store import Item, Store
 from .tracefile import append, encode, line
@@ -34,10 +34,9 @@ class Writer:
         self._process = os.getpid()
         self._lock = threading.RLock()
         self._store = Store()
-        self._fields: dict[str, Item] = {}
         self._lost = 0
 
-    def record(self, kind: str, **fields: Any) -> None:
+    def record(self, kind: str, /, **fields: Any) -> None:
         """A record that refers to no other."""
         self._append(line(kind, fields))
 
@@ -54,11 +53,12 @@ class Writer:
                 written = not lines or self._append(lines)
             finally:
                 if not written:  # nothing later may refer to what did not reach the file
-                    self._store, self._fields = Store(), {}
+                    self._store = Store()
 
     def request(self, url: str, content: bytes, headers: Mapping[str, str] | None = None) -> Exchange | None:
         """Record a request if it is a model call. The headers only tell which secrets to keep out of the reply."""
         started, bare = time.time(), privacy.bare_url(url)
+        keys = privacy.secrets_of_request(url, headers or {})
         with self.storing() as store:
             try:
                 body = split(content.decode("utf-8-sig"), store.known)
@@ -66,24 +66,11 @@ class Writer:
                 return None
             if not is_model_call(bare, body):
                 return None
-            fields = self._fields_of(store, body)
+            fields, passed_on = store_fields(store, body.fields)
             number, references = _store_messages(store, body.messages)
             listed = {"list": body.list_key, "messages": references} if body.list_key else {}
             store.write("request", {"id": number, "time": started, "pid": os.getpid(), "url": bare, **fields, **listed})
-        return Exchange(self, {"writer": store.name, "id": number}, url, headers or {})
-
-    def _fields_of(self, store: Store, body: Body) -> dict[str, Any]:
-        inline, stored = {}, {}
-        for name, (text, value) in body.fields.items():
-            if text not in store.known and privacy.may_hold_credentials(name + text):
-                cleaned = privacy.clean_field(name, value)
-                text, value = (text, value) if cleaned == value else (encode(cleaned), cleaned)
-            inline[name] = None if len(text) > _INLINE else value
-            if len(text) > _INLINE:
-                earlier = [self._fields[name]] if name in self._fields else []
-                self._fields[name] = store.item("field", text, value, earlier)
-                stored[name] = self._fields[name].id
-        return {"body": inline, "fields": stored} if stored else {"body": inline}
+        return Exchange(self, {"writer": store.name, "id": number}, keys, passed_on)
 
     def _append(self, lines: str) -> bool:
         lost, self._lost = self._lost, 0
@@ -93,6 +80,20 @@ class Writer:
             self.failure, self._lost = OSError(error.errno, error.strerror), self._lost + lost + 1
             return False
         return True
+
+
+def store_fields(store: Store, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
+    """The "body" and "fields" of a record, and the credentials that were taken out of them."""
+    inline, stored = {}, {}
+    secrets: list[str] = []
+    for name, (text, value) in fields.items():
+        if text not in store.known and privacy.may_hold_credentials(name + text):
+            cleaned = privacy.clean_field(name, value, secrets)
+            text, value = (text, value) if cleaned == value else (encode(cleaned), cleaned)
+        inline[name] = None if len(text) > _INLINE else value
+        if len(text) > _INLINE:
+            stored[name] = store.field(name, text, value)
+    return {"body": inline, "fields": stored} if stored else {"body": inline}, secrets
 
 
 def _store_messages(store: Store, messages: Sequence[Item | Piece]) -> tuple[int, list[Any]]:
@@ -108,44 +109,45 @@ def _store_messages(store: Store, messages: Sequence[Item | Piece]) -> tuple[int
 class Exchange:
     """A recorded request whose reply has yet to end."""
 
-    def __init__(self, writer: Writer, identity: dict[str, Any], url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, writer: Writer, identity: dict[str, Any], keys: list[str], passed_on: list[str]) -> None:
         self.status: int | None = None
         self.chunks: list[bytes] = []
         self.decompress: Callable[[bytes], bytes] = bytes
         self._writer = writer
         self._identity = identity
-        self._secrets = privacy.secrets_of_request(url, headers)
+        self._keys = keys
+        self._passed_on = passed_on
         self._began = time.perf_counter()
         self._open = [os.getpid()]
 
-    def finish(self, error: BaseException | None = None, **facts: Any) -> None:
+    def finish(self, error: BaseException | None = None) -> None:
         """Record what has arrived. Only the first call does anything, and none raises."""
         with suppress(Exception):
             if self._open.pop() != os.getpid():  # a forked child does not own its parent's exchanges
                 return
-            fields = {"seconds": round(time.perf_counter() - self._began, 4), "status": self.status, **facts}
+            fields: dict[str, Any] = {"seconds": round(time.perf_counter() - self._began, 4), "status": self.status}
             content, self.chunks = b"".join(self.chunks), []
             try:
                 content = self.decompress(content)
             except Exception as failure:
                 error = error or failure
             if error is not None:
-                fields["error"] = privacy.clean_error(error, self._secrets)
+                fields["error"] = privacy.clean_error(error, self._keys)
             if content:
-                fields.update(reply_fields(content, self._secrets, failed=(self.status or 0) >= 400))
+                fields.update(reply_fields(content, self._clean))
             self._writer.record("response", **self._identity, **fields)
 
+    def _clean(self, reply: str) -> str:
+        return privacy.clean_reply(reply, self._keys, self._passed_on, refused=(self.status or 0) >= 400)
 
-def reply_fields(content: bytes, secrets: Sequence[str] = (), failed: bool = False) -> dict[str, Any]:
-    """A reply's body as "body" (JSON), "events" (any other text) or "base64"."""
+
+def reply_fields(content: bytes, clean: Callable[[str], str] = str) -> dict[str, Any]:
+    """A reply's body as "body" (a JSON object or array), "events" (any other text) or "base64"."""
     try:
-        text = content.decode()
+        text = clean(content.decode())
     except UnicodeDecodeError:
         return {"base64": base64.b64encode(content).decode()}
-    if failed or '"error"' in text[:200]:  # a refusal may quote the key
-        text = privacy.clean_text(text, secrets)
-    try:
-        body = json.loads(text)
-    except (ValueError, RecursionError):
-        return {"events": pack_events(text)}
-    return {"body": body}
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return {"body": json.loads(text)}
+    return {"events": pack_events(text)}

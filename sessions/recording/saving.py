@@ -1,0 +1,172 @@
+"""Writes any session as a native trace, which loads back with the same views and figures."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from sessions.chain import EMPTY, Chain
+from sessions.errors import InputError
+from sessions.formats.native_saved import parts_in
+from sessions.formats.reader import MALFORMED
+from sessions.jsontext import loads
+from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Run, Session, Text, Tool, ToolCall, ToolResult
+from sessions.recording.portable import privacy, tracefile
+from sessions.recording.portable.bodies import Piece
+from sessions.recording.portable.store import Item, Store, ranges
+from sessions.recording.portable.tracefile import encode, line
+from sessions.recording.portable.writer import reply_fields, store_fields
+
+_PART_TYPES = {Text: "text", Opaque: "opaque", ToolCall: "tool_call", ToolResult: "tool_result"}
+_BATCH = 500
+
+
+def save(session: Session, path: str | Path) -> None:
+    """Replaces a file at that path, and only once the new one is whole. Raises `InputError`."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".saving-", dir=Path(path).parent) as folder:
+            draft = os.path.join(folder, "trace")
+            tracefile.create(draft)
+            for lines in _batches(session):
+                tracefile.append(draft, "".join(lines))
+            os.replace(draft, path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _batches(session: Session) -> Iterable[list[str]]:
+    yield [line("session", _facts(session, "format", "path", "calls", "warnings", "run"))]
+    yield [line("warning", {"text": f"in the file that this was saved from, {text}"}) for text in session.warnings]
+    yield list(_run_lines(session.run))
+    store = Store()
+    saver = _Saver(store)
+    for call in session.calls:
+        saver.call(call, "call")
+        if len(store.lines) > _BATCH:
+            yield store.lines
+            store.lines = []
+    yield store.lines
+
+
+def _run_lines(run: Run) -> Iterable[str]:
+    if run.command or run.directory or run.python:
+        yield line("run", {"command": run.command, "python": run.python, "directory": run.directory})
+    notes: list[tuple[str, Any]] = [("tool_run", {"id": id, **_facts(each)}) for id, each in run.tool_runs.items()]
+    notes += [("settings", dict(run.settings))] if run.settings is not None else []
+    notes += [("outcome", {"outcome": run.outcome})] if run.outcome else []
+    notes += [("layers", {"layers": [dict(layer) for layer in run.layers]})] if run.layers else []
+    notes += [("stand_in", {})] if run.stand_in else []
+    yield from (line("note", {"kind": kind, "value": value}) for kind, value in notes)
+    yield from (line("output", {"stream": stream, "text": text}) for stream, text in run.output)
+    if run.exit_status is not None:
+        yield line("exit", {"status": run.exit_status})
+
+
+class _Saver:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._messages: dict[Message, Item] = {}
+        self._envelopes: dict[Envelope, int] = {}
+        self._tools: dict[tuple[Tool, ...], int] = {}
+        self._ropes: dict[Chain[str], int] = {}
+        self._latest: dict[tuple[str, str], tuple[int, Chain[Any]]] = {}
+        """The last list written of each kind, which the next is likely to continue."""
+
+    def call(self, call: Call, kind: str) -> int:
+        api = call.envelope.api
+        facts = _facts(call, "envelope", "view", "reply", "unsent", "response", "recorded")
+        if call.recorded:
+            facts["recorded"] = self.call(call.recorded, "original")
+        number, kept, removed, added = self._next((kind, call.thread), call.view)
+        dropped = [self._messages[message] for message in removed if self._messages[message].long]
+        facts["messages"] = kept + ranges(self._message(message, api, dropped) for message in added)
+        for name, messages in (("reply", call.reply), ("unsent", call.unsent)):
+            if messages:
+                facts[name] = [self._message(message, api, []) for message in messages]
+        facts |= reply_fields(call.response) if call.response is not None else {}
+        self._store.write(kind, {"id": number, "envelope": self._envelope(call.envelope), **facts})
+        return number
+
+    def _next(self, kind: tuple[str, str], chain: Chain[Any]) -> tuple[int, list[Any], list[Any], list[Any]]:
+        """A list's id, a reference to what it keeps of the last of its kind, and what it removes and adds."""
+        earlier, before = self._latest.get(kind, (0, EMPTY))
+        number, (kept, removed, added) = self._store.next_request(), chain.diff(before)
+        self._latest[kind] = number, chain
+        return number, [{"request": earlier, "start": 0, "stop": kept}] if kept else [], removed, added
+
+    def _envelope(self, envelope: Envelope) -> int:
+        if envelope not in self._envelopes:
+            if envelope.tools not in self._tools:
+                tools = [{**_facts(tool), "raw": _without_credentials(tool.raw)} for tool in envelope.tools]
+                self._tools[envelope.tools] = self._store.item("field", encode(tools), None).id
+            pieces = {name: Piece(encode(value), value) for name, value in envelope.fields.items()}
+            facts = _facts(envelope, "tools", "fields") | store_fields(self._store, pieces)[0]
+            number = self._envelopes[envelope] = len(self._envelopes) + 1
+            self._store.write("envelope", {"id": number, "tools": self._tools[envelope.tools], **facts})
+        return self._envelopes[envelope]
+
+    def _message(self, message: Message, api: str, earlier: list[Item]) -> int:
+        if message not in self._messages:
+            facts = _facts(message, "parts", "raw")
+            tools = [result.name for result in message.results]
+            if _follows_from_raw(message, api, tools):
+                facts |= {"api": api, "tools": tools} if tools else {"api": api}
+            else:
+                facts["parts"] = [self._part(part, message.origin) for part in message.parts]
+            json = encode(facts)
+            if message.raw:
+                json = f'{json[:-1]},"raw":{message.raw.decode(errors="replace")}}}'
+                facts["raw"] = loads(message.raw)
+            self._messages[message] = self._store.item("decoded", json, facts, earlier)
+        return self._messages[message].id
+
+    def _part(self, part: Part, origin: str) -> dict[str, Any]:
+        if not isinstance(part, Rope):
+            facts = {"type": _PART_TYPES[type(part)], **_facts(part, "media")}
+            media = part.media if isinstance(part, ToolResult) else ()
+            return {**facts, "media": [self._part(each, origin) for each in media]} if media else facts
+        if part.pieces not in self._ropes:
+            number, kept, _, added = self._next(("rope", origin), part.pieces)
+            pieces = ranges(self._store.item("piece", encode(piece), None).id for piece in added)
+            self._store.write("rope", {"id": number, "pieces": kept + pieces})
+            self._ropes[part.pieces] = number
+        return {"type": "rope", "id": self._ropes[part.pieces]}
+
+
+def _facts(struct: msgspec.Struct, *apart: str) -> dict[str, Any]:
+    """The fields that differ from their defaults, as JSON values. Bytes are JSON text, and become a string."""
+    names, defaults = struct.__struct_fields__, _defaults(type(struct))
+    facts = {name: getattr(struct, name) for name in names if name not in apart}
+    return {name: _plain(value) for name, value in facts.items() if value != defaults[name]}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.default for field in msgspec.structs.fields(kind)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, msgspec.Struct):
+        return _facts(value)
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _follows_from_raw(message: Message, api: str, tools: list[str]) -> bool:
+    with suppress(*MALFORMED):
+        return bool(message.raw) and parts_in(api, message.raw or b"", tools) == message.parts
+    return False
+
+
+def _without_credentials(definition: bytes) -> str:
+    with suppress(ValueError):
+        value = loads(definition)
+        if (cleaned := privacy.clean_field("tools", value, [])) != value:
+            return encode(cleaned)
+    return definition.decode(errors="replace")
