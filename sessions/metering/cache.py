@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from sessions.metering.breakpoints import HOUR, Breakpoints
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.figures import Figures
 from sessions.metering.sizing import Count
 from sessions.metering.tally import START, Block, Prefix
 from sessions.model import Call
-
-HOUR = 3600
 
 
 class Request(Struct, frozen=True):
@@ -34,15 +32,13 @@ class Request(Struct, frozen=True):
         return self.input_tokens * (count.visible - rest) // count.visible
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True, gc=False):
+    """What one request did with the cache, in tokens."""
+
     shared: int = 0
     read: int = 0
     written: int = 0
     written_1h: int = 0
-
-
-Breakpoints = list[tuple[Prefix, int]]
-"""Where each one is and its lifetime in seconds, from the last one back."""
 
 
 class PromptCache:
@@ -145,20 +141,6 @@ def _reach(before: Request, now: Request, common: Prefix, old: Block | None = No
 
 def _partly(now: Request, old: Block | None, new: Block | None) -> int:
     return now.count.tally.shared_beginning(old, new) if old and new else 0
-
-
-def breakpoints_of(call: Call, count: Count, rule: CacheRule) -> Breakpoints:
-    """Those that a request itself sets: in its messages, on its tools, or on the whole."""
-    points = [(point, point.block.cache_seconds) for point in islice(count.end.breakpoints(), rule.breakpoints)]
-    if whole := call.envelope.fields.get("cache_control"):
-        points.insert(0, (count.end, HOUR if "1h" in str(whole) else rule.lifetime))
-    if count.preamble.cache_seconds:
-        points.append((START, count.preamble.cache_seconds))
-    return points
-
-
-def usual_breakpoints(count: Count, seconds: int) -> Breakpoints:
-    return [(count.end, seconds), (count.end.system_end, seconds)]
 
 
 class Fit(NamedTuple):

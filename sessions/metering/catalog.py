@@ -20,6 +20,7 @@ _DECORATION = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def plain_name(model: str) -> str:
     """A model's name without its host's prefix and its release's date, so that equal names mean one model."""
     name = model.strip().lower().rpartition("/")[2]
@@ -28,11 +29,11 @@ def plain_name(model: str) -> str:
     return _DECORATION.sub("", name).replace(".", "-")
 
 
-def tariff(model: str, url: str, when: float, service: tuple[tuple[str, str], ...]) -> Tariff | None:
-    """`service` holds the request's fields that choose another price, such as ("service_tier", "flex")."""
+def tariff(model: str, url: str, when: float, service: dict[str, str]) -> Tariff | None:
+    """`service` holds the request's fields that choose another price, such as {"service_tier": "flex"}."""
     if (listed := _find(model, url)) is None:
         return None
-    prices = listed.get_prices(datetime.fromtimestamp(when, UTC), dict(service))
+    prices = listed.get_prices(datetime.fromtimestamp(when, UTC), service)
     if prices.input_mtok is None and any(vars(prices).values()):
         return None  # priced by the hour or the page; a free model has no prices at all
     starts = {0} | {tier.start for price in vars(prices).values() for tier in getattr(price, "tiers", ())}
@@ -41,7 +42,7 @@ def tariff(model: str, url: str, when: float, service: tuple[tuple[str, str], ..
 
 @lru_cache(maxsize=1024)
 def window(model: str, url: str) -> int | None:
-    """Where the host's entry has none, the maker's or OpenRouter's entry for the same model may."""
+    """Where the host's entry has none, OpenRouter's entry for the same model may."""
     name = plain_name(model)
     if (listed := _find(model, url)) is None:
         return None

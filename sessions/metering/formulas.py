@@ -14,7 +14,7 @@ from sessions import jsontext
 from sessions.metering import definitions, tokens
 from sessions.metering.catalog import plain_name
 from sessions.metering.definitions import Style, compact, mapping
-from sessions.model import Envelope, Message, Opaque, Tool, ToolCall, ToolResult
+from sessions.model import Envelope, Message, Opaque, Text, Tool, ToolCall, ToolResult
 
 _ENCRYPTED_BYTES_PER_TOKEN = 6
 
@@ -45,14 +45,15 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
     def text(self, text: str) -> int:
         return round(tokens.count(text, self.encoding) * self.factor)
 
-    def texts(self, texts: Sequence[str]) -> list[int]:
-        return [self.text(text) for text in texts]
+    def adjustments(self, message: Message) -> dict[int, int]:
+        """By a part's position: what it gains or loses because it is written together with other parts."""
+        return {}
 
     def framing(self, message: Message) -> int:
         return self.message
 
-    def calls(self, calls: Sequence[ToolCall]) -> list[int]:
-        return [self.call + self.scaled(tokens.estimate(call.arguments)) for call in calls]
+    def tool_call(self, call: ToolCall) -> int:
+        return self.call + self.scaled(tokens.estimate(call.arguments))
 
     def tool_result(self, result: ToolResult) -> int:
         return self.result + self.scaled(tokens.estimate(result.text))
@@ -107,22 +108,29 @@ class OpenAI(Formula, frozen=True, eq=False, kw_only=True):
     group: int | None = None
     """The overhead of parallel calls, where they are written as one."""
 
-    def texts(self, texts: Sequence[str]) -> list[int]:
-        counts = [self.text(text) for text in texts[:-1]]
-        return [*counts, max(0, self.text("\n".join(texts)) - sum(counts))]
+    def adjustments(self, message: Message) -> dict[int, int]:
+        texts = {position: part.text for position, part in enumerate(message.parts) if isinstance(part, Text)}
+        calls = {position: part for position, part in enumerate(message.parts) if isinstance(part, ToolCall)}
+        changes = {}
+        if len(texts) > 1:
+            changes[max(texts)] = self.text("\n".join(texts.values())) - sum(map(self.text, texts.values()))
+        if len(calls) > 1 and self.group is not None:
+            uses = ",".join(
+                f'{{"recipient_name":"functions.{call.name}","parameters":{_squeezed(call.arguments)}}}'
+                for call in calls.values()
+            )
+            changes |= {position: -self.tool_call(call) for position, call in calls.items()}
+            changes[min(calls)] += self.message + self.group + self.text(f'{{"tool_uses":[{uses}]}}')
+        return changes
 
     def framing(self, message: Message) -> int:
-        if message.role == "tool" or (message.role == "assistant" and not message.text):
-            return 0
+        wordless = message.role == "assistant" and not message.text
+        if message.role == "tool" or (wordless and not all(isinstance(part, Text) for part in message.parts)):
+            return 0  # calls and results bring their own
         return self.message + (self.text(message.name) + 1 if message.name else 0)
 
-    def calls(self, calls: Sequence[ToolCall]) -> list[int]:
-        if self.group is None or len(calls) == 1:
-            return [self._addressed(call.name) + self.call + self.text(_squeezed(call.arguments)) for call in calls]
-        uses = ",".join(
-            f'{{"recipient_name":"functions.{call.name}","parameters":{_squeezed(call.arguments)}}}' for call in calls
-        )
-        return [self.message + self.group + self.text(f'{{"tool_uses":[{uses}]}}')] + [0] * (len(calls) - 1)
+    def tool_call(self, call: ToolCall) -> int:
+        return self._addressed(call.name) + self.call + self.text(_squeezed(call.arguments))
 
     def tool_result(self, result: ToolResult) -> int:
         return self._addressed(result.name) + self.text(result.text)

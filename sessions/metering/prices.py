@@ -93,10 +93,10 @@ class Pricing:
         """The envelope says which host served the call, and in which class of service. No date means today."""
         slot = (when if when is not None and 0 <= when < _LAST_DATE else self._now) // _SLOT
         url, fields = (envelope.url, envelope.fields) if envelope else ("", {})
-        service = (("service_tier", str(fields.get("service_tier"))), ("speed", str(fields.get("speed"))))
-        key = (model, url, slot, service)
+        tier, speed = str(fields.get("service_tier")), str(fields.get("speed"))
+        key = (model, url, slot, tier, speed)
         if key not in self._tariffs:
-            own = self._override(model)
+            own, service = self._override(model), {"service_tier": tier, "speed": speed}
             self._tariffs[key] = own.tariff() if own else catalog.tariff(model, url, slot * _SLOT, service)
         return self._tariffs[key]
 

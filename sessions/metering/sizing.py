@@ -1,4 +1,4 @@
-"""Reconciles a request's count with the usage that was reported for it, or for a call like it."""
+"""The size of a request: our count, reconciled with the usage reported for it or for a call like it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from sessions.metering.figures import Composition
+from sessions.metering.formulas import Formula, formula_for
 from sessions.metering.tally import (
     CONVERSATION,
     LEDGER,
@@ -18,7 +19,7 @@ from sessions.metering.tally import (
     Prefix,
     Tally,
 )
-from sessions.model import Call, Text
+from sessions.model import Call, View
 
 _PLAUSIBLE = 0.9
 _ROUNDING_TOKENS, _ROUNDING_SHARE = 32, 0.5
@@ -57,22 +58,69 @@ class Count(Struct, frozen=True):
         return Composition(*apportion(input_tokens, parts))
 
 
-def count(tally: Tally, call: Call) -> Count:
-    end, preamble = tally.prefix(call.view), tally.preamble(call.envelope)
-    tools, other = preamble.tools, preamble.other
-    if tools or other:
-        first = end.first
-        system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
-        junction = tally.formula.junction(system, bool(tools))
-        tools, other = (tools + junction, other) if tools else (0, other + junction)
-    framing = tally.formula.request if end.depth else 0
-    visible = end.tokens + tools + other + framing
-    total = visible + end.sums[MEDIA] + end.sums[REASONING]
-    complete = preamble.complete and not (end.opaque or call.unrecorded)
-    return Count(tally, end, preamble, tools, other, framing, visible, total, complete)
+Anchors = dict[tuple[str, Formula], tuple[int, int]]
+"""For each thread and formula: the reported input and the count of its last call that had usage."""
 
 
-def anchored(counted: int, anchor_input: int, anchor_counted: int) -> int:
+class Sizer:
+    """Remembers what it counted for recorded calls, and for simulated calls only until the next simulation."""
+
+    def __init__(self) -> None:
+        self._recorded: dict[Formula, Tally] = {}
+        self._passing: dict[Formula, Tally] = {}
+        self._anchors: dict[tuple[str, View], tuple[int, int]] = {}
+        """The anchor of each recorded call without usage."""
+
+    def make_room(self, calls: Sequence[Call]) -> None:
+        """Forget the last simulation if these calls belong to another."""
+        if any(call.recorded and call.view not in self.tally(call).prefixes for call in calls):
+            self._passing = {}
+
+    def tally(self, call: Call, passing: bool = False) -> Tally:
+        formula = formula_for(call.model or call.envelope.model, call.envelope.api)
+        recorded = self._recorded.get(formula) or self._recorded.setdefault(formula, Tally(formula))
+        if not (passing or call.recorded):
+            return recorded
+        return self._passing.get(formula) or self._passing.setdefault(formula, Tally(formula, recorded))
+
+    def count(self, call: Call) -> Count:
+        tally = self.tally(call)
+        end, preamble = tally.prefix(call.view), tally.preamble(call.envelope)
+        tools, other = preamble.tools, preamble.other
+        if tools:
+            tools += tally.junction(end.first, has_tools=True)
+        elif other:
+            other += tally.junction(end.first, has_tools=False)
+        framing = tally.formula.request if end.depth else 0
+        visible = end.tokens + tools + other + framing
+        total = visible + end.sums[MEDIA] + end.sums[REASONING]
+        complete = preamble.complete and not (end.opaque or call.unrecorded)
+        return Count(tally, end, preamble, tools, other, framing, visible, total, complete)
+
+    def anchor(self, call: Call, recorded_count: Count, latest: Anchors) -> None:
+        """Let a call with usage be its thread's anchor, and give that anchor to a call without."""
+        recorded = call.recorded or call
+        if recorded.view_missing:
+            return
+        key = (recorded.thread, recorded_count.tally.formula)
+        if recorded.usage and recorded.usage.input_tokens:
+            latest[key] = (recorded.usage.input_tokens, recorded_count.total)
+        elif key in latest:
+            own = (recorded.thread, recorded.view)
+            if not (call.recorded and own in self._anchors):  # a part of a simulation may lack the nearest anchor
+                self._anchors[own] = latest[key]
+
+    def input_tokens(self, call: Call, count: Count, recorded_count: Count | None = None) -> int:
+        if call.usage and call.usage.input_tokens:
+            return call.usage.input_tokens
+        if call.recorded:
+            recorded_count = recorded_count or self.count(call.recorded)
+            return _anchored(count.total, self.input_tokens(call.recorded, recorded_count), recorded_count.total)
+        anchor = self._anchors.get((call.thread, call.view))
+        return _anchored(count.total, *anchor) if anchor else count.total
+
+
+def _anchored(counted: int, anchor_input: int, anchor_counted: int) -> int:
     """The anchor's input plus the difference of the counts.
 
     Where the anchor's input is far below its count, that would leave a much smaller request with next to nothing, so

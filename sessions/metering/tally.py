@@ -91,16 +91,17 @@ class Tally:
         self._blocks: dict[Message, list[Block]] = {}
         self._known = base._blocks if base else self._blocks
         self._preambles: dict[Envelope, Preamble] = {}
+        self._junctions: dict[tuple[str | None, bool], int] = {}
         self._ropes: dict[Chain[str], tuple[int, int]] = {}
         self._by_tool: dict[View, dict[str, int]] = {}
 
     def prefix(self, view: View) -> Prefix:
-        return view.fold(self.prefixes, START, self._extend)
+        return self.prefixes.get(view) or view.fold(self.prefixes, START, self._extend)
 
     def blocks(self, message: Message) -> list[Block]:
         blocks = self._known.get(message) or self._blocks.get(message)
         if blocks is None:
-            blocks = self._blocks[message] = self.count(message)
+            blocks = self._blocks[message] = self._count(message)
         return blocks
 
     def preamble(self, envelope: Envelope) -> Preamble:
@@ -111,41 +112,15 @@ class Tally:
             self._preambles[envelope] = preamble
         return preamble
 
+    def junction(self, first: Block | None, has_tools: bool) -> int:
+        """What it takes to attach the preamble to a view that begins with this block."""
+        system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
+        if (size := self._junctions.get((system, has_tools))) is None:
+            size = self._junctions[system, has_tools] = self.formula.junction(system, has_tools)
+        return size
+
     def by_tool(self, view: View) -> dict[str, int]:
         return view.fold(self._by_tool, {}, self._add_results)
-
-    def count(self, message: Message) -> list[Block]:
-        """A message's blocks, without remembering them."""
-        formula, parts = self.formula, message.parts or (Text(""),)
-        kind = LEDGER if message.generated else SYSTEM if message.role == "system" else CONVERSATION
-        texts = [part.text for part in parts if type(part) is Text]
-        calls = [part for part in parts if type(part) is ToolCall]
-        text_tokens = iter(formula.texts(texts) if texts else ())
-        call_tokens = iter(formula.calls(calls) if calls else ())
-        marked = _marked_parts(message) if message.cache_seconds else ()
-        framing, opening = formula.framing(message), hash((message.role, message.name))
-        blocks = []
-        for position, part in enumerate(parts):
-            own, media, restarts = kind, 0, False
-            if isinstance(part, Rope):
-                size, digest = self._rope(part.pieces)
-                size = formula.scaled(size)
-            else:
-                digest = hash(part)
-                if isinstance(part, Text):
-                    size = next(text_tokens)
-                elif isinstance(part, ToolCall):
-                    size = next(call_tokens)
-                elif isinstance(part, ToolResult):
-                    own, size = TOOL_RESULTS, formula.tool_result(part)
-                    media = sum(map(formula.opaque, part.media))
-                else:
-                    own = {"reasoning": REASONING, "compaction": LEDGER}.get(part.kind, MEDIA)
-                    size, restarts = formula.opaque(part), formula.restarts and part.kind == "compaction"
-            seconds = message.cache_seconds if position in marked else 0
-            blocks.append(Block(part, own, size + framing, digest ^ opening, media, seconds, restarts))
-            framing = opening = 0
-        return blocks
 
     def shared_beginning(self, before: Block, after: Block) -> int:
         """The tokens with which two different blocks both begin."""
@@ -159,6 +134,33 @@ class Tally:
             return 0
         size += tokens.count(_common_beginning(*texts), self.formula.encoding)
         return min(self.formula.scaled(size), before.tokens, after.tokens)
+
+    def _count(self, message: Message) -> list[Block]:
+        formula, parts = self.formula, message.parts or (Text(""),)
+        kind = LEDGER if message.generated else SYSTEM if message.role == "system" else CONVERSATION
+        marked = _marked_parts(message) if message.cache_seconds else ()
+        adjustments = formula.adjustments(message) if len(parts) > 1 else {}
+        framing, opening = formula.framing(message), hash((message.role, message.name))
+        blocks: list[Block] = []
+        for part in parts:
+            own, media, restarts, digest = kind, 0, False, hash(part)
+            if isinstance(part, Text):
+                size = formula.text(part.text)
+            elif isinstance(part, ToolCall):
+                size = formula.tool_call(part)
+            elif isinstance(part, ToolResult):
+                own, size, media = TOOL_RESULTS, formula.tool_result(part), sum(map(formula.opaque, part.media))
+            elif isinstance(part, Rope):
+                size, digest = self._rope(part.pieces)
+                size = formula.scaled(size)
+            else:
+                own, size = {"reasoning": REASONING, "compaction": LEDGER}.get(part.kind, MEDIA), formula.opaque(part)
+                restarts = formula.restarts and part.kind == "compaction"
+            size = max(0, size + adjustments.get(len(blocks), 0)) + framing
+            seconds = message.cache_seconds if len(blocks) in marked else 0
+            blocks.append(Block(part, own, size, digest ^ opening, media, seconds, restarts))
+            framing = opening = 0
+        return blocks
 
     def _extend(self, prefix: Prefix, message: Message) -> Prefix:
         for block in self.blocks(message):

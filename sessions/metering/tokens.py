@@ -37,7 +37,7 @@ _chunks = re.compile(rf"(?s).{{{_CHUNK_CHARS}}}.{{0,{_LONGEST_CHUNK}}}?{_CUT}|.{
 _line_end = re.compile(r"\n(?=[^\s/])").search
 
 _SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
-_SPLIT_TOKENS = 0.5  # what a window gains on average by starting and ending inside a token
+_SPLIT_TOKENS = 0.7  # what a window gains on average by starting and ending inside a token
 
 _counters: dict[str, Callable[[str], int]] = {}
 _loading = threading.Lock()

@@ -1,0 +1,79 @@
+"""Where a request's cache breakpoints are: as it set them, or as its agent would have."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from sessions.metering.cache_rules import CacheRule
+from sessions.metering.sizing import Count
+from sessions.metering.tally import START, Prefix
+from sessions.metering.terms import Terms
+from sessions.model import Call
+
+HOUR = 3600
+
+Breakpoints = list[tuple[Prefix, int]]
+"""Where each one is and its lifetime in seconds, from the last one back."""
+
+
+class Placer:
+    """Give it one run's calls in order."""
+
+    def __init__(self) -> None:
+        self._lifetimes: dict[str, int] = {}
+
+    def place(self, recorded: Call, recorded_count: Count, count: Count, terms: Terms) -> Breakpoints:
+        """The breakpoints of `count`, which is the recorded call's own request or a simulation of it."""
+        rule, end, recorded_end = terms.rule, count.end, recorded_count.end
+        own = _as_sent(recorded, recorded_count, rule)
+        if rule.trigger == "newest":
+            kept = [
+                point for point, _ in own if end.key == recorded_end.key or _in_same_system(point, end, recorded_end)
+            ]
+            return [(point, rule.lifetime) for point in (end, *kept)]
+        if own and (end.key == recorded_end.key or _in_same_system(own[0][0], end, recorded_end)):
+            return own
+        if own and own[0][0].depth <= recorded_end.system_end.depth:
+            return [(end.system_end, own[0][1])]  # this agent does not cache its conversation
+        seconds = own[0][1] if own else self._implied_lifetime(recorded, terms)
+        return [(end, seconds), (end.system_end, seconds)] if seconds else []
+
+    def _implied_lifetime(self, call: Call, terms: Terms) -> int:
+        if not terms.same_cache:
+            return terms.rule.lifetime
+        seconds = _reported_lifetime(call, terms.rule)
+        if call.envelope.fields:
+            return seconds
+        # In a log, only a call that writes to the cache shows which lifetime its thread asks for.
+        if (call.usage and call.usage.cache_write_tokens) or not self._lifetimes.get(call.thread):
+            self._lifetimes[call.thread] = seconds
+        return self._lifetimes[call.thread]
+
+
+def lifetime(call: Call, count: Count, rule: CacheRule) -> int:
+    """That of a recorded call's last breakpoint, else the one that its usage shows, else the rule's."""
+    own = _as_sent(call, count, rule)
+    return own[0][1] if own else _reported_lifetime(call, rule) or rule.lifetime
+
+
+def _as_sent(call: Call, count: Count, rule: CacheRule) -> Breakpoints:
+    """On the whole request, in its messages and on its tools."""
+    points = []
+    if whole := call.envelope.fields.get("cache_control"):
+        points.append((count.end, HOUR if "1h" in str(whole) else rule.lifetime))
+    if count.end.marked or count.end.block.cache_seconds:
+        points += [(point, point.block.cache_seconds) for point in islice(count.end.breakpoints(), rule.breakpoints)]
+    if count.preamble.cache_seconds:
+        points.append((START, count.preamble.cache_seconds))
+    return points
+
+
+def _in_same_system(point: Prefix, end: Prefix, recorded_end: Prefix) -> bool:
+    return point.depth <= recorded_end.system_end.depth and end.system_end.key == recorded_end.system_end.key
+
+
+def _reported_lifetime(call: Call, rule: CacheRule) -> int:
+    """0 if the call's usage shows no use of the cache."""
+    if not (call.usage and (call.usage.cache_read_tokens or call.usage.cache_write_tokens)):
+        return 0
+    return HOUR if call.usage.cache_write_1h_tokens else rule.lifetime
