@@ -1,0 +1,111 @@
+"""Langfuse observations: a downloaded trace, a page of the API, or a table or storage export."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from sessions import jsontext
+from sessions.formats.logged.messages import request_in, response_in, unwrapped
+from sessions.formats.logged.tree import TREE_LIMITS, Kind, Operation, TreeReader
+from sessions.formats.logged.usage import usage_of
+from sessions.formats.logged.values import first, mapping, moment, number, word
+from sessions.formats.spans import genai
+from sessions.model import Usage
+from sessions.providers.values import Json, listed
+
+_KINDS: dict[str, Kind] = {"GENERATION": "model", "AGENT": "agent", "TOOL": "tool"}
+_READ = re.compile("cache_?read|cached", re.IGNORECASE)
+_WRITE = re.compile("cache_?(creation|write)", re.IGNORECASE)
+
+
+class LangfuseReader(TreeReader):
+    name = "langfuse"
+    limits = (*TREE_LIMITS, "Many integrations do not log the tool definitions.")
+
+    @classmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        return any(_observations(list(sample)))
+
+    def feed(self, record: bytes, line: int) -> None:
+        for observation, trace in _observations(jsontext.loads(record)):
+            self._take(observation, trace)
+
+    def _take(self, observation: Json, trace: Json) -> None:
+        kind = _KINDS.get(observation["type"].upper(), "")
+        metadata = mapping(observation, "metadata")
+        operation = Operation(
+            id=word(observation, "id"),
+            trace=word(observation, "traceId", "trace_id"),
+            parent=word(observation, "parentObservationId", "parent_observation_id"),
+            kind=kind,
+            agent=word(observation, "name") if kind == "agent" else "",
+            conversation=word(trace | observation, "sessionId", "session_id"),
+            started=moment(first(observation, "startTime", "start_time")),
+            ended=moment(first(observation, "endTime", "end_time")),
+        )
+        if observation.get("level") == "ERROR":
+            operation.error = word(observation, "statusMessage", "status_message") or "failed"
+        if kind == "tool":
+            self.result(operation, unwrapped(mapping(observation, "output")))
+        elif kind == "model":
+            attributes = mapping(metadata, "attributes")
+            operation.model = word(observation, "model", "providedModelName", "provided_model_name")
+            operation.usage = _usage(observation, genai.usage_in(attributes))
+            request, response = request_in(observation.get("input")), response_in(observation.get("output"))
+            kept_request, kept_response = genai.exchange(attributes, [])
+            tools = request.tools or kept_request.tools or listed(metadata.get("tools"))
+            request = replace(request if request.items else kept_request, tools=tools)
+            self.exchange(operation, request, kept_response if kept_response.items else response)
+        self.add(operation)
+
+
+def _usage(observation: Json, traced: Usage | None) -> Usage | None:
+    """The keys of `usageDetails` are meant to be disjoint. `traced` is what the span that it came from said."""
+    details = mapping(first(observation, "usageDetails", "usage_details"))
+    counts = {key: int(amount) for key, value in details.items() if (amount := number(value)) is not None}
+    if "input" not in counts and "output" not in counts:
+        return usage_of(details) or usage_of(observation.get("usage")) or usage_of(_columns(observation))
+
+    def largest(pattern: str | re.Pattern[str]) -> int | None:
+        return max((count for key, count in counts.items() if re.search(pattern, key)), default=None)
+
+    fresh, said, total = counts.get("input", 0), counts.get("output", 0), counts.get("total")
+    read, write, hour = largest(_READ), largest(_WRITE), largest("1h")
+    if lifetimes := (largest("5m") or 0) + (hour or 0):
+        write = max(write or 0, lifetimes)
+    cached = (read or 0) + (write or 0)
+    sent = sum(count for key, count in counts.items() if key.startswith(("input", "cache")))
+    received = sum(count for key, count in counts.items() if key.startswith("output"))
+    if total == fresh + said and fresh >= cached:
+        sent, received = fresh, said
+    elif total and sent + received > total >= received + cached:
+        sent = total - received
+    elif traced and traced.input_tokens == fresh >= cached:
+        sent = fresh
+    cost = number(mapping(first(observation, "providedCostDetails", "provided_cost_details")).get("total"))
+    usage = Usage(max(sent, cached) or None, read, write, received, hour, largest("reasoning"), cost or None)
+    return usage if sent or received else None
+
+
+def _columns(observation: Json) -> Json:
+    sent, received = (
+        first(observation, "inputUsage", "promptTokens"),
+        first(observation, "outputUsage", "completionTokens"),
+    )
+    return {"input": sent, "output": received}
+
+
+def _observations(record: Any, trace: Json | None = None) -> Iterator[tuple[Json, Json]]:
+    """Each with the object that holds it, which may name its session."""
+    for node in listed(record):
+        if isinstance(node, list):
+            yield from _observations(node, trace)
+        elif isinstance(node, dict):
+            timed = node.keys() & {"startTime", "start_time"} and node.keys() & {"traceId", "trace_id"}
+            if timed and "id" in node and word(node, "type").isupper():
+                yield node, trace or {}
+            for key in ("trace", "traces", "data", "observations", "children"):
+                if key in node:
+                    yield from _observations(node[key], mapping(node, "trace") or node)

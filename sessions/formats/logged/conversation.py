@@ -1,0 +1,76 @@
+"""A log that holds each message once: every assistant message is a call that saw all before it."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from sessions.formats.logged.messages import messages_of, response_in
+from sessions.formats.logged.transcript import Store, Transcript
+from sessions.formats.logged.values import first, moment
+from sessions.model import Call, Envelope, Message, Origin, View
+from sessions.providers.values import Json, string
+
+COMMANDS_AS_TOOLS = (
+    "Where the agent wrote a command in its text and got the output as a user message, "
+    "the two are shown as a tool call and its result."
+)
+_FENCE = re.compile(r"^```[\w-]*[ \t]*\r?\n(.*)\n```", re.DOTALL | re.MULTILINE)
+
+
+class Conversation:
+    def __init__(self, store: Store, envelope: Envelope, thread: str = "") -> None:
+        self.transcript = Transcript(store)
+        self.envelope = envelope
+        self.thread = thread
+        self.calls: list[Call] = []
+        self._store = store
+
+    def add(self, item: Json, origin: Origin = "", **call_fields: Any) -> None:
+        """Add an unwrapped item. If the model wrote it, these fields overrule what it says about its call."""
+        for message in messages_of(item, origin):
+            continues = self.transcript.continued_by(item)
+            self.transcript.add(message, continues=continues)
+            before, added = self.transcript.view.parent, self.transcript.view.last
+            latest = self.calls[-1] if self.calls else None
+            if added.role == "tool" and latest and not origin:
+                self.calls[-1] = replace(latest, unsent=(*latest.unsent, added))
+            elif added.role != "assistant" or origin:
+                continue
+            elif latest and latest.view is before and continues:
+                self.calls[-1] = replace(latest, reply=(added,))
+            else:
+                about, started = response_in(item), moment(first(item, "timestamp", "created_at", "created"))
+                fields: Json = {"usage": about.usage, "model": about.model, "started": started} | call_fields
+                self.call(before, (added,), **fields)
+
+    def call(self, view: View, reply: tuple[Message, ...], model: str = "", **fields: Any) -> None:
+        if self.calls and (latest := self.calls[-1]).unsent and not fields.get("compaction"):
+            self.calls[-1] = replace(latest, unsent=())
+        if model and not self.envelope.model:
+            self.envelope = self._store.envelope(model, [tool.raw.decode() for tool in self.envelope.tools])
+        model = model or self.envelope.model
+        self.calls.append(
+            Call(envelope=self.envelope, view=view, reply=reply, model=model, thread=self.thread, **fields)
+        )
+
+
+def with_command(item: Json, tool: str, command: str = "") -> Json:
+    """The assistant's item with its command moved out of the text and into a tool call.
+
+    The command is the one given, else what the text has in fences, else the whole text.
+    """
+    content = item.get("content")
+    if isinstance(content, list):
+        content = "\n".join(string(block.get("text")) for block in content)
+    text, command = string(content), command.strip()
+    if command and command in text:
+        before, _, after = text.rpartition(command)
+        if (opening := before.rfind("```")) >= 0 and after.lstrip().startswith("```"):
+            before, after = before[:opening], after.lstrip()[3:]
+    elif fenced := _FENCE.search(text):
+        before, command, after = text[: fenced.start()], fenced[1], text[fenced.end() :]
+    else:
+        before, command, after = "", text, ""
+    call = {"name": tool, "arguments": {"command": command}}
+    return item | {"content": (before + after).strip(), "tool_calls": [call]}

@@ -1,0 +1,66 @@
+"""Token counts, under any provider's or library's names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sessions.formats.logged.values import mapping, number
+from sessions.model import Usage
+
+# Names are compared in lower case, without dots and underscores.
+_INPUT = ("inputtokens", "prompttokens", "prompttokencount", "prompt", "input")
+_OUTPUT = ("outputtokens", "completiontokens", "candidatestokencount", "completion", "output")
+_TOTAL = ("totaltokens", "totaltokencount", "total")
+_READ = (
+    *("cachereadinputtokens", "prompttokensdetailscachedtokens", "inputtokensdetailscachedtokens", "cachedtokens"),
+    *("inputtokendetailscacheread", "inputtokendetailsprioritycacheread", "inputtokendetailsflexcacheread"),
+    *("promptdetailscacheread", "prompttokendetailscacheread", "cachedcontenttokencount", "cachedinputtokens"),
+    *("inputtokenscached", "cachereadtokens", "detailscachereadtokens", "detailscachereadinputtokens"),
+    *("inputtokendetailscachereadtokens", "promptcachehittokens"),
+)
+_WRITE = (
+    *("cachecreationinputtokens", "cachewriteinputtokens", "inputtokendetailscachecreation", "promptdetailscachewrite"),
+    *("prompttokendetailscachecreation", "prompttokensdetailscachewritetokens", "inputtokenscachewrite"),
+    *("cachewritetokens", "detailscachewritetokens", "detailscachecreationinputtokens"),
+    "inputtokendetailscachewritetokens",
+)
+_WRITE_5M = ("cachecreationephemeral5minputtokens", "inputtokendetailsephemeral5minputtokens")
+_WRITE_1H = ("cachecreationephemeral1hinputtokens", "inputtokendetailsephemeral1hinputtokens")
+_REASONING = (
+    *("completiontokensdetailsreasoningtokens", "outputtokensdetailsreasoningtokens", "outputtokendetailsreasoning"),
+    *("completiondetailsreasoning", "reasoningtokens", "reasoningoutputtokens", "thoughtstokencount"),
+)
+
+
+def usage_of(counts: Any, *, cache_included: bool = False) -> Usage | None:
+    """`cache_included` says that the format counts cached tokens as input, even under Anthropic's names.
+
+    The figures themselves overrule that where they cannot be read so. Zero in and zero out is a logger's placeholder.
+    """
+    figures = _flat(mapping(counts))
+
+    def count(names: tuple[str, ...]) -> int | None:
+        return next((int(figures[name]) for name in names if name in figures), None)
+
+    fresh, output, total, read, write, reasoning = map(count, (_INPUT, _OUTPUT, _TOTAL, _READ, _WRITE, _REASONING))
+    hour = count(_WRITE_1H)
+    write = write or (count(_WRITE_5M) or 0) + (hour or 0) or write
+    cached, stated = (read or 0) + (write or 0), (fresh or 0) + (output or 0)
+    if not stated + cached:
+        return None
+    anthropic = "inputtokens" in figures and figures.keys() & {_READ[0], _WRITE[0]} and total is None
+    if fresh is not None and (cached > fresh or total == stated + cached or (anthropic and not cache_included)):
+        fresh += cached
+    if reasoning and (reasoning > (output or 0) or total == stated + reasoning):
+        output = (output or 0) + reasoning
+    return Usage(fresh or None, read, write, output, hour, reasoning, figures.get("cost") or None)
+
+
+def _flat(counts: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
+    figures: dict[str, float] = {}
+    for key, value in counts.items():
+        name = prefix + key.lower().replace("_", "").replace(".", "")
+        if isinstance(value, dict):
+            figures |= _flat(value, name)
+        elif (amount := number(value)) is not None:
+            figures[name] = amount
+    return figures

@@ -1,0 +1,102 @@
+"""Spans as operations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from sessions import jsontext
+from sessions.formats.logged.tree import TREE_LIMITS, Operation, TreeReader
+from sessions.formats.logged.values import first, word
+from sessions.formats.reader import MALFORMED
+from sessions.formats.spans import genai, openinference
+from sessions.formats.spans.containers import Event, Span, entries, event_of, is_span, span_of
+from sessions.model import Call, Session
+
+
+class SpanReader(TreeReader):
+    name = "otel-genai"
+    limits = (*TREE_LIMITS, "A limit on the length of attributes, if one was set, cuts logged text without a mark.")
+
+    def __init__(self, path: Path | None) -> None:
+        super().__init__(path)
+        self._format = self.name
+        self._spans = 0
+        self._logs: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        self._unread_logs: set[tuple[str, str]] = set()
+
+    @classmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        for node in islice(entries(list(sample)), 2000):
+            if not is_span(node):
+                if event_of(node).name.startswith("gen_ai."):
+                    return True
+            elif "run_type" not in node and ("attributes" in node or "span_kind" in node or span_of(node).attributes):
+                return True
+        return False
+
+    def feed(self, record: bytes, line: int) -> None:
+        for node in entries(jsontext.loads(record)):
+            try:
+                if is_span(node):
+                    self._take(span_of(node))
+                elif (event := event_of(node)).name.startswith("gen_ai."):
+                    self._logs[event.trace, event.span].append(event)
+                    self._unread_logs.add((event.trace, event.span))
+            except MALFORMED:
+                self.warnings.append(f"line {line}: the span {word(node, 'name')[:60]!r} is malformed and was skipped")
+
+    def calls(self) -> Sequence[Call]:
+        while self._unread_logs:
+            trace, span = key = self._unread_logs.pop()
+            operation = Operation(id=span, trace=trace, kind="model")
+            try:
+                self.exchange(operation, *genai.exchange({}, self._logs[key]))
+            except MALFORMED:
+                self.warnings.append(f"the log events of span {span} are malformed and were skipped")
+            operation.usage = genai.usage_in(self._logs[key][-1].fields)
+            self.add(operation)
+        return super().calls()
+
+    def session(self) -> Session:
+        session = replace(super().session(), format=self._format)
+        if not session.calls:
+            return replace(session, warnings=(*session.warnings, f"none of the {self._spans:,} spans is a model call"))
+        return session
+
+    def _take(self, span: Span) -> None:
+        attributes = span.attributes
+        self._spans += 1
+        label = word(attributes, openinference.KIND).upper()
+        usage = openinference.usage_in(attributes)
+        inferred = bool(usage) or any(key.startswith("llm.input_messages") for key in attributes)
+        operation = Operation(
+            id=span.id or f"unnamed {self._spans}",
+            trace=span.trace,
+            parent=span.parent,
+            kind=openinference.KINDS.get(label) or genai.kind_of(span),
+            agent=word(attributes, "gen_ai.agent.name", "agent.name") or (span.name if label == "AGENT" else ""),
+            conversation=word(attributes, "gen_ai.conversation.id", "session.id"),
+            started=span.started,
+            ended=span.ended,
+            error=span.error,
+            usage=usage or genai.usage_in(attributes),
+            model=word(attributes, "gen_ai.response.model", "llm.model_name", "langfuse.observation.model.name"),
+            response_id=word(attributes, "gen_ai.response.id"),
+        )
+        if operation.kind == "tool":
+            output = first(attributes, "gen_ai.tool.call.result", "ai.toolCall.result", "output.value")
+            call = first(attributes, "gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call.id")
+            self.result(operation, {"tool_call_id": output and call, "content": output})
+        elif operation.kind == "model" or operation.usage:
+            request, response = genai.exchange(attributes, span.events)
+            if inferred or (label == "LLM" and not request.items):
+                self._format = "openinference"
+                request, response = openinference.exchange(attributes, whole=not span.lost_attributes)
+            if operation.kind == "agent":  # its input is the task, not a prompt
+                request = replace(request, items=[])
+            self.exchange(operation, request, response)
+        self.add(operation)

@@ -1,0 +1,103 @@
+"""SWE-agent's trajectories."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, Conversation, with_command
+from sessions.formats.logged.documents import DocumentReader
+from sessions.formats.logged.transcript import Transcript
+from sessions.formats.logged.values import mapping, number, word
+from sessions.model import Origin, Usage, View
+from sessions.providers.values import Json, listed
+
+_COMMANDS = {
+    *("open", "goto", "scroll_up", "scroll_down", "create", "edit", "insert", "str_replace_editor"),
+    *("search_dir", "search_file", "find_file", "filemap", "submit"),
+}
+
+
+class SweAgentReader(DocumentReader):
+    name = "swe-agent"
+    limits = (
+        "Usage is recorded for the whole run only. Tool definitions and times are not recorded.",
+        "Files whose steps have no query or messages hold the history before old output was elided from it.",
+        COMMANDS_AS_TOOLS,
+    )
+
+    @classmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        run = mapping(sample[0])
+        return any(
+            isinstance(attempt.get("trajectory"), list) and attempt.keys() & {"history", "environment"}
+            for attempt in map(mapping, [run, *listed(run.get("attempts"))])
+        )
+
+    def read(self, document: Json) -> None:
+        for attempt in document.get("attempts") or [document]:
+            model = word(mapping(attempt, "replay_config", "agent", "model"), "name")
+            conversation = self.begin(self.store.envelope("" if model == "replay" else model), "attempt")
+            self._steps(conversation, attempt)
+            stats = mapping(attempt, "info", "model_stats")
+            sent, received, cost = (
+                number(stats.get(key)) for key in ("tokens_sent", "tokens_received", "instance_cost")
+            )
+            if sent:  # a replay writes zeros
+                self.totals.append(Usage(int(sent), output_tokens=int(received or 0) or None, cost_usd=cost or None))
+
+    def _steps(self, conversation: Conversation, run: Json) -> None:
+        """The history gives each reply. A step that says what was sent for it overrules the history's view."""
+        history = Conversation(self.store, conversation.envelope)
+        for item, origin in _items(run.get("history") or ()):
+            history.add(item, origin)
+        steps = run["trajectory"]
+        if not steps:
+            conversation.calls = history.calls
+        replies = [item for item in run.get("history") or () if item["role"] == "assistant" and not item.get("is_demo")]
+        turn, previous = 0, None
+        for step in steps:
+            # A step whose reply had to be asked for again is not in the history.
+            kept = len(steps) == len(replies) or (turn < len(replies) and _wrote(step, replies[turn]))
+            known = history.calls[turn] if kept and turn < len(history.calls) else None
+            turn += kept
+            query = [item for item in step.get("query") or () if item]
+            if "query" in step and not query:
+                continue  # the harness ended the run in the model's name
+            sent = query or previous
+            previous = step.get("messages")
+            view = self._view(sent) if sent else known.view if known else self._next_view(history, turn)
+            reply = known.reply if known else tuple(self.store.view(_reply(step)))
+            conversation.call(view, reply, unsent=known.unsent if known else ())
+
+    def _view(self, messages: list[Json]) -> View:
+        transcript = Transcript(self.store)
+        for item, origin in _items(messages):
+            transcript.extend([item], origin)
+        return transcript.view
+
+    def _next_view(self, history: Conversation, turn: int) -> View:
+        return history.calls[turn].view if turn < len(history.calls) else history.transcript.view
+
+
+def _wrote(step: Json, reply: Json) -> bool:
+    return word(step, "action").strip() == word(reply, "action").strip()
+
+
+def _reply(step: Json) -> list[Json]:
+    return [{"role": "assistant", "content": step.get("response")}]
+
+
+def _items(messages: Sequence[Json]) -> Iterator[tuple[Json, Origin]]:
+    commanded = False
+    for item in messages:
+        origin: Origin = "injected" if item.get("is_demo") else ""
+        if commanded and item["role"] == "user":
+            item = item | {"role": "tool"}
+        action = word(item, "action").strip()
+        commanded = item["role"] == "assistant" and bool(action) and not item.get("tool_calls")
+        yield with_command(item, _tool(action), action) if commanded else item, origin
+
+
+def _tool(action: str) -> str:
+    """SWE-agent's own commands are tools; anything else goes to the shell."""
+    name = action.split(maxsplit=1)[0]
+    return name if name in _COMMANDS else "bash"
