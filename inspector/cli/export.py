@@ -18,4 +18,4 @@ from inspector.reports.export import export
 @settings_options
 def command(trace: str, to: str, output: Path, keep_secrets: bool, changes: dict[str, Any]) -> None:
     """Write a trace, or a simulation of it, in another form."""
-    export(inspect(trace, changes), to, output)
+    export(inspect(trace, changes), to, output, None)

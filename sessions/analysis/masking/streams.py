@@ -1,0 +1,75 @@
+"""Edits a reply's body, in which a stream may have split a secret over many events."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from sessions.jsontext import loads
+from sessions.providers.replies import parse
+from sessions.providers.values import spelled
+
+_DATA = re.compile(r"^(data: ?)(\{.*\})(?=\r?$)", re.M)
+_CHANNELS = ("index", "output_index", "content_index", "summary_index", "contentBlockIndex")
+_GROWING = frozenset(
+    {"content", "text", "delta", "arguments", "partial_json", "input", "stringValue", "refusal", "transcript"}
+    | {"thinking", "reasoning", "reasoning_content", "summary"}
+)
+"""The fields whose text a stream sends a little at a time."""
+
+_Slots = dict[tuple[Any, ...], list[tuple[dict[str, Any], str]]]
+
+
+def edit_body(body: bytes, edit: Callable[[Any], Any]) -> bytes:
+    """`edit` takes a text or a JSON value, and gives the same object back if there is nothing to change."""
+    text = body.decode(errors="replace")
+    pieces: list[Any] = [text] if text.lstrip().startswith(("{", "[")) else _DATA.split(text)
+    if len(pieces) == 1:
+        content = parse(body)
+        joined = isinstance(content, list) and _edit_joined(content, edit)
+        edited = edit(content)
+        if edited is content and not joined:
+            return body
+        return edited.encode() if isinstance(edited, str) else spelled(_without_logprobs(edited))
+    for position in range(2, len(pieces), 3):
+        with suppress(ValueError, RecursionError):
+            pieces[position] = loads(pieces[position])
+    joined = _edit_joined(pieces[2::3], edit)
+    edited = edit(pieces)
+    if edited is pieces and not joined:
+        return body
+    return b"".join(each.encode() if isinstance(each, str) else spelled(_without_logprobs(each)) for each in edited)
+
+
+def _edit_joined(events: list[Any], edit: Callable[[str], str]) -> bool:
+    """Edit each text as a whole, and hand it back to its events in pieces of the same lengths."""
+    slots: _Slots = {}
+    _gather(events, (), slots)
+    changed = False
+    for own in slots.values():
+        whole = "".join(holder[key] for holder, key in own)
+        if (edited := edit(whole)) != whole:
+            changed, start = True, 0
+            for holder, key in own:
+                holder[key] = edited[start : (start := start + len(holder[key]))]
+    return changed
+
+
+def _gather(value: Any, path: tuple[Any, ...], slots: _Slots) -> None:
+    if isinstance(value, list):
+        for item in value:
+            _gather(item, path, slots)
+    elif isinstance(value, dict):
+        path += tuple(str(value[key]) for key in _CHANNELS if key in value)
+        for key, item in value.items():
+            if isinstance(item, (dict, list)):
+                _gather(item, (*path, key), slots)
+            elif key in _GROWING and isinstance(item, str):
+                slots.setdefault((*path, key), []).append((value, key))
+
+
+def _without_logprobs(value: Any) -> Any:
+    """They spell the reply out again, token by token and byte by byte."""
+    if isinstance(value, dict):
+        return {key: None if key.startswith("logprobs") else _without_logprobs(item) for key, item in value.items()}
+    return [_without_logprobs(item) for item in value] if isinstance(value, list) else value

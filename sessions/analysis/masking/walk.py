@@ -1,0 +1,115 @@
+"""Applies an edit to every text in a session or a JSON value. What the edit leaves alone stays the same object."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from sessions.analysis.masking.streams import edit_body
+from sessions.chain import EMPTY, Chain
+from sessions.jsontext import loads
+from sessions.model import Call, Envelope, Message, Session, Usage
+from sessions.providers.values import spelled
+
+T = TypeVar("T")
+
+Edit = Callable[[str, str], str]
+"""Takes a text and the words that lead up to it, such as its key. Gives a text of the same length."""
+
+_STRUCTURE = frozenset({"type", "role", "kind", "origin", "api", "format", "object", "severity", "source"})
+_FIELD_NAME = re.compile(r"[a-z][A-Za-z_.-]{0,30}")
+
+
+class Walk:
+    """Visits each shared message, envelope and beginning of a chain once.
+
+    Without `wire`, it passes over the JSON that messages and replies were decoded from.
+    """
+
+    def __init__(self, edit: Edit, wire: bool = True) -> None:
+        self._edit, self._wire = edit, wire
+        self._done: dict[int, tuple[Any, Any]] = {}
+        self._json: dict[bytes, bytes] = {}
+        self._links: dict[Chain[Any], Chain[Any]] = {EMPTY: EMPTY}
+
+    def __call__(self, value: T, key: str = "") -> T:
+        edited: T = self._any(value, key)
+        return edited
+
+    def _any(self, value: Any, key: str) -> Any:
+        if isinstance(value, str):
+            if not value or (key in _STRUCTURE and _FIELD_NAME.fullmatch(value)):
+                return value
+            return self._edit(value, key and f'"{key}": "')
+        if value is None or isinstance(value, (int, float, Usage)):
+            return value
+        if isinstance(value, (Message, Envelope, Call, tuple)):
+            if id(value) not in self._done:
+                self._done[id(value)] = value, self._items(value, key) if type(value) is tuple else self._struct(value)
+            return self._done[id(value)][1]
+        if isinstance(value, Struct):
+            return self._struct(value)
+        if isinstance(value, Chain):
+            return self._chain(value)
+        if isinstance(value, bytes):
+            return self._raw(value) if self._wire and value else value
+        if isinstance(value, Mapping):
+            return self._mapping(value)
+        return self._items(value, key) if isinstance(value, list) else value
+
+    def _struct(self, struct: Any) -> Any:
+        fields = astuple(struct)
+        if isinstance(struct, Session):  # the calls first, so that whole secrets are seen before their excerpts
+            self._any(struct.calls, "")
+        edited = {}
+        for name, value in zip(struct.__struct_fields__, fields, strict=True):
+            if name == "response":
+                edited[name] = edit_body(value, self) if self._wire and value else value
+            else:
+                edited[name] = self._any(value, name if name in _STRUCTURE else "")
+        return struct if _same(fields, edited.values()) else type(struct)(**edited)
+
+    def _items(self, items: Any, key: str) -> Any:
+        edited, option = [], ""
+        for item in items:
+            if option and isinstance(item, str):
+                edited.append(self._edit(item, f"{items[0]} {option} "))
+            else:
+                edited.append(self._any(item, key))
+            option = item if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
+        return items if _same(items, edited) else type(items)(edited)
+
+    def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        edited = {}
+        for key, value in mapping.items():
+            name = mapping.get("name") if key == "value" else None
+            field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
+            edited[key if field else self._edit(key, "")] = self._any(value, str(name or key))
+        return mapping if _same(mapping, edited) and _same(mapping.values(), edited.values()) else edited
+
+    def _chain(self, chain: Chain[Any]) -> Chain[Any]:
+        todo = []
+        while chain not in self._links:
+            todo.append(chain)
+            chain = chain.parent
+        edited = self._links[chain]
+        for link in reversed(todo):
+            if isinstance(link.last, str):  # a ledger's pieces may part between a name and its value
+                last = self._edit(link.last, link.parent.last[-60:] if link.parent.size else "")
+            else:
+                last = self._any(link.last, "")
+            edited = self._links[link] = link if edited is link.parent and last is link.last else edited.plus([last])
+        return edited
+
+    def _raw(self, raw: bytes) -> bytes:
+        if raw not in self._json:
+            value = loads(raw)
+            edited = self._any(value, "")
+            self._json[raw] = raw if edited is value else spelled(edited)
+        return self._json[raw]
+
+
+def _same(before: Any, after: Any) -> bool:
+    return all(old is new for old, new in zip(before, after, strict=False))
