@@ -1,0 +1,232 @@
+"""The facts that a run needed, found with no model, and whether each was in view when it was needed."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from sessions.analysis.changes import text_of
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.mentions import Finder, ValueKind, values
+from sessions.analysis.rows import Row
+from sessions.analysis.spans import spans_where, without
+from sessions.analysis.transcript import Transcript
+from sessions.analysis.visibility import Visibility
+from sessions.chain import EMPTY
+from sessions.model import Call, Message, Opaque, Text, ToolCall, ToolResult, View
+from sessions.policies.calls import failed
+
+FactKind = Literal["task", "user", "failure"] | ValueKind
+
+_USER_CHARS, _FAILURE_CHARS = 1900, 200
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Fact:
+    """A "task" is a user's message during its own turn; from the next turn on it is "user"."""
+
+    kind: FactKind
+    text: str
+    thread: str
+    row: Row
+    start: int
+    """Where `text` stands in the row in which it first appeared."""
+    spans: Sequence[range]
+    """The positions in the thread at which it was needed, in order."""
+    call: int
+    """The index of the first call that needed it."""
+
+
+class Fate(NamedTuple):
+    """The positions at which a fact was needed and out of view."""
+
+    lost: Sequence[range] = ()
+    at_risk: Sequence[range] = ()
+    """A summary stood in its place, which may or may not give its sense."""
+
+    @property
+    def state(self) -> Literal["in view", "at risk", "lost"]:
+        return "lost" if self.lost else "at risk" if self.at_risk else "in view"
+
+
+_needed: WeakKeyDictionary[Inspection, list[Fact]] = WeakKeyDictionary()
+_finders: WeakKeyDictionary[Inspection, dict[frozenset[str], Finder]] = WeakKeyDictionary()
+
+
+def needed(inspection: Inspection) -> list[Fact]:
+    """Those of the recording, in the order in which they were first needed."""
+    recorded = inspection.recorded
+    if recorded not in _needed:
+        facts = (
+            fact
+            for name in recorded.session.threads
+            for fact in chain(words_said(recorded, name), failures(recorded, name), values_used(recorded, name))
+        )
+        _needed[recorded] = sorted(facts, key=lambda fact: fact.call)
+    return _needed[recorded]
+
+
+def in_view(inspection: Inspection, facts: Sequence[Fact]) -> list[bool]:
+    """Whether each fact's text was somewhere in view at every call that needed it."""
+    return [not gaps for gaps in _gaps(inspection, facts)]
+
+
+def fates(inspection: Inspection, facts: Sequence[Fact]) -> list[Fate]:
+    gaps = _gaps(inspection, facts)
+    threads = {fact.thread for fact, own in zip(facts, gaps, strict=True) if own}
+    covered = {name: summarised(inspection.session.threads[name].calls) for name in threads}
+    losses = [own and without(own, covered[fact.thread]) for fact, own in zip(facts, gaps, strict=True)]
+    return [Fate(lost, without(own, lost)) for own, lost in zip(gaps, losses, strict=True)]
+
+
+def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
+    """A user's words are needed until the conversation is rewound past them or begun again."""
+    transcript, rows, visibility = recorded.transcript(thread), recorded.rows(thread), recorded.visibility(thread)
+    moments, indexes, turns = transcript.moments, transcript.thread.indexes, _turns(transcript)
+    for position, stop in zip(turns, turns[1:], strict=False):
+        spoken = [
+            [rows.said[part.text] for part in message.parts if isinstance(part, Text) and part.text in rows.said]
+            for message in moments[position].new
+            if message.from_user
+        ]
+        task = next(filter(None, reversed(spoken)), [])
+        for row in dict.fromkeys(chain.from_iterable(spoken)):
+            dropped = (at for at, sight in visibility.tracks[row] if sight.state == "gone" and moments[at].branched)
+            end = next((at for at in dropped if at > position), len(moments))
+            later = range(stop if row in task else position, end)
+            if row in task:
+                text, start = _opening(row.text, len(row.text))
+                yield Fact("task", text, thread, row, start, [range(position, min(stop, end))], indexes[position])
+            if later and row.arrived == position:
+                text, start = _opening(row.text, _USER_CHARS)
+                yield Fact("user", text, thread, row, start, [later], indexes[later.start])
+
+
+def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
+    """A failure is needed for the rest of its turn, or until the same call gives something else."""
+    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
+    ends = sorted({*_turns(transcript), *(n for n, moment in enumerate(transcript.moments) if moment.branched)})
+    for same in rows.by_signature.values():
+        for row, following in zip(same, [*(row.arrived for row in same[1:]), ends[-1]], strict=True):
+            if (result := row.fetches[0].result) and failed(result) and row.text.strip():
+                span = range(row.arrived, min(following, ends[bisect_left(ends, row.arrived + 1)]))
+                if span:
+                    text, start = _opening(row.text, _FAILURE_CHARS)
+                    yield Fact("failure", text, thread, row, start, [span], transcript.thread.indexes[row.arrived])
+
+
+def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None = None) -> Iterator[Fact]:
+    """What the model wrote, in any reply or in those of `spans`, that had first appeared in a result."""
+    transcript = recorded.transcript(thread)
+    uses: dict[str, list[int]] = {}
+    kinds: dict[str, ValueKind] = {}
+    for position in range(len(transcript.moments)) if spans is None else chain.from_iterable(spans):
+        for value, kind in dict(values(_written(transcript, position))).items():
+            uses.setdefault(value, []).append(position)
+            kinds[value] = kind
+    # A path may be put together from a folder that the model knew and a name that a listing gave.
+    names = {value: name for value in uses if "/" in value and "." in (name := value.rpartition("/")[2])}
+    origins = _origins(recorded, thread, Finder({*uses, *names.values()})) if uses else {}
+    positions: dict[str, set[int]] = {}
+    for value, used in uses.items():
+        for text in (value, names.get(value, "")):
+            if text in origins and origins[text][0] <= used[0]:
+                positions.setdefault(text, set()).update(used)
+                break
+    for text, own in positions.items():
+        if row := origins[text][1]:
+            when = [range(position, position + 1) for position in sorted(own)]
+            first = transcript.thread.indexes[when[0].start]
+            yield Fact(kinds.get(text, "path"), text, thread, row, row.text.find(text), when, first)
+
+
+def _origins(recorded: Inspection, thread: str, finder: Finder) -> dict[str, tuple[int, Row | None]]:
+    """Where each phrase first appeared: the position, and the row if it was in a result."""
+    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
+    origins: dict[str, tuple[int, Row | None]] = {}
+    for position, moment in enumerate(transcript.moments):
+        parts = (part for message in moment.new for part in message.parts if isinstance(part, (Text, ToolCall)))
+        texts: list[tuple[str, Row | None]] = [(text_of(part), None) for part in parts]
+        if not position:
+            texts += [(tool.raw.decode(errors="replace"), None) for tool in transcript.thread.calls[0].envelope.tools]
+        for text, row in texts + [(rows.of[fetch].text, rows.of[fetch]) for fetch in rows.arriving[position]]:
+            for phrase in finder.within(text):
+                origins.setdefault(phrase, (position, row))
+    return origins
+
+
+def _written(transcript: Transcript, position: int) -> str:
+    """The text and arguments of a reply. Where a trace holds only requests, the next one shows it."""
+    reply: Sequence[Message] = transcript.thread.calls[position].reply
+    if not reply and position + 1 < len(transcript.moments):
+        reply = [message for message in transcript.moments[position + 1].new if message.role == "assistant"]
+    return "\n".join(text for m in reply for text in (m.text, *(call.arguments for call in m.tool_calls)))
+
+
+def _turns(transcript: Transcript) -> list[int]:
+    """The positions at which the user has just spoken, and the end."""
+    moments = transcript.moments
+    return sorted({len(moments), *(n for n, moment in enumerate(moments) for m in moment.new if m.from_user)})
+
+
+def _opening(text: str, most: int) -> tuple[str, int]:
+    """The text's first words, and where they start."""
+    start, opening = len(text) - len(text.lstrip()), text.strip()
+    return opening if len(opening) <= most else opening[:most].rsplit(None, 1)[0], start
+
+
+def summarised(calls: Sequence[Call]) -> list[range]:
+    """The positions at which a summary, readable or not, stands for earlier steps."""
+    flags: list[bool] = []
+    before: View = EMPTY
+    summaries, marked = 0, False
+    for call in calls:
+        if not call.view_missing:
+            _, removed, added = call.view.diff(before)
+            summaries += sum(map(_is_summary, added)) - sum(map(_is_summary, removed))
+            marked = marked or bool(call.compaction and len(added) < len(removed))
+            before = call.view
+        flags.append(marked or summaries > 0)
+    return spans_where(enumerate(flags), len(flags))
+
+
+def _is_summary(message: Message) -> bool:
+    return message.origin == "summary" or any(type(p) is Opaque and p.kind == "compaction" for p in message.parts)
+
+
+def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]]:
+    """Most facts are in view in their own rows. Only if some are not is the rest of the view searched."""
+    gaps: list[Sequence[range]] = []
+    for fact in facts:
+        visibility, end = inspection.visibility(fact.thread), fact.start + len(fact.text)
+        track = ((at, sight.covers(fact.row, fact.start, end)) for at, sight in visibility.tracks[fact.row])
+        gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
+    if threads := {fact.thread for fact, own in zip(facts, gaps, strict=True) if own}:
+        finders, texts = _finders.setdefault(inspection.recorded, {}), frozenset(fact.text for fact in facts)
+        finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
+        in_results = any(fact.row.kind == "result" for fact, own in zip(facts, gaps, strict=True) if own)
+        present = {name: _presence(inspection.visibility(name), finder, in_results) for name in threads}
+        gaps = [
+            own and without(own, present[fact.thread].get(fact.text, ())) for fact, own in zip(facts, gaps, strict=True)
+        ]
+    return gaps
+
+
+def _presence(visibility: Visibility, finder: Finder, in_results: bool) -> dict[str, list[range]]:
+    """The positions at which each phrase is anywhere in view."""
+    steps: dict[str, Counter[int]] = {}
+    for position, change in enumerate(visibility.changes):
+        for step, atoms in ((-1, change.removed), (1, change.added)):
+            for atom in atoms:
+                if in_results or type(atom) is not ToolResult:
+                    for phrase in finder.within(text_of(atom)):
+                        if phrase not in steps:
+                            steps[phrase] = Counter()
+                        steps[phrase][position] += step
+    end = len(visibility.changes)
+    return {phrase: spans_where(zip(own, accumulate(own.values()), strict=True), end) for phrase, own in steps.items()}

@@ -1,0 +1,22 @@
+"""What went wrong in a run, why, what it cost, and what would put it right."""
+
+from sessions.analysis.findings.bulk import bulk
+from sessions.analysis.findings.caching import cache_breaks, compaction_cost_more
+from sessions.analysis.findings.finding import KINDS, Evidence, Finding
+from sessions.analysis.findings.limits import near_window, no_answer, orphans
+from sessions.analysis.findings.losses import losses
+from sessions.analysis.findings.repeats import repeats, stale_reuse
+from sessions.analysis.inspection import Inspection
+
+__all__ = ["KINDS", "Evidence", "Finding", "find"]
+
+_SEARCHES = (repeats, stale_reuse, losses, orphans, near_window, cache_breaks, compaction_cost_more, bulk)
+
+
+def find(inspection: Inspection) -> list[Finding]:
+    """The most harmful first: problems before hints, and within each, wrong behaviour before waste."""
+    if not inspection.session.calls:
+        return []
+    found = [finding for search in _SEARCHES for finding in search(inspection)]
+    found += no_answer(inspection, found)
+    return sorted(found, key=lambda finding: finding.rank)

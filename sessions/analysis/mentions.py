@@ -1,0 +1,76 @@
+"""Pick ids, paths, timestamps and numbers out of a text, and find many of them in other texts at once."""
+
+import re
+import string
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+ValueKind = Literal["id", "path", "timestamp", "number"]
+
+_CANDIDATE = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(\d\d:\d\d:\d\d(?:\.\d+)?)|\\[nrt]|([\w./-]{4,})", re.ASCII)
+_CLOCK = re.compile(r":\d\d:\d\d(?:\.\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_NUMBER = re.compile(r"(?!(19|20)\d\d$|\d*000$|(1024|2048|4096|8192)$)(\d{4,}(\.\d+)?|\d+\.\d{3,}|\d\d+\.\d\d)")
+_FILE = re.compile(r"[\w.-]{2,}\.[a-z][a-z0-9]{0,4}")
+_ID = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z])(?!\d+[A-Za-z]{1,3}$|[A-Za-z]+-?(16|32|64|256)$|\d+-[a-z]+$).{5,200}")
+_WORD_BYTES = (string.ascii_letters + string.digits + "_.-").encode()
+_SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
+
+
+def values(text: str) -> Iterator[tuple[str, ValueKind]]:
+    """Those too particular to be guessed. A timestamp is its time of day, which survives a change of format."""
+    for clock, word in _CANDIDATE.findall(text):
+        if clock:
+            yield clock, "timestamp"
+        elif word and not word.isalpha() and (kind := _kind(word := word.rstrip("./-").lstrip("-"))):
+            yield word, kind
+
+
+def _kind(word: str) -> ValueKind | None:
+    name = word.rpartition("/")[2]
+    if _NUMBER.fullmatch(word):
+        return "number"
+    if _DATE.fullmatch(word):
+        return "timestamp"
+    if _FILE.fullmatch(name) or (word.count("/") > 1 and len(name) > 2):
+        return "path"
+    return "id" if _ID.fullmatch(word) else None
+
+
+def _words(text: str) -> list[bytes]:
+    data = text.encode(errors="replace").replace(b"\\n", b" ").translate(_SPACED)
+    return (data + b" ").replace(b". ", b" ").split()
+
+
+class Finder:
+    """Looks for any number of phrases in one pass over a text. White space does not matter."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._by_word: dict[bytes, dict[str, str]] = {}
+        """Each phrase, under one word that a text must have in order to hold it."""
+        self._clocks: set[str] = set()
+        self._found: dict[str, list[str]] = {}
+        for phrase in phrases:
+            if _CLOCK.fullmatch(phrase, 2):
+                self._clocks.add(phrase)
+            else:
+                tight, words = " ".join(phrase.split()), _words(phrase) or [b""]
+                word = max(words, key=len) if " " in tight else words[-1]
+                self._by_word.setdefault(word, {})[phrase] = tight
+        self._words = {*self._by_word}
+
+    def within(self, text: str) -> list[str]:
+        """The phrases that the text holds."""
+        if text not in self._found:
+            self._found[text] = list(self._search(text))
+        return self._found[text]
+
+    def _search(self, text: str) -> Iterator[str]:
+        if self._clocks:
+            clocks = {text[max(0, match.start() - 2) : match.end()] for match in _CLOCK.finditer(text)}
+            yield from self._clocks & (clocks | {clock[:8] for clock in clocks})
+        tight_text = ""
+        for word in self._words.intersection([b"", *_words(text)]) if self._words else ():
+            for phrase, tight in self._by_word[word].items():
+                if phrase in text or (" " in tight and tight in (tight_text := tight_text or " ".join(text.split()))):
+                    yield phrase

@@ -1,0 +1,143 @@
+"""What cost most over a whole run: each result's size, times the calls that carried it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from sessions.analysis.changes import Atom
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.rows import Row
+from sessions.analysis.visibility import Sight, Visibility
+
+
+class Stay(NamedTuple):
+    """One copy of a row, in view from position `start` up to `stop`."""
+
+    sight: Sight
+    start: int
+    stop: int
+
+
+class Weight(NamedTuple):
+    """One result, or all the results of one tool."""
+
+    label: str
+    size: int
+    """The tokens of the whole text."""
+    calls: int
+    """How many calls carried any of it."""
+    tokens: int
+    """All that those calls were sent of it."""
+    cost_usd: float | None
+    """At each call's own mix of fresh and cached input."""
+    results: int
+    row: Row
+    """The result; for a tool, its heaviest."""
+    index: int
+    """The call at which `row` arrived."""
+
+
+def by_result(inspection: Inspection) -> list[Weight]:
+    """Heaviest first."""
+    return _ranked(scale.weigh(row) for scale in scales(inspection) for row in scale.stays if row.kind == "result")
+
+
+def by_tool(inspection: Inspection) -> list[Weight]:
+    """Heaviest first."""
+    tools: dict[str, list[Weight]] = {}
+    spans: dict[str, dict[Scale, list[Stay]]] = {}
+    for scale in scales(inspection):
+        for row in (row for row in scale.stays if row.kind == "result"):
+            tools.setdefault(row.tool, []).append(scale.weigh(row))
+            spans.setdefault(row.tool, {}).setdefault(scale, []).extend(scale.stays[row])
+    return _ranked(
+        max(own, key=lambda weight: weight.tokens)._replace(
+            label=tool or "unknown tool",
+            size=sum(weight.size for weight in own),
+            calls=sum(map(_calls, spans[tool].values())),
+            tokens=sum(weight.tokens for weight in own),
+            cost_usd=known_sum(weight.cost_usd for weight in own),
+            results=len(own),
+        )
+        for tool, own in tools.items()
+    )
+
+
+def known_sum(costs: Iterable[float | None]) -> float | None:
+    """`None` unless every one is known."""
+    each = list(costs)
+    return None if None in each else sum(filter(None, each))
+
+
+def scales(inspection: Inspection) -> list[Scale]:
+    return [Scale(inspection, name) for name in inspection.session.threads]
+
+
+class Scale:
+    """Weighs the rows of one thread."""
+
+    def __init__(self, inspection: Inspection, thread: str) -> None:
+        self.thread = inspection.session.threads[thread]
+        self.stays = _stays(inspection.visibility(thread))
+        self._inspection = inspection
+        self._sums: Callable[[], tuple[list[float], list[int]]] = cache(self._add_up_prices)
+
+    def weigh(self, row: Row, stays: Sequence[Stay] | None = None) -> Weight:
+        """Over all its stays, or over these. A part of a text is taken to be as dense in tokens as the whole."""
+        stays = self.stays[row] if stays is None else stays
+        size = self._inspection.meter.text_tokens(self.thread.calls[row.arrived], row.text)
+        parts = [(size * stay.sight.shown / max(1, len(row.text)), stay) for stay in stays]
+        tokens = round(sum(part * (stay.stop - stay.start) for part, stay in parts))
+        cost = known_sum(self.cost(part, stay.start, stay.stop) for part, stay in parts)
+        return Weight(row.label, size, _calls(stays), tokens, cost, 1, row, self.thread.indexes[row.arrived])
+
+    def cost(self, tokens: float, start: int, stop: int) -> float | None:
+        """Of sending this many tokens at each of these positions."""
+        prices, unpriced = self._sums()
+        return None if unpriced[stop] > unpriced[start] else tokens * (prices[stop] - prices[start])
+
+    def _add_up_prices(self) -> tuple[list[float], list[int]]:
+        prices: list[float | None] = []
+        for index, call in zip(self.thread.indexes, self.thread.calls, strict=True):
+            figures, price = self._inspection.figures[index], self._inspection.meter.input_price(call)
+            cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
+            prices.append(price and (0.0 if figures.cost_usd == 0 else price[0] * (1 - cached) + price[1] * cached))  # type: ignore[arg-type]
+        return (
+            list(accumulate((price or 0.0 for price in prices), initial=0.0)),
+            list(accumulate((price is None for price in prices), initial=0)),
+        )
+
+
+def _stays(visibility: Visibility) -> dict[Row, list[Stay]]:
+    stays: dict[Row, list[Stay]] = {}
+    entered: dict[Atom, list[int]] = {}
+
+    def leave(atom: Atom, start: int, stop: int) -> None:
+        for row, sight in visibility.held_by(atom):
+            stays.setdefault(row, []).append(Stay(sight, start, stop))
+
+    for position, (removed, added, _) in enumerate(visibility.changes):
+        for atom in added:
+            entered.setdefault(atom, []).append(position)
+        for atom in removed:  # the newest copy goes, so an atom that only moved keeps its stay
+            if (start := entered[atom].pop()) < position:
+                leave(atom, start, position)
+    for atom, starts in entered.items():
+        for start in starts:
+            leave(atom, start, len(visibility.changes))
+    return stays
+
+
+def _calls(stays: Iterable[Stay]) -> int:
+    count = reached = 0
+    for start, stop in sorted((stay.start, stay.stop) for stay in stays):
+        count += max(0, stop - max(start, reached))
+        reached = max(reached, stop)
+    return count
+
+
+def _ranked(weights: Iterable[Weight]) -> list[Weight]:
+    return sorted(weights, key=lambda weight: (-weight.tokens, weight.index))
