@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from sessions.model import Call, Message, Text, ToolCall, ToolResult, View
+from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult, View
 
 _SUMMARY = re.compile(
     r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*summary\b", re.I
@@ -56,6 +56,7 @@ class _Story(Struct, frozen=True):
             before, key, digest, size, opening = self, keys[0], hash((digest, *keys)), size + 1, opening or keys[0]
             spoken = message.role == "user"
             begun = begun or not spoken
+            compacted = compacted or any(map(_is_summary, message.parts))
         return _Story(before, key, digest, size, opening, spoken, begun, compacted, system)
 
 
@@ -105,8 +106,7 @@ class Conversations:
             self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
         story = _Story() if call.view_missing else call.view.fold(self._stories, _Story(), _Story.plus)
         step = Step(call, story, self._tools[call.envelope])
-        before = self._predecessor(step) if story.size or story.compacted else self.steps[-1] if self.steps else None
-        if before:
+        if before := self._predecessor(step):
             step.conversation = before.conversation
             self._remember(step, [part.key for part in self._news(story, before.story) if not part.spoken])
         step.conversation.append(step)
@@ -137,6 +137,8 @@ class Conversations:
 
     def _predecessor(self, step: Step) -> Step | None:
         story = step.story
+        if len(self.steps) == 1 and self.steps[0].call.view_missing:
+            return self.steps[0]
         twin = self._told.get(story.digest)
         if twin and _is_retry(twin, step):
             if twin.call.error:
@@ -236,7 +238,14 @@ def _keys(message: Message) -> list[Hashable]:
             calls.append(("result", part.id or part.name))
         elif isinstance(part, Text) and part.text:
             texts.append(part.text)
+        elif _is_summary(part):
+            texts.append(part)
     return calls or texts or ([message.parts] if message.role == "user" else [])
+
+
+def _is_summary(part: Part) -> bool:
+    """Whether it is what a provider's own compaction wrote."""
+    return isinstance(part, Opaque) and part.kind == "compaction"
 
 
 def _is_telling(key: Hashable) -> bool:

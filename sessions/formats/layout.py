@@ -3,40 +3,51 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
 import msgspec
 
-TOO_DEEP = "is nested too deeply"
+Record = tuple[bytes, int]
+"""One JSON value, and the line on which it begins."""
 
-_GAP = re.compile(r"(?:[\s,\0]|\xef\xbb\xbf)*", re.ASCII)
+_TOO_DEEP = "is nested too deeply"
+_GAP = re.compile(r"(?:[\s,\0]|\xef\xbb\xbf)*+", re.ASCII)
 _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]')
+_SECOND_ARRAY = re.compile(rb"\]\s*\n\[")
+_GLUE_TRIES = 1000
 _parse = json.JSONDecoder(parse_int=str).raw_decode
-_whole = msgspec.json.Decoder(msgspec.Raw).decode
+_check = msgspec.json.Decoder(msgspec.Raw).decode
 
 
-class Record(NamedTuple):
-    """One JSON value of a file, or with `fault`, a stretch that is not one."""
+class Fault(msgspec.Struct, frozen=True):
+    """A stretch of a file that is not a record."""
 
-    data: bytes
-    """With a fault: the complete beginning of a torn record, closed so that it is JSON, or nothing."""
     line: int
-    fault: str = ""
-    """What is wrong, to follow "line N"."""
-    torn: bool = False
-    """The fault is that the text ends too soon."""
+    problem: str
+    """To follow "line N"."""
+    salvage: bytes = b""
+    """The complete beginning of a torn object, closed so that it is JSON."""
 
 
-def fault_in(data: bytes) -> str:
+def is_json(data: bytes) -> bool:
+    """Whether it is one whole value, whatever is in its strings."""
+    try:
+        _check(data)
+    except (ValueError, RecursionError):
+        return not problem_in(data.decode("latin-1").encode())
+    return True
+
+
+def problem_in(data: bytes) -> str:
     """Why this is not one JSON value; empty if it is."""
     try:
-        json.loads(data.decode().rstrip())
+        json.loads(data.decode().rstrip(), parse_int=str)
     except UnicodeDecodeError as error:
         return f"is not UTF-8 text (byte {error.start + 1:,})"
     except json.JSONDecodeError as error:
         return _invalid(error)
-    except (ValueError, RecursionError) as error:
-        return TOO_DEEP if isinstance(error, RecursionError) else "holds a number that is too long"
+    except RecursionError:
+        return _TOO_DEEP
     return ""
 
 
@@ -46,58 +57,79 @@ def opens_document(line: bytes) -> bool:
         return False
     if not line.endswith(b"\n"):
         return True
+    if is_json(line):
+        return line.startswith(b"[")
+    text = line.decode("latin-1").rstrip()
     try:
-        _whole(line)
-    except (ValueError, RecursionError):
-        text = line.decode("latin-1").rstrip()
-        try:
-            end = _parse(text)[1]
-        except json.JSONDecodeError as error:
-            return error.pos == len(text)
-        except RecursionError:
-            return False
-        if end < len(text):
-            return text[end:].lstrip().startswith(("{", "[", ","))
-    return line.startswith(b"[")
+        return text[_parse(text)[1] :].lstrip().startswith(("{", "[", ","))
+    except json.JSONDecodeError as error:
+        return error.pos == len(text)
+    except RecursionError:
+        return False
+
+
+def unglued(line: bytes) -> tuple[bytes, bytes] | None:
+    """A writer that died in the middle of a line and began again leaves two records on it, the first perhaps torn."""
+    text = line.decode("latin-1").rstrip()
+    try:
+        if (end := _parse(text)[1]) < len(text) and text[end:].lstrip(" \0").startswith("{"):
+            return line[:end], line[end:].lstrip(b" \0")
+    except json.JSONDecodeError as error:
+        start = max(0, error.pos - len('{"'))  # torn inside a string, the parser takes these two for its end
+        for opening in islice(re.compile(rb'\{"').finditer(line, start or 1), _GLUE_TRIES):
+            if opening.start() > error.pos:
+                break
+            if is_json(line[opening.start() :]):
+                return line[: opening.start()], line[opening.start() :]
+    except RecursionError:
+        pass
+    return None
 
 
 class Document:
     """A text of JSON values. If it is one array, the records are its elements."""
 
     def __init__(self, data: bytes, line: int) -> None:
+        self.unfinished: Fault | None = None
+        """What the text ends in, if that is less than a record. Known once it has been iterated."""
         self._text = data.decode("latin-1")  # one character for each byte, so that records are cut out unchanged
         self._line = line
         self._counted = 0
-        self._array = data.startswith(b"[") and not _has_second_array(data)
+        self._single = data.startswith(b"{") and is_json(data)
+        self._array = data.startswith(b"[") and not _SECOND_ARRAY.search(data)
 
     @property
     def progress(self) -> float:
         return self._counted / len(self._text)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[Record | Fault]:
         text, size = self._text, len(self._text.rstrip())
         in_array = self._array
         position = int(in_array)
-        while (position := _GAP.match(text, position).end()) < size:  # type: ignore[union-attr]
+        while (gap := _GAP.match(text, position)) and (position := gap.end()) < size:
             if in_array and text[position] == "]":
                 in_array, position = False, position + 1
                 continue
             line = self._line_at(position)
             try:
-                end = _parse(text, position)[1]
-                yield Record(text[position:end].encode("latin-1"), line)
+                end = size if self._single else _parse(text, position)[1]
             except json.JSONDecodeError as error:
                 end = self._next_sibling(position)
                 if error.pos >= size or (end == len(text) and _ends_in_token(text, error)):
-                    yield Record(_closed(text[position:]), line, "begins a record that is cut short", torn=True)
+                    problem = "begins a record that is cut short"
+                    self.unfinished = Fault(line, problem, _closed(text[position:]))
                     return
-                yield Record(b"", line, _invalid(error, line + text.count("\n", position, error.pos), line))
+                at = line + text.count("\n", position, error.pos)
+                skipped = "was skipped" if at == line else f"the record that begins at line {line} was skipped"
+                yield Fault(at, f"{_invalid(error)} and {skipped}")
             except RecursionError:
                 end = self._next_sibling(position)
-                yield Record(b"", line, TOO_DEEP)
+                yield Fault(line, f"{_TOO_DEEP} and was skipped")
+            else:
+                yield text[position:end].encode("latin-1"), line
             position = end
         if in_array:
-            yield Record(b"", self._line_at(size), "ends the file before its array is closed", torn=True)
+            self.unfinished = Fault(self._line_at(size), "ends the file before its array is closed")
 
     def _line_at(self, position: int) -> int:
         self._line += self._text.count("\n", self._counted, position)
@@ -111,19 +143,14 @@ class Document:
         return found.end() if found else len(self._text)
 
 
-def _has_second_array(data: bytes) -> bool:
-    """Whether arrays follow one another, each a record of its own."""
-    return b"]\n[" in data or b"]\r\n[" in data or b"]\n\n[" in data or b"]\r\n\r\n[" in data
-
-
-def _invalid(error: json.JSONDecodeError, at: int = 0, line: int = 0) -> str:
+def _invalid(error: json.JSONDecodeError) -> str:
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-    where = f"line {at}, " if at != line else ""
-    return f"is not valid JSON ({cause[0].lower()}{cause[1:]} at {where}column {error.colno})"
+    return f"is not valid JSON ({cause[0].lower()}{cause[1:]} at column {error.colno:,})"
 
 
 def _ends_in_token(text: str, error: json.JSONDecodeError) -> bool:
-    return error.msg.startswith("Unterminated") or len(text[error.pos : error.pos + 16].rstrip()) < len("-Infinity")
+    rest = text[error.pos : error.pos + 16].rstrip()
+    return error.msg.startswith("Unterminated") or (len(rest) < len("-Infinity") and not rest.endswith(("}", "]")))
 
 
 def _closed(text: str) -> bytes:

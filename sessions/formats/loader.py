@@ -3,18 +3,18 @@
 import gc
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.errors import TraceError
-from sessions.formats.layout import Record, fault_in
-from sessions.formats.reader import MALFORMED, Reader
+from sessions.formats.layout import Fault, Record, problem_in, unglued
+from sessions.formats.reader import MALFORMED, Reader, cause_of
 from sessions.formats.registry import reader_for
 from sessions.formats.source import Source
 from sessions.formats.threads import Threads
@@ -40,12 +40,14 @@ class Loader:
     """Call `poll` to read on and `session` to see the result so far, both from one thread."""
 
     def __init__(self, path: str | Path, *, follow: bool = True, skim: bool = False) -> None:
+        """With `skim`, only the calls' totals need be right."""
         self.follow = follow
         """The file may still be written: it need not exist yet, and may end in half a line. Can be turned off later."""
-        self._path = None if path == "-" else Path(path)
+        self._path = None if str(path) == "-" else Path(path)
         self._skim = skim
         self._source = Source(self._path)
         self._reading: Iterator[None] | None = None
+        self._caught_up = False
         self._opened = False
         self._start()
 
@@ -60,40 +62,42 @@ class Loader:
     @property
     def progress(self) -> float:
         """From 0 to 1, which means that all there is has been read."""
-        return min(self._source.progress, 0.99) if self._reading else 1.0 if self._polled else 0.0
-
-    _polled = False
+        return 1.0 if self._caught_up else min(self._source.progress, 0.99)
 
     @property
-    def files(self) -> list[Path]:
-        """The neighbouring files that have joined the session."""
+    def joined(self) -> list[Path]:
+        """The neighbouring files that are part of the session."""
         return list(self._neighbours)
 
     def poll(self, budget_seconds: float | None = None) -> bool:
         """Read what is new, for about this long at most, and say whether there was any. Raises `TraceError`.
 
-        Once a followed trace has opened, what becomes of its file is only a warning.
+        Once a followed trace has opened, nothing that becomes of its file is an error.
         """
         deadline = time.monotonic() + (math.inf if budget_seconds is None else budget_seconds)
-        reading, self._reading, self._polled = self._reading or self._read(), None, True
+        reading, self._reading = self._reading or self._read(), None
         news = False
         try:
             with _collector_paused():
                 for _ in reading:
-                    news, self._session = True, None
+                    news = True
                     if time.monotonic() >= deadline:
                         self._reading = reading
                         break
         except OSError as error:
-            if not (self._opened and self.follow) and not (self.follow and isinstance(error, FileNotFoundError)):
+            if not (self.follow and (self._opened or isinstance(error, FileNotFoundError))):
                 cause = "it is a folder, not a trace" if isinstance(error, IsADirectoryError) else error.strerror
-                raise TraceError(f"{error.filename or self._source.name}: {cause}") from error
+                raise TraceError(f"{self._source.name}: {cause}") from error
+        except MemoryError:
+            raise TraceError(f"{self._source.name}: there is not enough memory to read it") from None
         except TraceError as error:
-            if not (self._opened and self.follow):
+            if not (self.follow and self._opened and self._reader is None):
                 named = str(error).startswith(self._source.name)
-                raise type(error)(str(error) if named else f"{self._source.name}: {error}") from error
-            self._warnings.append(f"the file was replaced: {error}")
-            news, self._session = True, None
+                raise type(error)(error if named else f"{self._source.name}: {error}") from error
+            self._warnings.append(f"the file was replaced, and {error}")
+        if news:
+            self._session = None
+        self._caught_up = self._reading is None
         return news
 
     def session(self) -> Session:
@@ -106,7 +110,7 @@ class Loader:
         warnings = [*self._warnings, *self._session.warnings]
         if not self.follow:
             sources = [self._source, *self._neighbours.values()]
-            warnings += [self._warning(source, end, end.fault) for source in sources if (end := source.unfinished)]
+            warnings += [self._worded(source, source.unfinished) for source in sources if source.unfinished]
         if len(warnings) > MAX_WARNINGS:
             warnings[MAX_WARNINGS:] = [f"and {len(warnings) - MAX_WARNINGS:,} more warnings"]
         return replace(self._session, warnings=tuple(warnings))
@@ -120,87 +124,88 @@ class Loader:
             changed = [self._source]
             yield
         for source in changed:
-            records = iter(source)
+            records: Iterator[Record | Fault] = iter(source)
             if self._reader is None:
-                yield from self._recognise(records)
+                records = chain(self._recognise(records), records)
             if self._reader:
                 yield from self._feed(self._reader, source, records)
-        for path in self._reader.neighbours() if self._reader else ():
-            if self._reader and path not in self._neighbours:
+                if (end := source.unfinished) and end.salvage and not self._reader.linewise:
+                    yield from self._feed(self._reader, source, [(end.salvage, end.line)])
+        if self._reader:
+            yield from self._join(self._reader)
+
+    def _join(self, reader: Reader) -> Iterator[None]:
+        for path in reader.neighbours():
+            if path not in self._neighbours:
                 source = self._neighbours[path] = Source(path)
                 try:
-                    yield from self._feed(self._reader, source, iter(source))
+                    yield from self._feed(reader, source, source)
                 except (OSError, TraceError) as error:
-                    self._warnings.append(f"{path.name} cannot be read: {error}")
+                    self._warnings.append(f"{path.name} was left out: {getattr(error, 'strerror', error)}")
                     yield
 
-    def _recognise(self, records: Iterator[Record]) -> Iterator[None]:
-        """Choose the reader, and feed it the records that were read to do so."""
-        first: list[Record] = []
+    def _recognise(self, records: Iterator[Record | Fault]) -> list[Record | Fault]:
+        """Choose the reader, and give back the records that were read to do so."""
+        first: list[Record | Fault] = []
         sample: list[Any] = []
         for size in SAMPLE_SIZES:
-            for record in records:
-                first.append(record)
-                sample += _parsed(record)
-                if len(first) == size:
-                    break
-            whole, end = bool(sample), self._source.unfinished
-            sample = sample or (_parsed(end) if end else [])
-            kind = reader_for(sample) if sample else None
-            if kind and (whole or not kind.linewise):
-                self._reader = reader = kind(self._path)
-                reader.skim, self._opened = self._skim, True
-                yield from self._feed(reader, self._source, iter(first), more=True)
-                return
+            more = list(islice(records, size - len(first)))
+            first += more
+            sample += _objects(record[0] for record in more if not isinstance(record, Fault))
+            end = self._source.unfinished
+            if sample:
+                kind = reader_for(sample)
+            else:
+                kind = reader_for(torn) if end and (torn := _objects([end.salvage])) else None
+            if kind and (sample or not kind.linewise):
+                self._reader, self._opened = (kind.skimmer() if self._skim else kind)(self._path), True
+                return first
             if len(first) < size:
                 break
-        if self.follow and not first:
-            return
-        if whole:
+        if sample:
             raise ForeignFileError("it is JSON, but not in a trace format that ctxinspect knows")
-        if bad := first[0] if first else self._source.unfinished:
-            raise ForeignFileError(f"it is not a trace: line {bad.line} {bad.fault or fault_in(bad.data)}")
-        raise ForeignFileError("it is empty")
+        if self.follow and not first:
+            return first
+        if (bad := first[0] if first else end) is None:
+            raise ForeignFileError("it is empty")
+        fault = bad if isinstance(bad, Fault) else Fault(bad[1], problem_in(bad[0]) or "is not a JSON object")
+        raise ForeignFileError(f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}")
 
-    def _feed(self, reader: Reader, source: Source, records: Iterator[Record], more: bool = False) -> Iterator[None]:
+    def _feed(self, reader: Reader, source: Source, records: Iterable[Record | Fault]) -> Iterator[None]:
         for record in records:
-            self._take(reader, source, record)
-            yield
-        if not more and (end := source.unfinished) and end.data and not reader.linewise:
-            self._take(reader, source, Record(end.data, end.line))
+            if isinstance(record, Fault):
+                self._warnings.append(self._worded(source, record))
+            else:
+                try:
+                    reader.feed(*record)
+                except TraceError:
+                    raise
+                except MALFORMED as error:
+                    yield from self._feed(reader, source, _rescued(reader, *record, error))
             yield
 
-    def _take(self, reader: Reader, source: Source, record: Record) -> None:
-        fault = record.fault
-        if not fault:
-            try:
-                reader.feed(record.data, record.line)
-                return
-            except TraceError:
-                raise
-            except MALFORMED as error:
-                fault = fault_in(record.data) or f"is not a valid {reader.name} record ({_cause(error)})"
-        self._warnings.append(self._warning(source, record, f"{fault} and was skipped"))
-
-    def _warning(self, source: Source, record: Record, fault: str) -> str:
+    def _worded(self, source: Source, fault: Fault) -> str:
         file = "" if source is self._source else f"{Path(source.name).name}: "
-        return f"{file}line {record.line} {fault}"
+        return f"{file}line {fault.line} {fault.problem}"
 
 
-def _parsed(record: Record) -> list[Any]:
-    try:
-        value = jsontext.loads(record.data)
-    except (ValueError, RecursionError):
-        return []
-    return [value] if isinstance(value, (dict, list)) else []
+def _objects(texts: Iterable[bytes]) -> list[Any]:
+    """Those that are objects or arrays, parsed."""
+    values = []
+    for text in texts:
+        try:
+            values.append(jsontext.loads(text))
+        except (ValueError, RecursionError):
+            continue
+    return [value for value in values if isinstance(value, (dict, list))]
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"it has no {error}"
-    if isinstance(error, (msgspec.ValidationError, ValueError)):
-        return str(error)[:200]
-    return "a value has the wrong type or is missing"
+def _rescued(reader: Reader, data: bytes, line: int, error: Exception) -> list[Record | Fault]:
+    """What to make of a record that its reader could not take."""
+    problem = problem_in(data)
+    if problem and (halves := unglued(data)):
+        return [(half, line) for half in halves]
+    return [Fault(line, f"{problem or f'is not a valid {reader.name} record ({cause_of(error)})'} and was skipped")]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessions import jsontext
-from sessions.formats.reader import MALFORMED
+from sessions.formats.reader import MALFORMED, cause_of
 from sessions.formats.records import members, parsed, seconds
 from sessions.formats.wire import ExchangeReader
 from sessions.model import Call
@@ -82,7 +82,7 @@ class ClaudeTapReader(_ProxyReader):
             try:
                 self._exchange(_unpacked(packed["record"], blobs) if _TAP_PACKED in packed else packed)
             except MALFORMED as error:
-                self.warnings.append(f"record {number} is not valid ({error}) and was skipped")
+                self.warnings.append(f"record {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _exchange(self, fields: dict[str, Any]) -> None:
         request, response = members(fields["request"]), members(fields.get("response"))
@@ -122,8 +122,7 @@ class HarReader(_ProxyReader):
             try:
                 self._entry(entry)
             except MALFORMED as error:
-                cause = f"it has no {error}" if isinstance(error, KeyError) else error
-                self.warnings.append(f"entry {number} was skipped: {cause}")
+                self.warnings.append(f"entry {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _entry(self, entry: dict[str, Any]) -> None:
         request, response = entry["request"], entry.get("response") or {}

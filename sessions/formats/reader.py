@@ -11,6 +11,13 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 """What code raises when data is not in the shape that it expects."""
 
 
+def cause_of(error: Exception) -> str:
+    """One of those, in words for a warning."""
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return str(error)[:200] if isinstance(error, ValueError) else "a value has the wrong type or is missing"
+
+
 class Reader(ABC):
     """Turns one file's records into calls.
 
@@ -32,13 +39,16 @@ class Reader(ABC):
         self.path = path
         """`None` for standard input."""
         self.warnings: list[str] = []
-        self.skim = False
-        """Only totals are wanted: a reader whose calls report their usage may save time by leaving views empty."""
 
     @classmethod
     @abstractmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
         """Whether a file that begins with these parsed records is in this format."""
+
+    @classmethod
+    def skimmer(cls) -> "type[Reader]":
+        """A quicker reader for when only totals are wanted, if the format allows one."""
+        return cls
 
     @abstractmethod
     def feed(self, record: bytes, line: int) -> None:

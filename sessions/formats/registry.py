@@ -10,8 +10,8 @@ from sessions.formats.reader import MALFORMED, Reader
 ENTRY_POINT_GROUP = "ctxinspect.readers"
 
 BUILT_IN = (
-    "sessions.formats.native:NativeReader",
     "sessions.formats.claude_code.reader:ClaudeCodeReader",
+    "sessions.formats.native:NativeReader",
     "sessions.formats.codex:CodexReader",
     "sessions.formats.proxy_logs:ClaudeTraceReader",
     "sessions.formats.proxy_logs:ClaudeTapReader",

@@ -49,16 +49,20 @@ class Threads:
             changed = []
         for index in changed:
             call = self._given[index] = self._named[index] = calls[index]
-            if step := self._steps[index]:
+            if (step := self._steps[index]) and step.call.view is call.view and not call.view_missing:
                 self._groups[call.thread].answer(step, call)
                 self._indexed = min(self._indexed, index)
         for call in calls[len(self._given) :]:
-            inferred = coarse or not call.thread
-            if inferred and call.thread not in self._groups:
-                self._groups[call.thread] = Conversations()
-            self._steps.append(self._groups[call.thread].add(call) if inferred else None)
+            self._steps.append(self._step(call) if coarse or not call.thread else None)
             self._given.append(call)
             self._named.append(call)
+
+    def _step(self, call: Call) -> Step:
+        """A call whose messages the file lacks goes wherever the call before it goes."""
+        if call.thread not in self._groups:
+            self._groups[call.thread] = Conversations()
+        group = self._groups[call.thread]
+        return group.steps[-1] if call.view_missing and group.steps else group.add(call)
 
     def _names(self, taken: set[str]) -> dict[int, str]:
         """By the identity of each conversation."""
@@ -72,6 +76,8 @@ class Threads:
                 if first is not chief:
                     lone = len(first.conversation) == 1 and not first.tools and chief.tools
                     label = labels[first] or ("side call" if lone else "")
+                    if label in _PURPOSES and first.resembles(chief) and not lone:
+                        label = ""  # the same agent at the same job
                     label = f"{given}: {label}" if label and given not in ("", MAIN) else label or given or MAIN
                     names[id(first.conversation)] = numbering.name(label)
         return names
@@ -139,6 +145,8 @@ def _rank(first: Step, label: str) -> tuple[bool, ...]:
 def _purpose(first: Step) -> str:
     if first.call.envelope.fields.get("max_tokens") == 1:
         return "probe"
+    if first.call.envelope.fields.get("generate") is False:
+        return "warm-up"
     if len(first.tools) > 1 or not first.call.view:
         return ""
     request = f"{first.story.system[:600]}\n{first.call.view.last.text[:300]}"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, convert
+from msgspec.json import Decoder
 
 from sessions.jsontext import dumps
-from sessions.model import Message, Origin, Part, Pass, Text, ToolCall, ToolResult, Usage
+from sessions.model import Envelope, Message, Origin, Part, Pass, Text, ToolCall, ToolResult, Usage
 
 API = "anthropic"
 CLEARED = "[Old tool result content cleared]"
+COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 
 _HARNESS_TEXT = re.compile(
     r"\s*(<(system-reminder|command-\w+|local-command-\w+|bash-(input|stdout|stderr)|task-notification|ide_\w+"
@@ -33,6 +36,10 @@ class Tokens(Struct, gc=False):
     cache_creation: CacheWrites | None = None
     speed: str | None = None
     iterations: list[dict[str, Any]] | None = None
+
+    def supersedes(self, other: Tokens | None) -> bool:
+        """Each line of a reply repeats its usage as it stood then."""
+        return other is None or (self.output_tokens or 0) >= (other.output_tokens or 0)
 
     def usage(self, output_is_floor: bool = False) -> Usage:
         fresh, read, written = self.input_tokens, self.cache_read_input_tokens, self.cache_creation_input_tokens
@@ -80,6 +87,25 @@ class Line(Struct, gc=False, rename="camel"):
     microcompact_metadata: dict[str, Any] | None = None
     attachment: dict[str, Any] | None = None
     data: Progress | None = None
+
+
+LINE = Decoder(Line)
+
+
+def billed(model: str, tokens: Tokens | None, stopped: bool) -> tuple[Envelope, Usage | None, tuple[Pass, ...]]:
+    """Until a line gives a reason for stopping, the output count may be the one from the start of the stream."""
+    if tokens is None:
+        return _envelope(model, False), None, ()
+    envelope = _envelope(model, tokens.speed == "fast")
+    if tokens.iterations and len(tokens.iterations) > 1:
+        return envelope, *tokens.passes(model)
+    return envelope, tokens.usage(not stopped), ()
+
+
+@lru_cache(maxsize=256)
+def _envelope(model: str, fast: bool) -> Envelope:
+    """The speed sets the price, and a body with any field needs the ones that the API requires."""
+    return Envelope(API, model, (), {"model": model, "max_tokens": 4096, "speed": "fast"} if fast else {})
 
 
 def parts_of(content: str | list[dict[str, Any]] | None) -> list[Part]:

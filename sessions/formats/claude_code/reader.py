@@ -9,17 +9,15 @@ import msgspec
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.chain import EMPTY
-from sessions.formats.claude_code.lines import API, Body, Line, attached_message, parts_of, user_message
+from sessions.formats.claude_code.lines import LINE, Body, Line, attached_message, billed, parts_of, user_message
 from sessions.formats.claude_code.neighbours import subagent_files
 from sessions.formats.claude_code.tree import Agent, Clearing, Node, Turn, messages_of, segment
 from sessions.formats.reader import Reader
 from sessions.formats.records import decoded, seconds
 from sessions.formats.threads import MAIN, Delegations, Numbering
-from sessions.model import Call, Envelope, Message, Part, Session, ToolCall, ToolResult
+from sessions.model import Call, Message, Part, Session, ToolCall, ToolResult
 from sessions.words import counted
 
-_LINE = msgspec.json.Decoder(Line)
 _BOOKKEEPING = {"summary": "leafUuid", "last-prompt": "sessionId", "file-history-snapshot": "snapshot"} | dict.fromkeys(
     ("queue-operation", "mode", "permission-mode", "ai-title", "custom-title"), "sessionId"
 )
@@ -51,7 +49,8 @@ class ClaudeCodeReader(Reader):
         self._kept: dict[str | None, tuple[list[Message], str | None]] = {}
         """By the line that they follow: the messages that a compaction kept, and the last one's line."""
         self._delegations = Delegations()
-        self._envelopes: dict[tuple[str, str | None], Envelope] = {}
+        self._sessions: set[str] = set()
+        """The ids of those whose main thread is in the file."""
         self._compactions = 0
 
     @classmethod
@@ -61,11 +60,15 @@ class ClaudeCodeReader(Reader):
             for record in sample
         )
 
+    @classmethod
+    def skimmer(cls) -> type[Reader]:
+        from sessions.formats.claude_code.skimmer import Skimmer
+
+        return Skimmer
+
     def feed(self, record: bytes, line: int) -> None:
-        if self.skim and b'"role":"user"' in (head := record[:400]) and b'"assistant"' not in head:
-            return
         try:
-            fields = decoded(_LINE, record)
+            fields = decoded(LINE, record)
         except msgspec.ValidationError:
             loose = jsontext.loads(record)
             if loose["type"] in ("user", "assistant"):
@@ -74,8 +77,7 @@ class ClaudeCodeReader(Reader):
         self._take(fields)
 
     def neighbours(self) -> Sequence[Path]:
-        ids = {session for session, sidechain in self._agents if session and not sidechain}
-        return subagent_files(self.path, ids) if self.path and ids else ()
+        return subagent_files(self.path, self._sessions) if self.path and self._sessions else ()
 
     def calls(self) -> Sequence[Call]:
         self._name_threads()
@@ -129,6 +131,8 @@ class ClaudeCodeReader(Reader):
         parent = self._nodes.get(parent_id) if parent_id else None
         if parent and parent.agent is agent:
             return parent
+        if line.session_id and not line.is_sidechain:
+            self._sessions.add(line.session_id)
         if parent and not line.agent_id and parent.agent.sidechain == key[1]:
             self._agents[key] = parent.agent
             return parent
@@ -147,7 +151,7 @@ class ClaudeCodeReader(Reader):
                 agent,
                 parent,
                 [],
-                sent=EMPTY if self.skim else parent.context(),
+                sent=parent.context(),
                 model=body.model or "",
                 compaction=agent.compaction,
                 started=agent.asked_at or line.timestamp,
@@ -163,9 +167,8 @@ class ClaudeCodeReader(Reader):
                     self._asked[part.id] = part.name, turn
                     if '"prompt"' in part.arguments and part.name in ("Task", "Agent"):
                         self._delegations.note([part])
-        new, old = body.usage, turn.tokens
-        if new and (old is None or (new.output_tokens or 0) >= (old.output_tokens or 0)):
-            turn.tokens = new
+        if body.usage and body.usage.supersedes(turn.tokens):
+            turn.tokens = body.usage
         turn.stopped, turn.call = turn.stopped or bool(body.stop_reason), None
         return turn
 
@@ -222,20 +225,13 @@ class ClaudeCodeReader(Reader):
                 turn.call = None
 
     def _call(self, turn: Turn) -> Call:
-        tokens, model = turn.tokens, turn.model
-        usage, passes = (tokens.usage(not turn.stopped) if tokens else None), ()
-        if tokens and tokens.iterations and len(tokens.iterations) > 1:
-            usage, passes = tokens.passes(model)
-        service = model, tokens.speed if tokens else None
-        if service not in self._envelopes:
-            fields = {"model": model, "max_tokens": 32000, "speed": "fast"} if service[1] == "fast" else {}
-            self._envelopes[service] = Envelope(API, model, (), fields)
+        envelope, usage, passes = billed(turn.model, turn.tokens, turn.stopped)
         started, ended = seconds(turn.started), seconds(turn.ended)
         turn.call = Call(
-            envelope=self._envelopes[service],
+            envelope=envelope,
             view=turn.sent,
             reply=turn.said(),
-            model=model,
+            model=turn.model,
             usage=usage,
             passes=passes,
             started=started,
