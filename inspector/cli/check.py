@@ -4,12 +4,12 @@ import sys
 from typing import Any
 
 import click
-from sessions.analysis.findings import KINDS
 
 from inspector.cli.options import json_option, pricing_options, settings_options, trace_argument
 from inspector.cli.viewing import inspect, print_json, print_lines
 from inspector.reports.table import paragraph
 from sessions.analysis.check import check
+from sessions.analysis.findings import KINDS
 from sessions.metering.prices import Pricing
 
 

@@ -26,10 +26,9 @@ def inspect(
     path: str | PathLike[str], changes: Mapping[str, Any] | None = None, pricing: Pricing | None = None
 ) -> Inspection:
     """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
-    from sessions.metering.meter import Meter
-
     from sessions.analysis.inspection import Inspection
     from sessions.formats import load
+    from sessions.metering.meter import Meter
     from sessions.metering.prices import Pricing
 
     recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))

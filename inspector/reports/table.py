@@ -7,9 +7,9 @@ from pathlib import Path
 
 from click import style
 from rich.cells import cell_len
-from sessions.analysis.findings import find
 
 from inspector.text import one_line, printable
+from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.rows import describe
 from sessions.analysis.totals import Totals

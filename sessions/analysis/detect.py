@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 from sessions.analysis.agreement import content
 from sessions.analysis.learned import Learned
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
-from sessions.model import Rope
+from sessions.model import Rope, ToolResult
 from sessions.policies import Settings
 from sessions.policies.sizes import Scale, approximate
 
@@ -49,6 +50,8 @@ def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) ->
     calls, moments = transcript.thread.calls, transcript.moments
     sights = [sight for track in visibility.tracks.values() for _, sight in track]
     if not transcript.compacted:
+        if any(message.origin == "note" for message in moments[0].history):
+            yield replace(base, policy="scoped")
         yield replace(base, policy="full")
     elif "ledger_header" in learned.sentences or learned.note_lines or learned.note_messages is not None:
         yield from _ledgers(transcript, visibility, learned, base)
@@ -68,17 +71,15 @@ def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) ->
 
 
 def _ledgers(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
-    results, thresholds = 0, None
+    results, counts = 0, []  # of results, at the calls that were not sent the history
     for call, moment in zip(transcript.thread.calls, transcript.moments, strict=True):
-        before = results
         for message in moment.new:
             results = 0 if message.from_user else results + len(message.results)
-        if len(call.view) != len(moment.history) or (call.view and call.view.last is not moment.history.last):
-            if len(call.view) == len(moment.history) and content(call.view.last) == content(moment.history.last):
-                continue
-            thresholds = range(min(before + 1, results), results + 1)
-            break
-    threshold = 6 if not thresholds or 6 in thresholds else max(1, thresholds[-1])
+        if call.view and (
+            len(call.view) != len(moment.history) or content(call.view.last) != content(moment.history.last)
+        ):
+            counts.append(results)
+    least = max(1, min(counts, default=6))
 
     quoted = [(row, sight) for row, track in visibility.tracks.items() for _, sight in track if sight.quoted]
     cut = [sight.head for row, sight in quoted if sight.state == "cut" and row.kind == "result"]
@@ -87,22 +88,22 @@ def _ledgers(transcript: Transcript, visibility: Visibility, learned: Learned, b
     clipped = [len(line) - 2 for line in learned.note_lines if line.endswith(" …")]
     base = replace(
         base,
-        after_tool_results=threshold,
         keep_result_chars=keep,
         history_messages=_roomy([len(learned.note_lines)], 6)
         if learned.note_messages is None
         else learned.note_messages,
         history_chars=max(clipped) if clipped else _roomy([len(line) for line in learned.note_lines], 400),
     )
-    budgets: list[dict[str, Any]] = [{}]
+    budgets: Sequence[int | None] = [None]
+    thresholds = dict.fromkeys([min(6, least), least])
     if "reference" in learned.sentences:
         size = _largest_fitting(transcript, visibility)
-        sizes = dict.fromkeys(-(-size // step) * step for step in (1000, 50, 10, 1))
-        budgets = [{"max_tokens": n, "after_tool_results": t} for t in (max(6, threshold), threshold) for n in sizes]
-    for budget in budgets:
-        for policy in ("ledger", "auto") if threshold <= 2 and not budget else ("auto", "ledger"):
-            for keep_repeats in (True, False):
-                yield replace(base, policy=policy, keep_repeats=keep_repeats, **budget)
+        budgets = list(dict.fromkeys(-(-size // step) * step for step in (1000, 50, 10, 1)))
+        thresholds = dict.fromkeys([6, least, max(counts, default=0) + 1])
+    policies = [("auto", threshold) for threshold in thresholds]
+    policies.insert(len(policies) if least > 2 or budgets[0] else 0, ("ledger", 6))
+    for (policy, threshold), budget, repeats in product(policies, budgets, (True, False)):
+        yield replace(base, policy=policy, after_tool_results=threshold, max_tokens=budget, keep_repeats=repeats)
     yield replace(base, policy="scoped")
 
 
@@ -129,16 +130,21 @@ def _largest_fitting(transcript: Transcript, visibility: Visibility) -> int:
 
 
 def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
-    rows = [row for row in visibility.rows if row.kind == "result"]
-    losses = {row: position for row in rows for position, sight in visibility.tracks[row][:2] if sight.state == "gone"}
-    if not losses:
+    replaced = {
+        atom.id: position
+        for position, change in enumerate(visibility.changes)
+        for atom in change.added
+        if isinstance(atom, ToolResult) and not visibility.held_by(atom)
+    }
+    if not replaced:
         return
-    first = min(losses.values())
+    first = min(replaced.values())
     history = transcript.moments[first].history
     results = [result for message in transcript.thread.calls[first].view for result in message.results]
     keep = next((n for n, result in enumerate(reversed(results)) if not visibility.held_by(result)), 0)
     if learned.offloads:
-        smallest = min(len(row.text) for row in losses)
+        sizes = (len(f.result.text) for f in transcript.fetches if f.result and f.result.id in replaced)
+        smallest = min(sizes, default=2001)
         base = replace(base, policy="offload", keep_result_chars=min(2000, smallest - 1))
     else:
         base = replace(base, policy="clear")

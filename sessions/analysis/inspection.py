@@ -154,7 +154,7 @@ class Inspection:
     def learned(self) -> Learned:
         learned = Learned()
         for name in self.session.threads:
-            learned.study(self.recorded.visibility(name))
+            learned.study(self.recorded.visibility(name), self.rows(name))
         return learned
 
     @cached_property
@@ -213,8 +213,8 @@ class Simulation(Inspection):
 
     def _replay(self, thread: str, skip: frozenset[int] = frozenset()) -> Replay:
         recorded, settings = self.recorded, self._settings
-        wording, as_noted = recorded.learned.wording, settings == recorded.noted
-        return Simulator(recorded.transcript(thread), settings, wording, self.meter, as_noted).run(skip)
+        as_noted = settings == recorded.noted
+        return Simulator(recorded.transcript(thread), settings, recorded.learned, self.meter, as_noted).run(skip)
 
     @property
     def settings(self) -> Settings:

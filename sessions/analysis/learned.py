@@ -6,6 +6,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from sessions.analysis.changes import text_of
+from sessions.analysis.excerpts import common_start
+from sessions.analysis.rows import Row, Rows
 from sessions.analysis.visibility import Visibility
 from sessions.model import Text, ToolResult
 from sessions.policies.caps import earlier_cap
@@ -13,8 +16,8 @@ from sessions.policies.offload import OFFLOADED
 from sessions.policies.wording import Wording
 from sessions.providers.generated import LEDGER, NOTE
 
-_SHORTENED = re.compile(r" … (\[shortened: [^\]\n]*\])\n?\Z")
-_REFERENCE = re.compile(r" (\S+?)\(.*\) = (\[result not shown: [^\]\n]*\])\n?\Z")
+_SHORTENED = re.compile(r" … (\[shortened: [^\]\n]*\])")
+_REFERENCE = re.compile(r"\[result not shown: [^\]\n]*\]")
 _OMITTED = re.compile(r"\((\d+) earlier messages?[^)\n]*\)")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
@@ -35,16 +38,21 @@ class Learned:
     def wording(self) -> Wording:
         return Wording(**self.sentences)
 
-    def study(self, visibility: Visibility) -> None:
+    def study(self, visibility: Visibility, rows: Rows) -> None:
         placeholders: Counter[str] = Counter()
-        for atom in dict.fromkeys(atom for change in visibility.changes for atom in change.added):
+        quoted = None
+        unread = dict.fromkeys((atom for change in visibility.changes for atom in change.added), True)
+        for atom in unread:
             if isinstance(atom, str):
-                self._piece(atom, visibility)
+                if atom.startswith(LEDGER):
+                    self.sentences["ledger_header"] = atom.partition("\n")[0]
+                elif not quoted and "[shortened: " in atom:
+                    quoted = _SHORTENED.search(atom)
             elif isinstance(atom, Text) and atom.text.startswith(NOTE):
                 self._note(atom.text)
             elif isinstance(atom, ToolResult):
                 if marker := earlier_cap(atom.text):
-                    self.cap, total = (int(number.replace(",", "")) for number in marker.group(2, 3))
+                    self.cap, total = _numbers(marker[1])[:2]
                     self.sentences["capped"] = _template(marker[1], keep=self.cap, total=total)
                 elif atom.text.startswith(OFFLOADED):
                     self.offloads = True
@@ -52,36 +60,39 @@ class Learned:
                     placeholders[atom.text] += 1
         if len(placeholders) == 1:
             self.sentences["cleared"] = next(iter(placeholders))
+        for change in visibility.changes if "ledger_header" in self.sentences else ():
+            for position, atom in enumerate(change.added):
+                if isinstance(atom, str) and unread.pop(atom, False):
+                    candidates, offset = rows.entry(atom)
+                    for row in candidates[-3:]:
+                        pieces = change.added[position : position + 1 + 2 * row.text.count("\n- [")]
+                        self._entry(row, "".join(map(text_of, pieces))[offset:])
+        if quoted and "shortened" not in self.sentences:  # nothing was cut, but a result quotes the sentence
+            stated, tool = _numbers(quoted[1]), re.search(r"call (\S+) ", quoted[1])
+            if tool and len(stated) == 2:
+                keep = stated[0] if "first" in quoted[1] else stated[1] - stated[0]
+                self._shortened(quoted[1], tool[1], keep, stated[1])
 
-    def _piece(self, piece: str, visibility: Visibility) -> None:
-        if piece.startswith(LEDGER):
-            self.sentences["ledger_header"] = piece.partition("\n")[0]
-        elif not piece.endswith(("]", "]\n")):
+    def _shortened(self, sentence: str, tool: str, keep: int, total: int) -> None:
+        # At exactly half, only the words tell the number kept from the number cut.
+        numbers = {"keep": keep, "cut": total - keep} if "first" in sentence else {"cut": total - keep, "keep": keep}
+        self.sentences["shortened"] = _template(sentence, tool, **numbers, total=total)
+
+    def _entry(self, row: Row, shown: str) -> None:
+        """Read the marker that follows as much of a result as its entry shows. A result may imitate one itself."""
+        if shown.startswith(row.text) and shown[len(row.text) : len(row.text) + 1] in ("", "\n"):
             return
-        elif held := visibility.held_by(piece):
-            (row, sight), marker = held[0], _SHORTENED.search(piece, max(0, len(piece) - 600))
-            if marker and sight.state == "cut":
-                total = len(row.text)
-                stated = [int(number.replace(",", "")) for number in _NUMBER.findall(marker[1])]
-                for keep in (guess for number in stated for guess in (number, total - number)):
-                    # At exactly half, the part kept cannot be told from the part cut.
-                    if 0 <= keep < total and len(row.text[:keep].rstrip()) == sight.head:
-                        if 2 * keep != total or "shortened" not in self.sentences:
-                            self._shortened(marker[1], row.tool, keep, total)
-                        break
-        elif marker := _REFERENCE.match(piece):
-            total = int(_NUMBER.findall(marker[2] + "0")[0].replace(",", ""))
-            self.sentences["reference"] = _template(marker[2], marker[1], total=total)
-        elif (marker := _SHORTENED.search(piece)) and (numbers := _NUMBER.findall(marker[1])):
-            # So little is kept that the excerpt identifies no result; the largest number is the total.
-            shown = piece[: marker.start()].rpartition(") = ")[2]
-            total = max(int(number.replace(",", "")) for number in numbers)
-            self._shortened(marker[1], piece[1:].partition("(")[0], len(shown), total, sure=False)
-
-    def _shortened(self, sentence: str, tool: str, keep: int, total: int, sure: bool = True) -> None:
-        template = _template(sentence, tool, keep=keep, cut=total - keep, total=total)
-        if sure or ("shortened" not in self.sentences and template.count(":,}") > 1):
-            self.sentences["shortened"], self.keep_chars = template, keep
+        total = len(row.text)
+        if (marker := _REFERENCE.match(shown)) and total in _numbers(marker[0]):
+            self.sentences["reference"] = _template(marker[0], row.tool, total=total)
+        elif marker := _SHORTENED.search(shown, max(0, common_start(row.text, shown) - 16)):
+            guesses = (
+                guess for number in _numbers(marker[1]) for guess in (number, total - number) if 0 <= guess < total
+            )
+            keep = next((guess for guess in guesses if row.text[:guess].rstrip() == shown[: marker.start()]), None)
+            if keep is not None:
+                self._shortened(marker[1], row.tool, keep, total)
+                self.keep_chars = keep
 
     def _note(self, text: str) -> None:
         self.sentences["note_header"], *lines = text.split("\n")
@@ -89,6 +100,10 @@ class Learned:
             self.sentences["omitted"] = _escaped(lines.pop(0)).replace(omitted[1], "{count}", 1)
             self.note_messages = len(lines)
         self.note_lines += [line.partition(": ")[2] for line in lines]
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(number.replace(",", "")) for number in _NUMBER.findall(text)]
 
 
 def _escaped(text: str) -> str:

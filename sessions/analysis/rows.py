@@ -76,6 +76,13 @@ class Rows:
                     self.said[part.text] = Row("user", part.text, position)
                     self.all.append(self.said[part.text])
 
+    def entry(self, piece: str) -> tuple[list[Row], int]:
+        """For a ledger's piece of the form ` tool(arguments) = text`: that call's rows, and where the text starts."""
+        end = piece.find(") = ")
+        while end >= 0 and piece[1 : end + 1] not in self.by_signature:
+            end = piece.find(") = ", end + 1)
+        return (self.by_signature[piece[1 : end + 1]] if end >= 0 else []), end + 4
+
     def wanted(self, fetch: Fetch) -> Row | None:
         """The row that a tool call fetched or, if its result never came, the latest that the same call had."""
         if fetch.arrived is not None:

@@ -8,15 +8,15 @@ from itertools import cycle, islice
 
 from msgspec.structs import replace
 
+from sessions.analysis.learned import Learned
 from sessions.analysis.transcript import Fetch, Transcript
 from sessions.chain import EMPTY
 from sessions.metering.meter import Meter
 from sessions.model import Call, Message, Pass, ToolResult, Usage, View
 from sessions.policies import Policy, Settings
-from sessions.policies.caps import capped
+from sessions.policies.caps import capped, earlier_cap
 from sessions.policies.compactor import with_results
 from sessions.policies.reuse import Reuse
-from sessions.policies.wording import Wording
 
 PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
 
@@ -49,11 +49,12 @@ class _Rewriter:
 
 class Simulator:
     def __init__(
-        self, transcript: Transcript, settings: Settings, wording: Wording, meter: Meter, as_noted: bool
+        self, transcript: Transcript, settings: Settings, learned: Learned, meter: Meter, as_noted: bool
     ) -> None:
         """`as_noted`: these are the settings that the agent itself noted in the trace."""
         self._as_noted = as_noted
-        self._transcript, self._settings, self._wording, self._meter = transcript, settings, wording, meter
+        self._transcript, self._settings, self._wording, self._meter = transcript, settings, learned.wording, meter
+        self._recorded_cap = learned.cap
         self._stale: dict[ToolResult, str] = {}
         self._left_out: set[Message] = set()
         self._passes: list[Pass] = []
@@ -122,6 +123,8 @@ class Simulator:
     def _arriving(self, result: ToolResult) -> ToolResult:
         if result in self._stale:
             result = ToolResult(result.id, result.name, self._stale[result])
+        if self._recorded_cap and len(result.text) > self._recorded_cap and not earlier_cap(result.text):
+            return result  # the recording spared it, so it is a failure that the wire does not mark
         return capped(result, self._settings, self._wording)
 
     def _summarise(self, summary: str, messages: Sequence[Message]) -> str:

@@ -6,12 +6,13 @@ placeholder uses and whatever markers a result imitates.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from sessions.analysis.changes import Atom, Change, changes
+from sessions.analysis.changes import Atom, Change, changes, text_of
 from sessions.analysis.excerpts import LEAST, common_end, common_start, longest_start
 from sessions.analysis.rows import Row, Rows
 from sessions.analysis.transcript import Fetch, Transcript
@@ -57,7 +58,7 @@ class _Held(NamedTuple):
     row: Row
     sight: Sight
     end: int = 0
-    """Where the quotation ends in its atom."""
+    """Where the quotation ends in its atom, if it had to be searched for."""
 
 
 class Visibility:
@@ -147,7 +148,7 @@ class Visibility:
                 self._held[atom] = [_Held(row, _sight(row, len(row.text)))]
             elif isinstance(atom, str) and (entry := self._in_entry(atom, change.added, index, position)) is not None:
                 self._held[atom] = entry
-            elif isinstance(atom, Text) or (isinstance(atom, str) and not atom.endswith("]")):
+            elif isinstance(atom, Text) or (isinstance(atom, str) and not _LABEL.fullmatch(atom)):
                 carriers.append(atom)
         if carriers:
             placed = {held.row for atom in change.added for held in self._held[atom] if held.sight.state == "whole"}
@@ -172,13 +173,11 @@ class Visibility:
 
     def _in_entry(self, piece: str, atoms: Sequence[Atom], index: int, position: int) -> Sequence[_Held] | None:
         """What a piece of the form ` tool(arguments) = text` shows of that call's results."""
-        end = piece.find(") = ")
-        while end >= 0 and piece[1 : end + 1] not in self._rows.by_signature:
-            end = piece.find(") = ", end + 1)
-        if end < 0:
+        rows, offset = self._rows.entry(piece)
+        if not rows:
             return None
-        best, offset = None, end + 4
-        for row in reversed(self._rows.by_signature[piece[1 : end + 1]]):
+        best = None
+        for row in reversed(rows):
             if row.arrived > position:
                 continue
             text, following = piece, index + 1
@@ -196,11 +195,11 @@ class Visibility:
 
     def _in_text(self, carrier: Text | str, candidates: Sequence[Row], removed: Sequence[Atom]) -> Sequence[_Held]:
         """What a ledger or summary of unknown form quotes of the rows that have just left their place."""
-        text = carrier if isinstance(carrier, str) else carrier.text
+        text = text_of(carrier)
         inherited: list[_Held] = []
         for atom in removed:  # what it repeats of its previous version need not be searched again
-            if isinstance(atom, Text) and (held := self._held[atom]) and held[0].sight.quoted:
-                same = common_start(atom.text, text)
+            if (held := self._held[atom]) and held[0].end:
+                same = common_start(text_of(atom), text)
                 inherited += [each for each in held if each.end < same]
         known = {held.row for held in inherited}
         found: dict[int, list[_Held]] = {}
@@ -221,6 +220,7 @@ class Visibility:
         return inherited + [held for rivals in found.values() for held in rivals]
 
 
+_LABEL = re.compile(r"- \[\d+\]")
 _LEAST_IN_PLACE = 8
 """Where a result is known to belong, a shorter match than `LEAST` is evidence enough."""
 

@@ -1,0 +1,139 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+
+from sessions import load, simulate
+from sessions.policies.wording import Wording
+from sessions.providers import request_body
+from tests.support import agents
+from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, record, step, write
+
+reusing_a_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+OFFLINE = ("full", "auto", "ledger", "scoped", "clear", "window", "offload", "facts")
+
+
+def sent(run):
+    return [request_body(call)["messages"] for call in run.session.calls]
+
+
+@reusing_a_folder
+@given(agents.conversations(turns=1), agents.settings(*OFFLINE), agents.settings(*OFFLINE))
+def test_any_recording_predicts_any_other_settings(tmp_path, conversation, recorded, wanted):
+    if recorded["policy"] in ("clear", "offload"):
+        recorded["keep_results"] = 3  # so that every result is sent whole at least once
+    run = record(tmp_path, conversation, **recorded)
+    assert sent(simulate(run, **wanted)) == [messages for messages, _ in exchanges(conversation, **wanted)]
+
+
+@reusing_a_folder
+@given(agents.conversations(), agents.settings("full", "auto", "ledger", "scoped", "clear", "window"))
+def test_the_detected_settings_reproduce_the_recording(tmp_path, conversation, recorded):
+    recorded["keep_results"] += 3
+    run = record(tmp_path, conversation, **recorded)
+    assert run.detected.reproduced == run.detected.calls
+    again = simulate(run)
+    assert sent(again) == sent(run)
+    assert [each.input_tokens for each in again.figures] == [each.input_tokens for each in run.figures]
+
+
+@pytest.mark.parametrize(
+    "recorded",
+    [
+        {"policy": "auto", "after_tool_results": 4, "keep_result_chars": 750, "keep_repeats": False},
+        {"policy": "clear", "keep_results": 2, "trigger_tokens": 4000},
+        {"policy": "window", "window_messages": 6},
+    ],
+)
+def test_settings_are_detected(tmp_path, recorded):
+    found = record(tmp_path, reading("abcdeafg"), **recorded).settings
+    assert {field: getattr(found, field) for field in recorded} == recorded
+
+
+def test_a_log_of_requests_alone_is_enough(tmp_path):
+    conversation = reading("abcdefgh")
+    run = load(write(tmp_path / "bare.jsonl", [(m, None) for m, _ in exchanges(conversation, policy="auto")]))
+    assert sent(simulate(run, policy="full")) == [messages for messages, _ in exchanges(conversation)]
+    assert run.totals.tool_calls == 8
+
+
+def test_one_id_for_every_tool_call_loses_no_result(tmp_path):
+    conversation = reading("abcd")
+    for message in conversation:
+        for call in message.get("tool_calls", []):
+            call["id"] = "call_0"
+        if message["role"] == "tool":
+            message["tool_call_id"] = "call_0"
+    run = record(tmp_path, conversation, policy="ledger")
+    assert sent(simulate(run, policy="full"))[-1] == conversation[:-1]
+
+
+def test_the_wording_is_taken_from_the_trace(tmp_path):
+    wording = Wording(
+        ledger_header="Facts already gathered {so far}:",
+        shortened="[shortened: first {keep:,} of {total:,}; call {tool} now]",
+    )
+    run = load(write(tmp_path / "run.jsonl", exchanges(reading("abc"), wording, policy="ledger")))
+    expected = exchanges(reading("abc"), wording, policy="ledger", keep_result_chars=1200)
+    assert sent(simulate(run, keep_result_chars=1200)) == [messages for messages, _ in expected]
+
+
+def test_a_prompt_that_changes_at_every_call_is_kept(tmp_path):
+    calls = exchanges(reading("abcd"), policy="ledger")
+    for number, (messages, _) in enumerate(calls):
+        messages[0] = {"role": "system", "content": f"It is 10:0{number}. You look things up."}
+    run = load(write(tmp_path / "run.jsonl", calls))
+    assert run.detected.reproduced == 5
+    assert [(m[0]["content"][6:11], len(m)) for m in sent(simulate(run, policy="full"))] == [
+        (f"10:0{n}", 2 + 2 * n) for n in range(5)
+    ]
+
+
+def test_a_rewind_is_no_compaction(tmp_path):
+    first = [SYSTEM, USER, *step(0, ("a", document("a"))), ANSWER]
+    abandoned = [*first, {"role": "user", "content": "And red?"}, *step(1, ("b", document("b"))), ANSWER]
+    again = [*first, {"role": "user", "content": "And green?"}]
+    run = load(write(tmp_path / "run.jsonl", [*exchanges(abandoned), (again, ANSWER)]))
+    assert (run.totals.compactions, run.settings.policy) == (0, "full")
+
+
+def test_results_that_the_trace_never_held_are_not_invented(tmp_path):
+    calls = exchanges(reading("ab"))[:2]
+    summary = {"role": "user", "content": "Here is a summary of the conversation to date:\n\nIt read two documents."}
+    run = load(write(tmp_path / "run.jsonl", [*calls, ([SYSTEM, USER, summary], ANSWER)]))
+    full = simulate(run, policy="full")
+    assert sent(full)[-1] == calls[-1][0]
+    assert full.caveats == ["The trace never held the results asked for at call 2; they are left out."]
+    assert run.settings.policy == "recorded"
+    assert sent(simulate(run)) == sent(run)
+
+
+def test_reuse_saves_runs_and_not_tokens(tmp_path):
+    run = record(tmp_path, reading("abab"), policy="auto", after_tool_results=3)
+    reusing = simulate(run, reuse_results=["re*"])
+    assert (run.totals.tool_runs, reusing.totals.tool_runs) == (4, 3)
+    assert reusing.totals.input_tokens == run.totals.input_tokens
+
+
+def test_reuse_of_a_changing_result_goes_stale(tmp_path):
+    polls = [m for n, status in enumerate(["queued", "running", "done"]) for m in step(n, ("job", status))]
+    reusing = simulate(record(tmp_path, [SYSTEM, USER, *polls, ANSWER], policy="ledger"), reuse_results=True)
+    assert [fetch.result.text for fetch in reusing.stale] == ["running", "done"]
+    assert "done" not in str(sent(reusing)[-1][2:])
+
+
+def test_rereads_that_settings_make_needless_are_left_out_of_the_second_totals(tmp_path):
+    run = record(tmp_path, reading("abcabd"), policy="ledger", keep_repeats=False)
+    roomy = simulate(run, keep_result_chars=4000)
+    assert (roomy.needless, simulate(run, keep_result_chars=2500).needless) == ({3, 4}, set())
+    straight = record(tmp_path, reading("abcd"), policy="ledger", keep_result_chars=4000).totals
+    without = roomy.totals_without_needless
+    assert (without.calls, without.input_tokens, without.tool_runs) == (5, straight.input_tokens, 4)
+
+
+def test_an_offline_summary_is_a_priced_placeholder_of_the_chosen_size(tmp_path):
+    run = record(tmp_path, reading("abcdef"))
+    summarized = simulate(run, policy="summarize", trigger_tokens=3000, keep_results=1, summary_tokens=300)
+    call = next(call for call in summarized.session.calls if call.passes)
+    summary = next(message for message in call.view if message.origin == "summary")
+    assert "Placeholder" in summary.text
+    assert run.meter.text_tokens(call, summary.text) == pytest.approx(300, abs=10)
+    assert call.passes[0].usage.input_tokens > 2000

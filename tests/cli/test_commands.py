@@ -1,0 +1,100 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from inspector.cli import COMMANDS, main
+from sessions import load, report, simulate
+from tests.support.agents import ANSWER, SYSTEM, USER, exchanges, reading, step, write
+
+
+def ctxinspect(*args, **options):
+    return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
+
+
+@pytest.fixture
+def trace(tmp_path):
+    calls = exchanges(reading("abcaba"), policy="auto", after_tool_results=3, keep_repeats=False)
+    return write(tmp_path / "run.jsonl", calls)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(name):
+    assert f"{name} [OPTIONS]" in ctxinspect(name, "--help").stdout
+
+
+def test_the_json_report_is_the_python_one(trace):
+    printed = json.loads(ctxinspect("report", trace, "--json", "--watch", "a line 70", "--threshold", 5).stdout)
+    assert printed == report(simulate(load(trace), after_tool_results=5), "a line 70")
+    assert [call["ledger"] for call in printed["calls"]] == [False] * 5 + [True] * 2
+    assert all(sum(call["composition"].values()) == call["input_tokens"] for call in printed["calls"])
+    assert printed["simulation"]["recorded_flags"][:4] == ["--policy", "auto", "--threshold", "3"]
+
+
+def test_without_a_terminal_a_bare_path_prints_the_report(trace):
+    text = ctxinspect(trace).stdout
+    assert text == ctxinspect("report", trace).stdout
+    assert all(words in text for words in ("── compaction ──", "read(a) ↺", "total: 7 calls", "problem: reread"))
+
+
+def test_a_trace_can_come_from_standard_input(trace):
+    done = subprocess.run(
+        [sys.executable, "-m", "inspector", "report", "-", "--json"], input=trace.read_bytes(), capture_output=True
+    )
+    assert json.loads(done.stdout)["totals"]["calls"] == 7
+
+
+def test_show_gives_the_request(trace):
+    recorded = json.loads(trace.read_text().splitlines()[3])["request"]
+    assert json.loads(ctxinspect("show", trace, "--call", 4, "--json").stdout) == recorded
+    assert "[5] system (ledger)" in ctxinspect("show", trace, "--call", 4).stdout
+    assert "ledger" not in ctxinspect("show", trace, "--call", 4, "--policy", "full").stdout
+
+
+def test_the_flags_that_tune_advises_are_accepted_and_pass_the_check(trace):
+    best = json.loads(ctxinspect("tune", trace, "--json").stdout)["best"]
+    assert ctxinspect("check", trace, "--require", "a line 70").exit_code == 1
+    assert ctxinspect("check", trace, "--require", "a line 70", *best["flags"]).exit_code == 0
+    assert json.loads(ctxinspect("compare", trace, "--json", *best["flags"]).stdout)["parted_at"] == 4
+    assert "They part at call 4" in ctxinspect("compare", trace, trace, *best["flags"]).stdout
+    assert "No compaction is best" in ctxinspect("tune", trace).stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["report", "missing.jsonl"], "missing.jsonl"),
+        (["report", "TRACE", "--threshold", "0"], "--threshold"),
+        (["report", "TRACE", "--cap", "read"], "TOOL=CHARS"),
+        (["report", "TRACE", "--reuse", "a", "--no-reuse"], "contradict"),
+        (["report", "TRACE", "--watch", "re:["], "regular expression"),
+        (["show", "TRACE", "--call", "8"], "no call 8"),
+        (["compare", "TRACE"], "second trace"),
+        (["reprot"], "Did you mean 'report'"),
+        ([], "terminal"),
+    ],
+)
+def test_bad_usage_gets_one_message_and_status_2(trace, args, message):
+    done = ctxinspect(*(trace if arg == "TRACE" else arg for arg in args))
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("command", [["report"], ["show", "--call", "2"], ["compare", "--policy", "ledger"]])
+def test_recorded_text_cannot_act_on_the_terminal(tmp_path, command):
+    hostile = "\x1b]0;title\x07 \x9b2J [/bold] \ud800 \u202e <|endoftext|>"
+    conversation = [SYSTEM, USER, *step(0, (hostile, hostile)), {**ANSWER, "content": hostile}]
+    text = ctxinspect(*command, write(tmp_path / "run.jsonl", exchanges(conversation)), color=True).stdout
+    assert "␛]0;title␇" in text
+    assert not any(sequence in text for sequence in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+def test_viewing_imports_no_agent_framework(trace):
+    program = (
+        "import sys; from inspector.cli import main; main(sys.argv[1:], standalone_mode=False); "
+        "sys.exit(', '.join({'textual', 'langchain_core', 'openai', 'mcp'} & set(sys.modules)) or None)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "report", trace], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
