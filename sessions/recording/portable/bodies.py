@@ -41,8 +41,12 @@ def is_endpoint(method: str, url: str) -> bool:
     return method.upper() == "POST" and bool(_ENDPOINT.search(url.partition("?")[0]))
 
 
+def surely_a_model(url: str) -> bool:
+    return bool(_SURELY_A_MODEL.search(url))
+
+
 def is_model_call(url: str, body: Body) -> bool:
-    if _SURELY_A_MODEL.search(url):
+    if surely_a_model(url):
         return body.list_key is not None or "contents" in body.fields
     if "/responses" in url:
         return any(name in body.fields for name in _MODEL_FIELDS)

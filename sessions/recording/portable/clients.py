@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
-from .bodies import is_endpoint
+from .bodies import is_endpoint, surely_a_model
 from .privacy import bare_url, clean_error
 from .writer import Exchange, Writer
 
@@ -42,7 +42,7 @@ def _recorded(writer: Writer, method: Any, url: Any, describe: Callable[[], tupl
             if isinstance(content, (bytes, bytearray)):
                 if content != _sending.get():
                     exchange = writer.request(str(url), bytes(content), headers)
-            elif content is not None and _sending.get() is None:
+            elif content is not None and _sending.get() is None and surely_a_model(str(url)):
                 writer.record("warning", text=f"a streamed upload to {bare_url(str(url))} was not recorded")
     except Exception as error:
         writer.record("warning", text=f"a call could not be recorded: {clean_error(error)}")

@@ -12,7 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import privacy
-from .bodies import Piece, is_model_call, split
+from .bodies import Piece, is_model_call, split, surely_a_model
+from .compression import decompressed
 from .edits import pack_events
 from .store import Item, Store
 from .tracefile import append, encode, line
@@ -41,35 +42,46 @@ class Writer:
         self._append(line(kind, fields))
 
     @contextmanager
-    def storing(self) -> Iterator[Store]:
+    def _storing(self) -> Iterator[Store]:
         """What is put in the store meanwhile is appended in one piece."""
         if self._process != os.getpid():
             self._start()
         with self._lock:
-            store, written = self._store, False
+            store, written = self._store, True
             try:
                 yield store
                 lines, store.lines = "".join(store.lines), []
                 written = not lines or self._append(lines)
             finally:
-                if not written:  # nothing later may refer to what did not reach the file
+                if store.lines or not written:  # nothing later may refer to what did not reach the file
                     self._store = Store()
 
     def request(self, url: str, content: bytes, headers: Mapping[str, str] | None = None) -> Exchange | None:
-        """Record a request if it is a model call. The headers only tell which secrets to keep out of the reply."""
-        started, bare = time.time(), privacy.bare_url(url)
-        keys = privacy.secrets_of_request(url, headers or {})
-        with self.storing() as store:
-            try:
-                body = split(content.decode("utf-8-sig"), store.known)
-            except (ValueError, RecursionError):
-                return None
-            if not is_model_call(bare, body):
+        """Record a request if it is a model call. Never raises.
+
+        The headers are not stored. They tell how the body is compressed, and which keys to keep out of the reply.
+        """
+        bare = privacy.bare_url(url)
+        try:
+            named = {name.lower(): value for name, value in (headers or {}).items()}
+            text = decompressed(named.get("content-encoding", ""), content).decode("utf-8-sig")
+            return self._request(bare, text, privacy.secrets_of_request(url, named))
+        except Exception as error:
+            if surely_a_model(bare) or not isinstance(error, ValueError):
+                cause = privacy.clean_error(error)
+                self.record("warning", text=f"a request to {bare} could not be recorded: {cause}")
+            return None
+
+    def _request(self, url: str, text: str, keys: list[str]) -> Exchange | None:
+        started = time.time()
+        with self._storing() as store:
+            body = split(text, store.known)
+            if not is_model_call(url, body):
                 return None
             fields, passed_on = store_fields(store, body.fields)
             number, references = _store_messages(store, body.messages)
             listed = {"list": body.list_key, "messages": references} if body.list_key else {}
-            store.write("request", {"id": number, "time": started, "pid": os.getpid(), "url": bare, **fields, **listed})
+            store.write("request", {"id": number, "time": started, "pid": os.getpid(), "url": url, **fields, **listed})
         return Exchange(self, {"writer": store.name, "id": number}, keys, passed_on)
 
     def _append(self, lines: str) -> bool:

@@ -1,0 +1,39 @@
+"""`ctxinspect proxy`."""
+
+import signal
+
+import click
+
+from inspector.cli import viewing
+from inspector.cli.run import conclude, no_tui_option, output_option, say, uses_app
+
+NO_CALLS = """\
+  - The client was started without the base URL above, or sets one of its own.
+  - It sent nothing but other requests, such as for embeddings, or used a websocket."""
+
+
+@click.command()
+@click.option("--upstream", required=True, metavar="URL", help="The provider, such as https://api.openai.com.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Default: 4680, or any if that is busy.")
+@output_option
+@no_tui_option
+def command(upstream: str, port: int | None, output: str | None, no_tui: bool) -> None:
+    """Record an agent in any language: point its base URL at this proxy, which listens on loopback."""
+    from sessions.recording.proxy import Proxy
+
+    proxy, in_app = Proxy(upstream, port, output), uses_app(no_tui)
+    if not in_app:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: proxy.stop())
+    click.echo(proxy.instructions, nl=False)
+    try:
+        if in_app:
+            viewing.open_app(proxy.path, follow=True, live=proxy)
+        else:
+            say(f"ctxinspect: recording to {proxy.path}; Ctrl-C ends it")
+            proxy.wait()
+    finally:
+        proxy.stop()
+        proxy.wait()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    conclude(proxy.path, proxy.failure, NO_CALLS, in_app)

@@ -1,0 +1,145 @@
+"""A LangChain callback that meters calls in this process: for notebooks, and for models that are not behind HTTP."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.outputs import ChatGeneration, LLMResult
+
+from sessions.analysis.api import load
+from sessions.analysis.inspection import Inspection
+from sessions.recording.paths import new_trace
+from sessions.recording.portable.tracefile import encode
+from sessions.recording.portable.writer import Exchange, Writer
+from sessions.recording.saving import save
+from sessions.words import counted, dollars
+
+LIMITS = (
+    "The messages are LangChain's, in OpenAI's shape, and may differ from the request that the provider received.",
+    "A call that was retried shows once.",
+)
+
+
+class TokenMeter(BaseCallbackHandler):
+    """Pass it in `config={"callbacks": [meter]}`, to sync, async and concurrent runs alike; then print `table()`.
+
+    `watch` is one or more phrases to follow. With a `path`, the trace is written there as the calls are made.
+    """
+
+    run_inline = True
+
+    def __init__(self, watch: str | Sequence[str] | None = None, path: str | Path | None = None) -> None:
+        self.watch = [watch] if isinstance(watch, str) else list(watch or ())
+        if path is None:
+            folder = tempfile.mkdtemp(prefix="ctxinspect-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            path = Path(folder, "trace.jsonl")
+        self._writer = Writer(str(new_trace(path).absolute()))
+        self._writer.record("session", exact=False, limits=LIMITS)
+        self._exchanges: dict[UUID, Exchange | None] = {}
+
+    def inspection(self) -> Inspection:
+        """The calls so far, as `sessions.load` would give them."""
+        return load(self._writer.path)
+
+    def save(self, path: str | Path) -> None:
+        """Write the calls so far as a trace, for `ctxinspect replay`."""
+        save(self.inspection().session, path)
+
+    def table(self) -> str:
+        """One row for each call, and the totals."""
+        run = self.inspection()
+        rows = [["call", "msgs", "input", "cached", "output", "cost", "cut", *self.watch, "next"]]
+        rows += [self._row(run, index) for index in range(len(run.session.calls))]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+        totals = run.totals
+        lines.append(
+            f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens, "
+            f"peak {totals.peak_input_tokens:,}, cost {dollars(totals.cost_usd)}"
+        )
+        if any(figures.source != "reported" for figures in run.figures):
+            lines.append("~ counted or estimated here, since the model reported no usage")
+        return "\n".join(lines)
+
+    def _row(self, run: Inspection, index: int) -> list[str]:
+        call, figures = run.session.calls[index], run.figures[index]
+        mark = "" if figures.source == "reported" else "~"
+        asked = ", ".join(tool.name for tool in call.tool_calls)
+        outcome = "waiting" if call.pending else f"failed: {call.error[:60]}" if call.error else asked or "answer"
+        return [
+            str(index + 1),
+            str(len(call.view)),
+            f"{mark}{figures.input_tokens:,}",
+            "?" if not call.usage or call.usage.cache_read_tokens is None else f"{call.usage.cache_read_tokens:,}",
+            "?" if figures.output_tokens is None else f"{mark}{figures.output_tokens:,}",
+            dollars(figures.cost_usd, figures.cost_is_floor),
+            str(run.tally(index).cut),
+            *(run.watch(phrase)[index] for phrase in self.watch),
+            "".join(character if character.isprintable() else " " for character in outcome),
+        ]
+
+    def on_chat_model_start(
+        self, serialized: dict[str, Any], messages: list[list[BaseMessage]], *, run_id: UUID, **details: Any
+    ) -> None:
+        self._start(convert_to_openai_messages(messages[0]), run_id, details)
+
+    def on_llm_start(self, serialized: dict[str, Any], prompts: list[str], *, run_id: UUID, **details: Any) -> None:
+        self._start([{"role": "user", "content": prompts[0]}], run_id, details)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        if exchange := self._exchanges.pop(run_id, None):
+            first = response.generations[0][0]
+            reply = first.message if isinstance(first, ChatGeneration) else AIMessage(first.text)
+            usage = reply.usage_metadata if isinstance(reply, AIMessage) else None
+            body = {
+                "model": reply.response_metadata.get("model_name") or reply.response_metadata.get("model"),
+                "choices": [{"index": 0, "message": convert_to_openai_messages([reply])[-1]}],
+                "usage": usage and _usage(usage),
+            }
+            exchange.chunks.append(_bytes(body))
+            exchange.finish()
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        if exchange := self._exchanges.pop(run_id, None):
+            exchange.status = getattr(error, "status_code", None)
+            exchange.finish(error)
+
+    def _start(self, messages: Any, run_id: UUID, details: dict[str, Any]) -> None:
+        """Of a model's parameters only the name and tools are kept; the rest can hold its key."""
+        given, named = details.get("invocation_params") or {}, details.get("metadata") or {}
+        model = named.get("ls_model_name") or given.get("model") or given.get("model_name") or ""
+        tools = {"tools": given["tools"]} if given.get("tools") else {}
+        body = _bytes({"model": model, "messages": messages, **tools})
+        self._exchanges[run_id] = self._writer.request("/chat/completions", body)
+
+
+def _usage(usage: UsageMetadata) -> dict[str, Any]:
+    """A service tier puts its name before some details, as in "flex_cache_read"."""
+    details: dict[str, Any] = {**usage.get("input_token_details", {}), **usage.get("output_token_details", {})}
+
+    def detail(name: str) -> Any:
+        return next((count for key, count in details.items() if key.endswith(name)), None)
+
+    hour, minutes = detail("ephemeral_1h_input_tokens"), detail("ephemeral_5m_input_tokens")
+    return {
+        "prompt_tokens": usage["input_tokens"],
+        "completion_tokens": usage["output_tokens"],
+        "prompt_tokens_details": {
+            "cached_tokens": detail("cache_read"),
+            "cache_write_tokens": (hour or 0) + (minutes or 0) or detail("cache_creation"),
+            "cache_creation_token_details": {"ephemeral_1h_input_tokens": hour},
+        },
+        "completion_tokens_details": {"reasoning_tokens": detail("reasoning")},
+    }
+
+
+def _bytes(value: Any) -> bytes:
+    return encode(value).encode("utf-8", "backslashreplace")
