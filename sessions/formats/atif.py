@@ -75,7 +75,7 @@ class AtifReader(DocumentReader):
         item = {key: step.get(key) for key in ("tool_calls", "reasoning_content")}
         item |= {"role": "assistant" if source == "agent" else source, "content": step.get("message")}
         origin: Origin = ""
-        if copied and after_summary and conversation.transcript.view:
+        if copied and after_summary and any(message.from_user for message in conversation.transcript.view):
             origin = "summary"
         elif source == "agent" and (copied or step.get("llm_call_count") == 0):
             origin = "injected"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sessions.formats.logged.messages import messages_of, response_in
 from sessions.formats.logged.transcript import Store, Transcript
-from sessions.formats.logged.values import first, moment
+from sessions.formats.logged.values import first, mapping, moment
 from sessions.model import Call, Envelope, Message, Origin, View
 from sessions.providers.values import Json, string
 
@@ -72,5 +72,5 @@ def with_command(item: Json, tool: str, command: str = "") -> Json:
         before, command, after = text[: fenced.start()], fenced[1], text[fenced.end() :]
     else:
         before, command, after = "", text, ""
-    call = {"name": tool, "arguments": {"command": command}}
+    call = {"name": tool, "arguments": command if mapping(command) and command == text else {"command": command}}
     return item | {"content": (before + after).strip(), "tool_calls": [call]}

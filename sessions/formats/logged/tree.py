@@ -66,6 +66,7 @@ class TreeReader(Reader):
         self._operations: dict[tuple[str, str], Operation] = {}
         self._calls: dict[tuple[str, str], Call] = {}
         self._totals: list[Usage] = []
+        self._prompts: dict[View, Message | None] = {}
 
     def add(self, operation: Operation) -> None:
         """An operation that comes again is brought up to date."""
@@ -78,7 +79,7 @@ class TreeReader(Reader):
         operation.model = operation.model or response.model or request.model
         operation.response_id = operation.response_id or response.id
         operation.follows = request.follows
-        if request.items or request.tools:
+        if request.model or request.tools:
             operation.envelope = self._store.envelope(request.model or operation.model, request.tools)
         if len(request.items) == 1 and isinstance(text := request.items[0], str) and text.startswith(_CUT_JSON):
             operation.preview = self._store.preview(("the start of the prompt, which the tracer cut short", text))
@@ -178,19 +179,29 @@ class TreeReader(Reader):
         self._totals = [usage for usage in unclaimed.values() if usage]
 
     def _continued(self, operations: list[Operation]) -> Iterator[Operation]:
-        """Put back what a request left out because the server held it."""
+        """Put back what a request left out because the server held it.
+
+        A tracer may not say which response that was. Results with no call before them answer the agent's last reply.
+        """
         by_response: dict[str, Operation] = {}
+        latest: dict[tuple[str, Message | None], Operation] = {}
         for operation in operations:
-            if operation.follows and operation.view:
-                earlier, view = by_response.get(operation.follows), None
-                if earlier and earlier.view:
+            sent = operation.view or EMPTY
+            new = _beyond_prompt(sent, whole=bool(operation.follows))
+            speaker = (operation.trace or operation.root, self._prompt(sent))
+            if new:
+                earlier = by_response.get(operation.follows) if operation.follows else latest.get(speaker)
+                operation = replace(operation, view=None, preview=sent)
+                if earlier and earlier.view and (operation.follows or any(m.tool_calls for m in earlier.reply)):
                     transcript = Transcript(self._store, earlier.view)
-                    for message in (*earlier.reply, *(new for new in operation.view if new.role != "system")):
+                    for message in (*earlier.reply, *new):
                         transcript.add(message)
-                    view = transcript.view
-                operation = replace(operation, view=view, preview=operation.view)
-            by_response[operation.response_id] = operation
+                    operation.view = transcript.view
+            by_response[operation.response_id] = latest[speaker] = operation
             yield operation
+
+    def _prompt(self, view: View) -> Message | None:
+        return view.fold(self._prompts, None, lambda found, m: found or (m if m.role == "system" else None))
 
     def _threads(self, operations: list[Operation]) -> list[str]:
         """A thread for each agent of each conversation, and for each task that one agent gives another."""
@@ -223,7 +234,19 @@ class TreeReader(Reader):
 
 def _has_content(view: View) -> bool:
     """Tracers can be told to leave content out, or to put a word in its place."""
-    return any(message.parts for message in view) and all(message.text != "__REDACTED__" for message in view)
+    said = [message for message in view if message.role == "user"] or view
+    return any(message.parts for message in said) and all(message.text != "__REDACTED__" for message in view)
+
+
+def _beyond_prompt(view: View, *, whole: bool) -> list[Message]:
+    """What a request adds to a conversation that the server holds: all of it if `whole`, else unasked results."""
+    added = []
+    for message in reversed(view):
+        if message.role == "assistant" and not whole:
+            return []
+        if message.role != "system":
+            added.append(message)
+    return added[::-1] if whole or (added and added[-1].role == "tool") else []
 
 
 def _completed(inner: Operation, outer: Operation, *, succeeded: bool = True) -> Operation:

@@ -44,6 +44,10 @@ def usage_in(attributes: Json) -> Usage | None:
     return usage_of(counts or attributes.get("langfuse.observation.usage_details"), cache_included=True)
 
 
+def holds_content(event: Event) -> bool:
+    return event.name.startswith("gen_ai.") and event.name.endswith((".message", ".choice", ".details"))
+
+
 def exchange(attributes: Json, events: list[Event]) -> tuple[Request, Response]:
     sent, received = [], []
     events = events + [Event("", "", word(e, "event.name"), e) for e in map(mapping, _list(attributes, "events"))]

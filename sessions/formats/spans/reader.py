@@ -32,7 +32,7 @@ class SpanReader(TreeReader):
     def recognises(cls, sample: Sequence[Any]) -> bool:
         for node in islice(entries(list(sample)), 2000):
             if not is_span(node):
-                if event_of(node).name.startswith("gen_ai."):
+                if genai.holds_content(event_of(node)):
                     return True
             elif "run_type" not in node and ("attributes" in node or "span_kind" in node or span_of(node).attributes):
                 return True
@@ -43,7 +43,7 @@ class SpanReader(TreeReader):
             try:
                 if is_span(node):
                     self._take(span_of(node))
-                elif (event := event_of(node)).name.startswith("gen_ai."):
+                elif genai.holds_content(event := event_of(node)):
                     self._logs[event.trace, event.span].append(event)
                     self._unread_logs.add((event.trace, event.span))
             except MALFORMED:
