@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import json_option, pricing_options, settings_options, trace_argument
-from inspector.cli.viewing import inspect, print_json, print_lines
+from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, trace_argument
+from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import paragraph
 from sessions.analysis.check import check
 from sessions.analysis.findings import KINDS
+from sessions.analysis.masking import Masker
 from sessions.metering.prices import Pricing
 
 
@@ -41,17 +42,27 @@ from sessions.metering.prices import Pricing
     help="How far tokens and cost may rise above the baseline's.",
 )
 @json_option
+@masking_options
 @pricing_options
 @settings_options
 def command(
-    trace: str, baseline: str | None, as_json: bool, pricing: Pricing, changes: dict[str, Any], **rules: Any
+    trace: str,
+    baseline: str | None,
+    as_json: bool,
+    masker: Masker | None,
+    pricing: Pricing,
+    changes: dict[str, Any],
+    **rules: Any,
 ) -> None:
     """Exit with 1 if a run breaks a rule: a gate for CI.
 
     With no rule, any finding of severity 'problem' fails.
     """
     before = inspect(baseline, pricing=pricing) if baseline else None
-    verdicts = check(inspect(trace, changes, pricing), baseline=before, **rules)
+    run = inspect(trace, changes, pricing)
+    verdicts = check(run, baseline=before, **rules)
+    texts = masked([verdict.text for verdict in verdicts], masker, run)
+    verdicts = [verdict._replace(text=text) for verdict, text in zip(verdicts, texts, strict=True)]
     passed = all(verdict.passed for verdict in verdicts)
     if as_json:
         print_json({"passed": passed, "checks": [verdict._asdict() for verdict in verdicts]})

@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import json_option, pricing_options, settings_options, watch_option
-from inspector.cli.viewing import inspect, print_json, print_lines
+from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, watch_option
+from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import columns, next_step, paragraph
 from inspector.text import one_line
 from sessions.analysis.compare import Comparison, Side, change, compare
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.masking import Masker
 from sessions.analysis.report import totals_data
 from sessions.metering.prices import Pricing
 
@@ -20,10 +21,17 @@ from sessions.metering.prices import Pricing
 @click.argument("second", metavar="[B]", type=click.Path(allow_dash=True), required=False)
 @json_option
 @watch_option
+@masking_options
 @pricing_options
 @settings_options
 def command(
-    first: str, second: str | None, as_json: bool, watch: tuple[str, ...], pricing: Pricing, changes: dict[str, Any]
+    first: str,
+    second: str | None,
+    as_json: bool,
+    watch: tuple[str, ...],
+    masker: Masker | None,
+    pricing: Pricing,
+    changes: dict[str, Any],
 ) -> None:
     """Set two runs side by side, call by call.
 
@@ -35,16 +43,15 @@ def command(
     b = a.simulate(changes) if second is None else inspect(second, changes, pricing)
     comparison = compare(a, b, watch)
     if not as_json:
-        return print_lines(_lines(comparison, a, b))
-    print_json(
-        {
-            "a": _side(comparison.a, a),
-            "b": _side(comparison.b, b),
-            "parted_at": None if comparison.parted is None else comparison.parted + 1,
-            "difference": comparison.difference,
-            "calls": [{"a": _call(a, x), "b": _call(b, y)} for x, y in comparison.pairs],
-        }
-    )
+        return print_lines(masked(list(_lines(comparison, a, b)), masker, a, b))
+    data = {
+        "a": _side(comparison.a, a),
+        "b": _side(comparison.b, b),
+        "parted_at": None if comparison.parted is None else comparison.parted + 1,
+        "difference": comparison.difference,
+        "calls": [{"a": _call(a, x), "b": _call(b, y)} for x, y in comparison.pairs],
+    }
+    print_json(masked(data, masker, a, b))
 
 
 def _side(side: Side, run: Inspection) -> dict[str, Any]:

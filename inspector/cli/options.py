@@ -94,3 +94,19 @@ def pricing_options(command: Command) -> Command:
         return command(*args, pricing=Pricing.from_options(prices, as_model), **given)
 
     return gathered
+
+
+def masking_options(command: Command) -> Command:
+    """Adds `--mask` and `--keep-secrets`. The command gets `masker`, which is `None` if secrets are to be kept."""
+
+    @click.option("--mask", "patterns", multiple=True, metavar="REGEX", help="Mask this as well. Repeatable.")
+    @click.option("--keep-secrets", is_flag=True, help="Do not mask keys, tokens and passwords.")
+    @wraps(command)
+    def gathered(*args: Any, patterns: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
+        from sessions.analysis.masking import Masker
+
+        if patterns and keep_secrets:
+            raise click.UsageError("--mask and --keep-secrets contradict each other.")
+        return command(*args, masker=None if keep_secrets else Masker(patterns), **given)
+
+    return gathered

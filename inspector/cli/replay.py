@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspector.cli.options import pricing_options, settings_options, watch_option
-from inspector.cli.viewing import has_terminal, open_app, print_report
+from inspector.cli.viewing import has_terminal, inspect, open_app, print_report
 
 if TYPE_CHECKING:
     from sessions.metering.prices import Pricing
@@ -29,4 +29,4 @@ def command(trace: str | None, follow: bool, watch: tuple[str, ...], pricing: Pr
     elif trace is None:
         raise click.UsageError("The picker needs a terminal. Name a trace, or try 'ctxinspect list'.")
     else:
-        print_report(trace, changes, watch, pricing)
+        print_report(inspect(trace, changes, pricing), watch)

@@ -127,8 +127,6 @@ def _wait(recording: Recording) -> None:
 
 def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool) -> None:
     """Say what came of a recording. Trouble with the trace must not hide the script's own exit status."""
-    from inspector.reports.table import table
-
     try:
         inspection = viewing.inspect(path)
     except InputError as error:
@@ -142,7 +140,7 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool) -> 
     if not session.calls:
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
     elif not in_app:
-        viewing.print_lines(table(inspection, ()))
+        viewing.print_report(inspection)
     if failure:
         say(f"ctxinspect: THE TRACE IS INCOMPLETE. Writing it failed: {failure.strerror}", alarm=True)
     say(f"Trace:  {path}\nReplay: ctxinspect replay {shlex.quote(str(path))}")

@@ -28,15 +28,14 @@ def command(trace: str, as_json: bool, watch: tuple[str, ...], pricing: Pricing)
         tuning = tune(run, watch, lambda done, total: bar.update(100 * done // total - bar.pos))
     if not as_json:
         return print_lines(_lines(tuning))
-    print_json(
-        {
-            "advice": tuning.advice,
-            "best": _data(tuning.best),
-            "recorded": _data(tuning.recorded),
-            "candidates": [_data(candidate) for candidate in tuning.candidates],
-            "code": snippets(tuning.best.settings),
-        }
-    )
+    data = {
+        "advice": tuning.advice,
+        "best": _data(tuning.best),
+        "recorded": _data(tuning.recorded),
+        "candidates": [_data(candidate) for candidate in tuning.candidates],
+        "code": snippets(tuning.best.settings),
+    }
+    print_json(data)
 
 
 def _data(candidate: Candidate) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from sessions.analysis.inspection import Inspection
+    from sessions.analysis.masking import Masker
     from sessions.metering.prices import Pricing
+
+T = TypeVar("T")
 
 
 def has_terminal() -> bool:
@@ -49,15 +52,21 @@ def print_json(data: Any) -> None:
     click.echo(format(dumps(data)))
 
 
-def print_report(
-    path: str | PathLike[str],
-    changes: Mapping[str, Any] | None = None,
-    watch: Sequence[str] = (),
-    pricing: Pricing | None = None,
-) -> None:
-    from inspector.reports.table import table
+def masked(value: T, masker: Masker | None, *runs: Inspection) -> T:
+    """Lines or plain data that quote these runs, without their secrets."""
+    if masker is None:
+        return value
+    for session in {run.recorded.session for run in runs}:
+        masker.learn(session)
+    return masker.data(value)
 
-    print_lines(table(inspect(path, changes, pricing), watch))
+
+def print_report(inspection: Inspection, watch: Sequence[str] = ()) -> None:
+    """What stands in for the app where there is no terminal."""
+    from inspector.reports.table import table
+    from sessions.analysis.masking import Masker
+
+    print_lines(masked(list(table(inspection, watch)), Masker(), inspection))
 
 
 def open_app(path: str | PathLike[str] | None, **options: Any) -> None:

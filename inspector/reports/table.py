@@ -32,7 +32,10 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence
 def paragraph(text: str, lead: str = "") -> str:
     """Wrapped to the terminal, with `lead` before the first line."""
     width = min(shutil.get_terminal_size().columns, 120)
-    return textwrap.fill(printable(text), max(40, width), initial_indent=lead, subsequent_indent=" " * len(lead))
+    wrapper = textwrap.TextWrapper(
+        max(40, width), lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(printable(text))
 
 
 def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
@@ -50,7 +53,7 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
     if isinstance(inspection, Simulation):
         yield from _beside_recording(inspection)
     else:
-        yield paragraph(summary(inspection.totals), "total: ")
+        yield paragraph(summary(inspection.totals, session.run.stand_in), "total: ")
     yield from (style(paragraph(note), dim=True) for note in _notes(inspection))
     for finding in find(inspection):
         heading = f"{finding.severity}: {finding.kind}"
@@ -64,10 +67,11 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
             yield f"  … and {counted(len(lines) - 30, 'more line')}"
 
 
-def summary(totals: Totals) -> str:
+def summary(totals: Totals, stand_in: bool = False) -> str:
+    source = "counted by the stand-in" if stand_in and totals.source == "reported" else totals.source
     reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
     return (
-        f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens ({totals.source}; "
+        f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens ({source}; "
         f"{totals.cache_read_tokens:,} cached, peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
         f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from sessions import formats
 from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.masking import Masker
 from sessions.analysis.report import report_data
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
@@ -22,6 +23,11 @@ def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) 
     return run.simulate((settings or run.settings).changed(changes))
 
 
-def report(run: Inspection, watch: str | Sequence[str] = ()) -> dict[str, Any]:
-    """What `report --json` prints, for a recording or a simulation. Secrets are not masked."""
-    return report_data(run, [watch] if isinstance(watch, str) else watch)
+def report(run: Inspection, watch: str | Sequence[str] = (), *, keep_secrets: bool = False) -> dict[str, Any]:
+    """What `report --json` prints, for a recording or a simulation."""
+    data = report_data(run, [watch] if isinstance(watch, str) else watch)
+    if keep_secrets:
+        return data
+    masker = Masker()
+    masker.learn(run.recorded.session)
+    return masker.data(data)

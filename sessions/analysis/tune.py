@@ -77,7 +77,8 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
     equals = [candidate for candidate in advisable if (candidate.fits, candidate.kept) == top]
     cheapest = min(candidate.expense for candidate in equals)
     best = next(candidate for candidate in equals if candidate.expense <= cheapest * 1.01)
-    shown = {(c.settings.policy, c.input_tokens, c.kept): c for c in [*search.failed(), *reversed(advisable), best]}
+    # Of settings that send the same, such as all that never start to compact, the plainest stands for the rest.
+    shown = {(c.input_tokens, c.expense, c.kept): c for c in [*search.failed(), *reversed(advisable), best]}
     ranked = sorted(shown.values(), key=lambda c: (c is not best, not c.fits, -c.kept, c.expense))
     return Tuning(best, as_recorded, ranked, _advice(best, as_recorded, advisable[0]))
 

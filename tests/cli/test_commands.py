@@ -98,3 +98,15 @@ def test_viewing_imports_no_agent_framework(trace):
     )
     done = subprocess.run([sys.executable, "-c", program, "report", trace], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("as_json", [[], ["--json"]])
+@pytest.mark.parametrize("command", [["report"], ["check"], ["compare", "--policy", "ledger"]])
+def test_what_ends_up_in_logs_is_masked(tmp_path, command, as_json):
+    key = "sk-proj-" + "Zq7Lm2Xw9Kd4" * 6
+    steps = [message for n in range(5) for message in step(n, (key, f"Error: {key} was refused"))]
+    trace = write(tmp_path / "run.jsonl", exchanges([SYSTEM, USER, *steps, {**ANSWER, "content": f"Try {key}."}]))
+    text = ctxinspect(*command, trace, *as_json).stdout
+    assert text
+    assert "Zq7Lm2Xw" not in text
+    assert "Zq7Lm2Xw" in ctxinspect("report", trace, "--keep-secrets", *as_json).stdout
