@@ -1,6 +1,7 @@
 """An MCP server that does the counting itself, and lets the model look up the lines it wants."""
 
 import json
+import re
 from collections import Counter
 
 from logs_server import list_logs, read_log, serve
@@ -9,7 +10,7 @@ MOST_LINES = 20
 
 
 def log_summary(service: str) -> str:
-    """Get one service's line count per level, its time span and all its ERROR lines."""
+    """Get one service's line count per level, its time span, its slowest request and all its ERROR lines."""
     log: str = read_log(service)
     if service not in list_logs():
         return log
@@ -19,6 +20,7 @@ def log_summary(service: str) -> str:
             "service": service,
             "levels": Counter(line.split()[1] for line in lines),
             "span": [lines[0].split()[0], lines[-1].split()[0]],
+            "slowest": max(lines, key=_duration),
             "errors": [line for line in lines if line.split()[1] == "ERROR"],
         }
     )
@@ -32,6 +34,10 @@ def search_log(service: str, text: str, limit: int = MOST_LINES) -> str:
     found = [line for line in log.splitlines() if text in line]
     shown = found[: max(0, min(limit, MOST_LINES))]
     return "\n".join([f"{len(shown)} of {len(found)} matching lines:", *shown])
+
+
+def _duration(line: str) -> int:
+    return int(found[1]) if (found := re.search(r"duration=(\d+)", line)) else 0
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ ROUTINE_LINES = 140
 ROUTES = {
     "auth": ("POST /sessions", "POST /tokens/refresh", "GET /keys"),
     "billing": ("GET /invoices", "POST /invoices", "GET /tax/rates"),
-    "gateway": ("GET /shop/home", "POST /shop/checkout", "GET /shop/cart"),
+    "gateway": ("GET /shop/deals", "POST /shop/checkout", "GET /shop/cart"),
     "inventory": ("GET /stock", "POST /stock/holds", "GET /warehouses"),
     "notifications": ("POST /email", "POST /push", "GET /templates"),
     "orders": ("POST /orders", "GET /orders", "PUT /orders/items"),

@@ -22,7 +22,8 @@ INSTRUCTIONS = "You audit refunds for a photo storage service. Work by these rul
     f"\nThe {plan} plan. Look up its open claims before you read its terms, and judge a claim only by the terms of "
     f"its own plan. Quote the clause that you rely on. Never promise a {plan} customer a date, and never offer "
     "credit where the terms allow money back. If a claim is older than the terms allow, say so plainly and name the "
-    "team that can make an exception. Amounts are in cents, and you should report them in euros."
+    "team that can make an exception. Amounts are in cents, and you should report them in euros. List the "
+    "claims by their ids, and put any that you could not decide in a list apart."
     for plan in PLANS
 )
 QUESTION = f"Check the open refund claims against the terms, for each of these plans: {', '.join(PLANS)}."
@@ -33,7 +34,7 @@ def search_claims(plan: str) -> str:
     note = (
         f"The customer says that the {plan} plan renewed after they had asked to end it, that they have uploaded "
         "nothing since that day, and that they would like the whole charge back on the card that paid for it. No "
-        "reply has been sent yet."
+        "reply has been sent yet by anyone on the team."
     )
     first = 3100 + 100 * PLANS.index(plan)
     return json.dumps(
@@ -50,7 +51,7 @@ def read_terms(plan: str) -> str:
     clauses = (
         f"Clause {n}. A charge of type {n} on the {plan} plan is refunded in full if the claim arrives within "
         f"{10 + n} days and nothing was uploaded after the charge. Later claims get the unused months back, less any "
-        "discount that was given for them."
+        "discount that was granted for these."
         for n in range(1, 41)
     )
     return json.dumps({"plan": plan, "title": "Refund terms", "text": " ".join(clauses)})
@@ -65,7 +66,7 @@ def rules(request: Request) -> Reply:
                     "and for each one I look at the claims first and at the terms second, so that I know which "
                     "clauses matter when I read them. I will hold my verdict until I have been through all six "
                     "plans, because one account can have claims on several of them, and those belong together in "
-                    "the report."
+                    "the report. Nothing will be paid out or refused until you have read it yourself."
                 )
                 return call(tool, saying, plan=plan)
     claims = sum(result.text.count('"claim"') for result in request.results)

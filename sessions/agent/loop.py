@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -176,17 +177,18 @@ class _Loop:
 
     def _assembled(self, engine: ContextEngine, prompt: str, given: list[Message]) -> list[Message]:
         """The caller's messages with the engine's layers, less the turns that it trims. Sets the loop's budget."""
-        turns, settings = Turns(engine, self._envelope.tools, given), self._settings
+        settings, own = self._settings, copy(engine)
+        turns = Turns(own, self._envelope.tools, given)
+        # The engine does not count the caller's system messages. The policy cannot tell them from layers, and does.
+        uncounted = sum(engine.count_tokens(message.text) for message in turns.steps.pinned)
+        if settings.budget_tokens:
+            own.budget = max(1, settings.budget_tokens - uncounted)
         system, start, report = turns.fit(prompt)
         engine.last_report = report
         notes.note("layers", layers=[*report.layers, *report.dropped])
-        # The engine does not count the caller's system messages. The policy cannot tell them from layers, and does.
-        uncounted = sum(engine.count_tokens(message.text) for message in turns.steps.pinned)
-        self._settings = replace(
-            settings,
-            budget_tokens=settings.budget_tokens or engine.budget + uncounted,
-            max_tokens=settings.max_tokens or (None if settings.budget_tokens else loop_tokens(report)),
-        )
+        if uncounted and not (settings.budget_tokens or settings.max_tokens):
+            settings = replace(settings, max_tokens=loop_tokens(report))
+        self._settings = replace(settings, budget_tokens=own.budget + uncounted)
         return [*turns.steps.pinned, *map(_system, system), *turns.earlier[start:], *turns.run()]
 
 

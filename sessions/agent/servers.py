@@ -75,9 +75,12 @@ class Server:
         self._holder = asyncio.create_task(self._hold())
 
     async def started(self) -> None:
-        await asyncio.wait([self._session, self._holder], timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [self._session, self._holder]
+        await asyncio.wait(either, timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         if not self._session.done():
             cause = self._holder.result() if self._holder.done() else f"no answer in {START_SECONDS:.0f} seconds"
+            if cause == "Connection closed" and isinstance(self._spec, StdioServerSpec):
+                cause = "it ended before it answered; anything that it printed is above"
             raise InputError(f"the MCP server {self.name!r} ({self._spec}) did not start: {cause}")
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
