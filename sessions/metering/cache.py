@@ -15,7 +15,7 @@ from sessions.metering.tally import START, Block, Prefix
 from sessions.model import Call
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, gc=False):
     count: Count
     input_tokens: int
     rule: CacheRule

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _BEDROCK_VENDOR = r"(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere|deepseek|qwen|openai|google|ai21)\."
 _DATE = r"[-@]20\d\d-?\d\d-?\d\d"
 _DECORATION = re.compile(
-    rf"^.*/|^{_BEDROCK_VENDOR}|(?:{_DATE}|-latest|-preview(?:-\d\d-\d+)?|-00\d|-v\d(?=[:@])|:\d|@\w*|\[1m\])+$"
+    rf"^(?:(?:openai|anthropic|google|azure)\w*:|{_BEDROCK_VENDOR})"
+    rf"|(?:{_DATE}|-latest|-preview(?:-\d\d-\d+)?|-00\d|-v\d(?=[:@])|:\d|@\w*|\[1m\])+$"
 )
 
 
@@ -29,7 +30,7 @@ def plain_name(model: str) -> str:
     return _DECORATION.sub("", name).replace(".", "-")
 
 
-def tariff(model: str, url: str, when: float, service: dict[str, str]) -> Tariff | None:
+def tariff(model: str, url: str, when: float, service: dict[str, str], write_premium: float) -> Tariff | None:
     """`service` holds the request's fields that choose another price, such as {"service_tier": "flex"}."""
     if (listed := _find(model, url)) is None:
         return None
@@ -37,13 +38,15 @@ def tariff(model: str, url: str, when: float, service: dict[str, str]) -> Tariff
     if prices.input_mtok is None and any(vars(prices).values()):
         return None  # priced by the hour or the page; a free model has no prices at all
     starts = {0} | {tier.start for price in vars(prices).values() for tier in getattr(price, "tiers", ())}
-    return Tariff(tuple((start, _rates(prices, start)) for start in sorted(starts, reverse=True)))
+    return Tariff(tuple((start, _rates(prices, start, write_premium)) for start in sorted(starts, reverse=True)))
 
 
 @lru_cache(maxsize=1024)
 def window(model: str, url: str) -> int | None:
     """Where the host's entry has none, OpenRouter's entry for the same model may."""
     name = plain_name(model)
+    if model.endswith("[1m]"):
+        return 1_000_000
     if (listed := _find(model, url)) is None:
         return None
     routed = (entry for host in _providers() if host.id == "openrouter" for entry in host.models)
@@ -78,16 +81,17 @@ def _hosts(name: str, url: str) -> Iterator[tuple[Provider, str]]:
     if host := next((provider for provider in providers if re.match(provider.api_pattern, url)), None):
         yield from ((host, name), (host, last))
         return
-    prefix, *rest = re.split("[/:]", name, maxsplit=1)
-    if rest and (host := find_provider_by_id(providers, prefix)):
-        yield host, rest[0]
-        last = rest[0].rpartition("/")[2]
+    prefixed = re.fullmatch(r"([\w-]+)[/:](.+)", name)
+    if prefixed and (host := find_provider_by_id(providers, prefixed[1])):
+        yield host, prefixed[2]
+        last = prefixed[2].rpartition("/")[2]
     if re.match(_BEDROCK_VENDOR, last):
         yield from ((provider, last) for provider in providers if provider.id == "aws")
     for provider in providers:
         for spelling in (name, last):
-            if provider.model_match and provider.model_match.is_match(spelling.removeprefix("ft:")):
+            if provider.model_match and provider.model_match.is_match(spelling):
                 yield provider, spelling
+    yield from ((provider, last) for provider in providers if provider.id == "openai")  # not all begin with "gpt-"
 
 
 def _is_named(entry: ModelInfo, name: str) -> bool:
@@ -104,7 +108,7 @@ def _spells_out(clause: MatchLogic, name: str) -> bool:
     return plain_name(value) == plain_name(name)
 
 
-def _rates(prices: ModelPrice, start: int) -> Rates:
+def _rates(prices: ModelPrice, start: int, write_premium: float) -> Rates:
     """The rates for an input of just over `start` tokens."""
 
     def rate(price: Any, otherwise: float) -> float:
@@ -113,7 +117,7 @@ def _rates(prices: ModelPrice, start: int) -> Rates:
         return otherwise if price is None else float(price) / 1e6
 
     fresh = rate(prices.input_mtok, 0)
-    write = rate(prices.cache_write_mtok, fresh)
+    write = rate(prices.cache_write_mtok, fresh * write_premium)
     return Rates(
         fresh=fresh,
         output=rate(prices.output_mtok, 0),

@@ -13,7 +13,7 @@ from sessions.model import Tool
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 _DEEPEST = 32
-_MOST_EXPANSIONS = 500  # of references, for one tool: a few that refer to each other would expand beyond any size
+_MOST_TYPES = 20_000  # in one tool: a few definitions that refer to each other would expand beyond any size
 
 
 def compact(value: Any) -> str:
@@ -82,7 +82,7 @@ def tools_section(tools: Sequence[Tool], style: Style) -> str:
 class _Declaration:
     def __init__(self, tool: Tool, style: Style) -> None:
         self.tool, self.style, self.root = tool, style, parameters(tool)
-        self.expansions = 0
+        self.types = 0
 
     def text(self) -> str:
         arguments = f"_: {self._notes(self.root)}{self._type(self.root, ())}" if self.root.get("properties") else ""
@@ -103,11 +103,11 @@ class _Declaration:
     def _type(self, value: Any, path: tuple[str, ...]) -> str:
         """`path` has one entry for each level above, which is the reference where one was followed."""
         schema, inner = mapping(value), (*path, "")
-        if len(path) > _DEEPEST:
+        self.types += 1
+        if len(path) > _DEEPEST or self.types > _MOST_TYPES:
             return "any"
         if isinstance(reference := schema.get("$ref"), str):
-            self.expansions += 1
-            if reference in path or self.expansions > _MOST_EXPANSIONS:
+            if reference in path:
                 return "any"
             target = self.root
             for key in reference.split("/")[1:]:

@@ -176,7 +176,6 @@ _GEMINI_3 = replace(_GEMINI_2, result=8, seal=50)
 _FAMILIES: Mapping[
     str, tuple[Formula, Formula]
 ] = {  # by a pattern of the plain name: (through Chat, through Responses)
-    r"gpt-(3-?5|4$|4-(turbo|32k|vision|\d{4}))": (_CHAT_3, _CHAT_3),
     r"gpt-4": (_CHAT_4, _RESPONSES_4),
     r"gpt-[5-9]|^o\d|^codex": (_CHAT_5, _RESPONSES_5),
     r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": (_CLAUDE_4,) * 2,
@@ -190,6 +189,8 @@ _FAMILIES: Mapping[
 
 @cache
 def formula_for(model: str, api: str) -> Formula:
+    if tokens.encoding_for(model) == _CHAT_3.encoding:
+        return _CHAT_3
     name = plain_name(model)
     for pattern, formulas in _FAMILIES.items():
         if re.search(pattern, name):

@@ -13,6 +13,7 @@ import msgspec
 
 from sessions.errors import InputError
 from sessions.metering import catalog
+from sessions.metering.cache_rules import rule_for
 from sessions.metering.rates import Rates, Tariff
 from sessions.model import Envelope, Usage
 
@@ -23,7 +24,7 @@ _LAST_DATE = 2**33
 
 
 class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A user's price for one model, in USD per million tokens. Cache reads and writes default to the input's."""
+    """A user's price for one model, in USD per million tokens. Without `cached`, reads cost as much as other input."""
 
     input: float
     output: float
@@ -35,8 +36,8 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not all(0 <= (number or 0) < math.inf for number in msgspec.structs.astuple(self)):
             raise ValueError("each figure must be a number from 0 up")
 
-    def tariff(self) -> Tariff:
-        given = (self.input, self.output, self.cached, self.write)
+    def tariff(self, write_premium: float) -> Tariff:
+        given = (self.input, self.output, self.cached, self.input * write_premium if self.write is None else self.write)
         fresh, output, cached, write = ((self.input if price is None else price) / 1e6 for price in given)
         return Tariff(((0, Rates(fresh, output, cached, write, Rates.hour_write(fresh, write))),))
 
@@ -53,7 +54,7 @@ class Pricing:
     @classmethod
     def from_options(cls, prices: Sequence[str] = (), model: str | None = None) -> Pricing:
         """`--price` flags win over the config file in the current folder, and that over the user's."""
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ctxinspect"
+        folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "ctxinspect"
         overrides = (
             _read_config(folder / CONFIG_NAME) | _read_config(Path(CONFIG_NAME)) | dict(map(_parse_flag, prices))
         )
@@ -64,9 +65,7 @@ class Pricing:
 
     def billed_as(self, model: str) -> str:
         """The model whose prices, window and cache rules apply to a call that `model` served."""
-        if self.as_model and catalog.plain_name(self.as_model) != catalog.plain_name(model):
-            return self.as_model
-        return model
+        return self.as_model or model
 
     def cost(
         self, model: str, usage: Usage, when: float | None = None, envelope: Envelope | None = None
@@ -96,8 +95,11 @@ class Pricing:
         tier, speed = str(fields.get("service_tier")), str(fields.get("speed"))
         key = (model, url, slot, tier, speed)
         if key not in self._tariffs:
+            premium = rule_for(model).write_premium
             own, service = self._override(model), {"service_tier": tier, "speed": speed}
-            self._tariffs[key] = own.tariff() if own else catalog.tariff(model, url, slot * _SLOT, service)
+            self._tariffs[key] = (
+                own.tariff(premium) if own else catalog.tariff(model, url, slot * _SLOT, service, premium)
+            )
         return self._tariffs[key]
 
     def window(self, model: str, url: str = "") -> int | None:

@@ -25,7 +25,7 @@ _PLAUSIBLE = 0.9
 _ROUNDING_TOKENS, _ROUNDING_SHARE = 32, 0.5
 
 
-class Count(Struct, frozen=True):
+class Count(Struct, frozen=True, gc=False):
     """A request by our formula."""
 
     tally: Tally
@@ -68,7 +68,7 @@ class Sizer:
     def __init__(self) -> None:
         self._recorded: dict[Formula, Tally] = {}
         self._passing: dict[Formula, Tally] = {}
-        self._anchors: dict[tuple[str, View], tuple[int, int]] = {}
+        self._anchors: dict[tuple[str, Formula, View], tuple[int, int]] = {}
         """The anchor of each recorded call without usage."""
 
     def make_room(self, calls: Sequence[Call]) -> None:
@@ -106,7 +106,7 @@ class Sizer:
         if recorded.usage and recorded.usage.input_tokens:
             latest[key] = (recorded.usage.input_tokens, recorded_count.total)
         elif key in latest:
-            own = (recorded.thread, recorded.view)
+            own = (*key, recorded.view)
             if not (call.recorded and own in self._anchors):  # a part of a simulation may lack the nearest anchor
                 self._anchors[own] = latest[key]
 
@@ -116,7 +116,7 @@ class Sizer:
         if call.recorded:
             recorded_count = recorded_count or self.count(call.recorded)
             return _anchored(count.total, self.input_tokens(call.recorded, recorded_count), recorded_count.total)
-        anchor = self._anchors.get((call.thread, call.view))
+        anchor = self._anchors.get((call.thread, count.tally.formula, call.view))
         return _anchored(count.total, *anchor) if anchor else count.total
 
 

@@ -22,7 +22,7 @@ _TEXTS = (Text, Rope, ToolResult)
 _CLIENT_TOOL_TYPES = (None, "function", "custom")
 
 
-class Block(Struct, frozen=True):
+class Block(Struct, frozen=True, gc=False):
     """One part of a message, counted."""
 
     part: Part

@@ -29,11 +29,14 @@ _VOCABULARIES = {
 }
 
 # No token spans one of these places, so the counts of the two sides add up.
-_LINE_START = r"(?<=\n)(?=[^\s/])"
-_CUT = rf'(?:{_LINE_START}|(?<=\S)(?= )|(?<=[A-Za-z0-9])(?=[",:;]))'
+_CUT = r'(?:(?<=\n)(?=[^\s/])|(?<=\S)(?= )|(?<=[A-Za-z0-9])(?=[",:;]))'
 _CHUNK_CHARS = 256
 _LONGEST_CHUNK = 100_000  # tiktoken panics on a million spaces, so a run with no such place is cut anyway
-_chunks = re.compile(rf"(?s).{{{_CHUNK_CHARS}}}.{{0,{_LONGEST_CHUNK}}}?{_CUT}|.{{1,{_LONGEST_CHUNK}}}").findall
+_chunks = re.compile(
+    rf"(?s).{{{_CHUNK_CHARS}}}.{{0,{_LONGEST_CHUNK}}}?{_CUT}"
+    rf"|.{{1,{_CHUNK_CHARS}}}(?<=\S)(?= )"  # the last word stands alone, so that adding a newline recounts only that
+    rf"|.{{1,{_LONGEST_CHUNK}}}"
+).findall
 _line_end = re.compile(r"\n(?=[^\s/])").search
 
 _SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
