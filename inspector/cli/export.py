@@ -5,17 +5,44 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import settings_options, trace_argument
+from inspector.cli.options import masking_options, pricing_options, settings_options, trace_argument
 from inspector.cli.viewing import inspect
-from inspector.reports.export import export
+from inspector.reports.export import FORMATS, export
+from inspector.text import printable
+from sessions.analysis.masking import Masker
+from sessions.metering.prices import Pricing
+from sessions.words import counted
+
+_BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv", ".jsonl": "trace"}
 
 
 @click.command()
 @trace_argument
-@click.option("--to", type=click.Choice(["wire"]), required=True)
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
-@click.option("--keep-secrets", is_flag=True, required=True)
+@click.option(
+    "--to", type=click.Choice(FORMATS), help="By default html, csv or trace, for a .html, .csv or .jsonl FILE."
+)
+@click.option(
+    "-o", "--output", type=click.Path(readable=False), metavar="FILE", required=True, help="Or - for standard output."
+)
+@masking_options
+@pricing_options
 @settings_options
-def command(trace: str, to: str, output: Path, keep_secrets: bool, changes: dict[str, Any]) -> None:
-    """Write a trace, or a simulation of it, in another form."""
-    export(inspect(trace, changes), to, output, None)
+def command(
+    trace: str, to: str | None, output: str, masker: Masker | None, pricing: Pricing, changes: dict[str, Any]
+) -> None:
+    """Write a run, or a simulation of it, to a file with its secrets masked.
+
+    \b
+    html   one page that works offline: figures, findings, map and messages
+    csv    one row for each call
+    trace  a compact trace that opens like the original
+    wire   one {"request", "response"} line for each call
+    """
+    to = to or _BY_SUFFIX.get(Path(output).suffix.lower())
+    if to is None:
+        raise click.UsageError(f"The name {output!r} does not tell the format. Add --to {'|'.join(FORMATS)}.")
+    inspection = inspect(trace, changes, pricing)
+    export(inspection, to, output, masker)
+    calls = counted(len(inspection.session.calls), "simulated call" if inspection.simulated else "call")
+    masked = f"masked {counted(masker.count, 'secret')}" if masker else "secrets are NOT masked"
+    click.echo(printable(f"Wrote {calls} to {'standard output' if output == '-' else output}; {masked}."), err=True)

@@ -1,30 +1,111 @@
-"""Write an inspection to a file that is safe to send."""
+"""Writes an inspection to a file that is safe to send."""
 
-from collections.abc import Iterator
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.masking import Masker
-from sessions.jsontext import dumps
+from sessions.errors import InputError
+from sessions.formats import Loader
 from sessions.model import Session
 from sessions.providers import request_body, response_body
+from sessions.providers.values import known, spelled
 
 FORMATS = ("html", "csv", "trace", "wire")
 
 
 def export(inspection: Inspection, to: str, path: str | Path, masker: Masker | None) -> None:
-    """Without a masker, secrets are kept. The file appears whole or not at all. Raises `InputError`."""
-    session = masker.session(inspection.session) if masker else inspection.session
-    if to == "trace":
-        from sessions.recording.saving import save
+    """Without a masker, secrets are kept. A path of "-" is standard output. Raises `InputError`."""
+    session = inspection.session
+    with _draft(path, session, private=masker is None) as draft:
+        if masker and (inspection.simulated or to in ("html", "csv")):
+            masker.learn(inspection.recorded.session)
+        if to == "html":
+            from inspector.reports.html import html
 
-        return save(session, path)
-    with open(path, "wb") as file:
-        file.writelines(_wire(session))
+            draft.write_bytes(html(inspection, masker))
+        elif to == "csv":
+            from inspector.reports.csv import csv
+
+            draft.write_bytes(csv(inspection, masker))
+        elif to == "trace":
+            from sessions.recording.saving import save
+
+            save(masker.session(session) if masker else session, draft)
+        else:
+            with draft.open("wb") as file:
+                file.writelines(_wire(masker.session(session) if masker else session))
+
+
+def write_file(path: str | Path, chunks: Iterable[bytes], inspection: Inspection) -> None:
+    """Write anything else about a run, such as a picture, with the same care as an export."""
+    with _draft(path, inspection.session) as draft, draft.open("wb") as file:
+        file.writelines(chunks)
 
 
 def _wire(session: Session) -> Iterator[bytes]:
     for call in session.calls:
-        line = {"url": call.envelope.url or None, "status": call.status}
-        line = {key: value for key, value in line.items() if value is not None}
-        yield dumps({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
+        line = known(url=call.envelope.url, status=call.status)
+        yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
+
+
+@contextmanager
+def _draft(path: str | Path, source: Session, private: bool = False) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole."""
+    given = Path(os.path.expanduser(path))
+    try:
+        if str(path).endswith(("/", os.sep)) or given.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder; name a file")
+        if path != "-" and given.exists() and _is_input(given, source):
+            raise InputError(f"cannot write {path}: it is part of the trace being exported; choose another name")
+        stream = path == "-" or (given.exists() and not given.is_file())
+        target = Path(os.path.realpath(given))
+        if not stream and not target.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {given.parent}")
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=None if stream else target.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.touch(0o600 if private else 0o666)
+            yield draft
+            if stream:
+                _pour(draft, path)
+            else:
+                draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    except InputError as error:
+        if isinstance(cause := error.__cause__, OSError):  # it would name the draft
+            raise InputError(f"cannot write {path}: {cause.strerror}") from cause
+        raise
+
+
+def _pour(draft: Path, path: str | Path) -> None:
+    with draft.open("rb") as file:
+        if path == "-":
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        else:
+            with open(path, "wb") as device:
+                shutil.copyfileobj(file, device)
+
+
+def _is_input(path: Path, source: Session) -> bool:
+    if not source.path or source.path == "-":
+        with suppress(OSError, ValueError):
+            return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+        return False
+    trace = Path(source.path)
+    if not trace.is_file():
+        return False
+    if path.samefile(trace):
+        return True
+    if path.resolve().suffix != trace.resolve().suffix:
+        return False
+    loader = Loader(trace, follow=False, skim=True)  # only its reader knows which other files a trace takes in
+    loader.poll()
+    return any(map(path.samefile, loader.joined))

@@ -1,0 +1,66 @@
+"""A run as a spreadsheet: one row for each call. An empty cell means unknown."""
+
+import io
+import re
+from csv import DictWriter
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import asdict
+
+from inspector.text import one_line
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.masking import Masker
+from sessions.analysis.rows import describe
+
+_TEXTS = ("thread", "model", "next", "error")
+_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')
+"""Also after a semicolon, where a spreadsheet in many countries starts a new cell."""
+_CELL_CHARS = 8000
+
+
+def csv(inspection: Inspection, masker: Masker | None) -> bytes:
+    rows = [_row(inspection, index) for index in range(len(inspection.session.calls))]
+    texts = [[row[name] for name in _TEXTS] for row in rows]
+    for row, own in zip(rows, masker.data(texts) if masker else texts, strict=True):
+        row.update(zip(_TEXTS, (_FORMULA.sub("'", one_line(text, _CELL_CHARS)) for text in own), strict=True))
+    sheet = io.StringIO()
+    writer = DictWriter(sheet, list(rows[0]) if rows else ["call"])
+    writer.writeheader()
+    writer.writerows(rows)
+    return sheet.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a local encoding
+
+
+def _row(inspection: Inspection, index: int) -> dict[str, Any]:
+    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
+    view = {"messages": len(call.view), "tool_results": tally.tool_results, "truncated": tally.cut, "gone": tally.gone}
+    tokens = {
+        "input_tokens": figures.input_tokens,
+        "source": figures.source,
+        "cache_read_tokens": figures.cache_read_tokens,
+        "cache_write_tokens": figures.cache_write_tokens,
+        **{f"{name}_tokens": size for name, size in asdict(figures.composition).items()},
+    }
+    return {
+        "call": index + 1,
+        "thread": call.thread,
+        "model": call.model,
+        "started_utc": _time(call.started),
+        "seconds": None if call.seconds is None else f"{call.seconds:.3f}",
+        **(dict.fromkeys(view) if call.view_missing else view),
+        "ledger": tally.ledger,
+        "compaction": tally.compaction,
+        **(dict.fromkeys(tokens) if figures.input_unknown else tokens),
+        "output_tokens": figures.output_tokens,
+        "cost_usd": None if figures.cost_usd is None else f"{figures.cost_usd:.9f}",
+        "cost_is_floor": figures.cost_is_floor,
+        "simulated": inspection.simulated,
+        "next": ", ".join(describe(fetch.call) for fetch in inspection.asked(index)),
+        "error": call.error or "",
+    }
+
+
+def _time(seconds: float | None) -> str | None:
+    if seconds is None or not 0 <= seconds < 1e11:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,115 @@
+"""What the page shows. The figures are those of the unmasked run; a text is its number in `texts`."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import astuple
+
+from inspector.reports.html.tables import Numbered, Tables
+from inspector.reports.table import _notes as notes
+from inspector.reports.table import next_step
+from sessions.analysis.findings import Finding, find
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.masking import Masker
+from sessions.analysis.totals import Totals
+from sessions.model import Tool
+from sessions.words import counted, dollars
+
+
+def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
+    session, tables = inspection.session, Tables(inspection)
+    texts = tables.texts
+    toolsets: Numbered[tuple[Tool, ...]] = Numbered()
+    models = list(dict.fromkeys(call.model for call in session.calls if call.model))
+    flags = inspection.settings.flags(inspection.detected.settings) if inspection.simulated else []
+    data = {
+        "title": texts[Path(session.path).name or "standard input"],
+        "about": texts[" · ".join([f"{session.format} trace", *models[:3]])],
+        "kind": "simulated" if inspection.simulated else "recorded" if session.exact else "rebuilt from a log",
+        "flags": texts[" ".join(flags)],
+        "figures": _figures(inspection),
+        "notes": [texts[note] for note in (*notes(inspection), *session.warnings)],
+        "answer": texts[inspection.answer or ""],
+        "findings": [_finding(finding, texts) for finding in find(inspection)],
+        "calls": [_call(inspection, index, tables, toolsets) for index in range(len(session.calls))],
+        "threads": [_thread(inspection, name, texts) for name in session.threads],
+        "toolsets": [
+            [(texts[tool.name], texts[tool.raw.decode(errors="replace")]) for tool in tools] for tools in toolsets
+        ],
+        "messages": list(tables.messages),
+        "lists": tables.lists,
+        "cuts": tables.cuts,
+        "texts": masker.data(list(texts)) if masker else list(texts),
+    }
+    return data | {"masked": f"{counted(masker.count, 'secret')} masked" if masker else None}
+
+
+def _figures(inspection: Inspection) -> list[tuple[str, str, str, str | None]]:
+    """Each has a label, a value, a remark and, beside a simulation, the recording's value."""
+    totals, simulated = inspection.totals, isinstance(inspection, Simulation)
+    share = totals.cache_read_tokens / (totals.input_tokens or 1)
+    remarks = {
+        "Calls": f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}",
+        "Input tokens": f"{totals.source}, {share:.0%} cached",
+        "Peak context": totals.source,
+        "Output tokens": "as recorded" if simulated else totals.source,
+        "Cost": "with the best-case cache" if simulated else f"from {totals.source} tokens",
+    }
+    recorded = _values(inspection.recorded.totals, True) if simulated else [None] * len(remarks)
+    return list(zip(remarks, _values(totals, simulated), remarks.values(), recorded, strict=True))
+
+
+def _values(totals: Totals, modelled: bool) -> list[str]:
+    numbers = totals.calls, totals.input_tokens, totals.peak_input_tokens, totals.output_tokens
+    cost = totals.modelled_cost_usd if modelled else totals.cost_usd
+    return [*(f"{number:,}" for number in numbers), dollars(cost, totals.cost_is_floor)]
+
+
+def _finding(finding: Finding, texts: Numbered[str]) -> dict[str, Any]:
+    return {
+        "title": finding.title,
+        "severity": finding.severity,
+        "cause": texts[f"{finding.cause} {finding.cost}"],
+        "fix": texts[finding.fix],
+        "call": finding.evidence.call,
+    }
+
+
+def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered[tuple[Tool, ...]]) -> dict[str, Any]:
+    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
+    texts = tables.texts
+    remarks = ["The trace does not record this call's messages." * call.view_missing, call.unrecorded]
+    return {
+        "thread": texts[call.thread],
+        "model": texts[call.model],
+        "input": None if figures.input_unknown else figures.input_tokens,
+        "source": figures.source,
+        "cached": figures.cache_read_tokens,
+        "output": figures.output_tokens,
+        "usd": figures.cost_usd,
+        "cost": dollars(figures.cost_usd, figures.cost_is_floor),
+        "parts": astuple(figures.composition),
+        "cut": tally.cut,
+        "gone": tally.gone,
+        "compaction": texts[call.compaction or "compaction"] if tally.compaction else 0,
+        "next": texts[next_step(inspection, index, 80)],
+        "remark": texts[" ".join(filter(None, remarks))],
+        "error": texts[call.error or ""],
+        "tools": toolsets[call.envelope.tools],
+        "view": tables.view(call),
+        "reply": [tables.message(call, message) for message in call.reply],
+    }
+
+
+def _thread(inspection: Inspection, name: str, texts: Numbered[str]) -> dict[str, Any]:
+    """With its map: for each row, the positions at which its state changes, and those that fetched it again."""
+    visibility = inspection.visibility(name)
+    rows = [
+        (
+            texts[row.label],
+            [(position, sight.state) for position, sight in visibility.tracks[row]],
+            [position for position, _ in visibility.repeats(row)],
+        )
+        for row in visibility.rows
+    ]
+    return {"name": texts[name], "calls": inspection.session.threads[name].indexes, "rows": rows}

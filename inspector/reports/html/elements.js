@@ -1,0 +1,78 @@
+// The data, and the plain building blocks of the page. Recorded text only ever becomes a text node.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const ROW_HEIGHT = 28;
+
+const numberFormat = new Intl.NumberFormat("en-US");
+const figure = (number) => (number === null ? "?" : numberFormat.format(number));
+const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (share) => `${100 * share}%`;
+const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), 0);
+const text = (number) => printable(data.texts[number]);
+
+function printable(recorded) {
+  return recorded.replaceAll("\r\n", "\n").replace(UNSAFE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 32 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** element("span.dim", child, ...) */
+function element(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const made = document.createElement(tag);
+  made.className = classes.join(" ");
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+function styled(made, style) {
+  Object.assign(made.style, style);
+  return made;
+}
+
+function button(label, onclick) {
+  return Object.assign(element("button.link", label), { type: "button", onclick });
+}
+
+/** A disclosure whose body is made when it is first opened. */
+function folded(selector, summary, body, open = false) {
+  const made = element(`details.${selector}`, element("summary", summary));
+  const fill = () => made.open && made.children.length === 1 && made.append(element("div.body", body()));
+  made.open = open;
+  made.ontoggle = fill;
+  fill();
+  return made;
+}
+
+/** The first and last few of many items, and between them a button that brings more. */
+function abridged(items, draw, noun, first = 0, last = items.length, ends = 30) {
+  const drawn = (from, to) => items.slice(from, to).map((item, offset) => draw(item, from + offset));
+  if (last - first <= 3 * ends) return drawn(first, last);
+  const more = button(`Show more of the ${figure(last - first - 2 * ends)} ${noun} between`, () => {
+    const revealed = abridged(items, draw, noun, first + ends, last - ends, 4 * ends);
+    more.replaceWith(...revealed);
+    revealed[0].querySelector("summary")?.focus();
+  });
+  more.classList.add("more");
+  return [...drawn(first, first + ends), more, ...drawn(last - ends, last)];
+}
+
+/** Draws only the rows in sight. Gives a function that draws them again. */
+function scroller(box, count, draw) {
+  const sheet = styled(element("div.sheet"), { height: `${count * ROW_HEIGHT}px` });
+  let shown;
+  function paint(always) {
+    const first = Math.max(0, Math.floor(box.scrollTop / ROW_HEIGHT) - 5);
+    if (first === shown && !always) return;
+    shown = first;
+    const rows = Array.from({ length: Math.min(count - first, 50) }, (_, offset) => first + offset);
+    sheet.replaceChildren(...rows.map((row) => styled(draw(row), { top: `${row * ROW_HEIGHT}px` })));
+  }
+  box.replaceChildren(sheet);
+  box.onscroll = () => paint(false);
+  paint(true);
+  return () => paint(true);
+}
