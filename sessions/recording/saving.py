@@ -83,7 +83,7 @@ class _Saver:
         if call.recorded:
             facts["recorded"] = self.call(call.recorded, "original")
         number, kept, removed, added = self._next((kind, call.thread), call.view)
-        dropped = [self._messages[message] for message in removed if self._messages[message].long]
+        dropped = [self._messages[message] for message in removed]
         facts["messages"] = kept + ranges(self._message(message, api, dropped) for message in added)
         for name, messages in (("reply", call.reply), ("unsent", call.unsent)):
             if messages:

@@ -11,6 +11,7 @@ Edit = list[Union[str, list[int]]]
 Path = tuple[Union[str, int], ...]
 
 _WORTH_A_SLICE = 24
+_SAMPLE = 100
 
 
 def longest_text(value: Any, path: Path = ()) -> tuple[Path, str]:
@@ -46,9 +47,15 @@ def shared_ends(old: str, new: str) -> tuple[int, int]:
     return head, tail
 
 
-def edit_between(old: str, new: str) -> Edit:
-    """The shared ends are kept. Between them, so is every line that the old text has there, wherever it has moved."""
+def edit_between(old: str, new: str) -> Edit | None:
+    """An edit that is under half the size of the new text, if there is one.
+
+    The shared ends are kept. Between them, so is every line that the old text has there, wherever it has moved.
+    """
     head, tail = shared_ends(old, new)
+    samples = (new[start : start + _SAMPLE] for start in (len(new) * fifth // 5 for fifth in range(1, 5)))
+    if (head + tail) * 2 < len(new) and not any(sample in old for sample in samples):
+        return None
     starts: dict[str, int] = {}
     position = head
     for text in old[head : len(old) - tail].splitlines(keepends=True):
@@ -69,11 +76,8 @@ def edit_between(old: str, new: str) -> Edit:
     for literal, group in groupby(steps, key=lambda step: isinstance(step, str)):
         alike = list(group)
         edit += ["".join(alike)] if literal else [step for step in alike if step[0] < step[1]]
-    return edit
-
-
-def edit_size(edit: Edit) -> int:
-    return sum(len(step) if isinstance(step, str) else _WORTH_A_SLICE for step in edit)
+    size = sum(len(step) if isinstance(step, str) else _WORTH_A_SLICE for step in edit)
+    return edit if size * 2 < len(new) else None
 
 
 def pack_events(stream: str) -> list[Any]:

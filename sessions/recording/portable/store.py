@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from heapq import nsmallest
+from json import loads
 from typing import Any
 
-from .edits import Path, edit_between, edit_size, longest_text, shared_ends, with_text
+from .edits import Path, edit_between, longest_text, shared_ends, with_text
 from .tracefile import encode, line
 
-LONG_TEXT = 500
+_LONG = 500
 """From this many characters on, a text may be stored as a change to another."""
 
 _PLAIN_RANGES = 8
@@ -21,17 +24,18 @@ _CANDIDATES = 4
 class Item:
     """A stored message or request field."""
 
-    __slots__ = ("id", "json", "long", "next", "request")
-
-    def __init__(self, id: int, json: str, long: tuple[Path, str] | None) -> None:
+    def __init__(self, id: int, json: str) -> None:
         self.id = id
         self.json = json
-        self.long = long
-        """Its longest text, if that is long, and where in it that is."""
         self.next: Item | None = None
         """The message that last followed it, and so probably will again."""
         self.request = 0
         """The last request that held it."""
+
+    @cached_property
+    def longest(self) -> tuple[Path, str]:
+        """Its longest text, and where in it that is."""
+        return longest_text(loads(self.json))
 
 
 class Store:
@@ -50,20 +54,19 @@ class Store:
     def write(self, kind: str, fields: dict[str, Any], value: str | None = None) -> None:
         self.lines.append(line(kind, {"writer": self.name, **fields}, value))
 
-    def item(self, kind: str, json: str, value: Any, earlier: Iterable[Item] = ()) -> Item:
+    def item(self, kind: str, json: str, value: Any, earlier: Sequence[Item] = ()) -> Item:
         """Store a value unless it is known. It may be a new version of one of the `earlier`."""
         if json in self.known:
             return self.known[json]
-        path, text = longest_text(value) if len(json) >= LONG_TEXT else ((), "")
-        long = (path, text) if len(text) >= LONG_TEXT else None
-        change = _smallest_change(path, text, earlier) if long else None
         self._items += 1
-        if change:
-            self.write(kind, {"id": self._items, "text": {"at": path, **change}}, encode(with_text(value, path, "")))
-        else:
-            self.write(kind, {"id": self._items}, json)
-        item = self.known[json] = Item(self._items, json, long)
         self._held += len(json)
+        item = self.known[json] = Item(self._items, json)
+        if earlier and len(json) >= _LONG:
+            path, _ = item.longest = longest_text(value)
+            if change := _smallest_change(item, earlier):
+                self.write(kind, {"id": item.id, "text": {"at": path, **change}}, encode(with_text(value, path, "")))
+                return item
+        self.write(kind, {"id": item.id}, json)
         return item
 
     def field(self, name: str, json: str, value: Any) -> int:
@@ -76,12 +79,12 @@ class Store:
         return max(items, key=lambda item: item.id).request if items else self._requests
 
     def dropped(self, request: int, items: Sequence[Item]) -> list[Item]:
-        """The long messages of that request which are not among these."""
+        """The messages of that request which are not among these."""
         before = self._recent.get(request, [])
         if items[: len(before)] == before:
             return []
         kept = set(items)
-        return [item for item in before if item.long and item not in kept]
+        return [item for item in before if item not in kept]
 
     def request(self, items: list[Item], forerunner: int) -> tuple[int, list[Any]]:
         """The id of a new request, and references to its messages."""
@@ -141,12 +144,11 @@ def _slices(items: list[Item], request: int, before: list[Item]) -> list[Any]:
     return references
 
 
-def _smallest_change(path: Path, text: str, earlier: Iterable[Item]) -> dict[str, Any] | None:
-    """An edit from the most similar text, if that at least halves what is stored."""
-    texts = [(item.id, *item.long) for item in earlier if item.long and item.long[0][:1] == path[:1]]
-    texts.sort(key=lambda each: abs(len(each[2]) - len(text)))
-    if not texts:
+def _smallest_change(item: Item, earlier: Sequence[Item]) -> dict[str, Any] | None:
+    """An edit from the most similar text, if one is similar enough."""
+    text = item.longest[1]
+    nearest = nsmallest(_CANDIDATES, earlier, key=lambda other: abs(len(other.json) - len(item.json)))
+    base = max(nearest, key=lambda other: sum(shared_ends(other.longest[1], text)))
+    if len(text) < _LONG or not (edit := edit_between(base.longest[1], text)):
         return None
-    base, base_path, old = max(texts[:_CANDIDATES], key=lambda each: sum(shared_ends(each[2], text)))
-    edit = edit_between(old, text)
-    return {"from": base, "from_at": base_path, "edit": edit} if edit_size(edit) * 2 < len(text) else None
+    return {"from": base.id, "from_at": base.longest[0], "edit": edit}
