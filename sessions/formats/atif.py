@@ -18,7 +18,7 @@ from sessions.providers.values import Json, listed, string
 class AtifReader(DocumentReader):
     name = "atif"
     limits = (
-        "Views are rebuilt from the steps. The system prompt and tool definitions are optional.",
+        "The system prompt and tool definitions are known only if the agent wrote them down.",
         "A system step is shown as sent, though some agents also use one for notes of their own.",
         COMMANDS_AS_TOOLS,
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, Conversation, with_command
+from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, SHELL, Conversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.messages import response_in
 from sessions.formats.logged.values import mapping, moment, number, word
@@ -37,7 +37,7 @@ class MiniSweAgentReader(DocumentReader):
             elif role == "assistant":
                 command = _command(item, extra)
                 commanded = command is not None
-                item = item if command is None else with_command(item, "bash", command)
+                item = item if command is None else with_command(item, SHELL, command)
                 conversation.add(item, **_call_fields(extra.get("response"), extra))
             elif extra.get("interrupt_type") == "FormatError":
                 self._refused(conversation, item, extra)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, Conversation, with_command
+from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, SHELL, Conversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.transcript import Transcript
 from sessions.formats.logged.values import mapping, number, word
@@ -100,4 +100,4 @@ def _items(messages: Sequence[Json]) -> Iterator[tuple[Json, Origin]]:
 def _tool(action: str) -> str:
     """SWE-agent's own commands are tools; anything else goes to the shell."""
     name = action.split(maxsplit=1)[0]
-    return name if name in _COMMANDS else "bash"
+    return name if name in _COMMANDS else SHELL

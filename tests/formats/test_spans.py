@@ -222,7 +222,7 @@ def test_content_that_the_tracer_left_out_is_not_shown_as_the_view(tmp_path, att
     session = loaded(tmp_path, span(1, chat(2)), span(2, attributes))
     assert [call.view_missing for call in session.calls] == [False, True]
     assert not any(message.text for message in session.calls[1].view)
-    assert tokens(session)[1] == (100, 5) and "1 of the 2 calls" in session.limits[-1]
+    assert tokens(session)[1] == (100, 5) and "messages of 1 call." in session.limits[-1]
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -259,7 +259,7 @@ def test_a_malformed_span_is_named_and_the_rest_are_read(tmp_path):
 
 
 def test_spans_without_model_calls_say_so(tmp_path):
-    assert loaded(tmp_path, span(1, {"http.method": "GET"})).warnings == ("none of the 1 spans is a model call",)
+    assert loaded(tmp_path, span(1, {"http.method": "GET"})).warnings == ("no model call is among its 1 span",)
 
 
 def test_following_keeps_the_calls_already_read(tmp_path):

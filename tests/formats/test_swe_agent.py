@@ -21,7 +21,7 @@ def test_commands_are_tool_calls_and_the_demonstration_is_no_call(tmp_path):
     session = loaded(tmp_path, run(tokens_sent=900, tokens_received=40))
     assert [call.tool_calls[0].name for call in session.calls] == ["open", "bash", "submit"]
     first, second, last = session.calls
-    assert first.reply[0].text == "Next." and json.loads(first.tool_calls[0].arguments) == {"command": ACTIONS[0]}
+    assert first.reply[0].text == "Next." and json.loads(first.tool_calls[0].arguments) == {"command": "beds.csv"}
     assert [message.origin for message in first.view] == ["", "injected", ""]
     assert roles(second.view.since(3)) == "assistant tool" and second.view.first(3) is first.view
     assert [message.text for message in last.unsent] == ["output 2"]

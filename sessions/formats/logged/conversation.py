@@ -15,6 +15,7 @@ COMMANDS_AS_TOOLS = (
     "Where the agent wrote a command in its text and got the output as a user message, "
     "the two are shown as a tool call and its result."
 )
+SHELL = "bash"
 _FENCE = re.compile(r"^```[\w-]*[ \t]*\r?\n(.*)\n```", re.DOTALL | re.MULTILINE)
 
 
@@ -72,5 +73,7 @@ def with_command(item: Json, tool: str, command: str = "") -> Json:
         before, command, after = text[: fenced.start()], fenced[1], text[fenced.end() :]
     else:
         before, command, after = "", text, ""
+    if tool != SHELL and command.split()[:1] == [tool]:
+        command = command.removeprefix(tool).lstrip()
     call = {"name": tool, "arguments": command if mapping(command) and command == text else {"command": command}}
     return item | {"content": (before + after).strip(), "tool_calls": [call]}

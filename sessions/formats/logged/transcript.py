@@ -30,6 +30,7 @@ class Store:
         self._views: Trie[Message] = Trie()
         self._said: dict[View, dict[Message, None]] = {}
         """The assistant messages that have followed each view."""
+        self._latest: tuple[list[Any], Transcript] = [], Transcript(self)
 
     def message(self, draft: Message) -> Message:
         key = (draft.role, draft.parts, draft.origin, draft.name)
@@ -44,6 +45,16 @@ class Store:
 
     def view(self, items: Iterable[Any]) -> View:
         return Transcript(self).extend(items)
+
+    def prompt(self, items: list[Any]) -> View:
+        """Like `view`, but only the new items are read when a request goes on from the last one."""
+        known, transcript = self._latest
+        if items[: len(known)] != known:
+            known, transcript = [], Transcript(self)
+        self._latest = [], Transcript(self)  # in case an item is malformed
+        view = transcript.extend(items[len(known) :])
+        self._latest = items, transcript
+        return view
 
     def as_sent(self, view: View, reply: tuple[Message, ...]) -> tuple[Message, ...]:
         """The reply to `view` as the next call received it, for a logger spells the two differently."""

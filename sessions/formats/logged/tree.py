@@ -15,6 +15,7 @@ from sessions.formats.reader import Reader
 from sessions.formats.threads import MAIN, Numbering
 from sessions.model import Call, Envelope, Message, Session, Usage, View, total_usage
 from sessions.providers.values import Json
+from sessions.words import counted
 
 Kind = Literal["", "model", "agent", "tool", "embedding"]
 
@@ -83,7 +84,7 @@ class TreeReader(Reader):
             operation.envelope = self._store.envelope(request.model or operation.model, request.tools)
         if len(request.items) == 1 and isinstance(text := request.items[0], str) and text.startswith(_CUT_JSON):
             operation.preview = self._store.preview(("the start of the prompt, which the tracer cut short", text))
-        elif _has_content(view := self._store.view(request.items)):
+        elif _has_content(view := self._store.prompt(request.items)):
             operation.view = view
         operation.reply = tuple(message for message in self._store.view(response.items) if message.parts)
 
@@ -124,7 +125,7 @@ class TreeReader(Reader):
         session = super().session()
         calls, limits, warnings = session.calls, session.limits, session.warnings
         if missing := sum(call.view_missing for call in calls):
-            limits += (f"The messages of {missing:,} of the {len(calls):,} calls are not in this file, or not whole.",)
+            limits += (f"The file lacks some or all of the messages of {counted(missing, 'call')}.",)
         totals = total_usage(self._totals)
         if totals and any(call.usage for call in calls):
             warnings += (f"{totals.input_tokens or 0:,} input tokens are reported for no one call, and were left out",)

@@ -4,10 +4,10 @@ import ast
 import math
 import warnings
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from sessions import jsontext
+from sessions.formats.records import seconds
 from sessions.providers.values import Json
 
 
@@ -69,8 +69,4 @@ def moment(value: Any) -> float | None:
         while count > 1e11:
             count /= 1000
         return count or None
-    try:
-        date = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        return None
-    return (date if date.tzinfo else date.replace(tzinfo=UTC)).timestamp()
+    return seconds(value)

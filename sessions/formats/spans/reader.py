@@ -15,6 +15,7 @@ from sessions.formats.reader import MALFORMED
 from sessions.formats.spans import genai, openinference
 from sessions.formats.spans.containers import Event, Span, entries, event_of, is_span, span_of
 from sessions.model import Call, Session
+from sessions.words import counted
 
 
 class SpanReader(TreeReader):
@@ -64,7 +65,9 @@ class SpanReader(TreeReader):
     def session(self) -> Session:
         session = replace(super().session(), format=self._format)
         if not session.calls:
-            return replace(session, warnings=(*session.warnings, f"none of the {self._spans:,} spans is a model call"))
+            return replace(
+                session, warnings=(*session.warnings, f"no model call is among its {counted(self._spans, 'span')}")
+            )
         return session
 
     def _take(self, span: Span) -> None:
