@@ -18,6 +18,8 @@ UNFINISHED_HEADROOM = 3
 """For counts, when the run stopped before its answer and so never showed how many steps it needs."""
 WINDOW_SHARE = 0.9
 
+_LEAST = {"keep_results": 3, "window_messages": 6, "keep_result_chars": 400}
+"""A model reads more than it quotes, so no run is evidence for less than this."""
 _STOPS = {knob.field: knob.stops for knob in KNOBS}
 
 
@@ -124,7 +126,7 @@ class _Search:
         if not at(stops[found]).fits:
             return at(stops[max(0, found - 1)])
         unfinished = self._recorded.answer is None and field != "keep_result_chars"
-        wanted = max(1, stops[found]) * (UNFINISHED_HEADROOM if unfinished else HEADROOM)
+        wanted = max(stops[found] * (UNFINISHED_HEADROOM if unfinished else HEADROOM), _LEAST.get(field, 0))
         roomy = at(next((stop for stop in _STOPS[field] if stop >= wanted), round(wanted)))
         return roomy if roomy.fits else at(stops[found])
 
@@ -173,9 +175,7 @@ def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:
     def expense(candidate: Candidate) -> str:
         return f"{candidate.input_tokens:,} input tokens" if candidate.cost_usd is None else dollars(candidate.cost_usd)
 
-    keeps = (
-        f"keeps {'all' if best.kept == best.needed else f'{best.kept:,} of the'} {counted(best.needed, 'needed fact')}"
-    )
+    keeps = f"keeps {best.kept:,} of {counted(best.needed, 'needed fact')}"
     if best.settings == recorded.settings and best.settings.policy != "full":
         opening = f"The recorded settings are already the best found: the run {keeps} for {expense(best)}."
     elif best.settings.policy == "full":
@@ -191,4 +191,6 @@ def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:
         sentences.append(f"As recorded, the run keeps {recorded.kept:,} for {expense(recorded)}.")
     if best is not full and full.settings != recorded.settings:
         sentences.append(f"Without compaction it {f'takes {expense(full)}' if full.fits else 'outgrows the window'}.")
+    if best is not full and best.input_tokens < full.input_tokens:
+        sentences.append("A trace shows only what the model quoted or fetched again; watch whatever else must stay.")
     return " ".join(sentences)

@@ -1,9 +1,8 @@
 """The text of a ledger: one numbered entry for each distinct tool call."""
 
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
-from itertools import compress, count
-from operator import is_not
 
 from sessions.chain import EMPTY, Chain
 from sessions.model import Message, Rope
@@ -17,19 +16,30 @@ class _Entry:
     text: str
     line: str = ""
     """All of the entry that follows its number, newline included."""
+    weight: int = 0
+    repeat: bool = False
     reference: str = ""
+    """The line that stands in for `line` when the ledger must shrink."""
+    saving: int = 0
 
 
 class Entries:
+    """Writing a ledger again costs only as much as lies past its first change."""
+
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._entries: list[_Entry] = []
         self._by_signature: dict[str, _Entry] = {}
         self._fetches: Counter[str] = Counter()
-        self._weight = setup.scale.weigh(setup.wording.ledger_header + "\n")
+        self._labels: list[str] = []
         self._pieces: Chain[str] = EMPTY.plus([setup.wording.ledger_header + "\n"])
-        self._written: list[str] = []  # the lines in `_pieces`
-        self._fresh = 0  # how many of them are known to be the entries' own lines
+        self._weight = setup.scale.weigh(self._pieces.last)
+        self._unchanged = 0  # how many leading entries are as they were when last written
+        # Under a budget, the oldest entries turn into references first, and repeats only after all the others.
+        self._saved = [0]  # by turning the first n entries, repeats apart
+        self._most_saved = [0]  # the same at its best so far: a reference can be the longer text
+        self._repeats: list[int] = []  # positions
+        self._turned = (0, 0)  # the position before which ordinary entries are references, and the same for repeats
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -37,71 +47,70 @@ class Entries:
     def fetched(self, signature: str) -> None:
         """Note a call in the newest step. It has no entry yet, but can make its earlier one a repeat."""
         self._fetches[signature] += 1
-        if self._kept_whole(signature) and (entry := self._by_signature.get(signature)):
-            before = entry.line
+        if (entry := self._by_signature.get(signature)) and entry.repeat != self._is_repeat(signature):
+            self._unchanged = min(self._unchanged, self._entries.index(entry))
             self._write(entry)
-            if entry.line != before:
-                self._fresh = min(self._fresh, self._entries.index(entry))
 
     def add(self, signature: str, tool: str, text: str) -> None:
         if entry := self._by_signature.get(signature):
             position = self._entries.index(entry)
-            self._fresh = min(self._fresh, position)
+            self._unchanged = min(self._unchanged, position)
             del self._entries[position]
-            entry.text, entry.reference = text, ""
+            entry.text = text
         else:
             entry = self._by_signature[signature] = _Entry(signature, tool, text)
-            self._weight += self._setup.scale.weigh(_label(len(self._entries)))
+            self._labels.append(f"- [{len(self._by_signature)}]")
+            self._weight += self._setup.scale.weigh(self._labels[-1])
         self._entries.append(entry)
         self._write(entry)
 
     def message(self, room: int | None) -> Message:
-        """The ledger, with its oldest results turned into references until it fits in `room` tokens."""
-        lines = None if room is None else self._shrunk(room)
-        if lines is None:
-            start, rest = self._fresh, [entry.line for entry in self._entries[self._fresh :]]
-            self._fresh = len(self._entries)
-        else:
-            start = next(compress(count(), map(is_not, lines, self._written)), len(self._written))
-            rest, self._fresh = lines[start:], 0
-        self._written[start:] = rest
-        numbered = (piece for number, line in enumerate(rest, start) for piece in (_label(number), line))
-        pieces = self._pieces = self._pieces.first(1 + 2 * start).plus(numbered)
+        """The ledger, with as many results turned into references as it takes to fit in `room` tokens."""
+        turned = self._turned if room is None else self._shrink(room)
+        start = min(
+            [self._unchanged, *(min(pair) for pair in zip(turned, self._turned, strict=True) if len({*pair}) > 1)]
+        )
+        self._turned, self._unchanged = turned, len(self._entries)
+        rest: list[str] = []
+        for position, entry in enumerate(self._entries[start:], start):
+            rest += self._labels[position], entry.reference if position < turned[entry.repeat] else entry.line
+        pieces = self._pieces = self._pieces.first(1 + 2 * start).plus(rest)
         return Message("system", (Rope(pieces.parent.plus([pieces.last[:-1]])),), origin="ledger")
 
-    def _kept_whole(self, signature: str) -> bool:
+    def _is_repeat(self, signature: str) -> bool:
         return self._setup.settings.keep_repeats and self._fetches[signature] > 1
 
     def _write(self, entry: _Entry) -> None:
-        keep, total, shown = self._setup.settings.keep_result_chars, len(entry.text), entry.text
-        if total > keep and not self._kept_whole(entry.signature):
-            note = self._setup.wording.shortened.format(cut=total - keep, keep=keep, total=total, tool=entry.tool)
+        settings, wording, weigh = self._setup.settings, self._setup.wording, self._setup.scale.weigh
+        keep, total, shown = settings.keep_result_chars, len(entry.text), entry.text
+        entry.repeat = self._is_repeat(entry.signature)
+        if total > keep and not entry.repeat:
+            note = wording.shortened.format(cut=total - keep, keep=keep, total=total, tool=entry.tool)
             shown = f"{shown[:keep].rstrip()} … {note}"
-        line, weigh = f" {entry.signature} = {shown}\n", self._setup.scale.weigh
-        if line != entry.line:
-            self._weight += weigh(line) - weigh(entry.line)
-            entry.line = line
+        entry.line = f" {entry.signature} = {shown}\n"
+        if settings.max_tokens is not None:
+            entry.reference = f" {entry.signature} = {wording.reference.format(total=total, tool=entry.tool)}\n"
+            self._weight -= entry.weight
+            entry.weight = weigh(entry.line)
+            self._weight += entry.weight
+            entry.saving = entry.weight - weigh(entry.reference)
 
-    def _shrunk(self, room: int) -> list[str] | None:
-        """The lines that fit, or `None` if the entries' own do."""
-        weigh, unit = self._setup.scale
-        last = self._entries[-1].line
-        excess = self._weight - weigh(last) + weigh(last[:-1]) - room * unit
-        if excess <= 0:
-            return None
-        lines = [entry.line for entry in self._entries]
-        for repeats in (False, True):  # what the model asked for twice goes last
-            for position, entry in enumerate(self._entries):
-                if excess <= 0:
-                    return lines
-                if self._kept_whole(entry.signature) == repeats:
-                    if not entry.reference:
-                        shown = self._setup.wording.reference.format(total=len(entry.text), tool=entry.tool)
-                        entry.reference = f" {entry.signature} = {shown}\n"
-                    lines[position] = entry.reference
-                    excess -= weigh(entry.line) - weigh(entry.reference)
-        return lines
+    def _shrink(self, room: int) -> tuple[int, int]:
+        start = self._unchanged
+        del self._saved[start + 1 :], self._most_saved[start + 1 :], self._repeats[bisect_left(self._repeats, start) :]
+        for position, entry in enumerate(self._entries[start:], start):
+            self._saved.append(self._saved[-1] + (0 if entry.repeat else entry.saving))
+            self._most_saved.append(max(self._most_saved[-1], self._saved[-1]))
+            if entry.repeat:
+                self._repeats.append(position)
 
-
-def _label(position: int) -> str:
-    return f"- [{position + 1}]"
+        (weigh, unit), last = self._setup.scale, self._entries[-1]
+        excess = self._weight - last.weight + weigh(last.line[:-1]) - room * unit
+        if (ordinary := bisect_left(self._most_saved, excess)) <= len(self._entries):
+            return ordinary, 0
+        excess -= self._saved[-1]
+        for position in self._repeats:
+            excess -= self._entries[position].saving
+            if excess <= 0:
+                return len(self._entries), position + 1
+        return len(self._entries), len(self._entries)
