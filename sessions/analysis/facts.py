@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -88,7 +88,7 @@ def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
     """A user's words are needed until the conversation is rewound past them or begun again."""
     transcript, rows, visibility = recorded.transcript(thread), recorded.rows(thread), recorded.visibility(thread)
     moments, indexes, turns = transcript.moments, transcript.thread.indexes, _turns(transcript)
-    for position, stop in zip(turns, turns[1:], strict=False):
+    for position, stop in pairwise(turns):
         spoken = [
             [rows.said[part.text] for part in message.parts if isinstance(part, Text) and part.text in rows.said]
             for message in moments[position].new
@@ -108,9 +108,9 @@ def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
 
 
 def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
-    """A failure is needed for the rest of its turn, or until the same call gives something else."""
+    """A failure is needed until the same call gives something else, or the conversation is rewound or begun again."""
     transcript, rows = recorded.transcript(thread), recorded.rows(thread)
-    ends = sorted({*_turns(transcript), *(n for n, moment in enumerate(transcript.moments) if moment.branched)})
+    ends = [*(n for n, moment in enumerate(transcript.moments) if moment.branched), len(transcript.moments)]
     for same in rows.by_signature.values():
         for row, following in zip(same, [*(row.arrived for row in same[1:]), ends[-1]], strict=True):
             if (result := row.fetches[0].result) and failed(result) and row.text.strip():

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -12,7 +13,9 @@ _CLOCK = re.compile(r":\d\d:\d\d(?:\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"(?!(19|20)\d\d$|\d*000$|(1024|2048|4096|8192)$)(\d{4,}(\.\d+)?|\d+\.\d{3,}|\d\d+\.\d\d)")
 _FILE = re.compile(r"[\w.-]{2,}\.[a-z][a-z0-9]{0,4}")
-_ID = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z])(?!\d+[A-Za-z]{1,3}$|[A-Za-z]+-?(16|32|64|256)$|\d+-[a-z]+$).{5,200}")
+_ID = re.compile(
+    r"[A-Z]{2,}-\d|(?=.*\d.*\d)(?=.*[A-Za-z])(?!\d+[A-Za-z]{1,3}$|[A-Za-z]+-?(16|32|64|256)$|\d+-[a-z-]+$).{5,200}"
+)
 _WORD_BYTES = (string.ascii_letters + string.digits + "_.-").encode()
 _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 
@@ -32,7 +35,7 @@ def _kind(word: str) -> ValueKind | None:
         return "number"
     if _DATE.fullmatch(word):
         return "timestamp"
-    if _FILE.fullmatch(name) or (word.count("/") > 1 and len(name) > 2):
+    if _FILE.fullmatch(name) or (word.count("/") > 1 and len(name) > 2 and "/" in word.lstrip("/")):
         return "path"
     return "id" if _ID.fullmatch(word) else None
 
@@ -50,13 +53,16 @@ class Finder:
         """Each phrase, under one word that a text must have in order to hold it."""
         self._clocks: set[str] = set()
         self._found: dict[str, list[str]] = {}
+        words: dict[str, list[bytes]] = {}
         for phrase in phrases:
             if _CLOCK.fullmatch(phrase, 2):
                 self._clocks.add(phrase)
             else:
-                tight, words = " ".join(phrase.split()), _words(phrase) or [b""]
-                word = max(words, key=len) if " " in tight else words[-1]
-                self._by_word.setdefault(word, {})[phrase] = tight
+                words[phrase] = _words(phrase) or [b""]
+        counts = Counter(word for own in words.values() for word in set(own))
+        for phrase, own in words.items():
+            rarest = min(own, key=lambda word: (counts[word], -len(word)))
+            self._by_word.setdefault(rarest, {})[phrase] = " ".join(phrase.split())
         self._words = {*self._by_word}
 
     def within(self, text: str) -> list[str]:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.rows import Row
 from sessions.analysis.visibility import Sight, Visibility
+from sessions.model import Message, ToolResult
 
 
 class Stay(NamedTuple):
@@ -21,7 +25,7 @@ class Stay(NamedTuple):
     stop: int
 
 
-class Weight(NamedTuple):
+class Weight(Struct, frozen=True):
     """One result, or all the results of one tool."""
 
     label: str
@@ -54,7 +58,8 @@ def by_tool(inspection: Inspection) -> list[Weight]:
             tools.setdefault(row.tool, []).append(scale.weigh(row))
             spans.setdefault(row.tool, {}).setdefault(scale, []).extend(scale.stays[row])
     return _ranked(
-        max(own, key=lambda weight: weight.tokens)._replace(
+        replace(
+            max(own, key=lambda weight: weight.tokens),
             label=tool or "unknown tool",
             size=sum(weight.size for weight in own),
             calls=sum(map(_calls, spans[tool].values())),
@@ -83,12 +88,11 @@ class Scale:
         self.thread = inspection.session.threads[thread]
         self.stays = _stays(inspection.visibility(thread))
         self._inspection = inspection
-        self._sums: Callable[[], tuple[list[float], list[int]]] = cache(self._add_up_prices)
 
     def weigh(self, row: Row, stays: Sequence[Stay] | None = None) -> Weight:
         """Over all its stays, or over these. A part of a text is taken to be as dense in tokens as the whole."""
         stays = self.stays[row] if stays is None else stays
-        size = self._inspection.meter.text_tokens(self.thread.calls[row.arrived], row.text)
+        size = self._size(row)
         parts = [(size * stay.sight.shown / max(1, len(row.text)), stay) for stay in stays]
         tokens = round(sum(part * (stay.stop - stay.start) for part, stay in parts))
         cost = known_sum(self.cost(part, stay.start, stay.stop) for part, stay in parts)
@@ -96,15 +100,32 @@ class Scale:
 
     def cost(self, tokens: float, start: int, stop: int) -> float | None:
         """Of sending this many tokens at each of these positions."""
-        prices, unpriced = self._sums()
+        prices, unpriced = self._prices
         return None if unpriced[stop] > unpriced[start] else tokens * (prices[stop] - prices[start])
 
-    def _add_up_prices(self) -> tuple[list[float], list[int]]:
+    def _size(self, row: Row) -> int:
+        """A result's share of its message, which the meter has counted already."""
+        meter, call = self._inspection.meter, self.thread.calls[row.arrived]
+        if not (row.fetches and (message := self._messages.get(id(row.fetches[0].result)))):
+            return meter.text_tokens(call, row.text)
+        share = 1 if len(message.parts) == 1 else len(row.text) / max(1, len(message.text))
+        return round(share * meter.message_tokens(call, message))
+
+    @cached_property
+    def _messages(self) -> dict[int, Message]:
+        """By the identity of each result."""
+        new = (message for moment in self._inspection.transcript(self.thread.name).moments for message in moment.new)
+        return {id(part): message for message in new for part in message.parts if isinstance(part, ToolResult)}
+
+    @cached_property
+    def _prices(self) -> tuple[list[float], list[int]]:
+        """Running sums of the price of a token, and of the calls that have none."""
         prices: list[float | None] = []
         for index, call in zip(self.thread.indexes, self.thread.calls, strict=True):
             figures, price = self._inspection.figures[index], self._inspection.meter.input_price(call)
             cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
-            prices.append(price and (0.0 if figures.cost_usd == 0 else price[0] * (1 - cached) + price[1] * cached))  # type: ignore[arg-type]
+            billed = figures.cost_usd != 0
+            prices.append(billed * (price[0] * (1 - cached) + price[1] * cached) if price else None)
         return (
             list(accumulate((price or 0.0 for price in prices), initial=0.0)),
             list(accumulate((price is None for price in prices), initial=0)),

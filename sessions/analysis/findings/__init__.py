@@ -10,7 +10,7 @@ from sessions.analysis.inspection import Inspection
 
 __all__ = ["KINDS", "Evidence", "Finding", "find"]
 
-_SEARCHES = (repeats, stale_reuse, losses, orphans, near_window, cache_breaks, compaction_cost_more, bulk)
+_SEARCHES = (repeats, stale_reuse, losses, orphans, near_window, cache_breaks, bulk, compaction_cost_more)
 
 
 def find(inspection: Inspection) -> list[Finding]:

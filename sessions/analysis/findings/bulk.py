@@ -127,9 +127,9 @@ def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) 
     unused = sorted((tool for tool in tools if tool.name not in called and tool.description), key=lambda t: -len(t.raw))
     share = sum(len(tool.raw) for tool in unused) / max(1, sum(len(tool.raw) for tool in tools))
     size = round(share * inspection.figures[indexes[-1]].composition.tools)
-    start = len(calls)
-    while start and calls[start - 1].envelope.tools == tools:
-        start -= 1
+    envelopes = {call.envelope for call in calls}
+    offering = {envelope for envelope in envelopes if set(envelope.tools).issuperset(unused)}
+    start = next((n for n in range(len(calls), 0, -1) if calls[n - 1].envelope not in offering), 0)
     tokens = size * (len(calls) - start)
     if size < 100 or tokens < LEAST_SHARE * total:
         return
@@ -138,8 +138,8 @@ def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) 
         kind="unused_tools",
         severity="hint",
         calls=(indexes[start],),
-        cause=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} tokens "
-        f"at each of {counted(len(calls) - start, 'call')}.",
+        cause=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} "
+        f"tokens at each of {counted(len(calls) - start, 'call')}.",
         cost=f"The definitions {_cost(inspection, tokens, usd, total)}",
         fix="Offer only the tools that the task can need, or shorten their descriptions.",
         evidence=Evidence(indexes[start], None, unused[0].name),

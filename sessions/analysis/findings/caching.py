@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from sessions.analysis.changes import text_of
 from sessions.analysis.excerpts import common_start
 from sessions.analysis.findings.finding import Evidence, Finding
-from sessions.analysis.findings.phrasing import amount, brief, quoted_at, some, tense
+from sessions.analysis.findings.phrasing import brief, quoted_at, some, tense
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.weights import known_sum
-from sessions.model import Call, Envelope, Message, Rope, Thread
+from sessions.metering.cache_rules import CacheRule
+from sessions.metering.figures import Figures
+from sessions.model import Call, Envelope, Message, Thread
 from sessions.policies import Settings
 from sessions.words import call_numbers, counted, dollars
 
@@ -37,6 +39,7 @@ _FIXES = {
     "provider": "A hit is never certain; where the API takes a cache key, a fixed one raises the odds.",
 }
 _AVOIDABLE = ("timestamp", "reordered")
+_uncut: WeakKeyDictionary[Inspection, list[Figures]] = WeakKeyDictionary()
 
 
 class _Cause(NamedTuple):
@@ -47,7 +50,7 @@ class _Cause(NamedTuple):
 
 
 class _Break(NamedTuple):
-    index: int
+    call: int
     cause: _Cause
     tokens: int
     usd: float | None
@@ -60,19 +63,19 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
             groups.setdefault(found.cause.name, []).append(found)
     spent = sum(own.cost_usd or 0 for own in inspection.figures) if groups else 0
     for name, group in groups.items():
-        calls, first = tuple(sorted(found.index for found in group)), group[0]
+        calls, first = tuple(sorted(found.call for found in group)), group[0]
         tokens, usd = sum(found.tokens for found in group), known_sum(found.usd for found in group)
-        habit = len(group) > 1 and usd is not None and usd >= SERIOUS_SHARE * spent
+        habit = len(group) > 2 and usd is not None and usd >= SERIOUS_SHARE * spent
         yield Finding(
             kind="cache_break",
-            severity="problem" if name in _AVOIDABLE or (habit and name in ("system", "unseen")) else "hint",
+            severity="problem" if name in _AVOIDABLE or (habit and name == "system") else "hint",
             calls=calls,
             cause=f"The prompt cache {tense(inspection, 'missed', 'miss')} at {call_numbers(calls)}"
-            f"{f'. At call {first.index + 1}' if len(calls) > 1 else ':'} {first.cause.words}.",
+            f"{f'. At call {first.call + 1}' if len(calls) > 1 else ':'} {first.cause.words}.",
             cost=f"{counted(tokens, 'token')} sent before {tense(inspection, 'were', 'be')} paid for in full again"
             f"{'' if usd is None else f', {dollars(usd)} more than from the cache'}.",
             fix=_FIXES[name],
-            evidence=Evidence(first.index, None, first.cause.phrase),
+            evidence=Evidence(first.call, None, first.cause.phrase),
             tokens=tokens,
             cost_usd=usd,
         )
@@ -97,26 +100,29 @@ def _breaks(inspection: Inspection, thread: Thread) -> Iterator[_Break]:
         elif cause := _change(before, call):
             read = max(read, own.modelled_cache_read_tokens)  # the change is not to blame for a miss before it
         elif caches and read < sent_before / 2:
-            cause = _unchanged(inspection, before, call, meter.cache_rule(before).lifetime)
+            cause = _unchanged(inspection, before, call, meter.cache_rule(before))
         if cause and cause.name in ("compaction", "edited"):
-            new = sum(meter.message_tokens(call, message) for message in moments[position].new)
+            summaries = [message for message in call.view.diff(before.view).added if message.origin == "summary"]
+            new = sum(meter.message_tokens(call, message) for message in (*moments[position].new, *summaries))
             sent_before = min(sent_before, own.input_tokens - new)
         if cause and (tokens := sent_before - read) >= LEAST_TOKENS:
             price = meter.input_price(call)
             premium = rule.write_premium if own.cache_write_tokens else 1
             if not price or price[0] > price[1]:
-                yield _Break(index, cause, tokens, price and tokens * (price[0] * premium - price[1]))  # type: ignore[arg-type]
+                yield _Break(index, cause, tokens, tokens * (price[0] * premium - price[1]) if price else None)
 
 
-def _unchanged(inspection: Inspection, before: Call, call: Call, lifetime: int) -> _Cause | None:
+def _unchanged(inspection: Inspection, before: Call, call: Call, rule: CacheRule) -> _Cause | None:
     """Why a request that only appends to the one before was not served from the cache."""
-    if before.started and call.started and (pause := call.started - before.started) > lifetime:
-        return _Cause("expired", f"{_duration(pause)} had passed, and its entries last {_duration(lifetime)}")
+    if before.started and call.started and (pause := call.started - before.started) > rule.lifetime:
+        return _Cause("expired", f"{_duration(pause)} had passed, and its entries last {_duration(rule.lifetime)}")
     if not call.usage or call.usage.cache_read_tokens is None:
         return None
-    if inspection.session.exact and call.envelope.fields:
-        return _Cause("provider", "the provider did not serve it, though the request only appended to the last")
-    return _Cause("unseen", "no recorded message changed, so the cause may be the system prompt or tools, not recorded")
+    if (inspection.session.exact and call.envelope.fields) or rule.trigger == "automatic":
+        return _Cause("provider", "the provider did not serve it, though no recorded message had changed")
+    return _Cause(
+        "unseen", "no recorded message changed, so the likely cause is the system prompt or tools, which the log lacks"
+    )
 
 
 def _duration(seconds: float) -> str:
@@ -132,7 +138,7 @@ def _change(before: Call, call: Call) -> _Cause | None:
         return cause
     kept, removed, added = call.view.diff(before.view)
     for number, (old, new) in enumerate(zip_longest(removed, added[: len(removed)]), kept + 1):
-        if new and (old.parts == new.parts or _text(old) == _text(new) != ""):
+        if new and (old.parts == new.parts or _same_text(old, new)):
             continue
         if new and old.role == new.role in ("system", "user") and not (old.generated or new.generated):
             return _reworded(old, new, number)
@@ -142,19 +148,17 @@ def _change(before: Call, call: Call) -> _Cause | None:
     return _Cause("compaction", "the provider compacted the context") if call.compaction else None
 
 
-def _text(message: Message) -> str:
-    return "\n".join(part.text if isinstance(part, Rope) else text_of(part) for part in message.parts)
+def _same_text(old: Message, new: Message) -> bool:
+    """Though it is split into other parts, or some reasoning is left out."""
+    return not old.generated and old.text == new.text != "" and old.tool_calls == new.tool_calls
 
 
 def _reworded(old: Message, new: Message, number: int) -> _Cause:
     text, position = new.text, common_start(old.text, new.text)
     where = "the system prompt" if new.role == "system" else f"message {number}"
-    line = text[text.rfind("\n", 0, position) + 1 :].partition("\n")[0][:200] or None
-    if _TIME.search(
-        text[max(0, position - 24) : position + 40].partition("\n")[
-            2 if "\n" in text[max(0, position - 24) : position] else 0
-        ]
-    ):
+    start = text.rfind("\n", 0, position) + 1
+    line = text[start : start + 200].partition("\n")[0] or None
+    if _TIME.search(text[max(start, position - 24) : position + 40].partition("\n")[0]):
         return _Cause("timestamp", f"a timestamp changed {where}, {quoted_at(text, position)}", line)
     at = f"at {quoted_at(text, position)}" if line else "at its end"
     return _Cause("system" if new.role == "system" else "edited", f"{where} changed {at}", line)
@@ -189,7 +193,9 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     window = max(own.window or 0 for own in figures)
     if not calls or (window and _surely_overflows(inspection, window)):
         return
-    full = inspection.simulate(Settings(policy="full")).figures
+    if inspection.recorded not in _uncut:
+        _uncut[inspection.recorded] = inspection.simulate(Settings(policy="full")).figures
+    full = _uncut[inspection.recorded]
     cost, uncut = (known_sum(own.modelled_cost_usd for own in side) for side in (figures, full))
     if (
         not cost
@@ -199,15 +205,16 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     ):
         return
     saved = sum(own.input_tokens for own in full) - sum(own.input_tokens for own in figures)
-    why = "writing summaries and " if any(call.passes for call in inspection.session.calls) else ""
+    savings = counted(saved, "token") if saved > 0 else "no tokens"
+    summaries = " and the summaries" if any(call.passes for call in inspection.session.calls) else ""
     yield Finding(
         kind="compaction_cost_more",
         severity="hint",
         calls=calls,
-        cause=f"Compaction from call {calls[0] + 1} on {tense(inspection, 'saved', 'save')} "
-        f"{amount(saved, None) if saved > 0 else 'no tokens'}, too little to pay for {why}the cache hits it loses.",
-        cost=f"With the best-case cache the run costs {dollars(cost)}, against {dollars(uncut)} for sending everything.",
-        fix=f"Compact later or not at all: uncut, the largest call has {max(own.input_tokens for own in full):,} tokens.",
+        cause=f"Compaction from call {calls[0] + 1} on {tense(inspection, 'saved', 'save')} {savings}, which does not "
+        f"pay for the lost cache hits{summaries}.",
+        cost=f"With the best-case cache the run costs {dollars(cost)}, against {dollars(uncut)} uncut.",
+        fix=f"Compact later or not at all: the largest call would have {max(f.input_tokens for f in full):,} tokens.",
         evidence=Evidence(calls[0]),
         cost_usd=cost - uncut,
     )

@@ -91,8 +91,8 @@ def near_window(inspection: Inspection) -> Iterator[Finding]:
         kind="near_window",
         severity="problem" if refused or share > 1 or (share >= FULL and not relieved) else "hint",
         calls=tuple(near),
-        cause=f"Call {peak + 1} {tense(inspection, 'held', 'hold')} {own.input_tokens:,} tokens{of_window}; the largest "
-        f"part is {_PARTS[part][0]}, at {getattr(own.composition, part):,}.",
+        cause=f"Call {peak + 1} {tense(inspection, 'held', 'hold')} {own.input_tokens:,} tokens{of_window}; "
+        f"the largest part is {_PARTS[part][0]}, at {getattr(own.composition, part):,}.",
         cost=cost,
         fix=_PARTS[part][1],
         evidence=Evidence(peak),
@@ -115,8 +115,11 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]
     ]
     ended = bool(run.outcome or run.exit_status)
     if last.error:
-        cause = f"The run ended with no answer: call {index + 1} failed with {quoted(last.error, 120)}."
-        fix, grave = "Deal with that error, and retry those that pass.", ended or inspection.session.exact
+        cause = f"The run ended with no answer: call {index + 1} failed with {quoted(last.error.rstrip('.'), 120)}."
+        fix, grave = (
+            "Correct the request or, if the fault is a passing one, retry it.",
+            ended or inspection.session.exact,
+        )
     elif last.tool_calls and (ended or stuck or _stops_short(inspection, thread)):
         how = "reached its step limit" if run.outcome == "step limit" else "ended" if ended else "stops"
         cause = f"The run {how} at call {index + 1} with no answer, still asking for {named(last.tool_calls[0])}."

@@ -22,23 +22,24 @@ def losses(inspection: Inspection) -> Iterator[Finding]:
     facts = needed(inspection) if inspection.simulated else list(_suspects(inspection))
     groups: dict[tuple[bool, bool], list[_Loss]] = {}
     for fact, fate in zip(facts, fates(inspection, facts), strict=True):
-        # A real summary was written to carry the sense on, so only for the task is it worth a word.
-        if fate.lost or (fate.at_risk and (inspection.simulated or fact.kind == "task")):
+        if fate.state != "in view":
             groups.setdefault((fact.kind == "task", bool(fate.lost)), []).append(_Loss(fact, fate.lost or fate.at_risk))
     for (task, lost), group in groups.items():
         yield (_lost_task if task else _lost_facts)(inspection, group, lost)
 
 
 def _suspects(recorded: Inspection) -> Iterator[Fact]:
-    """The facts that a recording can have lost. A failure that it lost and tried again is a `loop`."""
+    """The facts worth checking in a recording.
+
+    A value that the model used after a real summary evidently came through. A failure that was lost and then met
+    again is a `loop`.
+    """
     for name, thread in recorded.session.threads.items():
         if not recorded.transcript(name).compacted:
             continue
         tallies, summaries = recorded.visibility(name).tallies, summarised(thread.calls)
         lacking = spans_where(((n, tally.cut + tally.gone) for n, tally in enumerate(tallies)), len(tallies))
-        yield from (
-            fact for fact in words_said(recorded, name) if fact.kind == "task" or without(fact.spans, summaries)
-        )
+        yield from words_said(recorded, name)
         yield from values_used(recorded, name, without(lacking, summaries))
 
 
@@ -82,7 +83,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
         grave = {fact for fact in facts if fact.kind in ("id", "timestamp")}
     group = sorted(group, key=lambda loss: loss.fact not in grave)
     calls = _calls(inspection, group)
-    names = some([_described(loss.fact) if n < 4 else "" for n, loss in enumerate(group)], "fact")
+    names = some([loss.fact for loss in group], "fact", _described)
     were = tense(inspection, "was" if len(group) == 1 else "were", "be")
     verbatim = any(fact.kind in ("user", "failure") for fact in facts)
     values = any(fact.kind not in ("user", "failure") for fact in facts)
@@ -93,7 +94,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
         calls=calls,
         cause=f"At {call_numbers(calls)}, {names} {were} {'out of view' if lost else 'at risk, left to a summary,'} "
         "when needed.",
-        cost=f"At {counted(len(calls), 'call')} the model {tense(inspection, 'had', 'have')} to "
+        cost=f"There the model {tense(inspection, 'had', 'have')} to "
         f"{'guess or do without' if lost else 'rely on what the summary kept'}.",
         fix=f"{', and '.join(fixes).capitalize()}; tune finds the cheapest settings that lose nothing.",
         evidence=_evidence(inspection, group[0]),
@@ -102,12 +103,12 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
 
 def _described(fact: Fact) -> str:
     if fact.kind == "user":
-        return f"the user's {quoted(fact.text, 50)}"
+        return f"the user's words {quoted(fact.text, 50)}"
     source, text = named(fact.row.fetches[0].call), fact.row.text
     if fact.kind == "failure":
         return f"the failure of {source}"
     # A value is quoted alone only if it stands alone, and so cannot be a piece of a secret.
     before, after = text[fact.start - 1 : fact.start], text[fact.start + len(fact.text) :][:1]
-    alone = fact.kind in ("timestamp", "path") or not ({before, after} & set("/+@:") or after == "=")
+    alone = fact.kind == "timestamp" or not ({before, after} & set("/+@:") or after == "=")
     shown = quoted(fact.text) if alone and not follows_secret_name(text, fact.start) else quoted_at(text, fact.start)
     return f"the {fact.kind} {shown} from {source}"

@@ -4,13 +4,17 @@ A finding is masked after it is written, so recorded text is quoted in such a wa
 with the words that give it away, or not there at all.
 """
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from sessions.analysis.inspection import Inspection
 from sessions.model import ToolCall
 from sessions.policies.calls import arguments
 from sessions.words import call_numbers, counted, dollars, listed
+
+T = TypeVar("T")
 
 _SECRET_NAME = re.compile(r"pass(w|ph|\b)|pwd|secret|token|key\b|credential|authoriz|bearer|cookie|-----BEGIN", re.I)
 _WORD = re.compile(r"""\S+?(?:["'][,}\]]|(?=\s)|\Z)""")
@@ -54,15 +58,16 @@ def named(call: ToolCall) -> str:
     """A tool call as people say it: `read_log(auth)`."""
     parsed = arguments(call)
     items = parsed.items() if isinstance(parsed, dict) else [("", parsed)]
-    shown = ", ".join("…" if _SECRET_NAME.search(key) else str(value) for key, value in items)
+    values = ("…" if _SECRET_NAME.search(key) else value for key, value in items)
+    shown = ", ".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values)
     return f"{call.name or 'unknown tool'}({brief(shown, 80)})"
 
 
-def some(items: Sequence[str], noun: str, most: int = 3) -> str:
+def some(items: Sequence[T], noun: str, name: Callable[[T], str] = str) -> str:
     """For example, "a, b, c and 4 other results"."""
-    if len(items) <= most + 1:
-        return listed(items)
-    return listed([*items[:most], counted(len(items) - most, f"other {noun}")])
+    if len(items) <= 4:
+        return listed(list(map(name, items)))
+    return listed([*map(name, items[:3]), counted(len(items) - 3, f"other {noun}")])
 
 
 def calls_opening(indexes: Iterable[int]) -> str:

@@ -2,252 +2,153 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sessions.analysis.findings.finding import Evidence, Finding
 from sessions.analysis.findings.phrasing import amount, calls_opening, named, quoted, some, tense
+from sessions.analysis.findings.repetition import Repeat, Repetition, is_failure, is_status
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.markers import tool_cut
-from sessions.analysis.rows import Row
 from sessions.analysis.transcript import Fetch
-from sessions.analysis.visibility import Sight
 from sessions.analysis.weights import known_sum
-from sessions.model import ToolCall
-from sessions.policies.calls import failed
-from sessions.policies.offload import FETCH_TOOL, OFFLOADED
+from sessions.policies.offload import OFFLOADED
 from sessions.words import counted
-
-RECENT = 30
-"""Going back to a result that left the view more calls ago than this is ordinary work."""
-
-_READS = re.compile(
-    r"(?<![a-z])(read|get|list|ls|search|find|grep|glob|fetch|query|look|view|show|describe|check|inspect|think)"
-)
-_READING_COMMAND = re.compile(r'"(?:command|cmd)":\s*"(?:cat|ls|rg|grep|head|tail|find|sed -n|wc) [^>;&]*$')
-_UNFINISHED = re.compile(r"\b(running|pending|queued|waiting|processing|in[ _]progress|not (yet|ready))\b", re.I)
-_WAITS = re.compile(r"sleep|wait", re.I)
-
-
-class _Repeat(NamedTuple):
-    fetch: Fetch
-    index: int
-    row: Row
-    """What the same call had given before."""
-    sight: Sight
-    idle: bool
-    """Nothing had been done since then that could have changed the result."""
 
 
 def repeats(inspection: Inspection) -> Iterator[Finding]:
     """The model's actions are the recording's, so a simulation can make a re-read needless but cannot cause one."""
-    recorded = inspection.recorded
-    rereads: list[_Repeat] = []
-    loops: list[_Repeat] = []
-    retries: list[_Repeat] = []
-    stale = set(_stale(recorded))
-    for repeat in (repeat for name in recorded.session.threads for repeat in _repeats(recorded, name)):
+    recorded, stale = inspection.recorded, set(_stale(inspection.recorded))
+    rereads: list[Repeat] = []
+    loops: list[Repeat] = []
+    retries: list[Repeat] = []
+    waits: list[Repeat] = []
+    for repeat in (repeat for name in recorded.session.threads for repeat in Repetition(recorded, name)):
         if repeat.sight.state != "whole":
             thread, position = inspection.locate(repeat.index)
-            repeat = repeat._replace(sight=inspection.visibility(thread.name).at(repeat.row, position))
+            repeat = replace(repeat, sight=inspection.visibility(thread.name).at(repeat.row, position))
             if repeat.sight.state != "whole":
-                (retries if _failed(repeat.row) else rereads).append(repeat)
+                (retries if is_failure(repeat.row) else rereads).append(repeat)
         elif repeat.idle and repeat.fetch not in stale:
-            (retries if _failed(repeat.row) else loops).append(repeat)
+            (retries if is_failure(repeat.row) else waits if is_status(repeat.row) else loops).append(repeat)
     if rereads:
         yield _reread(inspection, rereads, loops)
     if loops:
         yield _loop(inspection, loops)
     if retries:
         yield _retry(inspection, retries)
+    if len(waits) > 2:
+        yield _wait(inspection, waits)
 
 
-def _repeats(recorded: Inspection, thread: str) -> Iterator[_Repeat]:
-    """Repeats within one turn that got nothing new. Polling, which in the end gets a new value, is left out."""
-    transcript, rows, visibility = recorded.transcript(thread), recorded.rows(thread), recorded.visibility(thread)
-    latest: dict[str, tuple[int, Row]] = {}  # by signature
-    unjudged: list[Fetch] = []
-    turn = acted = -1
-    for position, moment in enumerate(transcript.moments):
-        for fetch in rows.arriving[position]:
-            row = rows.of[fetch]
-            if fetch is row.fetches[0]:
-                unjudged.append(fetch)
-            latest[row.signature] = position, row
-        if moment.branched or any([message.from_user for message in moment.new]):
-            turn = position
-        for fetch in moment.asked:
-            if not (now := rows.wanted(fetch)) or now.signature not in latest:
-                continue
-            when, row = latest[now.signature]
-            if when <= turn or (row is not now and not (_failed(row) and _failed(now))):
-                continue
-            acted = max([acted, *(earlier.arrived or 0 for earlier in unjudged if _acts(earlier.call))])
-            unjudged.clear()
-            sight = visibility.at(row, position)
-            if sight.state == "whole":
-                if not _polls(fetch, row, rows.by_signature[row.signature][-1]):
-                    yield _Repeat(fetch, transcript.thread.indexes[position], row, sight, acted <= when)
-            elif position - _changed(visibility.tracks[row], position) <= RECENT and _has_content(fetch, row):
-                yield _Repeat(fetch, transcript.thread.indexes[position], row, sight, acted <= when)
-
-
-def _changed(track: Sequence[tuple[int, Sight]], position: int) -> int:
-    return next(at for at, _ in reversed(track) if at <= position)
-
-
-def _failed(row: Row) -> bool:
-    return bool((result := row.fetches[0].result) and failed(result))
-
-
-@lru_cache(maxsize=1024)
-def _only_reads(tool: str) -> bool:
-    return bool(_READS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool).lower()))
-
-
-def _acts(call: ToolCall) -> bool:
-    return not (_only_reads(call.name) or _READING_COMMAND.search(call.arguments))
-
-
-def _has_content(fetch: Fetch, row: Row) -> bool:
-    """An action that only says "done" is repeated for its effect."""
-    return len(row.text) > 200 or _failed(row) or not _acts(fetch.call)
-
-
-def _unfinished(text: str) -> bool:
-    return len(text) < 500 and bool(_UNFINISHED.search(text))
-
-
-def _polls(fetch: Fetch, row: Row, last: Row) -> bool:
-    if _failed(row):
-        return not _failed(last)
-    waits = _WAITS.search(fetch.call.name) or (len(row.text) < 500 and _WAITS.search(fetch.call.arguments))
-    return last is not row or bool(waits) or _unfinished(row.text)
-
-
-def _reread(inspection: Inspection, rereads: Sequence[_Repeat], loops: Sequence[_Repeat]) -> Finding:
-    counts = Counter(repeat.row for repeat in rereads)
-    counts.update(repeat.row for repeat in loops if repeat.row in counts)
-    calls = _calls(rereads)
-    stuck = (
-        max(
-            Counter(repeat.row for repeat in (*rereads, *loops) if repeat.idle and repeat.row in counts).values(),
-            default=0,
-        )
-        > 1
-    )
+def _reread(inspection: Inspection, rereads: Sequence[Repeat], loops: Sequence[Repeat]) -> Finding:
+    calls, counts = _calls(rereads), Counter(repeat.row for repeat in rereads)
+    stuck = _most_often([*rereads, *(repeat for repeat in loops if repeat.row in counts)]) > 1
     first = max(rereads, key=lambda repeat: counts[repeat.row])
-    how, fix = _how_lost(inspection, first)
-    if len(counts) > 1:
-        how = f"they had left full view: {how.format(named(first.row.fetches[0].call))}"
-    tokens, usd, cost = _spent(inspection, rereads, "Re-reads")
+    how, fix = _how_lost(inspection, first, len(counts) > 1)
+    grave = stuck or len(calls) >= max(3, len(inspection.figures) / 5)
+    cause = f"{calls_opening(calls)} fetched {_names(rereads)} again after {how}."
+    return _finding(inspection, "reread", grave, rereads, first, cause, f"{fix}, or return less from the tool.")
+
+
+def _how_lost(inspection: Inspection, repeat: Repeat, several: bool) -> tuple[str, str]:
+    """What happened to the result, and the fix."""
+    sight, view = repeat.sight, inspection.session.calls[repeat.index].view
+    origins, it = {message.origin for message in view}, "them" if several else "it"
+    if sight.state == "cut":
+        which = f"them, {named(repeat.row.fetches[0].call)}" if several else "it"
+        sizes = f"cut {which} to {sight.shown:,} of {len(repeat.row.text):,} characters"
+        if sight.quoted and "ledger" in origins:
+            return f"the ledger {sizes}", "Raise keep_result_chars"
+        return f"compaction {sizes}", "Keep more of each result"
+    ids = {fetch.call.id for fetch in repeat.row.fetches}
+    if stub := next((result for message in view for result in message.results if result.id in ids), None):
+        verb = "offloaded" if stub.text.startswith(OFFLOADED) else "cleared"
+        return f"compaction {verb} {it}", "Raise keep_results or trigger_tokens"
+    if "summary" in origins:
+        return f"a summary replaced {it}", "Summarise later, keep more of the newest results"
+    if "ledger" in origins:
+        return f"the ledger left {it} out", "Raise max_tokens or keep_result_chars"
+    return f"compaction dropped {it}", "Keep more of the newest messages"
+
+
+def _loop(inspection: Inspection, loops: Sequence[Repeat]) -> Finding:
+    cause = f"{calls_opening(_calls(loops))} asked for {_names(loops)} again with the earlier result in full view"
+    if cut := tool_cut(loops[0].row.text):
+        cause, fix = f"{cause}; each time {cut.words}.", "Give the tool a way to fetch the part that it cuts."
+    else:
+        cause += ", and got the same."
+        fix = "More context will not help: have the result say what to do next, or stop the agent when it repeats."
+    return _finding(inspection, "loop", _persistent(loops), loops, loops[0], cause, fix)
+
+
+def _retry(inspection: Inspection, retries: Sequence[Repeat]) -> Finding:
+    blind = [repeat for repeat in retries if repeat.sight.state == "gone"]
+    first = (blind or retries)[0]
+    cause = (
+        f"{calls_opening(_calls(retries))} tried {_names(retries)} again, unchanged, after a failure. At call "
+        f"{first.index + 1} the failure, {quoted(first.row.text)}, {tense(inspection, 'was', 'be')} "
+        f"{'out of' if blind else 'in'} view."
+    )
+    fix = (
+        "Keep failures in view, as keep_facts does." if blind else "Have the error say what to change, or cap retries."
+    )
+    grave = _persistent(retries) or any(repeat.idle for repeat in blind)
+    return _finding(inspection, "loop", grave, retries, first, cause, fix)
+
+
+def _wait(inspection: Inspection, waits: Sequence[Repeat]) -> Finding:
+    """The status may yet change, so this is never more than a hint."""
+    cause = f"{calls_opening(_calls(waits))} polled {_names(waits)} and never got past {quoted(waits[0].row.text)}."
+    return _finding(inspection, "loop", False, waits, waits[0], cause, "Let the tool itself wait, with a time limit.")
+
+
+def _finding(
+    inspection: Inspection, kind: str, grave: bool, found: Sequence[Repeat], first: Repeat, cause: str, fix: str
+) -> Finding:
+    """A call that also asked for something new would have been made anyway, so it is not counted as waste."""
+    fetches, noun = {repeat.fetch for repeat in found}, "Re-reads" if kind == "reread" else "Repeats"
+    wasted = [inspection.figures[index] for index in _calls(found) if fetches.issuperset(inspection.asked(index))]
+    tokens, usd = sum(own.input_tokens for own in wasted), known_sum(own.cost_usd for own in wasted)
+    if wasted:
+        size = f" and {amount(tokens, usd)}" if tokens else ""
+        cost = f"{noun} took {len(wasted):,} of {counted(len(inspection.figures), 'call')}{size}."
+    else:
+        cost = f"{noun} took {counted(len(found), 'tool call')}, in steps that did other work too."
     return Finding(
-        kind="reread",
-        severity="problem" if stuck or len(calls) >= max(3, len(inspection.session.calls) / 5) else "hint",
-        calls=calls,
-        cause=f"{calls_opening(calls)} fetched {_names(rereads)} again after {how.format('it') if len(counts) == 1 else how}.",
+        kind=kind,
+        severity="problem" if grave else "hint",
+        calls=_calls(found),
+        cause=cause,
         cost=cost,
         fix=fix,
         evidence=Evidence(first.index, first.row),
-        tokens=tokens,
-        cost_usd=usd,
+        tokens=tokens or None,
+        cost_usd=usd if tokens else None,
     )
 
 
-def _how_lost(inspection: Inspection, repeat: _Repeat) -> tuple[str, str]:
-    """What happened to the result, with {} for its name, and the fix."""
-    sight, view = repeat.sight, inspection.session.calls[repeat.index].view
-    origins = {message.origin for message in view}
-    less = "or return less from the tool."
-    if sight.state == "cut":
-        sizes = f"cut {{}} to {sight.shown:,} of {len(repeat.row.text):,} characters"
-        if sight.quoted and "ledger" in origins:
-            return f"the ledger {sizes}", f"Raise keep_result_chars, {less}"
-        return f"compaction {sizes}", f"Keep more of each result, {less}"
-    ids = {fetch.call.id for fetch in repeat.row.fetches}
-    stubs = [result.text for message in view for result in message.results if result.id in ids]
-    if stubs:
-        offloaded = repeat.fetch.call.name == FETCH_TOOL or stubs[0].startswith(OFFLOADED)
-        return f"{{}} was {'offloaded' if offloaded else 'cleared'}", f"Raise keep_results or trigger_tokens, {less}"
-    if "summary" in origins:
-        return "a summary replaced {}", f"Summarise later or keep more of the newest results, {less}"
-    if "ledger" in origins:
-        return "the ledger left {} out", f"Raise max_tokens or keep_result_chars, {less}"
-    return "{} was dropped", f"Keep more of the newest messages, {less}"
-
-
-def _loop(inspection: Inspection, loops: Sequence[_Repeat]) -> Finding:
-    calls, first = _calls(loops), loops[0]
-    tokens, usd, cost = _spent(inspection, loops, "Repeats")
-    cut = tool_cut(first.row.text)
-    return Finding(
-        kind="loop",
-        severity="problem" if _persistent(loops) else "hint",
-        calls=calls,
-        cause=f"{calls_opening(calls)} asked for {_names(loops)} again with the earlier result in full view, and "
-        f"learned nothing new{f'; each time {cut.words}' if cut else ''}.",
-        cost=cost,
-        fix="Give the tool a way to fetch the part that it cuts."
-        if cut
-        else "More context will not help: have the result say what to do next, or stop the agent when it repeats a call.",
-        evidence=Evidence(first.index, first.row),
-        tokens=tokens,
-        cost_usd=usd,
-    )
-
-
-def _retry(inspection: Inspection, retries: Sequence[_Repeat]) -> Finding:
-    calls = _calls(retries)
-    blind = [repeat for repeat in retries if repeat.sight.state == "gone"]
-    first = (blind or retries)[0]
-    tokens, usd, cost = _spent(inspection, retries, "Retries")
-    seen = f"the failure {tense(inspection, 'had left', 'have left')} the view" if blind else "the failure was in view"
-    return Finding(
-        kind="loop",
-        severity="problem" if _persistent(retries) or any(repeat.idle for repeat in blind) else "hint",
-        calls=calls,
-        cause=f"{calls_opening(calls)} tried {_names(retries)} again, unchanged, after a failure. At call "
-        f"{first.index + 1} {seen}: {quoted(first.row.text)}.",
-        cost=cost,
-        fix="Keep failed calls in view; keep_facts lists them."
-        if blind
-        else "Have the error say what to change, or limit the retries.",
-        evidence=Evidence(first.index, first.row),
-        tokens=tokens,
-        cost_usd=usd,
-    )
-
-
-def _persistent(found: Sequence[_Repeat]) -> bool:
-    """Whether one call was repeated twice, or three calls in a row were repeats."""
+def _persistent(found: Sequence[Repeat]) -> bool:
+    """Whether one tool call was repeated twice, or three calls in a row were repeats."""
     calls = _calls(found)
-    again = Counter(
-        signature for signature, _ in {(repeat.row.signature, repeat.index) for repeat in found if repeat.idle}
-    )
-    return max(again.values(), default=0) > 1 or any(b - a == 2 for a, b in zip(calls, calls[2:], strict=False))
+    return _most_often(found) > 1 or any(b - a == 2 for a, b in zip(calls, calls[2:], strict=False))
 
 
-def _calls(found: Sequence[_Repeat]) -> tuple[int, ...]:
+def _most_often(found: Sequence[Repeat]) -> int:
+    """The most calls that idly repeated any one tool call."""
+    pairs = {(repeat.row.signature, repeat.index) for repeat in found if repeat.idle}
+    return max(Counter(signature for signature, _ in pairs).values(), default=0)
+
+
+def _calls(found: Sequence[Repeat]) -> tuple[int, ...]:
     return tuple(sorted({repeat.index for repeat in found}))
 
 
-def _names(found: Sequence[_Repeat]) -> str:
+def _names(found: Sequence[Repeat]) -> str:
     calls = {repeat.row.signature: repeat.row.fetches[0].call for repeat in found}
-    return some([named(call) if n < 4 else "" for n, call in enumerate(calls.values())], "result")
-
-
-def _spent(inspection: Inspection, found: Sequence[_Repeat], noun: str) -> tuple[int, float | None, str]:
-    """A call that also asked for something new would have been made anyway."""
-    fetches = {repeat.fetch for repeat in found}
-    wasted = [inspection.figures[index] for index in _calls(found) if fetches.issuperset(inspection.asked(index))]
-    if not wasted:
-        return 0, None, f"{noun} took {counted(len(found), 'tool call')}, in steps that did other work too."
-    tokens, usd = sum(own.input_tokens for own in wasted), known_sum(own.cost_usd for own in wasted)
-    size = f" and {amount(tokens, usd)}" if tokens else ""
-    return tokens, usd, f"{noun} took {len(wasted):,} of {counted(len(inspection.figures), 'call')}{size}."
+    return some(list(calls.values()), "result", named)
 
 
 def _stale(inspection: Inspection) -> Iterator[Fetch]:
@@ -259,7 +160,7 @@ def _stale(inspection: Inspection) -> Iterator[Fetch]:
         rows = inspection.rows(name)
         for fetch in inspection.transcript(name).fetches:
             row = rows.wanted(fetch) if fetch in fetches else None
-            if row and (_unfinished(row.text) or len(rows.by_signature[row.signature]) > 1):
+            if row and (is_status(row) or len(rows.by_signature[row.signature]) > 1):
                 yield fetch
 
 

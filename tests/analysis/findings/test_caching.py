@@ -1,0 +1,96 @@
+import pytest
+
+from tests.support.agents import document, exchanges, reading
+from tests.support.runs import found, inspected, logged, problems
+
+TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
+
+
+def edited(folder, change, model="gpt-5-mini"):
+    """A run in which `change` alters each request from the fourth on."""
+    lines = []
+    for number, (messages, reply) in enumerate(exchanges(reading("abcde"))):
+        request = {"model": model, "tools": TOOLS, "messages": messages}
+        request |= change(request) if number >= 3 else {}
+        lines.append({"request": request, "response": {"choices": [{"message": reply, "finish_reason": "stop"}]}})
+    return logged(folder, lines)
+
+
+def prompted(text):
+    return lambda request: {"messages": [{"role": "system", "content": text}, *request["messages"][1:]]}
+
+
+@pytest.mark.parametrize(
+    ("change", "severity", "words"),
+    [
+        (
+            prompted("Now: 2026-03-01 09:15\nYou look things up."),
+            "problem",
+            "timestamp changed the system prompt, “Now",
+        ),
+        (prompted("You look things over."), "hint", "the system prompt changed at “You look things over.”"),
+        (lambda _: {"tools": TOOLS[::-1]}, "problem", "reordered, with grep in place of read"),
+        (lambda _: {"tools": TOOLS[:1]}, "hint", "losing grep"),
+    ],
+)
+def test_a_break_names_the_first_change_and_its_price(tmp_path, change, severity, words):
+    run = edited(tmp_path, change)
+    (finding,) = found(run, "cache_break")
+    assert (finding.severity, finding.calls) == (severity, (3,))
+    assert words in finding.cause
+    assert finding.tokens == run.figures[2].input_tokens
+    assert finding.cost_usd == pytest.approx(finding.tokens * (0.25 - 0.025) / 1e6)
+
+
+def test_a_run_that_only_appends_breaks_nothing(tmp_path):
+    assert found(edited(tmp_path, lambda _: {}), "cache_break") == []
+
+
+def test_an_unknown_price_leaves_the_dollars_out(tmp_path):
+    (finding,) = found(edited(tmp_path, lambda _: {"tools": TOOLS[::-1]}, "home-made"), "cache_break")
+    assert finding.cost_usd is None
+    assert "$" not in finding.text
+
+
+def session_log(minutes, reads):
+    """A Claude Code session whose calls start at these minutes and read this much of 20,000 tokens from the cache."""
+    for number, (minute, read) in enumerate(zip(minutes, reads, strict=True)):
+        usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": 20_000 - read}
+        reply = {"id": f"m{number}", "model": "claude-sonnet-4-5", "usage": usage | {"output_tokens": 9}}
+        for n, (role, more) in enumerate((("user", {}), ("assistant", reply)), 2 * number):
+            yield {
+                "type": role,
+                "uuid": f"u{n}",
+                "parentUuid": f"u{n - 1}" if n else None,
+                "sessionId": "s",
+                "timestamp": f"2026-03-01T09:{minute:02}:00Z",
+                "message": {"role": role, "content": [{"type": "text", "text": f"Remark {n}."}], **more},
+            }
+
+
+def test_a_log_shows_breaks_by_usage_and_time(tmp_path):
+    run = logged(tmp_path, session_log([0, 1, 2, 20], [0, 19_900, 0, 0]))
+    causes = {finding.calls: finding.cause for finding in found(run, "cache_break")}
+    assert "system prompt or tools" in causes[2,]
+    assert "18 minutes had passed, and its entries last 5 minutes" in causes[3,]
+    assert problems(run) == []
+
+
+def test_requests_that_never_ask_for_caching_are_told_so(tmp_path):
+    messages, lines = [], []
+    for number in range(5):
+        messages = [*messages, {"role": "user", "content": document(str(number), 6000)}]
+        request = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": messages}
+        lines.append({"url": "https://api.anthropic.com/v1/messages", "request": request})
+        messages = [*messages, {"role": "assistant", "content": f"Read {number}."}]
+    (finding,) = found(logged(tmp_path, lines), "cache_break")
+    assert "asked for no caching" in finding.cause
+
+
+def test_compaction_that_saves_little_costs_more(tmp_path):
+    run = inspected(tmp_path, reading("abcdefgh"))
+    simulation = run.simulate({"policy": "ledger", "keep_result_chars": 2800})
+    (finding,) = found(simulation, "compaction_cost_more")
+    assert finding.cost_usd == pytest.approx(simulation.totals.cost_usd - run.totals.cost_usd)
+    assert "compaction rewrote the request from message 3" in found(simulation, "cache_break")[0].cause
+    assert found(run, "compaction_cost_more") == []

@@ -1,0 +1,37 @@
+"""Made-up runs, ready to inspect."""
+
+import json
+
+from sessions import load
+from sessions.analysis.findings import find
+from tests.support.agents import ANSWER, SYSTEM, USER, exchanges, step, write
+
+
+def doing(*actions, answer=ANSWER):
+    """A conversation with one step for each (tool, argument, result); a bare string is the user speaking again."""
+    messages = [SYSTEM, USER]
+    for number, action in enumerate(actions):
+        if isinstance(action, str):
+            messages += [{"role": "assistant", "content": f"Noted, {number}."}, {"role": "user", "content": action}]
+        else:
+            messages += step(number, action[1:], tool=action[0])
+    return [*messages, {"role": "assistant", "content": answer} if isinstance(answer, str) else answer]
+
+
+def inspected(folder, conversation, **settings):
+    return load(write(folder / "run.jsonl", exchanges(conversation, **settings)))
+
+
+def logged(folder, lines):
+    """From the lines of a log, each a JSON value."""
+    path = folder / "log.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    return load(path)
+
+
+def found(inspection, kind):
+    return [finding for finding in find(inspection) if finding.kind == kind]
+
+
+def problems(inspection):
+    return [finding.kind for finding in find(inspection) if finding.severity == "problem"]
