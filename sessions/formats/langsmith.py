@@ -75,7 +75,7 @@ def _runs(record: Any, parent: Any = None) -> Iterator[Json]:
         if isinstance(node, list):
             yield from _runs(node)
         elif isinstance(node, dict):
-            if node.keys() & {"run_type", "dotted_order", "outputs"}:
+            if node.keys() & {"run_type", "dotted_order", "outputs", "end_time"}:
                 yield node | {"parent_run_id": node.get("parent_run_id") or parent}
             for key in ("post", "patch", "runs", "child_runs"):
                 yield from _runs(node.get(key), node.get("id"))

@@ -66,7 +66,7 @@ class SweAgentReader(DocumentReader):
             previous = step.get("messages")
             view = self._view(sent) if sent else known.view if known else self._next_view(history, turn)
             reply = known.reply if known else tuple(self.store.view(_reply(step)))
-            conversation.call(view, reply, unsent=known.unsent if known else ())
+            conversation.call(view, reply, view_missing=not view, unsent=known.unsent if known else ())
 
     def _view(self, messages: list[Json]) -> View:
         transcript = Transcript(self.store)

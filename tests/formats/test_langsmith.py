@@ -72,7 +72,8 @@ def test_a_wrapped_client_inside_a_chat_model_is_one_call(tmp_path):
 
 def test_failed_unfinished_and_hidden_runs(tmp_path):
     hidden = post("c", 3) | {"inputs": {}, "prompt_tokens": 70, "completion_tokens": 2}
-    failed, blind, unfinished = loaded(tmp_path, POSTS[0] | {"error": "RateLimitError"}, POSTS[1], hidden).calls
+    failure = {"id": "a", "error": "RateLimitError", "end_time": "2026-03-01T10:00:03"}
+    failed, blind, unfinished = loaded(tmp_path, POSTS[0], failure, POSTS[1], hidden).calls
     assert failed.error == "RateLimitError" and not failed.pending and unfinished.pending
     assert blind.view_missing and blind.usage.input_tokens == 70
 
