@@ -12,7 +12,7 @@ from inspector.text import one_line
 from sessions.analysis.compare import Comparison, Side, change, compare
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.masking import Masker
-from sessions.analysis.report import totals_data
+from sessions.analysis.totals import totals_data
 from sessions.metering.prices import Pricing
 
 

@@ -11,6 +11,7 @@ from inspector.cli.options import json_option, pricing_options
 from inspector.cli.viewing import print_json, print_lines
 from inspector.text import one_line, printable
 from sessions.analysis.overview import Overview, overviews
+from sessions.analysis.totals import totals_data
 from sessions.errors import TraceError
 from sessions.formats.listing import Found, find_runs
 from sessions.formats.loader import ForeignFileError
@@ -61,8 +62,6 @@ def _tell(message: str | TraceError) -> None:
 
 
 def _data(overview: Overview) -> dict[str, object]:
-    from sessions.analysis.report import totals_data
-
     return {
         "path": str(overview.path),
         "format": overview.format,

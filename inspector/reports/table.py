@@ -54,7 +54,7 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
         yield from _beside_recording(inspection)
     else:
         yield paragraph(summary(inspection.totals, session.run.stand_in), "total: ")
-    yield from (style(paragraph(note), dim=True) for note in _notes(inspection))
+    yield from (style(paragraph(note), dim=True) for note in notes(inspection))
     for finding in find(inspection):
         heading = f"{finding.severity}: {finding.kind}"
         yield "\n" + style(heading, fg="red" if finding.severity == "problem" else "yellow", bold=True)
@@ -69,10 +69,12 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
 
 def summary(totals: Totals, stand_in: bool = False) -> str:
     source = "counted by the stand-in" if stand_in and totals.source == "reported" else totals.source
+    unreported = totals.reported and totals.reported.cache_read_tokens is None and not totals.cache_read_tokens
+    cached = "" if unreported else f"{totals.cache_read_tokens:,} cached, "
     reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
     return (
         f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens ({source}; "
-        f"{totals.cache_read_tokens:,} cached, peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
+        f"{cached}peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
         f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
     )
 
@@ -108,8 +110,8 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
                 "?" if call.view_missing else str(len(call.view)),
                 str(tally.cut or ""),
                 str(tally.gone or ""),
-                f"{_MARKS[figures.source]}{figures.input_tokens:,}",
-                f"{figures.cache_read_tokens:,}",
+                "?" if figures.input_unknown else f"{_MARKS[figures.source]}{figures.input_tokens:,}",
+                "?" if call.usage and call.usage.cache_read_tokens is None else f"{figures.cache_read_tokens:,}",
                 "?" if figures.output_tokens is None else f"{figures.output_tokens:,}",
                 dollars(figures.cost_usd, figures.cost_is_floor),
                 *(states[index] for states in watched),
@@ -157,10 +159,10 @@ def _beside_recording(simulation: Simulation) -> Iterator[str]:
     yield ""
 
 
-def _notes(inspection: Inspection) -> Iterator[str]:
+def notes(inspection: Inspection) -> Iterator[str]:
     session, sources = inspection.session, {figures.source for figures in inspection.figures}
-    if legend := [f"{mark} {source}" for source, mark in _MARKS.items() if mark and source in sources]:
-        yield f"Input marked {' or '.join(legend)} was not reported by the provider; its cached share is the best case."
+    if legend := [f"{mark} is {source}" for source, mark in _MARKS.items() if mark and source in sources]:
+        yield f"{', '.join(legend)}: not reported by a provider, and priced with the best-case cache."
     if inspection.rereads:
         yield "↺ fetches again a result that the recording had cut or dropped."
     if isinstance(inspection, Simulation):
@@ -169,7 +171,15 @@ def _notes(inspection: Inspection) -> Iterator[str]:
             yield f"These settings keep in view what {call_numbers(inspection.needless)} fetched again."
         yield from inspection.caveats
     if any(figures.cost_usd is None for figures in inspection.figures):
-        yield "A model here has no known price; give one with --price MODEL=INPUT,OUTPUT."
+        named = all(call.model for call in session.calls)
+        yield (
+            "A model here has no known price; give it with --price."
+            if named
+            else "Name the model with --model to price it."
+        )
+    if (whole := session.usage) and whole.input_tokens:
+        cost = "" if whole.cost_usd is None else f", cost {dollars(whole.cost_usd)}"
+        yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
     if session.run.stand_in:
         yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
     if not session.exact:

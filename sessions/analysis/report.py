@@ -7,8 +7,7 @@ from msgspec.structs import asdict
 
 from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
-from sessions.analysis.totals import Totals
-from sessions.model import Usage
+from sessions.analysis.totals import totals_data, usage_data, usd_data
 
 
 def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, Any]:
@@ -30,7 +29,7 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
                 "severity": finding.severity,
                 "calls": [index + 1 for index in finding.calls],
                 "text": finding.text,
-                "cost_usd": _usd(finding.cost_usd),
+                "cost_usd": usd_data(finding.cost_usd),
             }
             for finding in find(inspection)
         ],
@@ -48,11 +47,6 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
             "caveats": inspection.caveats,
         }
     return data
-
-
-def totals_data(totals: Totals) -> dict[str, Any]:
-    costs = {"cost_usd": _usd(totals.cost_usd), "modelled_cost_usd": _usd(totals.modelled_cost_usd)}
-    return asdict(totals) | costs | {"reported": _usage(totals.reported)}
 
 
 def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any]:
@@ -73,24 +67,9 @@ def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[s
         "source": figures.source,
         "window": figures.window,
         "composition": asdict(figures.composition),
-        "reported": _usage(call.usage),
+        "reported": usage_data(call.usage),
         "modelled_cache_read_tokens": figures.modelled_cache_read_tokens,
-        "cost_usd": _usd(figures.cost_usd),
+        "cost_usd": usd_data(figures.cost_usd),
         "next": [fetch.call.name for fetch in inspection.asked(index)],
         "watch": {phrase: states[index] for phrase, states in watched.items()},
     }
-
-
-def _usage(usage: Usage | None) -> dict[str, int | None] | None:
-    if usage is None:
-        return None
-    return {
-        "input_tokens": usage.input_tokens,
-        "cache_read_tokens": usage.cache_read_tokens,
-        "cache_write_tokens": usage.cache_write_tokens,
-        "output_tokens": usage.output_tokens,
-    }
-
-
-def _usd(cost: float | None) -> float | None:
-    return cost and round(cost, 9)

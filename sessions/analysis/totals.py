@@ -1,8 +1,10 @@
 """A run's figures, added up."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from sessions.metering.figures import Figures, Source
 from sessions.model import Session, Usage, total_usage
@@ -53,3 +55,23 @@ def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_
 def _total(costs: Sequence[float | None]) -> float | None:
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known or not costs else None
+
+
+def totals_data(totals: Totals) -> dict[str, Any]:
+    costs = {"cost_usd": usd_data(totals.cost_usd), "modelled_cost_usd": usd_data(totals.modelled_cost_usd)}
+    return asdict(totals) | costs | {"reported": usage_data(totals.reported)}
+
+
+def usage_data(usage: Usage | None) -> dict[str, int | None] | None:
+    if usage is None:
+        return None
+    return {
+        "input_tokens": usage.input_tokens,
+        "cache_read_tokens": usage.cache_read_tokens,
+        "cache_write_tokens": usage.cache_write_tokens,
+        "output_tokens": usage.output_tokens,
+    }
+
+
+def usd_data(cost: float | None) -> float | None:
+    return cost and round(cost, 9)

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.table import _notes as notes
 from inspector.reports.table import next_step
+from inspector.reports.table import notes as notes
 from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
