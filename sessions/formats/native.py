@@ -12,14 +12,13 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY, Chain
 from sessions.errors import TraceError
 from sessions.formats.native_saved import SavedCalls, build
-from sessions.formats.native_store import Change, Reference, Store, members
+from sessions.formats.native_store import LOST, Change, Reference, Store, members
 from sessions.formats.reader import Reader
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, Message, Rope, Run, Session, ToolRun, View
 from sessions.providers import Decoder
 
 NEWEST_VERSION = 1
-LOST = "[this message is missing from the trace]"
 UNANSWERED = "The run ended before the reply did."
 
 _VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
@@ -56,7 +55,8 @@ class Sent(Struct):
 class Stream:
     """The records of one writer, whose ids mean nothing to the others."""
 
-    def __init__(self) -> None:
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
         self.store = Store()
         self.saved = SavedCalls(self.store)
         self.waiting: dict[int, Sent] = {}
@@ -67,7 +67,9 @@ class Stream:
         body = convert(record["body"], dict[str, Any])
         for name, id in record.get("fields", {}).items():
             if id not in self._fields:
-                self._fields[id] = loads(self.store[id])
+                self._fields[id] = loads(self.store[id]) if id in self.store else None
+                if id not in self.store:
+                    self._warnings.append(f"the field {name!r} of some requests is missing from the trace")
             body[name] = self._fields[id]
         return body
 
@@ -83,7 +85,7 @@ class NativeReader(Reader):
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
         self._decoder = Decoder()
-        self._streams: defaultdict[str, Stream] = defaultdict(Stream)
+        self._streams: defaultdict[str, Stream] = defaultdict(lambda: Stream(self.warnings))
         self._calls: list[Call] = []
         self._ledgers: dict[bytes | None, Message] = {}
         self._views: dict[View, View] = {}

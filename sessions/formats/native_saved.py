@@ -7,12 +7,14 @@ import msgspec
 from msgspec.structs import fields, replace
 
 from sessions.chain import EMPTY, Chain
-from sessions.formats.native_store import Store, members
+from sessions.formats.native_store import LOST, Store, members
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult, View
 from sessions.providers import APIS
 
 S = TypeVar("S", bound=msgspec.Struct)
+
+_LOST = Message("user", (Text(LOST),))
 
 
 def parts_in(api: str, raw: bytes, tools: list[str]) -> tuple[Part, ...]:
@@ -76,6 +78,8 @@ class SavedCalls:
         return self._texts[id]
 
     def _message(self, id: int) -> Message:
+        if id not in self._store:
+            return _LOST
         if id not in self._messages:
             saved = members(self._store[id])
             raw = saved.pop("raw", None)

@@ -15,6 +15,8 @@ MAX_LIST = 1 << 20
 """Limits on what edits and references may unpack to, in characters and in messages."""
 _MAX_LOST = 10_000
 
+LOST = "[this message is missing from the trace]"
+
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 Path = tuple[str | int, ...]
@@ -98,8 +100,10 @@ class Store:
         return ids
 
     def _slice(self, ids: Chain[int], part: Slice) -> Chain[int]:
-        if part.request not in self._lists or not 0 <= part.start <= part.stop <= self._lists[part.request].size:
-            raise ValueError(f"it continues request {part.request}, which is missing")
+        if part.request not in self._lists and 0 <= part.stop - part.start <= _MAX_LOST:
+            return ids.plus([0] * (part.stop - part.start))  # no value has this id, so they read as missing
+        if not 0 <= part.start <= part.stop <= self._lists[part.request].size:
+            raise ValueError(f"request {part.request} has no messages {part.start} to {part.stop}")
         source = self._lists[part.request].first(part.stop)
         return ids.plus(source.since(part.start)) if ids.size or part.start else source
 

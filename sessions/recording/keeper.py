@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Any
 
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _GRACE = 2.0
 """Seconds that processes get to end before the next, firmer, request."""
 
@@ -62,10 +62,14 @@ class Family:
                 return
 
 
+def _ask_linux(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
 def main(orders: dict[str, Any], command: list[str]) -> int:
     """`orders["lifeline"]` is a pipe that closes when ctxinspect wants the run stopped, or dies."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _ask_linux(_PR_SET_CHILD_SUBREAPER, 1)
     woken, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker)
@@ -73,7 +77,12 @@ def main(orders: dict[str, Any], command: list[str]) -> int:
         if number == signal.SIGCHLD or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda *_: None)
     try:
-        child = subprocess.Popen(command, env=os.environ | orders["environment"], start_new_session=orders["detached"])
+        child = subprocess.Popen(
+            command,
+            env=os.environ | orders["environment"],
+            start_new_session=orders["detached"],
+            preexec_fn=lambda: _ask_linux(_PR_SET_PDEATHSIG, signal.SIGKILL),
+        )
     except OSError as error:
         print(f"ctxinspect: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
         return 126
@@ -91,8 +100,9 @@ def main(orders: dict[str, Any], command: list[str]) -> int:
         child.send_signal(signal.SIGINT)
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE)
-    elif child.returncode >= 0:
-        family.gone_within(_GRACE)
+    elif child.returncode >= 0 and not family.gone_within(_GRACE):
+        with contextlib.suppress(OSError):
+            print("ctxinspect: ending the processes that the command left running", file=sys.stderr, flush=True)
     family.end()
     status = child.wait()
     return 128 - status if status < 0 else status

@@ -153,7 +153,7 @@ def _tap_requests(requests: Any, writer: Writer) -> None:
     def watch(response: Any, exchange: Exchange) -> None:
         """`content`, `iter_lines` and the rest read through `raw.stream`; some event parsers call `raw.read`."""
         raw, streaming = response.raw, []
-        stream, read, close = raw.stream, raw.read, raw.close
+        stream, read, close = raw.stream, raw.read, response.close
 
         def copied_stream(*args: Any, **kwargs: Any) -> Iterator[bytes]:
             streaming.append(True)
@@ -172,7 +172,7 @@ def _tap_requests(requests: Any, writer: Writer) -> None:
             close()
 
         exchange.status = response.status_code
-        raw.stream, raw.read, raw.close = copied_stream, copied_read, finishing_close
+        raw.stream, raw.read, response.close = copied_stream, copied_read, finishing_close
         weakref.finalize(raw, exchange.finish)
 
     @functools.wraps(send)

@@ -87,7 +87,12 @@ class Writer:
     def _append(self, lines: str) -> bool:
         lost, self._lost = self._lost, 0
         try:
-            append(self.path, line("lost", {"count": lost, "cause": str(self.failure)}) + lines if lost else lines)
+            append(
+                self.path,
+                line("lost", {"count": lost, "cause": self.failure and self.failure.strerror}) + lines
+                if lost
+                else lines,
+            )
         except OSError as error:
             self.failure, self._lost = OSError(error.errno, error.strerror), self._lost + lost + 1
             return False
