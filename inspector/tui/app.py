@@ -1,0 +1,161 @@
+"""The app. It only wires the parts together."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from inspector.text import printable
+from inspector.tui.analyst import Live, Trace
+from inspector.tui.background import Failed
+from inspector.tui.inspector import Inspector
+from inspector.tui.keys import KEYS
+from inspector.tui.panes import PANES
+from inspector.tui.theme import DARK, THEMES
+from sessions.errors import InputError
+
+if TYPE_CHECKING:
+    from sessions.metering.prices import Pricing
+
+
+class BaseApp(App[None]):
+    """The themes, the palette and the telling of errors, for any app with an `Inspector` in it."""
+
+    TITLE = "ctxinspect"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "quit", "Quit", id="quit"),
+        Binding("ctrl+c", "quit", "Quit", priority=True),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = DARK
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """Textual's own are left out: its screenshot would not mask secrets."""
+        for inspector in screen.query(Inspector):
+            for name, pane in PANES.items():
+                yield SystemCommand(f"Show {pane.label}", pane.about, partial(inspector.action_pane, name))
+            for key in (key for group in KEYS.values() for key in group if not key.action.startswith("pane")):
+                yield SystemCommand(
+                    key.help, f"key: {key.shown}".replace("[", "\\["), partial(inspector.run_action, key.action)
+                )
+        yield SystemCommand("Quit", "key: q", self.exit)
+
+    def on_failed(self, message: Failed) -> None:
+        error = message.error
+        text = str(error) if isinstance(error, InputError) else f"A fault in ctxinspect: {error!r:.300}"
+        self.notify(printable(text), severity="error", timeout=15, markup=False)
+
+
+class TraceScreen(Screen[None]):
+    def __init__(self, inspector: Inspector) -> None:
+        super().__init__()
+        self.inspector = inspector
+
+    def compose(self) -> ComposeResult:
+        yield self.inspector
+
+
+class InspectorApp(BaseApp):
+    def __init__(self, trace: Trace, changes: Mapping[str, Any] | None = None, watch: Sequence[str] = ()) -> None:
+        """A trace whose path is a folder, or empty, opens the picker."""
+        super().__init__()
+        self._named, self._changes, self._watch = trace, changes, watch
+        self.inspector: Inspector | None = None
+        self.refusal: InputError | None = None
+        """Why the trace that the app was started on cannot be read."""
+        self.reruns: list[Trace] = []
+
+    def on_mount(self) -> None:
+        trace = self._named
+        if trace.path and not os.path.isdir(trace.path):
+            return self._open(trace)
+        from inspector.tui.picker import Picker
+
+        def choose(path: str) -> None:
+            self._open(Trace(path, trace.follow, pricing=trace.pricing))
+
+        self.push_screen(Picker("ctxinspect · open a trace", choose, trace.pricing, trace.path, home=True))
+
+    def _open(self, trace: Trace) -> None:
+        """The settings from the command line apply to the first trace only; watches carry over."""
+        before = self.inspector
+        self.inspector = Inspector(
+            trace, None if before else self._changes, before.state.watches if before else self._watch
+        )
+        if isinstance(self.screen, TraceScreen):
+            self.switch_screen(TraceScreen(self.inspector))
+        else:
+            self.push_screen(TraceScreen(self.inspector))
+
+    def on_inspector_switch(self, message: Inspector.Switch) -> None:
+        self.reruns += [message.trace] * bool(message.trace.live)
+        self._open(message.trace)
+
+    def on_failed(self, message: Failed) -> None:
+        inspector = self.inspector
+        if not (isinstance(message.error, InputError) and inspector and not inspector.state.snapshot.recorded):
+            return
+        if inspector.trace is self._named and not inspector.trace.live:
+            self.refusal = message.error
+            self.exit()
+        elif not inspector.trace.live:
+            self.call_later(inspector.action_dialog, "open_trace")
+
+
+def run_app(
+    path: str | None,
+    *,
+    follow: bool = False,
+    live: Live | None = None,
+    changes: Mapping[str, Any] | None = None,
+    watch: Sequence[str] = (),
+    pricing: Pricing | None = None,
+) -> None:
+    """Show a trace, or the picker for a folder or `None`. Raises `InputError` if the trace cannot be read."""
+    loader = None
+    if watch:
+        from sessions.analysis.watch import pattern
+
+        for phrase in watch:
+            pattern(phrase)
+    if path == "-":
+        from sessions.formats import Loader
+
+        loader = Loader(path, follow=False)
+    if not os.isatty(0):
+        os.dup2(1, 0)  # keys come from the terminal that we draw on
+    favour_keys()
+    app = InspectorApp(Trace(path or "", follow, live, pricing, loader), changes, watch)
+    try:
+        app.run()
+    finally:
+        for running in (live, *(trace.live for trace in app.reruns)):
+            if running:
+                running.stop()
+        for trace in app.reruns:
+            while trace.live and trace.live.running:
+                time.sleep(0.02)
+            print(f"Rerun:  {printable(trace.path)}", file=sys.stderr)
+    if app.refusal:
+        raise app.refusal
+    if app.return_code:
+        sys.exit(app.return_code)
+
+
+def favour_keys() -> None:
+    """Let the screen take the interpreter from the analysis at once, and make long collector pauses rare."""
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(20_000, 10, 1000)

@@ -1,0 +1,151 @@
+"""The single lines around the panes: what the run is, what to know about it, and which keys apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.text import one_line
+from inspector.tui.keys import KEYS
+from inspector.tui.panes import PANES
+from inspector.tui.spans import GAP, Line, Span, joined, width_of
+from inspector.tui.state import Actions, State
+from sessions.words import counted, dollars
+
+if TYPE_CHECKING:
+    from inspector.tui.inspector import Inspector
+    from sessions.analysis.inspection import Inspection
+
+Hint = tuple[str, str, Callable[[], object] | None]
+"""A key, what it does, and the same for a click."""
+
+
+def title(state: State, path: str, width: int) -> Line:
+    session, run = state.snapshot.session, state.inspection
+    badge = [GAP, *_activity(state), Span(" SIMULATED ", "bold paper on made")]
+    if not state.simulated:
+        badge[-1] = Span(" RECORDED ", "bold paper on accent")
+    command = [Path(word).name or word for word in session.run.command] if session else []
+    name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
+    parts: list[Line] = [[Span(f" {one_line(name, max(16, width // 4))}", "bold")]]
+    if run and run.session.calls:
+        totals, call = run.totals, run.session.calls[state.call]
+        cost = dollars(totals.cost_usd, totals.cost_is_floor)
+        parts += [
+            [Span(counted(totals.calls, "call"))],
+            [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")],
+            [Span("cost unknown", "warn") if totals.cost_usd is None else Span(cost)],
+            [Span(one_line(call.model, 40), "dim")] if call.model else [],
+        ]
+    return [*joined(parts, width - width_of(badge)), *badge]
+
+
+def _activity(state: State) -> Line:
+    snapshot = state.snapshot
+    if snapshot.progress < 1 and not (snapshot.following and not snapshot.progress):
+        return [Span(f"loading {snapshot.progress:.0%} ", "warn")]
+    if state.playing:
+        return [Span("▶ playing ", "good")]
+    return [Span("● live ", "bold good")] if snapshot.following else []
+
+
+def notices(state: State, actions: Actions, width: int) -> Line:
+    """The most important first, since those that do not fit are left to the About pane."""
+    run, parts = state.inspection, list[Line]()
+    if not run:
+        return []
+    session = run.session
+
+    def add(text: str, ink: str, pane: str = "about") -> None:
+        parts.append([Span(text, ink, partial(actions.change, pane=pane))])
+
+    if session.warnings:
+        add(f"! {counted(len(session.warnings), 'warning')} (i)", "bold warn")
+    if state.simulated:
+        add("the model's actions are held as recorded", "made")
+    elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
+        add(*_outcome(run))
+    if session.run.exit_status:
+        add(f"exit status {session.run.exit_status} (o)", "warn", "output")
+    if session.run.stand_in:
+        add("stand-in model: counted, not billed", "dim")
+    if not session.exact:
+        add("rebuilt from a log, not exact (i)", "warn")
+    if problems := state.details and sum(finding.severity == "problem" for finding in state.details.findings):
+        add(f"{counted(problems, 'problem')} (f)", "bad", "findings")
+    if state.snapshot.watches:
+        add("watching " + ", ".join(f"“{one_line(phrase, 30)}”" for phrase in state.snapshot.watches), "dim", "facts")
+    return [Span(" "), *joined(parts, width - 2)]
+
+
+def _outcome(run: Inspection) -> tuple[str, str]:
+    if run.answer is not None:
+        return "✓ answered", "good"
+    return f"✗ no answer: {run.session.run.outcome}".removesuffix(": "), "bad"
+
+
+def absence(state: State) -> str:
+    """Why there are no calls to list."""
+    snapshot = state.snapshot
+    if snapshot.following:
+        return "Waiting for the first model call…"
+    if not snapshot.recorded:
+        return "Reading…"
+    if snapshot.recorded.session.run.command:
+        return "NO MODEL CALL WAS RECORDED. The script's output is below; quit to see the likely causes."
+    return "This trace holds no model call."
+
+
+def tabs(state: State, actions: Actions, width: int) -> Line:
+    """If they do not all fit, those around the current one are shown."""
+    labels, current = {name: pane.label for name, pane in PANES.items()}, state.pane
+    pad = " " if sum(len(label) + 2 for label in labels.values()) < width else ""
+    line = [
+        Span(f"{pad}{label} " if name != current else f" {label} ", ink, partial(actions.change, pane=name))
+        for name, label in labels.items()
+        for ink in ["bold paper on accent" if name == current else "dim"]
+    ]
+    here, start = list(labels).index(current), 0
+    if not pad and here + 1 < len(line):
+        line[here + 1] = line[here + 1]._replace(text=f" {line[here + 1].text}")
+    while start < here and width_of(line[start : here + 2]) > width - 2:
+        start += 1
+    return [Span("…" if start else " ", "dim"), *line[start:]]
+
+
+def footer(inspector: Inspector, width: int) -> Line:
+    """The keys that matter most where the user is."""
+    state, hints = inspector.state, [("↑↓", "call"), ("tab", "pane"), ("enter", "go in")]
+    if inspector.side.controls.has_focus:
+        hints = [("←→", "change"), ("enter", "edit"), ("esc", "back"), ("t", "flip"), ("r", "reset"), ("T", "tune")]
+    elif inspector.detail.has_focus:
+        hints = [("enter", "open"), ("←→", "call"), ("tab", "pane"), ("esc", "back")]
+        hints += [("-", "zoom out"), ("+", "in")] * (state.pane == "map") + [("z", "enlarge"), ("y", "copy")]
+    if inspector.detail.sought:
+        hints.insert(1, ("n", "next match"))
+    hints += [("s", "settings")] * (not inspector.side.controls.has_focus)
+    hints += [("t", "recorded" if state.simulated else "simulated"), ("r", "reset")] * bool(state.changes)
+    hints += [("f", "findings"), ("m", "map"), ("/", "search"), ("w", "watch"), ("T", "tune"), ("space", "play")]
+    hints += [("c", "compare"), ("e", "export")]
+    actions = {
+        key.shown: partial(inspector.call_later, inspector.run_action, key.action)
+        for group in KEYS.values()
+        for key in group
+    }
+    unique = {key: meaning for key, meaning in reversed(hints)}
+    line = [(key, unique[key], actions.get(key)) for key in dict(hints)]
+    return key_line(line, [("?", "help", actions["?"]), ("q", "quit", inspector.app.exit)], width)
+
+
+def key_line(hints: Sequence[Hint], last: Sequence[Hint], width: int) -> Line:
+    """As many of the hints as fit before the last ones, which are always there."""
+    gap = Span("  ")
+    end = [GAP, *joined(list(map(_hint, last)), width, gap), Span(" ")]
+    return [Span(" "), *joined(list(map(_hint, hints)), width - width_of(end) - 2, gap), *end]
+
+
+def _hint(hint: Hint) -> Line:
+    key, meaning, click = hint
+    return [Span(key, "bold accent", click), Span(f" {meaning}", "dim", click)]

@@ -1,0 +1,39 @@
+"""The help sheet."""
+
+from collections.abc import Iterable, Iterator
+
+from inspector.tui.keys import KEYS, MOVING
+from inspector.tui.page import Block, Page, heading
+from inspector.tui.panes import PANES
+from inspector.tui.sheets import Sheet
+from inspector.tui.spans import Span
+
+MARKS = (
+    ("█ ▒", "In a call's bar: fresh input, and input read from the cache"),
+    ("█ ▒ ·", "For a result: whole, cut, or gone from that call"),
+    ("↺", "Fetched again what had been cut or dropped"),
+    ("░", "Text that the model did not see"),
+    ("✂", "Cut by the tool, before any compaction"),
+    ("● ◐ ○", "A watched phrase: seen, cut from its result, or gone"),
+    ("= ~", "Tokens counted, or estimated; unmarked ones were reported"),
+    ("≥", "A cost that is only a lower bound"),
+)
+
+
+class Help(Sheet):
+    heading, columns = "Help", 100
+
+    def page(self, width: int) -> Page:
+        groups: dict[str, Iterable[tuple[str, str]]] = {
+            "Moving": MOVING,
+            **{title: [(key.shown, key.help) for key in keys] for title, keys in KEYS.items()},
+            "What the panes show": [(pane.label, pane.about) for pane in PANES.values()],
+            "Marks": MARKS,
+        }
+        return Page.of([block for title, rows in groups.items() for block in _group(title, rows)])
+
+
+def _group(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[Block]:
+    for n, (key, text) in enumerate(rows):
+        above = () if n else heading(title, first=title == "Moving")
+        yield Block([Span(f"{key:>10}  ", "bold accent"), Span(text)], above=above)

@@ -1,0 +1,76 @@
+"""The one table of keys. The bindings, the help and the command palette are all made from it."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Key(NamedTuple):
+    keys: str
+    shown: str
+    action: str
+    help: str
+
+
+KEYS = {
+    "Calls": (
+        Key("right_square_bracket", "]", "step(1)", "Next call, from anywhere"),
+        Key("left_square_bracket", "[", "step(-1)", "Previous call, from anywhere"),
+        Key("greater_than_sign", ">", "compaction(1)", "Next compaction"),
+        Key("less_than_sign", "<", "compaction(-1)", "Previous compaction"),
+        Key("space", "space", "play", "Play or pause"),
+        Key("h", "h", "dialog('threads')", "Switch thread"),
+    ),
+    "Panes": (
+        Key("tab", "tab", "cycle(1)", "Next pane"),
+        Key("shift+tab", "shift+tab", "cycle(-1)", "Previous pane"),
+        Key("m", "m", "pane('map')", "Map of every result against every call"),
+        Key("f", "f", "pane('findings')", "Findings"),
+        Key("o", "o", "pane('output')", "The script's output"),
+        Key("i", "i", "pane('about')", "About this trace: warnings, limits, figures"),
+        Key("z", "z", "enlarge", "Enlarge the pane, or restore it"),
+        Key("minus", "-", "zoom(True)", "Zoom the map out"),
+        Key("plus,equals_sign", "+", "zoom(False)", "Zoom the map in"),
+    ),
+    "Find": (
+        Key("slash", "/", "dialog('search')", "Search"),
+        Key("n", "n", "find(True)", "Next match"),
+        Key("N", "N", "find(False)", "Previous match"),
+        Key("w", "w", "dialog('watch')", "Watch a phrase, or stop watching it"),
+    ),
+    "Simulate": (
+        Key("s", "s", "settings", "Compaction settings"),
+        Key("t", "t", "flip", "Flip between recorded and simulated"),
+        Key("r", "r", "reset", "Reset to the recorded settings"),
+        Key("T", "T", "dialog('tune')", "Tune: find the cheapest settings that keep the facts"),
+        Key("R", "R", "dialog('rerun')", "Rerun the script with these settings"),
+        Key("c", "c", "dialog('compare')", "Compare with the simulation or another trace"),
+    ),
+    "Share": (
+        Key("y", "y", "copy", "Copy the text under the cursor"),
+        Key("e", "e", "dialog('export')", "Export this view or a picture, with secrets masked"),
+    ),
+    "App": (
+        Key("O", "O", "dialog('open_trace')", "Open another trace"),
+        Key("d", "d", "theme", "Dark or light"),
+        Key("question_mark", "?", "dialog('help')", "Help"),
+    ),
+}
+
+MOVING = (
+    ("↑ ↓ j k", "Move; also the page keys, and g and G for first and last"),
+    ("← →", "Change pane; in a pane, the call; in the settings, a value"),
+    ("enter", "Go into the pane, open or fold a line, follow a finding"),
+    ("esc", "Back to the calls"),
+    ("ctrl+p", "Command palette"),
+    ("q", "Quit"),
+)
+
+
+def bindings() -> list[BindingType]:
+    return [
+        *(Binding(key.keys, key.action, key.help, id=key.action) for group in KEYS.values() for key in group),
+        Binding("left", "sideways(-1)", "Left", id="left"),
+        Binding("right", "sideways(1)", "Right", id="right"),
+        Binding("escape", "back", "Back", id="back"),
+    ]

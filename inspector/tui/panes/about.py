@@ -1,0 +1,88 @@
+"""What the trace is, what it lacks, and where each figure comes from."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from inspector.reports.table import summary
+from inspector.tui.page import Block, Page, Passage, heading
+from inspector.tui.panes.scene import Scene
+from sessions.analysis.inspection import Simulation
+from sessions.words import call_numbers, counted, dollars, listed
+
+_SOURCES = {
+    "reported": "reported by the provider",
+    "counted": "counted with the model's own tokenizer (marked =)",
+    "estimated": "estimated, since the model's tokenizer is not public (marked ~)",
+}
+
+
+def page(scene: Scene) -> Page:
+    run = scene.run
+    sections: list[tuple[str, str, Iterable[str]]] = [
+        ("Warnings", "warn", run.session.warnings),
+        ("This simulation", "made", _simulation(run) if isinstance(run, Simulation) else ()),
+        ("This trace", "", _trace(scene)),
+        ("Not recorded", "warn", run.session.limits),
+        ("Figures", "", _figures(scene) if run.session.calls else ()),
+    ]
+    blocks: list[Block] = []
+    for title, ink, texts in sections:
+        for n, text in enumerate(texts):
+            blocks.append(Block(brief=[Passage(text, ink)], above=() if n else heading(title, first=not blocks)))
+    return Page.of(blocks)
+
+
+def _trace(scene: Scene) -> Iterator[str]:
+    session, detected = scene.run.session, scene.state.snapshot.detected
+    yield f"{session.path}, in the {session.format} format." if session.format else f"{session.path} is still empty."
+    yield (
+        "The messages are as they were sent."
+        if session.exact
+        else "The messages are rebuilt from a log, so they are not exact."
+    )
+    if session.run.stand_in:
+        yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
+    if len(session.threads) > 1:
+        yield f"It has {len(session.threads):,} threads; h switches between them. Totals cover them all."
+    if detected:
+        yield f"Recorded settings: {' '.join(detected.settings.flags())} ({detected.summary})."
+
+
+def _simulation(run: Simulation) -> Iterator[str]:
+    yield " ".join(run.settings.flags(run.detected.settings))
+    yield (
+        "Each request is built again under these settings while the model's actions are held as recorded. "
+        "The cache is assumed to work at its best, and the panel prices the recording the same way."
+    )
+    if run.needless:
+        yield f"These settings keep in view what {call_numbers(run.needless)} fetched again, so those are needless."
+    if run.stale:
+        yield f"{counted(len(run.stale), 'reused result')} would differ from what the tool really returned."
+    yield from run.caveats
+
+
+def _figures(scene: Scene) -> Iterator[str]:
+    run, recorded = scene.run, scene.run.recorded
+    yield f"In all: {summary(run.totals)}."
+    for source, calls in Counter(figures.source for figures in run.figures).items():
+        yield f"The input of {counted(calls, 'call')} is {_SOURCES[source]}."
+    yield "Single messages and the kinds of context are always counted or estimated here; no provider reports them."
+    unpriced = {
+        call.model or "a model with no name"
+        for call, own in zip(run.session.calls, run.figures, strict=True)
+        if own.cost_usd is None
+    }
+    if unpriced:
+        yield f"No price is known for {listed(sorted(unpriced))}. Give one with --price MODEL=INPUT,OUTPUT."
+    if run.totals.cost_is_floor and run.totals.cost_usd is not None:
+        yield "A cost marked ≥ is a lower bound: some call has no price, or only a placeholder for its output."
+    details = scene.state.snapshot.details.get(recorded)
+    if details and (fit := details.cache_fit):
+        yield (
+            f"The cache model predicts {fit.modelled_tokens:,} cached tokens where {fit.reported_tokens:,} were reported, "
+            f"and is within 5% of the input on {fit.close:,} of {counted(fit.calls, 'call')}."
+        )
+    elif details:
+        yield "No cache reads were reported, so the cached share is the best case under the provider's rules."
+    if dollars(recorded.totals.modelled_cost_usd) != dollars(recorded.totals.cost_usd):
+        yield f"With the best-case cache, as in the panel, the recording costs {dollars(recorded.totals.modelled_cost_usd)}."

@@ -1,0 +1,92 @@
+"""Messages and results as blocks, for the panes that list them."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.text import one_line
+from inspector.tui.page import Block, Passage
+from inspector.tui.panes.scene import Scene
+from inspector.tui.spans import GAP, Line, Span
+from sessions.analysis.markers import tool_cut
+from sessions.analysis.rows import Row, describe
+from sessions.analysis.visibility import Sight
+from sessions.model import Message, Opaque, Part, Rope, ToolCall, ToolResult
+from sessions.words import call_numbers, counted
+
+SIGHTS = {"whole": ("█", "good"), "cut": ("▒", "warn"), "gone": ("·", "bad"), "not yet": (" ", "dim")}
+_ROLE_INKS = {"system": "dim", "user": "good", "assistant": "accent", "tool": "tool"}
+_UNSEEN = "  ░ "
+
+
+def message_block(scene: Scene, message: Message, label: Span, above: Sequence[Line] = ()) -> Block:
+    ink = "made" if message.generated else _ROLE_INKS[message.role]
+    head = [label, Span(f"{message.origin if message.generated else message.role:<9} ", f"bold {ink}")]
+    for part in message.parts[:4]:
+        head += _gist(scene, part, message)
+    if message.generated:
+        head.insert(2, Span(f"as {message.role} ", "dim"))
+    elif message.origin:
+        head.insert(2, Span(f"{message.origin} ", "dim"))
+    tokens = scene.run.meter.message_tokens(scene.call, message)
+    head += [GAP, Span("cache point  " * bool(message.cache_seconds), "cached"), Span(f"{tokens:>7,} tok", "dim")]
+    return Block(head, full=lambda: [each for part in message.parts for each in _passages(part)], above=above)
+
+
+def _gist(scene: Scene, part: Part, message: Message) -> Line:
+    if isinstance(part, ToolCall):
+        return [Span(f"→ {describe(part)} ", "tool")]
+    if isinstance(part, Opaque):
+        return [Span(f"[{part.kind}: {part.label}] ", "italic dim")]
+    if isinstance(part, Rope):
+        return [Span(one_line(part.pieces.first(1).last if part.pieces else "", scene.width) + " ")]
+    if not isinstance(part, ToolResult):
+        return [Span(one_line(part.text, scene.width) + " ")]
+    held = scene.visibility.held_by(part)
+    line = [Span(f"← {held[0][0].label if held else part.name or 'unknown tool'} ", "tool")]
+    if held and held[0][1].state == "cut":
+        line.append(Span(f"▒ cut to {held[0][1].shown:,} of {len(held[0][0].text):,} chars ", "warn"))
+    return [*line, Span("failed " * part.failed, "bold bad"), Span(one_line(part.text, scene.width) + " ", "dim")]
+
+
+def _passages(part: Part) -> Iterator[Passage]:
+    if isinstance(part, ToolCall):
+        yield Passage(f"→ {part.name} {part.arguments}", "tool", "    ")
+    elif isinstance(part, Opaque):
+        yield Passage(f"[{part.kind}: {part.label}] {part.readable}", "italic dim", "    ")
+    elif isinstance(part, ToolResult):
+        yield Passage(f"← {part.name or 'unknown tool'} {part.id}{' (failed)' * part.failed}", "tool", "    ")
+        yield Passage(part.text, "", "    ")
+        yield from (passage for media in part.media for passage in _passages(media))
+    else:
+        yield Passage(part.text, "", "    ")
+
+
+def fate(row: Row, sight: Sight) -> Span:
+    mark, ink = SIGHTS[sight.state]
+    size = f"{sight.shown:,} of {len(row.text):,}" if sight.state == "cut" else f"{len(row.text):,}"
+    return Span(f"{mark} {sight.state}, {size} chars", ink)
+
+
+def row_block(scene: Scene, row: Row, sight: Sight, lead: Line = (), above: Sequence[Line] = ()) -> Block:
+    """A result or user message as a call saw it. Opening it shows the part that the model did not see."""
+    text, indexes = row.text, scene.thread.indexes
+    again = [indexes[position] for position, _ in scene.visibility.repeats(row)]
+    head = [*lead, Span(row.label, "tool" if row.kind == "result" else "good")]
+    head += [Span(f"  ↺ again at {call_numbers(again, 3)}", "bad")] if again else []
+    head += [GAP, Span("quoted  " * (sight.quoted and sight.state == "whole" and not lead), "dim"), fate(row, sight)]
+    brief: list[Line] = []
+    if row.kind == "result" and (cut := tool_cut(text)):
+        brief.append([Span(f"    ✂ {cut.words}", "warn")])
+    if sight.state == "whole":
+        return Block(head, brief, lambda: [Passage(text, "", "    ")], above=above, subject=row)
+    unseen = f"{counted(len(text) - sight.shown, 'character')} that the model did not see"
+    if sight.state == "cut":
+        brief.append([Span(f"    {one_line(text[: min(sight.head, 800)], scene.width)}", "dim")])
+        brief.append([Span(f"    ░ {unseen} (enter shows them)", "warn")])
+
+    def full() -> list[Passage]:
+        end = len(text) - sight.tail
+        seen, tail = ([Passage(part, "", "    ")] if part else [] for part in (text[: sight.head], text[end:]))
+        rule = Passage(f"{unseen} at call {scene.state.call + 1}:", "bold warn", _UNSEEN)
+        return [*seen, rule, Passage(text[sight.head : end], "warn", _UNSEEN), *tail]
+
+    return Block(head, brief, full, opens_at=int(sight.head > 0), above=above, subject=row)

@@ -1,0 +1,41 @@
+"""How the kinds of context are drawn. Each has a pattern as well as a colour."""
+
+from bisect import bisect_left
+from itertools import accumulate, groupby
+
+from inspector.tui.spans import Line, Span, joined, width_of
+from sessions.metering.figures import Composition, Figures
+
+KINDS = {
+    "system": ("system", Span("▓", "dim")),
+    "tools": ("tools", Span("▞", "accent")),
+    "conversation": ("conversation", Span("▒", "good")),
+    "tool_results": ("results", Span("█", "tool")),
+    "ledger": ("ledger", Span("▚", "made")),
+    "unrecorded": ("unrecorded", Span("░", "dim")),
+}
+
+
+def stacked(composition: Composition, cells: int) -> list[Span]:
+    """One span for each of this many cells, shared out among the kinds."""
+    ends = list(accumulate(getattr(composition, kind) for kind in KINDS))
+    marks = [mark for _, mark in KINDS.values()]
+    return [marks[bisect_left(ends, (cell + 0.5) * ends[-1] / cells)] for cell in range(cells if ends[-1] else 0)]
+
+
+def merged(cells: list[Span]) -> list[Span]:
+    """Equal neighbours as one span, which is far quicker to draw."""
+    return [cell._replace(text=cell.text * len(list(same))) for cell, same in groupby(cells)]
+
+
+def key(composition: Composition, width: int) -> Line:
+    """The kinds that are present, largest first, with their tokens."""
+    sizes = sorted(((getattr(composition, kind), *KINDS[kind]) for kind in KINDS), key=lambda kind: -kind[0])
+    parts = [[mark, Span(f" {label} {size:,}", "dim")] for size, label, mark in sizes if size]
+    return joined(parts, width, Span("  "))
+
+
+def composition_line(figures: Figures, width: int) -> Line:
+    legend = key(figures.composition, width)
+    cells = min(30, width - width_of(legend) - 2)
+    return [*merged(stacked(figures.composition, cells)), Span("  "), *legend] if cells >= 8 else legend

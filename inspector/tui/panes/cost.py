@@ -1,0 +1,75 @@
+"""What the context was made of at each call, and which tools and results cost most over the run."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from inspector.tui.page import Block, Page
+from inspector.tui.panes.composition import key, merged, stacked
+from inspector.tui.panes.scene import Scene
+from inspector.tui.spans import GAP, Line, Span, bar, width_of
+from sessions.analysis.weights import Weight
+from sessions.words import counted, dollars
+
+_AXIS = 10
+
+
+def page(scene: Scene) -> Page:
+    chart, details = _chart(scene), scene.state.details
+    tools, results = (details.heavy_tools, details.heavy_results) if details else ((), ())
+
+    def block(index: int) -> Block:
+        if index < len(chart):
+            return chart[index]
+        if (rank := index - len(chart)) < len(tools):
+            return _weight(scene, tools, rank, "Most costly tools")
+        return _weight(scene, results, rank - len(tools), "Most costly results")
+
+    lead = [*scene.headline(), Span("  ")]
+    header = [*lead, *key(scene.run.figures[scene.state.call].composition, scene.width - width_of(lead))]
+    return Page(
+        len(chart) + len(tools) + len(results), block, [header], legend="sent = size × calls, in counted tokens"
+    )
+
+
+def _chart(scene: Scene) -> list[Block]:
+    """A column for each call or, if they do not fit, for an even sample of them that includes the chosen one."""
+    indexes, figures, room = scene.thread.indexes, scene.run.figures, max(1, scene.width - _AXIS)
+    step = -(-len(indexes) // room)
+    shown, here = list(indexes[::step]), scene.position // step
+    shown[here] = scene.state.call
+    cell, height = max(1, min(5, room // len(shown))), max(4, min(10, scene.height // 2 - 1))
+    top = max(1, scene.state.snapshot.largest)
+    columns = [stacked(figures[i].composition, -(-figures[i].input_tokens * height // top)) for i in shown]
+
+    def point(x: int) -> None:
+        if 0 <= (column := (x - _AXIS) // cell) < len(shown):
+            scene.actions.change(call=shown[column])
+
+    def row(level: int) -> Line:
+        marks = (column[level] if level < len(column) else Span(" ") for column in columns)
+        cells = [Span((mark.text * max(1, cell - 1)).ljust(cell), mark.ink) for mark in marks]
+        label = f"{top:,} ┤" if level == height - 1 else "│"
+        return [Span(f"{label:>{_AXIS}}", "dim"), *merged(cells)]
+
+    ends = f"call {indexes[0] + 1}", f"{indexes[-1] + 1}" + f", one in {step} shown" * (step > 1)
+    base = [
+        Span(f"{'0 └':>{_AXIS}}{'─' * (here * cell)}", "dim"),
+        Span("▲", "bold accent"),
+        Span("─" * ((len(shown) - here) * cell - 1), "dim"),
+    ]
+    labels = [Span(f"{'':{_AXIS}}{ends[0]}{ends[1]:>{max(len(ends[1]) + 1, len(shown) * cell - len(ends[0]))}}", "dim")]
+    return [
+        Block([Span("Input tokens by call", "bold")], [*map(row, reversed(range(height))), base, labels], point=point)
+    ]
+
+
+def _weight(scene: Scene, weights: Sequence[Weight], rank: int, title: str) -> Block:
+    weight, room = weights[rank], max(4, scene.width // 8)
+    note = Span(f"  {counted(weight.results, 'result')}" * (weight.results > 1), "dim")
+    figures = f"{weight.size:>9,}{weight.calls:>7,}{weight.tokens:>14,} "
+    share = bar(weight.tokens / (weights[0].tokens or 1), room, "tool")
+    head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]
+    columns = [Span(title, "bold"), GAP, Span(f"{'size':>9}{'calls':>7}{'sent':>14} {'cost':>{room + 10}}", "dim")]
+    return Block(
+        head, action=partial(scene.actions.open, weight.index, weight.row), above=() if rank else [[], columns]
+    )

@@ -1,0 +1,64 @@
+"""The watched phrases and the facts that the run needed, and whether each stayed in view."""
+
+from functools import partial
+from itertools import groupby, islice
+
+from inspector.text import one_line
+from inspector.tui.calls import WATCH_MARKS
+from inspector.tui.page import Block, Page, Passage, heading, prose
+from inspector.tui.panes.scene import WORKING, Scene
+from inspector.tui.spans import GAP, Span
+from sessions.analysis.facts import Fact, Fate
+from sessions.words import call_numbers
+
+_FATES = {"in view": ("●", "good"), "at risk": ("◐", "warn"), "lost": ("○", "bad")}
+
+
+def page(scene: Scene) -> Page:
+    details, watches = scene.state.details, scene.state.snapshot.watches
+    if not details:
+        return Page.saying(WORKING)
+    first = [_watched(scene, phrase) for phrase in watches] or [
+        prose("Press w to follow any phrase from call to call.", "dim")
+    ]
+    first[0].above = heading("Watched", first=True)
+    needed = heading("Needed by the run", f"{details.facts_kept:,} of {len(details.facts):,} in view when needed")
+    if not details.facts:
+        first.append(prose("No task, failure or reused value was found in this trace.", "dim", needed))
+
+    def block(index: int) -> Block:
+        if index < len(first):
+            return first[index]
+        made = _fact(scene, *details.facts[index - len(first)])
+        made.above = needed if index == len(first) else ()
+        return made
+
+    return Page(len(first) + len(details.facts), block, legend="● in view ◐ cut or at risk ○ gone · enter shows it")
+
+
+def _watched(scene: Scene, phrase: str) -> Block:
+    states = scene.run.watch(phrase)
+    stretches = ((state, list(own)) for state, own in islice(groupby(scene.thread.indexes, states.__getitem__), 9))
+    story = [(state, own) for state, own in stretches if state != "not yet"]
+    words = [f"{state} at {call_numbers(own, 2)}" for state, own in story[:6]]
+    text = "; ".join(words) + "; …" * (len(story) > 6) or "It is nowhere in this thread."
+    mark, ink = WATCH_MARKS[states[scene.state.call]]
+    head = [
+        Span(f"{mark} ", ink),
+        Span(one_line(phrase, 80)),
+        GAP,
+        Span(f"{states[scene.state.call]} at call {scene.state.call + 1}", ink),
+    ]
+    call = next((own[0] for state, own in story if state != "seen"), story[0][1][0] if story else None)
+    return Block(
+        head, [Passage(text, "dim")], action=None if call is None else partial(scene.actions.open, call, None, phrase)
+    )
+
+
+def _fact(scene: Scene, fact: Fact, fate: Fate) -> Block:
+    mark, ink = _FATES[fate.state]
+    spans, indexes = fate.lost or fate.at_risk or fact.spans, scene.run.session.threads[fact.thread].indexes
+    when = call_numbers((indexes[position] for span in spans for position in span), 2)
+    head = [Span(f"{mark} ", ink), Span(f"{fact.kind:<10}", "dim"), Span(one_line(fact.text, scene.width))]
+    head += [GAP, Span(f"{fate.state} at {when}", ink)]
+    return Block(head, action=partial(scene.actions.open, indexes[spans[0].start], fact.row, fact.text))

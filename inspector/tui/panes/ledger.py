@@ -1,0 +1,98 @@
+"""What compaction wrote for a call: a ledger entry by entry, any note or summary, and the layers of a budget."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from inspector.text import one_line
+from inspector.tui.page import Block, Page, Passage, heading, prose
+from inspector.tui.panes.blocks import message_block, row_block
+from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.spans import GAP, Span, bar
+from sessions.model import Message, Rope
+from sessions.policies.budget import layers
+from sessions.words import counted
+
+_LABEL = re.compile(r"- \[\d+\]")
+
+
+def page(scene: Scene) -> Page:
+    written = [message for message in scene.call.view if message.generated]
+    makers = [maker for message in written for maker in _parts(scene, message, alone=len(written) == 1)]
+    budget = list(_layers(scene))
+    if not makers:
+        return Page.of(budget or [prose(_absence(scene), "dim", [[]])], [scene.headline("no ledger or summary")])
+    tokens = scene.run.figures[scene.state.call].composition.ledger
+    kinds = " and ".join(dict.fromkeys(message.origin for message in written))
+    header = [scene.headline(Span(kinds, "made"), f"{counted(tokens, 'token')} written by compaction")]
+    return Page(
+        len(makers) + len(budget), lambda n: makers[n]() if n < len(makers) else budget[n - len(makers)], header
+    )
+
+
+def _absence(scene: Scene) -> str:
+    if scene.call.view_missing:
+        return NOT_RECORDED
+    if scene.run.totals.compactions:
+        return "This call was sent no ledger or summary. Press > for the next compaction and < for the one before."
+    return "Nothing in this run was compacted. Press s and choose a policy to see the ledger that it would write."
+
+
+def _parts(scene: Scene, message: Message, alone: bool) -> Iterator[Callable[[], Block]]:
+    rope = message.parts[0] if message.parts else None
+    if not isinstance(rope, Rope):
+        yield lambda: replace(message_block(scene, message, Span("")), open=alone)
+        return
+    pieces = list(rope.pieces)
+    starts = [0, *(n for n, piece in enumerate(pieces) if n and len(piece) < 16 and _LABEL.fullmatch(piece))]
+    for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True):
+        yield partial(_entry, scene, pieces[start:end], start > 0)
+
+
+def _entry(scene: Scene, pieces: Sequence[str], numbered: bool) -> Block:
+    text = "".join(pieces)
+    if numbered and len(pieces) > 1 and (held := scene.visibility.held_by(pieces[1])):
+        block = row_block(scene, *held[0], lead=[Span(f"{pieces[0][2:]} ", "made")])
+        if held[0][1].state == "cut":
+            block.brief = [*block.brief[:-1], _ending(text, held[0][1].head, pieces, scene.width), block.brief[-1]]
+        return block
+    head = [Span(one_line(text, scene.width).removeprefix("- "), "" if numbered else "dim")]
+    return Block(head, full=lambda: [Passage(text, "", "    ")])
+
+
+def _ending(text: str, shown: int, pieces: Sequence[str], width: int) -> list[Span]:
+    """The words with which the entry tells the model that it was cut."""
+    start = len(pieces[0]) + pieces[1].find(") = ") + 4 + shown
+    return [Span(f"    {one_line(text[start:], width)}", "made")]
+
+
+def _layers(scene: Scene) -> Iterator[Block]:
+    """A budget's layers: as the agent noted them, or as the simulated budget shares itself out at this call."""
+    run, rows, note = scene.run, list(scene.run.session.run.layers), "as the agent's context engine last reported them"
+    if run.simulated:
+        if run.settings.policy != "budget":
+            return
+        history = run.transcript(scene.call.thread).moments[scene.position].history
+        report = layers(history, run.settings, scene.call.envelope)
+        rows, note = (
+            [*report.layers, *report.dropped],
+            f"{report.total_tokens:,} of a budget of {report.budget:,} tokens",
+        )
+    largest = max((row["tokens"] for row in rows), default=0) or 1
+    for n, row in enumerate(rows):
+        state = (
+            "required"
+            if row.get("required")
+            else ""
+            if not row.get("trimmed")
+            else "trimmed"
+            if row["tokens"]
+            else "dropped"
+        )
+        line = [Span(f"{row['name']}"), GAP, Span(f"priority {row['priority']:>2}  ", "dim")]
+        line += [
+            Span(f"{state:<9}", "dim" if state == "required" else "warn"),
+            bar(row["tokens"] / largest, 12, "made"),
+        ]
+        yield Block([*line, Span(f"{row['tokens']:>8,} tok", "dim")], above=() if n else heading("Layers", note))

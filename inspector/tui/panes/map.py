@@ -1,0 +1,102 @@
+"""Every result and user message against every call."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+
+from rich.cells import set_cell_size
+
+from inspector.text import one_line
+from inspector.tui.page import Block, Page
+from inspector.tui.panes.blocks import SIGHTS
+from inspector.tui.panes.composition import merged
+from inspector.tui.panes.scene import Scene
+from inspector.tui.spans import Line, Span, fit
+from sessions.analysis.markers import tool_cut
+from sessions.analysis.rows import Row
+from sessions.words import counted
+
+MANY_ROWS = 100
+"""With more, zooming out also thins the rows."""
+
+
+def page(scene: Scene) -> Page:
+    grid, rows = _Grid(scene), scene.visibility.rows
+    if not rows:
+        return Page.saying("This thread has no tool results or user messages to follow.")
+    step = min(grid.zoom, -(-len(rows) // MANY_ROWS))
+
+    def block(index: int) -> Block:
+        row = max(rows[index * step : (index + 1) * step], key=lambda row: len(row.fetches))
+        return Block(grid.line(row), action=partial(grid.open, row), subject=row, point=grid.point)
+
+    legend = "█ whole ▒ cut · gone ↺ fetched again ✂ cut by the tool"
+    scale = f"{counted(grid.zoom, 'call')} a cell" * (grid.zoom > 1) + f", 1 row in {step}" * (step > 1)
+    arrived = max(0, bisect_right(rows, scene.position, key=lambda row: row.arrived) - 1)
+    return Page(-(-len(rows) // step), block, grid.axis(scale), arrived // step, legend)
+
+
+class _Grid:
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self.zoom = scene, scene.state.zoom
+        self._label = min(30, scene.width // 3)
+        self._calls, room = len(scene.thread.calls), max(1, scene.width - self._label - 1)
+        columns = -(-self._calls // self.zoom)
+        self._cell = max(1, min(4, room // columns))
+        self._column, shown = scene.position // self.zoom, room // self._cell
+        # The view moves by half its width at a time, so that most steps move only the cursor.
+        half = max(1, shown // 2)
+        first = max(0, min((self._column - half // 2) // half * half, columns - shown))
+        self.starts = range(first * self.zoom, min(self._calls, (first + shown) * self.zoom), self.zoom)
+
+    def axis(self, scale: str) -> Sequence[Line]:
+        scene, numbers = self._scene, ""
+        indexes, cell = scene.thread.indexes, self._cell
+        every = next(n for n in (1, 2, 5, 10) if n * cell > len(str(indexes[-1] + 1)) or n == 10)
+        for n, start in enumerate(self.starts):
+            if start // self.zoom % every == (every - 1) * (self.zoom == 1):
+                numbers = numbers.ljust(n * cell) + str(indexes[start] + 1)
+        marks = []
+        for start in self.starts:
+            compacts = any(scene.run.tally(index).compaction for index in indexes[start : start + self.zoom])
+            mark = (
+                Span("▼", "bold accent")
+                if start // self.zoom == self._column
+                else Span("◆" if compacts else " ", "made")
+            )
+            marks.append(mark._replace(text=mark.text.ljust(cell)))
+        return [
+            [
+                *fit([Span(f"Call {scene.state.call + 1}", "bold")], self._label + 1),
+                Span(numbers[: scene.width - self._label - 1], "dim"),
+            ],
+            [*fit([Span(scale or "◆ compaction", "dim")], self._label + 1), *merged(marks)],
+        ]
+
+    def line(self, row: Row) -> Line:
+        visibility, cells = self._scene.visibility, []
+        again = {position // self.zoom for position, _ in visibility.repeats(row)}
+        for start in self.starts:
+            column = start // self.zoom
+            mark, ink = SIGHTS[visibility.at(row, self._shown(row, start)).state]
+            text = mark.ljust(self._cell) if mark == "·" else (mark * max(1, self._cell - 1)).ljust(self._cell)
+            if column in again:
+                text, ink = "↺".ljust(self._cell), "bold bad"
+            if column == self._column:
+                text, ink = "│".ljust(self._cell) if text.isspace() else text, f"{ink} on cursor"
+            cells.append(Span(text, ink))
+        name = one_line("✂ " * bool(row.kind == "result" and tool_cut(row.text)) + row.label, self._label)
+        label = Span(set_cell_size(name, self._label) + " ", "" if row.kind == "result" else "good")
+        return [label, *merged(cells)]
+
+    def _shown(self, row: Row, start: int) -> int:
+        """The call that a cell shows: its last, unless the row arrived within it."""
+        return row.arrived if start <= row.arrived < start + self.zoom else min(start + self.zoom, self._calls) - 1
+
+    def point(self, x: int) -> None:
+        if 0 <= (column := (x - self._label - 1) // self._cell) < len(self.starts):
+            self._scene.actions.change(call=self._scene.thread.indexes[self.starts[column]])
+
+    def open(self, row: Row) -> None:
+        scene = self._scene
+        scene.actions.open(scene.thread.indexes[max(scene.position, row.arrived)], row)

@@ -1,0 +1,85 @@
+"""Everything that a call was sent, in order, and its reply."""
+
+from collections.abc import Iterator
+
+from inspector.text import one_line
+from inspector.tui.page import Block, Page, Passage, prose
+from inspector.tui.panes.blocks import message_block
+from inspector.tui.panes.composition import composition_line
+from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.spans import GAP, Span
+from sessions.words import counted, dollars
+
+
+def page(scene: Scene) -> Page:
+    call = scene.call
+    before, after, messages = list(_preamble(scene)), list(_reply(scene)), list(call.view)
+    digits = len(str(len(messages)))
+
+    def block(index: int) -> Block:
+        if index < len(before):
+            return before[index]
+        if (number := index - len(before)) < len(messages):
+            return message_block(scene, messages[number], Span(f"{number + 1:>{digits}} ", "dim"))
+        return after[number - len(messages)]
+
+    size = len(before) + len(messages) + len(after)
+    header = [scene.headline(*_remarks(scene)), composition_line(scene.run.figures[scene.state.call], scene.width)]
+    kind = "simulated" if scene.run.simulated else "as sent" if scene.run.session.exact else "rebuilt, not exact"
+    legend = f"{counted(len(messages), 'message')}, {kind} · tok: counted here" * (not call.view_missing)
+    return Page(size, block, header, 0 if size + len(header) < scene.height else size - 1, legend)
+
+
+def _remarks(scene: Scene) -> Iterator[str | Span]:
+    call, figures = scene.call, scene.run.figures[scene.state.call]
+    if figures.input_unknown:
+        yield "input unknown"
+    else:
+        yield Span(f"{figures.input_tokens:,} in ({figures.source})")
+        if figures.window:
+            share = figures.input_tokens / figures.window
+            yield Span(f"{share:.{int(share < 0.1)}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")
+        modelled = not call.usage or call.usage.cache_read_tokens is None
+        yield f"{figures.cache_read_tokens:,} cached{' (best case)' * modelled}"
+    if figures.output_tokens is not None:
+        yield f"{'≥' * bool(call.usage and call.usage.output_is_floor)}{figures.output_tokens:,} out"
+    yield "cost unknown" if figures.cost_usd is None else dollars(figures.cost_usd, figures.cost_is_floor)
+    yield "" if call.seconds is None else f"{call.seconds:.1f} s"
+
+
+def _preamble(scene: Scene) -> Iterator[Block]:
+    call = scene.call
+    if call.view_missing:
+        yield prose(NOT_RECORDED, "warn")
+    if call.unrecorded:
+        yield prose(call.unrecorded, "warn")
+    if tools := call.envelope.tools:
+        names = one_line(", ".join(tool.name for tool in tools), scene.width)
+        tokens = Span(f"{scene.run.meter.tool_tokens(call):>7,} tok", "dim")
+        yield Block(
+            [Span(f"{'':{len(str(len(call.view)))}} tools     ", "bold dim"), Span(names, "dim"), GAP, tokens],
+            full=lambda: [
+                passage
+                for tool in tools
+                for passage in (
+                    Passage(tool.name, "tool", "    "),
+                    Passage(tool.raw.decode(errors="replace"), "", "      "),
+                )
+            ],
+        )
+
+
+def _reply(scene: Scene) -> Iterator[Block]:
+    call = scene.call
+    label = f"── {'recorded reply' if scene.run.simulated else 'reply'} "
+    rule = [[Span(label, "dim"), Span("─" * (scene.width - len(label)), "faint")]]
+    for message in call.reply:
+        yield message_block(scene, message, Span(" " * (len(str(len(call.view))) + 1)), rule)
+        rule = []
+    if call.error:
+        yield prose(f"The call failed: {call.error}", "bad", rule)
+    elif not call.reply:
+        yield prose("No reply yet." if call.pending else "The reply was not recorded.", "dim", rule)
+    for extra in call.passes:
+        usage = f"{extra.usage.input_tokens or 0:,} in, {extra.usage.output_tokens or 0:,} out"
+        yield prose(f"Also billed with this call: {extra.label} ({usage})", "made")

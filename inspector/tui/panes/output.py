@@ -1,0 +1,39 @@
+"""What the recorded script printed."""
+
+from itertools import groupby
+
+from rich.ansi import re_ansi
+
+from inspector.tui.page import Block, Page, Passage
+from inspector.tui.panes.scene import Scene
+from inspector.tui.spans import Span, joined
+
+
+def page(scene: Scene) -> Page:
+    run, following = scene.run.session.run, scene.state.snapshot.following
+    if not run.command:
+        return Page.saying("This trace holds no output of a script. `ctxinspect run SCRIPT` records that too.")
+    status = "running" if following else "its end was not recorded"
+    ending = (
+        Span(status, "dim")
+        if run.exit_status is None
+        else Span(f"exit status {run.exit_status}", "bad" if run.exit_status else "good")
+    )
+    header = [joined([[ending], [Span(" ".join(run.command), "bold")], [Span(run.python, "dim")]], scene.width)]
+    blocks = [
+        Block(
+            brief=[
+                Passage(_plain("".join(text for _, text in chunks)), *(("warn", "! ") if stream == "stderr" else ()))
+            ]
+        )
+        for stream, chunks in groupby(run.output, key=lambda chunk: chunk[0])
+    ]
+    if not blocks:
+        return Page.saying(f"The script has printed nothing{' yet' * following}.", header)
+    return Page.of(blocks, header, -1, "! standard error")
+
+
+def _plain(text: str) -> str:
+    """Without the colour codes, and with only the last state of a line that was redrawn."""
+    lines = re_ansi.sub("", text).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)

@@ -1,0 +1,27 @@
+"""A call's request and response bodies."""
+
+import json
+
+from inspector.tui.page import Block, Page, Passage
+from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.spans import Span
+from sessions.providers import request_body, response_body
+
+
+def page(scene: Scene) -> Page:
+    call, run = scene.call, scene.run
+    if call.view_missing:
+        return Page.saying(NOT_RECORDED, [scene.headline()])
+    kind = "simulated" if run.simulated else "as sent" if run.session.exact else "rebuilt from a log, not exact"
+    blocks = [_body("request", request_body(call))]
+    if (response := response_body(call)) is not None:
+        blocks.append(_body("response", response))
+    return Page.of(
+        blocks,
+        [scene.headline(kind, call.envelope.api, call.envelope.url, f"status {call.status}" * bool(call.status))],
+    )
+
+
+def _body(label: str, body: object) -> Block:
+    text = body if isinstance(body, str) else json.dumps(body, indent=2, ensure_ascii=False)
+    return Block([Span(label, "bold")], full=lambda: [Passage(text)], open=True)

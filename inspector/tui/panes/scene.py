@@ -1,0 +1,42 @@
+"""What every pane is given."""
+
+from dataclasses import dataclass
+
+from inspector.tui.spans import Line, Span, joined
+from inspector.tui.state import Actions, State
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.visibility import Visibility
+from sessions.model import Call, Thread
+
+NOT_RECORDED = "The trace does not record this call's messages."
+WORKING = "Working it out…"
+
+
+@dataclass(frozen=True)
+class Scene:
+    state: State
+    run: Inspection
+    actions: Actions
+    width: int
+    height: int
+
+    @property
+    def call(self) -> Call:
+        return self.run.session.calls[self.state.call]
+
+    @property
+    def thread(self) -> Thread:
+        return self.run.locate(self.state.call)[0]
+
+    @property
+    def position(self) -> int:
+        return self.run.locate(self.state.call)[1]
+
+    @property
+    def visibility(self) -> Visibility:
+        return self.run.visibility(self.call.thread)
+
+    def headline(self, *parts: str | Span) -> Line:
+        """The call's number, and as many of these remarks as fit."""
+        spans = [Span(part, "dim") if isinstance(part, str) else part for part in parts]
+        return joined([[Span(f"Call {self.state.call + 1}", "bold")], *([s] for s in spans if s.text)], self.width)

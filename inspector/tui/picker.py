@@ -1,0 +1,184 @@
+"""Choose a trace: a recent run, one in any folder, or a sample."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sample_runs
+from inspector.text import one_line
+from inspector.tui.chrome import Hint
+from inspector.tui.page import Block, Page, Passage, heading
+from inspector.tui.sheets import Question, Sheet
+from inspector.tui.spans import GAP, Line, Span
+from sessions.errors import InputError, TraceError
+from sessions.words import counted, dollars
+
+if TYPE_CHECKING:
+    from sessions.analysis.overview import Overview
+    from sessions.formats.listing import Found
+    from sessions.metering.prices import Pricing
+
+RECENT = 8
+"""How many runs stand above the samples until all are asked for."""
+
+
+class Picker(Sheet):
+    columns = 130
+
+    def __init__(
+        self,
+        heading: str,
+        choose: Callable[[str], object],
+        pricing: Pricing | None,
+        folder: str = "",
+        home: bool = False,
+    ) -> None:
+        """As the app's `home`, it stays open beneath the trace, and leaving it quits."""
+        super().__init__()
+        self.heading, self._choose, self._pricing, self._folder, self._home = heading, choose, pricing, folder, home
+        self._runs: list[Found] | None = None
+        self._all = bool(folder)
+        self._overviews: dict[Path, Overview | TraceError] = {}
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._list)
+
+    def _list(self) -> None:
+        def find() -> list[Found]:
+            from sessions.formats.listing import find_runs
+
+            return find_runs([self._folder] if self._folder else []).runs
+
+        def found(runs: list[Found]) -> None:
+            self._runs = runs
+            self.redraw(("listed", self._folder))
+            self.moved()
+
+        self.background.run(find, found)
+
+    def moved(self) -> None:
+        """Work out totals one file at a time, from the cursor outward, and only for those near it."""
+        lines, here = self.outline.lines, self.outline.cursor.block
+        near = sorted(range(max(0, here - 30), min(lines.page.size, here + 30)), key=lambda index: abs(index - here))
+        paths = (lines.block(index).subject for index in near)
+        if (
+            self._runs is not None
+            and not self.background.busy
+            and (path := next((p for p in paths if p and p not in self._overviews), None))
+        ):
+            self.background.run(partial(self._overview, path), partial(self._totalled, path))
+
+    def _overview(self, path: Path) -> Overview | TraceError:
+        from sessions.analysis.overview import overview
+        from sessions.metering.prices import Pricing
+
+        try:
+            return overview(path, self._pricing or Pricing())
+        except TraceError as error:
+            return error
+
+    def _totalled(self, path: Path, result: Overview | TraceError) -> None:
+        from sessions.formats.loader import ForeignFileError
+
+        self._overviews[path] = result
+        if isinstance(result, ForeignFileError) and self._runs:
+            self._runs = [run for run in self._runs if run.path != path]
+        self.redraw()
+        self.moved()
+
+    def hints(self) -> Sequence[Hint]:
+        return [
+            ("↑↓", "move", None),
+            ("enter", "open", self.outline.action_choose),
+            ("o", "other file or folder", self._ask),
+        ]
+
+    def way_out(self) -> Hint:
+        return ("q", "quit", self.app.exit) if self._home else super().way_out()
+
+    def action_close(self) -> None:
+        if not self._home:
+            super().action_close()
+
+    def page(self, width: int) -> Page:
+        runs = self._runs or []
+        shown = runs if self._all else runs[:RECENT]
+        title = heading(
+            f"In {self._folder}" if self._folder else "Recent runs",
+            "" if self._folder else "of ctxinspect here, Claude Code and Codex",
+            True,
+        )
+        rest: list[Block] = []
+        if not runs:
+            empty = (
+                "No traces here."
+                if self._folder
+                else "None yet. Record one with `ctxinspect demo` or `ctxinspect run SCRIPT`."
+            )
+            rest.append(Block(brief=[Passage("Looking…" if self._runs is None else empty, "dim")], above=title))
+        elif len(shown) < len(runs):
+            rest.append(
+                Block([Span(f"  ▸ {counted(len(runs) - len(shown), 'older run')}", "dim")], action=self._show_all)
+            )
+        for n, (name, sample) in enumerate(sample_runs.TRACES.items()):
+            rest.append(
+                self._entry(sample.path, name, sample.about, () if n else heading("Samples", "no API key needed"))
+            )
+
+        def block(index: int) -> Block:
+            if index >= len(shown):
+                return rest[index - len(shown)]
+            run, overview = shown[index], self._overviews.get(shown[index].path)
+            about = [time.strftime("%Y-%m-%d %H:%M", time.localtime(run.modified))]
+            if isinstance(overview, TraceError):
+                about.append(str(overview).removeprefix(f"{run.path}: "))
+            elif overview:
+                about += [overview.format, overview.model, overview.prompt]
+            name = f"{run.path.parent.name}/{run.path.name}".removeprefix("/").removeprefix(".ctxinspect/")
+            return self._entry(run.path, name, " · ".join(filter(None, about)), () if index else title)
+
+        return Page(len(shown) + len(rest), block, start=int(not runs), legend="~ not reported by the provider")
+
+    def _entry(self, path: Path, name: str, about: str, above: Sequence[Line]) -> Block:
+        overview, totals = self._overviews.get(path), Span("…", "dim")
+        if isinstance(overview, TraceError):
+            totals = Span("unreadable", "bad")
+        elif overview:
+            own = overview.totals
+            size = f"{'~' * (own.source != 'reported')}{own.input_tokens:,} in"
+            totals = Span(f"{counted(own.calls, 'call')}{size:>16}{dollars(own.cost_usd, own.cost_is_floor):>10}")
+        head = [Span(f"  {name}", "bold accent"), GAP, totals]
+        return Block(
+            head,
+            [[Span(f"    {one_line(about)}", "dim")]],
+            action=partial(self._open, str(path)),
+            above=above,
+            subject=path,
+        )
+
+    def _show_all(self) -> None:
+        self._all = True
+        self.redraw()
+        self.moved()
+
+    def _open(self, path: str) -> None:
+        self.action_close()
+        self._choose(path)
+
+    def _ask(self) -> None:
+        def answer(text: str) -> None:
+            path = Path(os.path.expanduser(text.strip()))
+            if os.path.isdir(path):
+                self._folder, self._runs, self._all = str(path), None, True
+                self._list()
+            elif os.path.isfile(path):
+                self.app.call_later(self._open, str(path))
+            else:
+                raise InputError(f"{path}: there is no such file or folder")
+
+        self.app.push_screen(Question("Open", "A trace, or a folder to search all the way down.", answer, self._folder))

@@ -1,0 +1,109 @@
+"""Export the view on screen, or a picture of it. Secrets are always masked, and no file is ever replaced."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App
+
+from inspector.reports.export import export
+from inspector.text import printable
+from inspector.tui.sheets import Menu, Question
+from inspector.tui.spans import Span
+from inspector.tui.state import Snapshot
+from inspector.tui.study import details, prepare
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.masking import Masker
+from sessions.errors import InputError
+from sessions.words import counted
+
+if TYPE_CHECKING:
+    from inspector.tui.inspector import Inspector
+
+KINDS = {
+    "html": (".html", "a report in one file that works offline"),
+    "svg": (".svg", "a picture of this screen"),
+    "csv": (".csv", "one row for each call"),
+    "trace": (".jsonl", "a trace that ctxinspect replays"),
+    "wire": (".wire.jsonl", "each request and response"),
+}
+
+
+def offer(inspector: Inspector) -> None:
+    choices = [
+        ([Span(f"{kind:<7}", "bold"), Span(about, "dim")], partial(_ask_where, inspector, kind))
+        for kind, (_, about) in KINDS.items()
+    ]
+    view = "simulation" if inspector.state.simulated else "recording"
+    inspector.app.push_screen(Menu(f"Export the {view}, with secrets masked", choices))
+
+
+def _ask_where(inspector: Inspector, kind: str) -> None:
+    stem = Path(inspector.trace.path).stem.strip("-.") or "trace"
+    stem += "-simulated" if inspector.state.simulated else "-masked"
+    names = (f"{stem}{f'-{n}' * (n > 1)}{KINDS[kind][0]}" for n in count(1))
+
+    def answer(text: str) -> None:
+        path, run, masker = Path(os.path.expanduser(text.strip())), inspector.state.inspection, Masker()
+        if os.path.lexists(path):
+            raise InputError(f"{path} already exists; choose another name")
+        if not os.path.isdir(path.parent):
+            raise InputError(f"there is no folder {path.parent}")
+        if kind == "svg":
+            masking = partial(_masked, inspector.state.snapshot, masker)
+            inspector.working.run(
+                masking, partial(inspector.call_after_refresh, _save_picture, inspector, path, masker)
+            )
+        elif run:
+            inspector.working.run(partial(export, run, kind, path, masker), lambda _: _saved(inspector, path, masker))
+
+    suggested = next(name for name in names if not os.path.lexists(name))
+    inspector.app.push_screen(Question(f"Export as {kind}", "The name of a new file.", answer, suggested))
+
+
+def _saved(inspector: Inspector, path: Path, masker: Masker) -> None:
+    inspector.notify(printable(f"Saved {path}, with {counted(masker.count, 'secret')} masked."), markup=False)
+
+
+def _masked(snapshot: Snapshot, masker: Masker) -> Snapshot:
+    """The screen wraps and clips text, which would split a secret; so the picture is drawn from a masked trace."""
+    assert snapshot.recorded
+    recorded = Inspection(masker.session(snapshot.recorded.session), snapshot.recorded.meter)
+    recorded.figures = snapshot.recorded.figures
+    simulation = snapshot.simulation and recorded.simulate(snapshot.simulation.settings)
+    if simulation and snapshot.simulation:
+        simulation.figures = snapshot.simulation.figures
+    watches, runs = tuple(map(masker.text, snapshot.watches)), [run for run in (recorded, simulation) if run]
+    for run in runs:
+        prepare(run, watches)
+    known = {run: details(run) for run in runs}
+    return replace(
+        snapshot, session=recorded.session, recorded=recorded, simulation=simulation, watches=watches, details=known
+    )
+
+
+def _save_picture(inspector: Inspector, path: Path, masker: Masker, masked: Snapshot) -> None:
+    inspector.app.clear_notifications()
+    with inspector.pretending(masked):
+        svg = picture(inspector.app)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(svg)
+    except OSError as error:
+        inspector.notify(printable(f"Cannot write {path}: {error.strerror}"), severity="error", markup=False)
+    else:
+        _saved(inspector, path, masker)
+
+
+def picture(app: App[Any]) -> str:
+    """The screen as SVG that asks the network for no font."""
+    svg = re.sub(
+        r"@font-face \{.*?\}\s*", "", app.export_screenshot(title="ctxinspect", simplify=True), flags=re.DOTALL
+    )
+    return svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")

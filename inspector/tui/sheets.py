@@ -1,0 +1,136 @@
+"""The two kinds of dialog: a page to read or choose from, and a question with a line to type in."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from inspector.text import one_line, printable
+from inspector.tui.background import Background
+from inspector.tui.chrome import Hint, key_line
+from inspector.tui.outline import Bar, Outline
+from inspector.tui.page import Block, Page
+from inspector.tui.spans import Line
+from sessions.errors import InputError
+
+
+class Dialog(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close", id="close")]
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 60%;
+        & > Vertical { width: 96%; height: auto; max-height: 94%; background: $background; }
+        Outline, #question { border: round $primary; border-title-style: bold; border-subtitle-color: $text-muted; }
+        Outline { height: 1fr; }
+        #question { max-width: 76; padding: 1 2 0 2; }
+        Input, Input:focus { border: none; height: 1; padding: 0 1; margin: 1 0; background: $surface; }
+        #refusal { color: $error; }
+    }
+    """
+
+    def action_close(self) -> None:
+        if self.is_active:
+            self.dismiss()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.action_close()
+
+
+class Sheet(Dialog):
+    """Subclasses give `page`. The keys among their `hints` work as well as showing."""
+
+    heading = ""
+    columns, rows = 120, 60
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.outline = Outline("sheet", self.redraw, lambda _: self.moved())
+        self.background = Background(self)
+        self._keys = Bar(lambda width: key_line(self.hints(), [self.way_out()], width), "keys", "band")
+
+    def page(self, width: int) -> Page:
+        raise NotImplementedError
+
+    def hints(self) -> Sequence[Hint]:
+        return [("↑↓", "move", None)]
+
+    def way_out(self) -> Hint:
+        return "esc", "close", self.action_close
+
+    def moved(self) -> None:
+        """The cursor is on another block."""
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as box:
+            box.styles.max_width, box.styles.height = self.columns, self.rows + 3
+            yield from (self.outline, self._keys)
+
+    def redraw(self, subject: object = None) -> None:
+        self.outline.show(self.page(self.outline.room), "sheet", subject, one_line(self.heading), keep=subject is None)
+        self._keys.redraw()
+
+    def on_key(self, event: events.Key) -> None:
+        for key, _, action in [*self.hints(), ("q", "", self.way_out()[2])]:
+            if action and key == event.character:
+                event.stop()
+                action()
+
+
+class Menu(Sheet):
+    """Choosing a line closes the menu and does what the line says."""
+
+    columns = 100
+
+    def __init__(
+        self,
+        heading: str,
+        choices: Sequence[tuple[Line, Callable[[], object]]],
+        start: int = 0,
+        lead: Sequence[Block] = (),
+    ) -> None:
+        super().__init__()
+        self.heading, self.rows, self._start = heading, len(choices) + 3 * len(lead), len(lead) + start
+        self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
+        self._blocks[len(lead)].above = [[]] * bool(lead)
+
+    def page(self, width: int) -> Page:
+        return Page.of(self._blocks, start=self._start)
+
+    def hints(self) -> Sequence[Hint]:
+        return [("↑↓", "move", None), ("enter", "choose", None)]
+
+    def _choose(self, action: Callable[[], object]) -> None:
+        self.action_close()
+        action()
+
+
+class Question(Dialog):
+    """`answer` may raise `InputError`; then the dialog says why and stays open."""
+
+    def __init__(self, heading: str, text: str, answer: Callable[[str], object], value: str = "") -> None:
+        super().__init__()
+        self._heading, self._text, self._answer, self._value = heading, text, answer, value
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="question") as box:
+            box.border_title, box.border_subtitle = Content(one_line(self._heading)), "enter accepts · esc cancels"
+            yield Static(Content(printable(self._text)))
+            yield Input(printable(self._value))
+            yield Static(id="refusal")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        try:
+            self._answer(event.value)
+        except InputError as error:
+            self.query_one("#refusal", Static).update(Content(printable(str(error))))
+        else:
+            self.action_close()

@@ -1,0 +1,73 @@
+"""The side panel's widget."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from inspector.tui.outline import Outline
+from inspector.tui.page import Block, Page
+from inspector.tui.spans import Span
+
+if TYPE_CHECKING:
+    from inspector.tui.inspector import Inspector
+    from inspector.tui.panel import Control
+
+
+class SidePanel(Vertical):
+    def __init__(self, inspector: Inspector) -> None:
+        super().__init__(id="side")
+        self._inspector, self._more = inspector, False
+        self.controls = Outline("controls", self.redraw, lambda _: self.redraw())
+        self.totals = Outline("totals", self.redraw)
+
+    def compose(self) -> ComposeResult:
+        yield self.controls
+        yield self.totals
+
+    @property
+    def control(self) -> Control | None:
+        """The one under the cursor."""
+        control: Control | None = self.controls.block.subject
+        return control
+
+    def redraw(self) -> None:
+        state = self._inspector.state
+        settings, detected = state.settings, state.snapshot.detected
+        if not (settings and detected):
+            waiting = "Detecting the recorded settings…" if state.thread else "Settings appear with the first call."
+            self.controls.show(Page.saying(waiting), title="Compaction")
+            self.totals.show(Page.saying(""), title="Totals")
+            return
+        from inspector.tui.panel import control_line, controls, outcome
+
+        def block(control: Control | None) -> Block:
+            if not control:
+                return Block([Span("▾ fewer settings" if self._more else "▸ more settings", "dim")], action=self._fold)
+            line = control_line(control, detected.settings, partial(self.step, control=control))
+            return Block(line, action=partial(self._edit, control), subject=control)
+
+        blocks = list(map(block, controls(settings, state.snapshot.tools, self._more)))
+        self.controls.styles.height = len(blocks) + 2
+        self.controls.show(Page.of(blocks), title="Compaction")
+        help = self.control.help if self.control and self.controls.has_focus else ""
+        self.totals.show(outcome(state, help), title="Totals")
+
+    def step(self, direction: int, control: Control | None = None) -> None:
+        if control := control or self.control:
+            self._inspector.adjust(control.stepped(direction))
+
+    def _edit(self, control: Control) -> None:
+        from inspector.tui.dialogs import edit_setting
+
+        if control.toggles:
+            self.step(1, control)
+        else:
+            edit_setting(self._inspector, control)
+
+    def _fold(self) -> None:
+        self._more = not self._more
+        self.redraw()

@@ -1,0 +1,133 @@
+"""The tuner: candidate settings by cost and facts kept."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from inspector.tui.chrome import Hint
+from inspector.tui.dialogs import rerun
+from inspector.tui.page import Block, Page, Passage, heading, prose
+from inspector.tui.sheets import Sheet
+from inspector.tui.spans import Line, Span, bar
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.snippets import snippets
+from sessions.analysis.tune import Candidate, Tuning, tune
+from sessions.errors import InputError
+from sessions.words import dollars
+
+if TYPE_CHECKING:
+    from inspector.tui.inspector import Inspector
+
+_METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
+
+
+class _ClosedError(Exception):
+    """Ends a search that nobody is waiting for."""
+
+
+class Tuner(Sheet):
+    heading, columns = "Tune", 140
+
+    def __init__(self, inspector: Inspector, run: Inspection) -> None:
+        super().__init__()
+        self._inspector, self._run = inspector, run
+        self._share = 0.0
+        self._result: Tuning | str | None = None
+
+    def on_mount(self) -> None:
+        self.background.run(self._search, self._found)
+
+    def on_unmount(self) -> None:
+        self.background.cancel()
+
+    def _search(self) -> Tuning | str:
+        try:
+            return tune(self._run, self._inspector.state.watches, self._progress)
+        except (InputError, _ClosedError) as error:
+            return str(error)
+
+    def _progress(self, done: int, total: int) -> None:
+        self._share = done / total
+        if not self.call_later(self.redraw):
+            raise _ClosedError
+
+    def _found(self, result: Tuning | str) -> None:
+        self._result = result
+        self.redraw("found")
+
+    def hints(self) -> Sequence[Hint]:
+        if not isinstance(self._result, Tuning):
+            return []
+        apply: Hint = ("enter", "apply in the panel", self.outline.action_choose)
+        return [
+            ("↑↓", "choose", None),
+            apply,
+            ("R", "rerun the script", self._rerun),
+            ("y", "copy the code", self._copy),
+        ]
+
+    def page(self, width: int) -> Page:
+        tuning = self._result
+        if tuning is None:
+            progress = [
+                Span("Simulating candidates  "),
+                bar(self._share, 30, "accent on band"),
+                Span(f" {self._share:.0%}"),
+            ]
+            return Page.of([Block(progress, above=[[]])])
+        if isinstance(tuning, str):
+            return Page.saying(tuning)
+        shown = [tuning.best, tuning.recorded, *tuning.candidates]
+        shown = list({candidate.settings: candidate for candidate in reversed(shown)}.values())
+        shown.sort(key=lambda c: (c is not tuning.best, c is not tuning.recorded, not c.fits, -c.kept, c.expense))
+        room, dearest = max(4, (width - 70) // 5), max(candidate.expense for candidate in shown) or 1
+        titles = [Span(f"{'':9}{'cost':>9} {'':{room}}{'facts':>9} {'':{room}}{'peak':>9}  settings", "dim")]
+
+        def block(candidate: Candidate) -> Block:
+            label = "best" if candidate is tuning.best else "recorded" if candidate is tuning.recorded else ""
+            ink = "good" if candidate.ok else "warn"
+            line: Line = [
+                Span(f"{label:<9}", "bold good" if label == "best" else "bold"),
+                Span(f"{dollars(candidate.cost_usd):>9} "),
+                bar(candidate.expense / dearest, room, "accent"),
+                Span(f"{f'{candidate.kept:,}/{candidate.needed:,}':>9} ", ink),
+                bar(candidate.kept / (candidate.needed or 1), room, ink),
+                Span(f"{'!' * (not candidate.fits)}{candidate.peak:,}".rjust(9), "" if candidate.fits else "bad"),
+            ]
+            flags = " ".join(candidate.flags).removeprefix("--policy ")
+            brief = [Passage(flags, "", " " * 11)] if len(flags) > width - 40 - 2 * room else []
+            return Block(
+                [*line, Span(f"  {flags}" * (not brief))],
+                brief,
+                action=partial(self._apply, candidate),
+                subject=candidate,
+            )
+
+        blocks = [prose(tuning.advice), *map(block, shown)]
+        blocks[1].above = [[], titles]
+        blocks.append(prose(_METHOD + " ! is too near the window." * (not all(c.fits for c in shown)), "dim", [[]]))
+        code = [
+            Block(brief=[Passage(text, "tool")], above=heading(name, "the best settings as code"))
+            for name, text in snippets(tuning.best.settings).items()
+        ]
+        return Page.of(blocks + code, start=1)
+
+    def _chosen(self) -> Candidate:
+        assert isinstance(self._result, Tuning)
+        return self.outline.block.subject or self._result.best
+
+    def _apply(self, candidate: Candidate) -> None:
+        self.action_close()
+        self._inspector.adjust(candidate.settings.fields())
+
+    def _rerun(self) -> None:
+        self._apply(self._chosen())
+        rerun(self._inspector)
+
+    def _copy(self) -> None:
+        block = self.outline.block
+        code = snippets(self._chosen().settings).get("ctxinspect", "") if block.subject else block.passages[0].text
+        self.app.copy_to_clipboard(code)
+        self.notify(f"Copied {code}", markup=False)

@@ -1,0 +1,40 @@
+"""Break a text into screen lines from any offset, at a cost that does not depend on the text's length."""
+
+from bisect import bisect_right
+
+from rich.cells import cell_len
+
+from inspector.tui.spans import shown
+
+STRETCH = 8192
+"""A longer paragraph also breaks at multiples of this, so that its lines can be found without reading all of it."""
+
+
+def line_end(text: str, start: int, width: int) -> int:
+    """Where the line that begins at `start` ends, its newline or last space included."""
+    limit = (start // STRETCH + 1) * STRETCH
+    ahead = text[start : start + width + 1]
+    if start + width >= limit and _breaks_at(text, limit):
+        ahead = ahead[: limit - start]
+    line, newline, _ = ahead.partition("\n")
+    room = width
+    if not line.isascii() or "\t" in line:
+        room = max(1, bisect_right(range(1, len(line) + 1), width, key=lambda size: cell_len(shown(line[:size]))))
+    if len(line) <= room:
+        return start + len(line) + len(newline)
+    space = line.rfind(" ", room // 2, room + 1)
+    return start + (space + 1 if space > 0 else room)
+
+
+def line_start(text: str, offset: int, width: int) -> int:
+    """Where the line that holds `offset` begins."""
+    offset = max(0, min(offset, len(text) - 1))
+    stretch = offset // STRETCH * STRETCH
+    start = text.rfind("\n", max(0, stretch - STRETCH), offset) + 1 or stretch
+    while start < offset and (end := line_end(text, start, width)) <= offset:
+        start = end
+    return start
+
+
+def _breaks_at(text: str, offset: int) -> bool:
+    return text.find("\n", offset - STRETCH, offset) < 0

@@ -1,0 +1,95 @@
+"""Drive the app with Textual's pilot, and read its screen as text."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import sample_runs
+from inspector.tui.analyst import Trace
+from inspector.tui.app import InspectorApp
+from inspector.tui.inspector import Inspector
+from sessions.errors import InputError
+
+
+class StrictApp(InspectorApp):
+    """Keeps what the real app only tells the user."""
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.faults, self.told = [], []
+
+    def on_failed(self, message):
+        if not isinstance(message.error, InputError):
+            self.faults.append(message.error)
+
+    def notify(self, message, **options):
+        self.told.append(message)
+        super().notify(message, **options)
+
+
+async def settle(pilot):
+    """Wait until nothing is being worked out in the background."""
+    app, calm = pilot.app, 0
+    async with asyncio.timeout(120):
+        while calm < 2 and app.is_running and not app._exit:
+            await pilot.pause(0.002)
+            busy = any(not inspector.settled for screen in app.screen_stack for inspector in screen.query(Inspector))
+            calm = 0 if busy or getattr(getattr(app.screen, "background", None), "busy", False) else calm + 1
+            for fault in getattr(app, "faults", ()):
+                raise fault
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def state(self):
+        return self.app.inspector.state
+
+    @property
+    def screen(self):
+        return screen_text(self.app)
+
+    @property
+    def words(self):
+        """The pane's text with its lines joined, for finding a sentence that may have been wrapped."""
+        detail = self.app.inspector.detail
+        return " ".join(
+            " ".join(detail.render_line(y).text for y in range(detail.size.height))
+            .replace("▌", "")
+            .replace("▐", "")
+            .split()
+        )
+
+    async def press(self, *keys):
+        for key in keys:
+            self.app.simulate_key(key)
+            await settle(self.pilot)
+
+    async def type(self, text):
+        """Answer the open question."""
+        self.app.screen.query_one("Input").value = text
+        await self.press("enter")
+
+    async def set(self, **fields):
+        self.app.inspector.change(**fields)
+        await settle(self.pilot)
+
+    async def click(self, text, shift=0):
+        y, line = next((y, line) for y, line in enumerate(self.screen.split("\n")) if text in line)
+        await self.pilot.click(offset=(line.index(text) + shift, y))
+        await settle(self.pilot)
+
+
+@asynccontextmanager
+async def opened(trace, size=(140, 45), changes=None, watch=(), **options):
+    """`trace` is a sample's name or a path."""
+    path = sample_runs.TRACES[trace].path if trace in sample_runs.TRACES else trace
+    app = StrictApp(Trace(str(path), **options), changes, watch)
+    async with app.run_test(size=size) as pilot:
+        await settle(pilot)
+        yield User(pilot)
