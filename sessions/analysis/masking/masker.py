@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from sessions.analysis.masking.named import ENDINGS
@@ -12,20 +13,28 @@ from sessions.errors import InputError
 from sessions.model import Session
 
 T = TypeVar("T")
+_Led = tuple[str, str]
+"""The words that lead up to a text, and the text."""
 
-_TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)})": "$|[^"]$')
+_TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
 """Words before a text that may say that it is a secret: a telling key, or anything but a key."""
+_SHORT_RUN = 1000
+"""Up to this many calls, looking through a session takes no time worth saving."""
+_UNLIKE_A_WORD = re.compile(
+    r"[A-Za-z]{2}\d|(?<![\d\[])\d+[A-Za-z]{2}|\d[A-Za-z]\d|[a-z][A-Z][a-z]?[A-Z]|[A-Za-z][!@#$%^&*+]+\w|[A-Za-z]{20}"
+    r"|(?i:passw|passphrase|secret|credential|log ?in)"
+)
 
 
 class Masker:
     """One secret gets one mask, of its own length, in all that one masker is given."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        """`patterns` are regular expressions for further text to mask: their first group, else their whole match."""
+        """`patterns` are regular expressions for further text to mask."""
         self._patterns = [_compiled(pattern) for pattern in patterns]
         self._vault = Vault()
         self._unread: list[Session] = []
-        self._spotted: dict[tuple[str, str], list[list[Span]]] = {}
+        self._spotted: dict[_Led, list[list[Span]]] = {}
         self._masked: set[int] = set()
 
     @property
@@ -34,7 +43,10 @@ class Masker:
         return len(self._masked)
 
     def learn(self, session: Session) -> None:
-        """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt."""
+        """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt.
+
+        A long session is looked through only once something is to be masked that might be part of a secret.
+        """
         self._unread.append(session)
 
     def text(self, text: str) -> str:
@@ -42,35 +54,36 @@ class Masker:
 
     def data(self, value: T) -> T:
         """A JSON value, or a struct of them."""
-        while self._unread:
-            self._study(self._unread.pop(), wire=False)
-        self._study(value)
+        texts = _texts(value)
+        for session in [each for each in self._unread if self._worth_reading(each, texts)]:
+            self._unread.remove(session)
+            self._study(_texts(session, wire=False))
+        self._study(texts)
         return Walk(self._mask)(value) if self._vault else value
 
     def session(self, session: Session) -> Session:
         return self.data(session)
 
-    def _study(self, value: object, wire: bool = True) -> None:
-        fresh: list[tuple[str, str]] = []
+    def _worth_reading(self, session: Session, quoted: list[_Led]) -> bool:
+        if self._patterns or len(session.calls) <= _SHORT_RUN:
+            return True
+        return any(_UNLIKE_A_WORD.search(text) for _, text in quoted)
 
-        def look(text: str, lead: str) -> str:
-            key = _useful(lead), text
-            if key not in self._spotted:
-                self._spotted[key] = self._spot(*key)
-                fresh.append(key)
-            return text
-
-        Walk(look, wire)(value)
-        found = [(key[0] + key[1], spans) for key in fresh for spans in self._spotted[key]]
+    def _study(self, texts: list[_Led]) -> None:
+        fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}
+        self._spotted.update(fresh)
+        found = [(lead + text, spans) for (lead, text), own in fresh.items() for spans in own]
         for text, spans in sorted(found, key=lambda each: each[1][0][0] - each[1][0][1]):  # wholes before excerpts
             self._vault.add(text, spans)
         if found:
             self._vault.add_surroundings(text for _, text in fresh)
 
     def _spot(self, lead: str, text: str) -> list[list[Span]]:
+        if lead.endswith('"') and '"' in text:  # the value's own quotes do not end it
+            lead = lead[:-1] + ("`" if "'" in text else "'")
         found = [spans for spans in spot(lead + text) if spans[0][0] >= len(lead)]
         for pattern in self._patterns:
-            matches = (match.span(1 if match.lastindex and match[1] else 0) for match in pattern.finditer(text))
+            matches = (match.span() for match in pattern.finditer(text))
             found += [[(start + len(lead), end + len(lead))] for start, end in matches if end > start]
         return found
 
@@ -82,7 +95,7 @@ class Masker:
         if not patches:
             return text
         pieces, done = [], 0
-        for start, mask, number in sorted(patches, key=lambda patch: (patch.start, -len(patch.mask), patch.number)):
+        for start, mask, number, _ in sorted(patches, key=lambda p: (p.start, -len(p.mask), not p.whole, p.number)):
             if start + len(mask) > done:
                 pieces += [text[done:start], mask[max(0, done - start) :]]
                 done = start + len(mask)
@@ -90,6 +103,18 @@ class Masker:
         return "".join([*pieces, text[done:]])
 
 
+def _texts(value: object, wire: bool = True) -> list[_Led]:
+    texts: dict[_Led, None] = {}
+
+    def note(text: str, lead: str) -> str:
+        texts[_useful(lead), text] = None
+        return text
+
+    Walk(note, wire)(value)
+    return list(texts)
+
+
+@lru_cache(maxsize=4096)
 def _useful(lead: str) -> str:
     return lead if lead and _TELLING.search(lead) else ""
 

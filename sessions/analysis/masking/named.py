@@ -1,50 +1,70 @@
 """Values that are secret because of their name, as in env files, JSON, YAML, XML, code, URLs and command lines."""
 
 import re
+from typing import Literal
 
 ENDINGS = (
     *("password", "passwd", "passphrase", "pass", "pwd", "secret", "token", "key", "key_base"),
     *("credential", "credentials", "auth", "authorization", "_pat", "sig", "signature"),
 )
-MARKS = ("=", ":", '"', "'", "\\", ">", " ", "\t", "*", "`")
-"""How a telling name ends, and what can come after it."""
+"""How a telling name ends."""
+_MARKS = ("=", ":", '"', "'", "\\", ">", " =", " :", "  ", "\t", "\n ", "**", "`", "_", "1", "2")
+CUES = [*(ending + mark for ending in ENDINGS for mark in _MARKS), *(f"-{ending} " for ending in ENDINGS)]
 
 PLACEHOLDER = re.compile(
-    rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | <[^>]*(>|$) | \{ | %[(s] | %\w+%$ | \[ | \*(masked|\w*\*)
-    | (.)\3*$ | .*(your|my)[_\ -]?(\w+[_\ -])?(api|key|token|secret|pass\w*)([_\ -]?(key|here))*$ | (\w+-)*(xxxx|\.\.\.)
-    | (none|null|nil|true|false|yes|no|undefined|str|string|required|optional|redacted|hidden|masked|unset|empty)$
-    | (pass|password|secret|token|bytes|boolean|number|object|secretstr|incorrect|invalid|missing|expired)$"""
+    rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$
+    | \(\? | %[(s] | %\w+%$ | \*?masked-\d | \*(masked|\d*\*) | (\w+-)*(xxxx|\.\.\.) | (?P<one>.)(?P=one)*$
+    | (\w+-)*(your|my)[_\ -]?([a-z]+[_\ -])?(api|key|token|secret|password)([_\ -]?(key|token|here))*$"""
 )
-"""What stands in for a secret, or describes one."""
+"""What stands in for a secret."""
+
+_Form = Literal["setting", "quoted", "bare"]
+"""A setting, as in an env file, a URL or an option, is never code. A bare value may be."""
 
 _ASSIGNED = re.compile(
-    rb"""(?x) \w+ (?:
-        (?: \\*["'] )? ,? \s{1,40} (?:\\*["'])? [Vv]alue (?:\\*["'])? (?=:)      # {"name": ..., "value": ...}
-        | \\*["']\]? | \*\* | `
+    rb"""(?x) (?P<ending> (?i: -?(?:%s) ) ) (?P<variant> \d | (?:_[A-Z\d]+){1,2} )?
+    (?:
+        (?:\\*["'])? ,? [\s\\]{1,60} (?:\\*["'])? [Vv]alue (?:\\*["'])? (?=:)    # name: ..., value: ...
+        | \\*["'] , \\*["'] [Vv]alue \\*["'] | \\*["'] \]? | \*\* | `
     )?
     (?P<mark> [ \t]{0,40} (?: :\ ?str\ ?= | :\*\* | := | => | =(?!=) | :(?!:) ) [ \t]{0,40} | > | ,\ ? | [ \t]{1,40} )
-    (?: (?P<quote>\\{0,7}["'`]) (?P<quoted> (?:(?!(?P=quote))(?:\\.|[^\n\x80]))  {1,4000}?) (?=(?P=quote)|\n|\Z)
-      | (?P<bare> [^\s"'`\\]{1,4000} ) )"""
+    (?P<escape> \\{0,7} ) (?P<quote> ["'`] )?"""
+    % "|".join(sorted(ENDINGS, key=len, reverse=True)).encode()
 )
 _NAME = re.compile(rb"[\w.-]*")
+_BARE = re.compile(rb"""(?:[^\s"'`\\]|\\*["'`](?=\w)|\\+(?=[\w/])){1,4000}""")
+_BARE_END = re.compile(rb"\.\.\.|</|[,;)}\]]*$")
+_FIELD_END = re.compile(rb"\.\.\.|[&;]\w[\w ]*(=|$)|[,;)}\]]*$")
+_QUOTED_END = re.compile(rb"""(\\*)(["'`]|\n|\r|\.\.\.|\Z)""")
+_LINE_END = re.compile(rb"""[ \t]*(\\*["'\r\n]|#|$)""")
+
 _PASSWORD = re.compile(rb"(?i)(password|passwd|passphrase|[_.-]pass|(?<!old)pwd|secret)$")
 _CREDENTIAL = re.compile(
     rb"(?i)((api|access|secret|private|signing|encryption|master|account|subscription|license|service|role|admin|app"
-    rb"|client|auth|hmac)[_.-]?key|key_base|credentials?|authorization|(?<![a-z])auth|_pat|\wtoken)$"
-    rb"|(?-i:[A-Z]_KEY)$"
+    rb"|client|auth|hmac)[_.-]?key|key_base|credentials?|authorization|(?<![a-z])auth|_pat|[\w-]token)$"
+    rb"|(?-i:[A-Z]_KEY|TOKEN)$"
 )
 _HARMLESS = re.compile(
     rb"(?i)((next|page|continuation|sync|cursor|pagination|[be]os|pad|unk|sep|stop|max|per)[_.-]?token"
-    rb"|(public|publishable|cache|primary|foreign|partition|sort|idempotency|object|s3|gpg)_?key)$"
+    rb"|(public|publishable|cache|primary|foreign|partition|sort|idempotency|object|s3|gpg)_?key"
+    rb"|_(file|path|endpoint|dir|ur[il]|id|arn|name|type|header|prefix|hash|version|algorithm|ttl|expiry))$"
 )
-_CODE = re.compile(rb"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(\.[A-Za-z_]\w*)+[,;)]*$|[A-Za-z_]+[,;)]+$|[(&*!]+[a-z_.]*\W*$")
-_WORDS = re.compile(rb"[A-Za-z_. -]+")
-_SELF_NAMING = re.compile(rb"(?i)pass|pwd|secret|token|key|cred")
-_PATH = re.compile(rb"(~|\.\.?)?/[a-z_.-]+(/|$)|/[A-Z][a-z]+/|\w+://|[A-Z]:\\|arn:|[\w/-]+\.(json|pem|txt|key|ya?ml)$")
+_DESCRIPTION = re.compile(
+    rb"(?i)(none|null|true|false|undefined|string|required|optional|redacted|hidden|masked|unset|empty|password|bytes"
+    rb"|boolean|number|object|secretstr|incorrect|invalid|missing|expired|include|same-origin)$"
+)
+_PATH = re.compile(
+    rb"(~|\.\.?)/|/([a-z_.-]{3,}|[A-Z][a-z]+)(/|$)|\w+://|[A-Z]:\\|arn:|[\w/-]+\.(json|pem|txt|key|ya?ml)$"
+)
+_LOOKUP = re.compile(rb"""[A-Za-z_.]+[(\[](["'\\A-Z_]*|[a-z_.]*)[\])]*,?$|(os|process|self|settings|config|env)\.\w""")
+_CODE = re.compile(
+    rb"[&*!(]*[A-Za-z_][\w.:]*([(\[{<]|->)|[&*!(]*[A-Za-z_]\w*(\.[A-Za-z_]\w*)+\W*$|[A-Za-z_]+\d?[,;)]+:?$|[\[{(-]|\*\(|[fbr]\\*[\"']"
+)
+_WORDS = re.compile(rb"[A-Za-z_.:/ -]+")
+_PHRASE = re.compile(rb"[A-Za-z]{0,19}$|[_./]*[a-z]+([_./-]+[a-z]+([A-Z][a-z]+)*)+_*$")
+_SELF_NAMING = re.compile(rb"(?i)pass|pwd|secret|token|key|cred|auth")
+_MIXED = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])\S{8}")
 _RANDOM = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%~-]{16,}$")
-_BARE_END = re.compile(rb"\.\.\.|</|[,;)}\]]*$")
-_FIELD_END = re.compile(rb"\.\.\.|[&;]\w[\w ]*=|[,;)}\]]*$")
-_LINE_END = re.compile(rb"""[ \t]*(\\*["'\r\n]|#|$)""")
 
 
 def value(flat: bytes, start: int) -> list[tuple[int, int]]:
@@ -52,42 +72,62 @@ def value(flat: bytes, start: int) -> list[tuple[int, int]]:
     found = _ASSIGNED.match(flat, start)
     if not found:
         return []
-    name = _match(_NAME, flat[max(0, start - 60) : start][::-1])[::-1] + _match(_NAME, flat[start : start + 14])
-    before = flat[max(0, start - 61) : start + 14].rpartition(name)[0][-1:]
-    mark, quoted = found["mark"].strip(), found["quoted"] is not None
-    flag = name.startswith(b"--")
-    if (mark in (b"", b",") and not flag) or (mark == b">" and before != b"<") or _HARMLESS.search(name):
+    backwards = flat[max(0, start - 60) : start][::-1]
+    size = next(_NAME.finditer(backwards)).end()
+    name, before = backwards[:size][::-1] + found["ending"], backwards[size : size + 1]
+    mark, variant, option = found["mark"].strip(), found["variant"] or b"", name.startswith(b"--")
+    if (mark in (b"", b",") and not option) or (mark == b">" and before != b"<") or _HARMLESS.search(name + variant):
         return []
-    first, last = found.span("quoted" if quoted else "bare")
-    if not quoted:
-        ending = _FIELD_END if before in b"?&;" and before else _BARE_END
-        last = next(ending.finditer(flat, first, last)).start()
-    text = flat[first:last]
-    if len(text) < 4 or PLACEHOLDER.match(text) or _PATH.match(text):
+
+    field = found["mark"] == b"=" and before in (b"?", b"&", b";")
+    setting = option or field or mark == b">" or (found["mark"] == b"=" and name.isupper())
+    doubtful = not _PASSWORD.search(name) and not _CREDENTIAL.search(name)
+    if doubtful and not (field or option or name.lower().endswith((b"token", b"pass"))):
         return []
-    setting = flag or (found["mark"] == b"=" and (name.isupper() or before in (b"?", b"&", b";"))) or mark == b">"
-    if not quoted and (text.startswith(b"-") or _CODE.match(text if setting else found["bare"])):
-        return []
-    if _WORDS.fullmatch(text) and not _words_are_secret(flat, last, text, quoted, setting):
-        return []
-    if _PASSWORD.search(name):
-        secret = text.count(b" ") < 8
-    elif _CREDENTIAL.search(name):
-        secret = len(text) >= 8 and b" " not in text and not text.isdigit()
+    form: _Form = "quoted" if found["quote"] else "setting" if setting else "bare"
+    first = found.end()
+    if found["quote"]:
+        last = _closing(flat, first, found["escape"], found["quote"])
+    elif not found["escape"] and (bare := _BARE.match(flat, first)):
+        if (_LOOKUP if setting else _CODE).match(bare[0]) or (not mark and bare[0].startswith(b"-")):
+            return []
+        last = next((_FIELD_END if field else _BARE_END).finditer(flat, first, bare.end())).start()
     else:
-        in_url = before in (b"?", b"&") and mark == b"="
-        secret = (in_url or flag or name.lower().endswith((b"token", b"pass"))) and bool(_RANDOM.match(text))
+        return []
+
+    text = flat[first:last]
+    if len(text) < 4 or PLACEHOLDER.match(text) or _PATH.match(text) or (variant and not _MIXED.match(text)):
+        return []
+    if _WORDS.fullmatch(text) and not _words_are_secret(text, form, bool(_LINE_END.match(flat, last))):
+        return []
+    if doubtful:
+        secret = bool(_RANDOM.match(text))
+    elif _PASSWORD.search(name):
+        secret = text.count(b" ") < 8
+    else:
+        secret = len(text) >= 8 and b" " not in text and not text.isdigit()
+        secret = secret and (form == "setting" or not _PHRASE.match(text))
     return [(first, last)] if secret else []
 
 
-def _words_are_secret(flat: bytes, end: int, text: bytes, quoted: bool, setting: bool) -> bool:
+def _closing(flat: bytes, first: int, escape: bytes, quote: bytes) -> int:
+    """Where a quoted value ends, or was cut. The backslashes before its opening quote tell how deep it is nested."""
+    for end in _QUOTED_END.finditer(flat, first, first + 4000):
+        if end[2] == quote and len(end[1]) % (2 * len(escape) + 2) == len(escape):
+            return end.end(1) - len(escape)
+        if end[2] not in (b'"', b"'", b"`"):
+            break
+    return end.start()
+
+
+def _words_are_secret(text: bytes, form: _Form, ends_line: bool) -> bool:
     """Plain words may as well be a variable, a label or a sentence."""
-    if setting:
-        return not (text.isupper() and _SELF_NAMING.search(text))
-    if quoted:
-        return not (b" " in text and (text[:1].isupper() or _SELF_NAMING.search(text))) and not text.isupper()
-    return b"_" not in text and len(text) >= 6 and bool(_LINE_END.match(flat, end))
-
-
-def _match(pattern: re.Pattern[bytes], text: bytes) -> bytes:
-    return next(pattern.finditer(text))[0]
+    names_itself = bool(_SELF_NAMING.search(text))
+    if _DESCRIPTION.match(text) or (names_itself and text.isupper()):
+        return False
+    if form == "quoted":
+        return b" " not in text or not (text[:1].isupper() or names_itself)
+    if form == "bare":
+        variable = text[:1] == b"_" or (names_itself and (b"_" in text or not text.islower()))
+        return len(text) >= 6 and ends_line and not variable
+    return True

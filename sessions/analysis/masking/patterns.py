@@ -7,7 +7,6 @@ one byte to a character, and allow for backslashes before quotes, so that they w
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import product
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -40,31 +39,39 @@ _KEYS = {
 _QUOTE = r"""\\*["']"""
 _ARGUMENT = rf"""(?:{_QUOTE}([^"'\n]{{3,200}}?)\\*["']|([^\s"'\\<$-][^\s"'\\]{{2,200}}))"""
 _OPTIONS = r"[^\n|;&]{0,200}?\s"
+_SAID = r"""[`"'*]*(?=[^\s`"']*[A-Za-z])(?=[^\s`"']*\d)([^\s`"'\\(=]{%d,200}(?<![.,;:)*]))(?![\w(=])"""
 _PLACES = {
-    "://": r"://[^\s/:@\"'<>]{0,200}:([^\s/\"'<>]{1,300})@[\w\[]|://(\w{20,300}):?@\w",
+    "://": r"://[^\s/:@\"'<>]{0,200}:(?!\d+[/?#])([^\s/\"'<>]{1,300}|[^\s@\"'<>]{1,100})@[\w\[]|://(\w{20,300}):?@\w",
     r":\/\/": r":\\/\\/[^\s/:@\"']{0,200}:([^\s/\"']{1,300})@\w",
     "bearer": r"(?i:bearer)(?: +|%20)(?=[\w.~+/-]*(?:\d|[a-z][A-Z]\w*[a-z][A-Z]))([\w.~+/-]{8,}(?<!\.)=*)",
-    "basic": r"Basic +(?=[A-Za-z0-9+/]*[\d=])(?=\w*[a-z]\w*[A-Z])([A-Za-z0-9+/]{12,}=*)",
-    "authorization": rf"(?i:authorization)(?:{_QUOTE})?\]? ?[:=,] *(?:{_QUOTE})?[A-Za-z]+ +([\w.~+/:=-]{{8,}})",
-    "cookie": rf"(?i:cookie)(?:{_QUOTE})?: *(?:{_QUOTE})?[\w.-]+=([\w%.+/=:-]{{8,}}(?:; [\w.-]+=[\w%.+/=:-]{{8,}})*)",
-    "hooks.slack.com/ /api/webhooks/": r"(?:hooks\.slack\.com/\w+/\w+|/api/webhooks)/\w+/([\w-]{20,})",
+    "basic ": r"Basic +(?=[A-Za-z0-9+/]*[\d=])(?=\w*[a-z]\w*[A-Z])([A-Za-z0-9+/]{12,}=*)",
+    "authorization": rf"(?i:authorization)(?:{_QUOTE})?\]? ?[:=] *(?:{_QUOTE})?"
+    r"(?i:bearer|basic|token|bot|key|apikey|ssws) +([\w.~+/:=-]{8,})",
+    "cookie": rf"(?i:cookie)(?:{_QUOTE})?: *(?:{_QUOTE})?[\w.-]+=((?:[^\s;]*; [\w.-]+=)*[\w%.+/=:-]{{16,}})",
+    "hooks.slack.com/|/api/webhooks/": r"(?:hooks\.slack\.com/\w+/\w+|/api/webhooks)/\w+/([\w-]{20,})",
+    "akia|asia": r"A[KS]IA[A-Z0-9]{16}\W[^\n]{0,40}?\n?[^\n]{0,40}?(?<![\w/+])"  # AWS's secret, after its id
+    r"(?=\S*[a-z])(?=\S*[A-Z])([A-Za-z0-9/+]{40})(?![\w/+])",
     ":aa": r"(?<=\d{8}):(AA[\w-]{30,})",  # Telegram
-    "curl": rf"curl(?=\s){_OPTIONS}(?:-u|--user)[ =]?(?:{_QUOTE})?[^\s:]{{1,80}}:([^\s\"'\\]{{3,200}})",
-    "mysql mariadb": rf"(?:mysql|mariadb)\w{{0,10}}(?=\s){_OPTIONS}-p{_ARGUMENT}",
-    "sshpass login mongo": rf"(?:sshpass|login|mongo\w{{0,10}})(?= -| \S+ -){_OPTIONS}-p ?{_ARGUMENT}",
-    "redis-cli": rf"redis-cli(?=\s){_OPTIONS}-a {_ARGUMENT}",
-    "identified": r"(?i:identified (?:with \w+ )?by) '([^'\n]{3,200})'",
-    "password": r"(?:PASSWORD|(?<=with )password) '([^'\n]{3,200})'",
-    "password passphrase": r"(?i:pass(?:word|phrase)(?: for [\w@.-]{1,40})?(?: is| was| to| is now)?):? [`\"'*]*"
-    r"(?=[^\s`\"']*[A-Za-z])(?=[^\s`\"']*\d)([^\s`\"'\\(=]{6,200}(?<![.,;:)*]))",
+    "curl ": rf"curl{_OPTIONS}(?:-u|--user)[ =]?(?:{_QUOTE})?[^\s:]{{1,80}}:([^\s\"'\\]{{3,200}})",
+    "mysql|mariadb": rf"(?:mysql|mariadb)\w{{0,10}}(?= -| \w+ -){_OPTIONS}-p{_ARGUMENT}",
+    "sshpass |login -|mongo": rf"(?:sshpass|login|mongo(?:sh|dump|restore))(?= -){_OPTIONS}-p ?{_ARGUMENT}",
+    "redis-cli ": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
+    "identified ": r"(?i:identified (?:with \w+ )?by) '([^'\n]{3,200})'",
+    "password '": r"(?:PASSWORD|(?<=with )password) '([^'\n]{3,200})'",
+    "password |passphrase ": r"(?i:pass(?:word|phrase)(?: for [\w@.-]{1,40})?(?: is| was| to| is now)?):? " + _SAID % 6,
+    "key is|token is|secret is": r"(?i:(?:(?:(?<=api )|(?<=access )|(?<=secret ))key|token|secret) is):? " + _SAID % 16,
 }
 """Places where a secret stands: the cues, and a pattern whose last matching group is the secret."""
 
+_LONGEST = 20_000
+_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
 _WORD = re.compile(rb"[A-Za-z0-9]")
 _RANDOM = re.compile(rb"[A-Z]|\d[a-z]+\d|[a-z0-9]{20}")
 _KEY_HEADER = re.compile(rb"(?i)private key(?: block)?-----")
 _KEY_LINE = re.compile(rb"(?:(?!-----).){0,120}?(?<![A-Za-z0-9+/])((?:[A-Za-z0-9+/=]|\\+/){16,})", re.S)
-_KEY_END = re.compile(rb"[^A-Za-z+/]{0,24}?(?<![A-Za-z0-9+/])([A-Za-z0-9+/=]+)[^A-Za-z+/]{0,24}?-----END")
+_KEY_END = re.compile(
+    rb"(?s).{0,80}?(?<![\w+/])((?:[A-Za-z0-9+/]{4}){1,3}|[A-Za-z0-9+/]+=+)[\\\"',+]*\s[^=]{0,80}?-----END"
+)
 
 
 def flattened(text: str) -> bytes:
@@ -73,38 +80,37 @@ def flattened(text: str) -> bytes:
 
 
 def spot(text: str) -> Iterator[list[Span]]:
-    flat = flattened(text)
+    """Each secret's spans. One secret may be spotted by several rules."""
+    flat = flattened(text.replace("…", "\n"))
+    if b"\x1b" in flat:
+        flat = _COLOUR.sub(lambda found: b" " * len(found[0]), flat)
     if b"\\" in flat:
         flat = flat.replace(b"\\n", b"\n ").replace(b"\\r", b"\n ").replace(b"\\t", b"  ")
     cues, rules = _table()
-    reached = 0
-    for number, start, _ in sorted(cues.find_matches_as_indexes(flat.lower(), overlapping=True), key=_start):
-        if start >= reached and (spans := rules[number](flat, start)):
-            reached = spans[-1][1] if spans[0][0] - start < 40 else reached
+    first = last = 0
+    for number, start, _ in cues.find_matches_as_indexes(flat.lower(), overlapping=True):
+        if not first < start < last and (spans := rules[number](flat, start)):
+            first, last = spans[0][0], spans[-1][1]
             yield spans
-
-
-def _start(found: tuple[int, int, int]) -> int:
-    return found[1]
 
 
 @cache
 def _table() -> tuple[BytesAhoCorasick, list[Rule]]:
     table: list[tuple[str, Rule]] = [("private key", _private_key)]
     table += [(cue, _key(re.escape(cue) + rest)) for cues, rest in _KEYS.items() for cue in cues.split()]
-    table += [(cue, _place(pattern)) for cues, pattern in _PLACES.items() for cue in cues.split()]
-    table += [(word + mark, named.value) for word, mark in product(named.ENDINGS, named.MARKS)]
+    table += [(cue, _place(pattern)) for cues, pattern in _PLACES.items() for cue in cues.split("|")]
+    table += [(cue, named.value) for cue in named.CUES]
     cues = BytesAhoCorasick([cue.lower().encode() for cue, _ in table], implementation=Implementation.DFA)
     return cues, [rule for _, rule in table]
 
 
 def _key(pattern: str) -> Rule:
-    source = pattern.encode()
+    compiled = cache(lambda: re.compile(pattern.encode()))
 
     def rule(flat: bytes, start: int) -> list[Span]:
         if start and _WORD.match(flat, start - 1) and flat[max(0, start - 3) : start - 2] != b"%":
             return []
-        found = re.compile(source).match(flat, start)
+        found = compiled().match(flat, start, start + _LONGEST)
         return [found.span()] if found and _RANDOM.search(found[0]) and not _in_blob(flat, start) else []
 
     return rule
@@ -117,10 +123,10 @@ def _in_blob(flat: bytes, start: int) -> bool:
 
 
 def _place(pattern: str) -> Rule:
-    source = pattern.encode()
+    compiled = cache(lambda: re.compile(pattern.encode()))
 
     def rule(flat: bytes, start: int) -> list[Span]:
-        found = re.compile(source).match(flat, start)
+        found = compiled().match(flat, start, start + _LONGEST)
         if not found or named.PLACEHOLDER.match(found[found.lastindex or 0]):
             return []
         return [found.span(found.lastindex or 0)]

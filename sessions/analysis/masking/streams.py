@@ -1,4 +1,4 @@
-"""Edits a reply's body, in which a stream may have split a secret over many events."""
+"""Edits text that arrived in pieces, which may have split a secret: a streamed reply, or a script's output."""
 
 import re
 from collections.abc import Callable
@@ -17,6 +17,7 @@ _GROWING = frozenset(
 )
 """The fields whose text a stream sends a little at a time."""
 
+_Output = tuple[tuple[str, str], ...]
 _Slots = dict[tuple[Any, ...], list[tuple[dict[str, Any], str]]]
 
 
@@ -39,6 +40,11 @@ def edit_body(body: bytes, edit: Callable[[Any], Any]) -> bytes:
     if edited is pieces and not joined:
         return body
     return b"".join(each.encode() if isinstance(each, str) else spelled(_without_logprobs(each)) for each in edited)
+
+
+def edit_output(output: _Output, edit: Callable[[str], str]) -> _Output:
+    events = [{"index": stream, "text": text} for stream, text in output]
+    return tuple((event["index"], event["text"]) for event in events) if _edit_joined(events, edit) else output
 
 
 def _edit_joined(events: list[Any], edit: Callable[[str], str]) -> bool:

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick
 
+from sessions.analysis.excerpts import common_start
 from sessions.analysis.masking.patterns import flattened
 
 _CONTEXT = 24
@@ -19,8 +19,8 @@ _SURE = 16
 """A match as long as this is no accident."""
 _CROWD = 8
 """An anchor that more places share, such as a vendor's opening, points to the first of them only."""
-_CUT_AFTER = re.compile(r"\s?(?:…|\.\.\.|\[|\Z)")
-_CUT_BEFORE = re.compile(r"(?:…|\.\.\.|\]|\A)\s?\Z")
+_ELLIPSIS = re.compile(r"\s?(?:…|\.\.\.)")
+_CUT = re.compile(r"\s?(?:…|\.\.\.|\[|\Z)")
 _EVERYDAY = re.compile(
     r"(?i).{1,5}|\d{1,7}|postgres(ql)?|password|secret|example|default|testing|changeme|localhost|rabbitmq|mariadb"
     r"|mongodb?|system|content|function|assistant|message|object|string|docker|ubuntu|development|production"
@@ -32,6 +32,7 @@ class Patch(NamedTuple):
     start: int
     mask: str
     number: int
+    whole: bool = True
 
 
 class _Place(NamedTuple):
@@ -73,7 +74,7 @@ class Vault:
 
     def add_surroundings(self, texts: Iterable[str]) -> None:
         """Learn what stands around known secrets here, so that even one character is recognised after a cut."""
-        found = [(text, start, start + len(mask)) for text in texts for start, mask, _ in self.patches(text)]
+        found = [(text, start, start + len(mask)) for text in texts for start, mask, *_ in self.patches(text)]
         for text, start, end in found:
             if text[start:end] in self._masks:
                 self._remember(text, start, end)
@@ -90,8 +91,8 @@ class Vault:
                 shift = at - offset
                 if reached.get((id(place), shift), -1) > at:
                     continue
-                back = len(commonprefix([place.text[:offset][::-1], text[max(0, shift) : at][::-1]]))
-                ahead = len(commonprefix([place.text[offset:], text[at : shift + len(place.text)]]))
+                back = common_start(place.text[:offset][::-1], text[max(0, shift) : at][::-1])
+                ahead = common_start(place.text[offset:], text, at)
                 reached[id(place), shift] = at + ahead
                 if patch := _patch(place, offset - back, offset + ahead, text, shift):
                     yield patch
@@ -119,19 +120,23 @@ class Vault:
             return
         self._places.add(key)
         place = _Place(around, start - first, end - first, *self._masks[secret], bool(_EVERYDAY.fullmatch(secret)))
-        offsets = {place.start - _ANCHOR + 1, place.end - 1}
-        if len(around) == len(secret) and not place.everyday:
-            offsets = {*range(0, len(secret) - _ANCHOR, _ANCHOR), max(0, len(secret) - _ANCHOR)}
-        elif len(around) == len(secret):
-            return
-        for offset in offsets:
-            anchor = flattened(around[offset : offset + _ANCHOR]) if offset >= 0 else b""
-            if (
-                len(anchor) >= min(_ANCHOR, len(around))
-                and len(places := self._anchors.setdefault(anchor, [])) < _CROWD
-            ):
-                places.append((place, offset))
+        for offset, size in _anchors(place):
+            sharing = self._anchors.setdefault(flattened(around[offset : offset + size]), [])
+            if len(sharing) < _CROWD:
+                sharing.append((place, offset))
                 self._search = None
+
+
+def _anchors(place: _Place) -> list[tuple[int, int]]:
+    """The offsets and sizes of short pieces, one of which stands in any part of the place that is worth masking."""
+    size = len(place.text)
+    if place.end - place.start < size:  # its first character with what precedes, and its last with what follows
+        edges = place.start - _ANCHOR + 1, place.end - 1
+        return [(offset, _ANCHOR) for offset in edges if 0 <= offset <= size - _ANCHOR]
+    if place.everyday:
+        return []
+    offsets = [*range(0, size - _ANCHOR, _ANCHOR), max(0, size - _ANCHOR)]
+    return [(0, _ANCHOR // 2), *((offset, _ANCHOR) for offset in offsets)]
 
 
 def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch | None:
@@ -149,14 +154,15 @@ def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch
         secret = in_place and (opens or closes) and not goes_on and not came_from
     elif opens and closes:
         secret = not (place.text[start:end].isdigit() and (goes_on or came_from))
-    elif opens and size < _SURE:
-        secret = not goes_on and (in_place or (size >= _ANCHOR and bool(_CUT_AFTER.match(text, right))))
-    elif closes and size < _SURE:
-        after_cut = _CUT_BEFORE.search(text[max(0, left - 5) : left])
-        secret = not came_from and (in_place or (size >= _ANCHOR and bool(after_cut)))
+    elif size >= _SURE:
+        secret = True
+    elif opens:
+        cut = (_CUT if size >= _ANCHOR else _ELLIPSIS).match(text, right)
+        secret = not goes_on and (in_place or (size >= _ANCHOR // 2 and not came_from and bool(cut)))
     else:
-        secret = size >= _SURE
-    return Patch(left, place.mask[start - place.start : end - place.start], place.number) if secret else None
+        secret = closes and not came_from and (in_place or (size >= _ANCHOR and not text[left:right].isalpha()))
+    mask = place.mask[start - place.start : end - place.start]
+    return Patch(left, mask, place.number, opens and closes) if secret else None
 
 
 def _mask(number: int, length: int) -> str:

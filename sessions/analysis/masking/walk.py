@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
+from operator import is_
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from sessions.analysis.masking.streams import edit_body
+from sessions.analysis.masking.streams import edit_body, edit_output
 from sessions.chain import EMPTY, Chain
 from sessions.jsontext import loads
-from sessions.model import Call, Envelope, Message, Session, Usage
+from sessions.model import Call, Envelope, Message, Usage
 from sessions.providers.values import spelled
 
 T = TypeVar("T")
@@ -19,6 +20,8 @@ Edit = Callable[[str, str], str]
 """Takes a text and the words that lead up to it, such as its key. Gives a text of the same length."""
 
 _STRUCTURE = frozenset({"type", "role", "kind", "origin", "api", "format", "object", "severity", "source"})
+_SHARED = frozenset({Message, Envelope, Call, tuple})
+_TEXTLESS = frozenset({type(None), bool, int, float, Usage})
 _FIELD_NAME = re.compile(r"[a-z][A-Za-z_.-]{0,30}")
 
 
@@ -43,42 +46,49 @@ class Walk:
             if not value or (key in _STRUCTURE and _FIELD_NAME.fullmatch(value)):
                 return value
             return self._edit(value, key and f'"{key}": "')
-        if value is None or isinstance(value, (int, float, Usage)):
-            return value
-        if isinstance(value, (Message, Envelope, Call, tuple)):
+        kind = type(value)
+        if kind in _SHARED:
             if id(value) not in self._done:
-                self._done[id(value)] = value, self._items(value, key) if type(value) is tuple else self._struct(value)
+                self._done[id(value)] = value, self._items(value, key) if kind is tuple else self._struct(value)
             return self._done[id(value)][1]
+        if kind is int and key.lower().endswith("password"):
+            return value if (edited := self._any(str(value), key)) == str(value) else edited
+        if kind in _TEXTLESS:
+            return value
+        if kind is Chain:
+            return self._chain(value)
+        if kind is bytes:
+            return self._raw(value) if self._wire and value else value
         if isinstance(value, Struct):
             return self._struct(value)
-        if isinstance(value, Chain):
-            return self._chain(value)
-        if isinstance(value, bytes):
-            return self._raw(value) if self._wire and value else value
-        if isinstance(value, Mapping):
-            return self._mapping(value)
-        return self._items(value, key) if isinstance(value, list) else value
+        if isinstance(value, list):
+            return self._items(value, key)
+        return self._mapping(value) if isinstance(value, Mapping) else value
 
     def _struct(self, struct: Any) -> Any:
-        fields = astuple(struct)
-        if isinstance(struct, Session):  # the calls first, so that whole secrets are seen before their excerpts
-            self._any(struct.calls, "")
-        edited = {}
-        for name, value in zip(struct.__struct_fields__, fields, strict=True):
+        changes = {}
+        for name, value in zip(struct.__struct_fields__, astuple(struct), strict=True):
+            if not value or type(value) in _TEXTLESS:
+                continue
             if name == "response":
-                edited[name] = edit_body(value, self) if self._wire and value else value
+                edited = edit_body(value, self) if self._wire else value
+            elif name == "output":
+                edited = edit_output(value, self)
             else:
-                edited[name] = self._any(value, name if name in _STRUCTURE else "")
-        return struct if _same(fields, edited.values()) else type(struct)(**edited)
+                edited = self._any(value, name if name in _STRUCTURE else "")
+            if edited is not value:
+                changes[name] = edited
+        return replace(struct, **changes) if changes else struct
 
     def _items(self, items: Any, key: str) -> Any:
+        """A list of strings may be a command line, in which a word takes its meaning from the words before."""
         edited, option = [], ""
         for item in items:
-            if option and isinstance(item, str):
-                edited.append(self._edit(item, f"{items[0]} {option} "))
+            if isinstance(item, str) and (option or item.startswith("-")) and isinstance(items[0], str):
+                edited.append(self._edit(item, f"{items[0][-40:]} {option}"))
             else:
                 edited.append(self._any(item, key))
-            option = item if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
+            option = f"{item} " if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
         return items if _same(items, edited) else type(items)(edited)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
@@ -112,4 +122,4 @@ class Walk:
 
 
 def _same(before: Any, after: Any) -> bool:
-    return all(old is new for old, new in zip(before, after, strict=False))
+    return all(map(is_, before, after))
