@@ -26,7 +26,8 @@ def messages(inspection: Inspection, index: int) -> Iterator[str]:
         yield from (one_line(f"{tool.name}: {tool.description}") for tool in tools)
     for number, message in enumerate(call.view, 1):
         role = f"{message.role} ({message.origin})" if message.origin else message.role
-        yield _rule(f"[{number}] {role}", counted(meter.message_tokens(call, message), "token"))
+        size = "a preview" if call.view_missing else counted(meter.message_tokens(call, message), "token")
+        yield _rule(f"[{number}] {role}", size)
         yield from _parts(message)
     if call.reply or call.error:
         yield _rule("recorded reply" if inspection.simulated else "reply")

@@ -171,12 +171,8 @@ def notes(inspection: Inspection) -> Iterator[str]:
             yield f"These settings keep in view what {call_numbers(inspection.needless)} fetched again."
         yield from inspection.caveats
     if any(figures.cost_usd is None for figures in inspection.figures):
-        named = all(call.model for call in session.calls)
-        yield (
-            "A model here has no known price; give it with --price."
-            if named
-            else "Name the model with --model to price it."
-        )
+        flag = "--price" if all(call.model for call in session.calls) else "--model"
+        yield f"A model here has no known price; supply one with {flag}."
     if (whole := session.usage) and whole.input_tokens:
         cost = "" if whole.cost_usd is None else f", cost {dollars(whole.cost_usd)}"
         yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
