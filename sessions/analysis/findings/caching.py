@@ -137,14 +137,15 @@ def _change(before: Call, call: Call) -> _Cause | None:
     if before.envelope is not call.envelope and (cause := _tools_change(before.envelope, call.envelope)):
         return cause
     kept, removed, added = call.view.diff(before.view)
-    for number, (old, new) in enumerate(zip_longest(removed, added[: len(removed)]), kept + 1):
+    for n, (old, new) in enumerate(zip_longest(removed, added[: len(removed)])):
         if new and (old.parts == new.parts or _same_text(old, new)):
             continue
-        if new and old.role == new.role in ("system", "user") and not (old.generated or new.generated):
-            return _reworded(old, new, number)
-        if new and old.role == new.role == "assistant" and len(added) > len(removed) and not call.compaction:
-            return _Cause("edited", f"the reply in message {number} was sent back in another form")
-        return _Cause("compaction", f"compaction rewrote the request from message {number} on")
+        if new and old.role == new.role != "tool" and not (old.generated or new.generated):
+            # A message that was edited is still followed by what followed it; one that was dropped is not.
+            stays = len(added) >= len(removed) and (old is removed[-1] or removed[n + 1].parts == added[n + 1].parts)
+            if old.role == "system" or (stays and not call.compaction):
+                return _reworded(old, new, kept + n + 1)
+        return _Cause("compaction", f"compaction rewrote the request from message {kept + n + 1} on")
     return _Cause("compaction", "the provider compacted the context") if call.compaction else None
 
 
@@ -160,7 +161,7 @@ def _reworded(old: Message, new: Message, number: int) -> _Cause:
     line = text[start : start + 200].partition("\n")[0] or None
     if _TIME.search(text[max(start, position - 24) : position + 40].partition("\n")[0]):
         return _Cause("timestamp", f"a timestamp changed {where}, {quoted_at(text, position)}", line)
-    at = f"at {quoted_at(text, position)}" if line else "at its end"
+    at = f"at {quoted_at(text, position)}" if line and old.text != text else "in form, or at its end"
     return _Cause("system" if new.role == "system" else "edited", f"{where} changed {at}", line)
 
 

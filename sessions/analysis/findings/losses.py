@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sessions.analysis.facts import Fact, fates, in_view, needed, summarised, values_used, words_said
 from sessions.analysis.findings.finding import Evidence, Finding
-from sessions.analysis.findings.phrasing import follows_secret_name, named, quoted, quoted_at, some, tense
+from sessions.analysis.findings.phrasing import follows_secret_name, named, quoted, some, tense
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.spans import spans_where, without
 from sessions.words import call_numbers, counted
@@ -83,7 +83,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
         grave = {fact for fact in facts if fact.kind in ("id", "timestamp")}
     group = sorted(group, key=lambda loss: loss.fact not in grave)
     calls = _calls(inspection, group)
-    names = some([loss.fact for loss in group], "fact", _described)
+    names = some([loss.fact for loss in group], "fact", _described, most=1)
     were = tense(inspection, "was" if len(group) == 1 else "were", "be")
     verbatim = any(fact.kind in ("user", "failure") for fact in facts)
     values = any(fact.kind not in ("user", "failure") for fact in facts)
@@ -94,7 +94,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
         calls=calls,
         cause=f"At {call_numbers(calls)}, {names} {were} {'out of view' if lost else 'at risk, left to a summary,'} "
         "when needed.",
-        cost=f"There the model {tense(inspection, 'had', 'have')} to "
+        cost=f"The model {tense(inspection, 'had', 'have')} to "
         f"{'guess or do without' if lost else 'rely on what the summary kept'}.",
         fix=f"{', and '.join(fixes).capitalize()}; tune finds the cheapest settings that lose nothing.",
         evidence=_evidence(inspection, group[0]),
@@ -107,8 +107,9 @@ def _described(fact: Fact) -> str:
     source, text = named(fact.row.fetches[0].call), fact.row.text
     if fact.kind == "failure":
         return f"the failure of {source}"
-    # A value is quoted alone only if it stands alone, and so cannot be a piece of a secret.
+    # A value is quoted only if it cannot be a piece of a secret.
     before, after = text[fact.start - 1 : fact.start], text[fact.start + len(fact.text) :][:1]
-    alone = fact.kind == "timestamp" or not ({before, after} & set("/+@:") or after == "=")
-    shown = quoted(fact.text) if alone and not follows_secret_name(text, fact.start) else quoted_at(text, fact.start)
-    return f"the {fact.kind} {shown} from {source}"
+    plain = fact.kind == "timestamp" or (fact.kind == "path" and "." in fact.text[-6:])
+    if (plain or not ({before, after} & set("/+@:") or after == "=")) and not follows_secret_name(text, fact.start):
+        return f"the {fact.kind} {quoted(fact.text, 100)} from {source}"
+    return f"{'an' if fact.kind == 'id' else 'a'} {fact.kind} from {source}"

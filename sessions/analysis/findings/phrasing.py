@@ -63,11 +63,11 @@ def named(call: ToolCall) -> str:
     return f"{call.name or 'unknown tool'}({brief(shown, 80)})"
 
 
-def some(items: Sequence[T], noun: str, name: Callable[[T], str] = str) -> str:
+def some(items: Sequence[T], noun: str, name: Callable[[T], str] = str, most: int = 3) -> str:
     """For example, "a, b, c and 4 other results"."""
-    if len(items) <= 4:
+    if len(items) <= most + 1:
         return listed(list(map(name, items)))
-    return listed([*map(name, items[:3]), counted(len(items) - 3, f"other {noun}")])
+    return listed([*map(name, items[:most]), counted(len(items) - most, f"other {noun}")])
 
 
 def calls_opening(indexes: Iterable[int]) -> str:

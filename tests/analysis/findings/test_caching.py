@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.agents import document, exchanges, reading
-from tests.support.runs import found, inspected, logged, problems
+from tests.support.runs import doing, found, inspected, logged, problems
 
 TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
 
@@ -94,3 +94,9 @@ def test_compaction_that_saves_little_costs_more(tmp_path):
     assert finding.cost_usd == pytest.approx(simulation.totals.cost_usd - run.totals.cost_usd)
     assert "compaction rewrote the request from message 3" in found(simulation, "cache_break")[0].cause
     assert found(run, "compaction_cost_more") == []
+
+
+def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path):
+    chat = inspected(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
+    findings = found(chat.simulate({"policy": "window", "window_messages": 5}), "cache_break")
+    assert ["compaction rewrote" in finding.cause for finding in findings] == [True]

@@ -34,3 +34,9 @@ def test_earlier_words_left_to_a_real_summary_are_a_hint(tmp_path):
     (finding,) = found(run, "lost_fact")
     assert finding.severity == "hint"
     assert TASK in finding.cause
+
+
+def test_a_piece_of_a_secret_is_not_quoted(tmp_path):
+    talk = doing(("read", "env", "URL=postgres://app:hunter2024@db/shop"), *READS, answer="It is hunter2024.")
+    (finding,) = found(inspected(tmp_path, talk, policy="clear"), "lost_fact")
+    assert "an id from read(env)" in finding.cause
