@@ -14,13 +14,15 @@ from msgspec.structs import replace
 
 from sessions.analysis.totals import Totals
 from sessions.errors import TraceError
-from sessions.formats import Loader
+from sessions.formats.loader import Loader, collector_paused
 from sessions.formats.threads import MAIN
 from sessions.metering.prices import Pricing
 from sessions.model import Envelope, Session, Usage, total_usage
 
 _PARALLEL_BYTES = 4 * 2**20
 """Less than this is read sooner than other processes start."""
+_OPENING_BYTES = 2**16
+"""Opening a file costs about as much as reading this much of one."""
 
 
 class Overview(Struct, frozen=True):
@@ -60,11 +62,12 @@ def overview(path: Path, pricing: Pricing) -> Overview:
 def overviews(paths: Sequence[Path], pricing: Pricing) -> Iterator[Overview | TraceError]:
     """One for each path, in order, on every core."""
     read = partial(_attempt, pricing=pricing)
-    if not all(path.is_file() for path in paths) or sum(path.stat().st_size for path in paths) < _PARALLEL_BYTES:
+    sizes = [path.stat().st_size + _OPENING_BYTES for path in paths if path.is_file()]
+    if len(sizes) < len(paths) or sum(sizes) < _PARALLEL_BYTES:  # another process could not read our pipes
         yield from (_finished(each, pricing) for each in map(read, paths))
         return
 
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     workers = min(len(paths), os.cpu_count() or 1)
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
@@ -72,6 +75,8 @@ def overviews(paths: Sequence[Path], pricing: Pricing) -> Iterator[Overview | Tr
         results = pool.map(read, paths, chunksize=min(16, 1 + len(paths) // (16 * workers)))
         pricing.tariff("any model")
         yield from (_finished(each, pricing) for each in results)
+    except BrokenExecutor:
+        raise TraceError("a process that was reading the traces was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -87,6 +92,7 @@ def _finished(read: _Unpriced | TraceError, pricing: Pricing) -> Overview | Trac
     return read if isinstance(read, TraceError) else _priced(read, pricing)
 
 
+@collector_paused()
 def _read(path: Path, pricing: Pricing) -> _Unpriced:
     loader = Loader(path, follow=False, skim=True)
     loader.poll()
@@ -116,7 +122,7 @@ def _read(path: Path, pricing: Pricing) -> _Unpriced:
         if call.usage:
             charges.append(_Charge(call.model or call.envelope.model, call.usage, call.started, number))
         for extra in call.passes:
-            charges.append(_Charge(extra.model, extra.usage, call.started, number))
+            charges.append(_Charge(extra.model or call.model, extra.usage, call.started, number))
     bare = [replace(envelope, tools=(), fields={**envelope.fields, "tools": None}) for envelope in envelopes]
     return _Unpriced(described(_reported_totals(session, usages)), msgspec.msgpack.encode(charges), bare)
 
@@ -150,6 +156,7 @@ def _compactions(session: Session) -> int:
     return sum(inspection.tally(index).compaction for index in range(len(session.calls)))
 
 
+@collector_paused()
 def _priced(read: _Unpriced, pricing: Pricing) -> Overview:
     charges = msgspec.msgpack.decode(read.charges, type=list[_Charge]) if read.charges else []
     if not charges:

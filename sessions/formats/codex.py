@@ -99,9 +99,9 @@ class CodexReader(Reader):
     def _event(self, event: dict[str, Any], time: str | None) -> None:
         match event["type"]:
             case "token_count" if (info := event.get("info")) and info["total_token_usage"] != self._total:
-                self._total, used = info["total_token_usage"], info["last_token_usage"]
-                if used["input_tokens"] or used.get("output_tokens"):
-                    self._finish_call(_usage(used), time)
+                self._total, usage = info["total_token_usage"], _usage(info["last_token_usage"])
+                if usage.input_tokens or usage.output_tokens:
+                    self._finish_call(usage, time)
             case "task_started" | "turn_started":
                 self._sent = None
                 if self._inherited:

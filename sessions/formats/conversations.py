@@ -8,10 +8,13 @@ continued from where it stood, the two ran side by side, and are parted.
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult, View
 
@@ -21,6 +24,8 @@ _SUMMARY = re.compile(
 _TELLING = 16
 """An id or text this long does not recur by chance."""
 _RECENT = 8
+_MOST_TWINS = 256
+"""How many agents may wait at the same point of the same story and still be told apart."""
 
 
 class _Story(Struct, frozen=True):
@@ -36,6 +41,7 @@ class _Story(Struct, frozen=True):
     """The last message is not the model's or a tool's."""
     begun: bool = False
     """The model has acted in it."""
+    used_tools: bool = False
     compacted: bool = False
     system: str = ""
 
@@ -46,18 +52,25 @@ class _Story(Struct, frozen=True):
             self = self.before
 
     def plus(self, message: Message) -> _Story:
-        before, key, digest, size, opening = self.before, self.key, self.digest, self.size, self.opening
-        spoken, begun, compacted, system = self.spoken, self.begun, self.compacted or message.generated, self.system
         if message.generated:
-            pass
-        elif message.role == "system":
-            system = system or message.text
-        elif keys := _keys(message):
-            before, key, digest, size, opening = self, keys[0], hash((digest, *keys)), size + 1, opening or keys[0]
-            spoken = message.role == "user"
-            begun = begun or not spoken
-            compacted = compacted or any(map(_is_summary, message.parts))
-        return _Story(before, key, digest, size, opening, spoken, begun, compacted, system)
+            return replace(self, compacted=True)
+        if message.role == "system":
+            return self if self.system else replace(self, system=message.text)
+        if not (keys := _keys(message)):
+            return self
+        spoken = message.role == "user"
+        return _Story(
+            before=self,
+            key=keys[0],
+            digest=hash((self.digest, *keys)),
+            size=self.size + 1,
+            opening=self.opening or keys[0],
+            spoken=spoken,
+            begun=self.begun or not spoken,
+            used_tools=self.used_tools or bool(message.tool_calls),
+            compacted=self.compacted or any(map(_is_summary, message.parts)),
+            system=self.system,
+        )
 
 
 @dataclass(eq=False, slots=True)
@@ -70,6 +83,8 @@ class Step:
     conversation: list[Step] = field(default_factory=list)
     said: frozenset[Hashable] = frozenset()
     """The keys of its reply."""
+    follows: int | None = None
+    """The digest of the story before it."""
     follows_reply: bool = False
     """Its view holds the reply of the step before."""
 
@@ -94,7 +109,9 @@ class Conversations:
         self._tools: dict[object, frozenset[str]] = {}
         self._told: dict[int, Step] = {}
         """By digest, the last step with that story."""
-        self._waiting: dict[int, list[Step]] = {}
+        self._latest: dict[Hashable, Step] = {}
+        """By opening message."""
+        self._waiting: dict[int, deque[Step]] = {}
         """By digest, the steps that none has continued."""
         self._sources: dict[Hashable, Step] = {}
         """The step from which a reply or result came."""
@@ -107,12 +124,12 @@ class Conversations:
         story = _Story() if call.view_missing else call.view.fold(self._stories, _Story(), _Story.plus)
         step = Step(call, story, self._tools[call.envelope])
         if before := self._predecessor(step):
-            step.conversation = before.conversation
-            self._remember(step, [part.key for part in self._news(story, before.story) if not part.spoken])
+            step.conversation, step.follows = before.conversation, before.conversation[-1].story.digest
+            self._remember(step, list(self._news(step)))
         step.conversation.append(step)
         self.steps.append(step)
-        self._told[story.digest] = step
-        self._waiting.setdefault(story.digest, []).append(step)
+        self._told[story.digest] = self._latest[story.opening] = step
+        self._waiting.setdefault(story.digest, deque(maxlen=_MOST_TWINS)).append(step)
         for agent in _agent_keys(step):
             others = [other for other in self._agents.get(agent, ()) if other.conversation is not step.conversation]
             self._agents[agent] = [step, *others[:_RECENT]]
@@ -129,25 +146,35 @@ class Conversations:
         for key in keys:
             self._sources[key] = self._sources[step.story.opening, key] = step
 
-    def _news(self, story: _Story, earlier: _Story) -> Iterator[_Story]:
-        for part in story:
-            if part.digest == earlier.digest or part.key == earlier.key:
+    def _news(self, step: Step) -> Iterator[Hashable]:
+        """The keys of the replies at the end of its view, back to one that its conversation is known for."""
+        shown = step.conversation[0].story.digest
+        for story in step.story:
+            source = self._sources.get((step.story.opening, story.key))
+            if story.digest == shown or (source and source.conversation is step.conversation):
                 return
-            yield part
+            if not story.spoken:
+                yield story.key
+
+    def _is_known(self, story: _Story, step: Step) -> bool:
+        return (step.story.opening, story.key) in self._sources
 
     def _predecessor(self, step: Step) -> Step | None:
         story = step.story
         if len(self.steps) == 1 and self.steps[0].call.view_missing:
             return self.steps[0]
-        twin = self._told.get(story.digest)
-        if twin and _is_retry(twin, step):
+        twin, latest = self._told.get(story.digest), self._latest.get(story.opening)
+        rerun = twin and self._rerun(twin)
+        if twin and (twin.call.error or (twin is latest and not rerun)) and _is_retry(twin, step):
             if twin.call.error:
                 self._continue(twin)
             return twin
         if twin and not (story.begun or story.compacted):
             return None
+        if rerun:
+            return self._continue(rerun)
         continued, branched = self._beginnings(step)
-        if continued and (step.follows_reply or twin):
+        if continued and step.follows_reply:
             return self._continue(continued)
         if source := self._source(step, continued.story.size if continued else 0):
             if branched and _was_aside(branched, step):
@@ -158,15 +185,25 @@ class Conversations:
         for earlier in (twin, continued, branched):
             if earlier and earlier.resembles(step) and _may_resume(earlier.conversation[-1], step):
                 return earlier
+        if latest and story.used_tools and latest.resembles(step):
+            return latest
         return self._summarised(step)
+
+    def _rerun(self, twin: Step) -> Step | None:
+        """The last step of another run that has gone just as the twin's did, and is about to repeat it."""
+        before = None if twin.follows is None else self._told[twin.follows]
+        elsewhere = before and before.conversation is not twin.conversation and before is before.conversation[-1]
+        return before if elsewhere else None
 
     def _beginnings(self, step: Step) -> tuple[Step | None, Step | None]:
         """The waiting step whose story this one extends, and the nearest step of any kind whose story it does."""
-        nearest, added = None, step.story
+        nearest, added, old = None, step.story, 0
         for story in step.story.before or ():
+            if (old := old + self._is_known(story, step)) > _RECENT:
+                break
             if story.digest in self._told:
                 waiting = self._waiting.get(story.digest, ())
-                for earlier in waiting:
+                for earlier in reversed(waiting):
                     if added.key in earlier.said and (earlier.resembles(step) or not step.story.spoken):
                         step.follows_reply = True
                         return earlier, nearest
@@ -190,7 +227,7 @@ class Conversations:
             if not source and (source := self._sources.get(story.key)):
                 slid = source.story.system == step.story.system and source.conversation[-1] is source
                 source = source if slid or _is_telling(story.key) else None
-            if source:
+            if source and not _is_example(story, source):
                 return source if source.resembles(step) or not step.story.spoken else None
         return None
 
@@ -235,7 +272,9 @@ def _keys(message: Message) -> list[Hashable]:
         if isinstance(part, ToolCall):
             calls.append(part.id if _is_telling(part.id) else (part.id, part.name, part.arguments.replace(" ", "")))
         elif isinstance(part, ToolResult):
-            calls.append(("result", part.id or part.name))
+            if not _is_telling(part.id):
+                return []
+            calls.append(part.id)
         elif isinstance(part, Text) and part.text:
             texts.append(part.text)
         elif _is_summary(part):
@@ -261,6 +300,12 @@ def _is_retry(earlier: Step, step: Step) -> bool:
     return bool(unanswered) and earlier is earlier.conversation[-1] and earlier.resembles(step)
 
 
+def _is_example(story: _Story, source: Step) -> bool:
+    """Whether the source was shown this very message, and only happened to reply in the same words."""
+    shown = (part for part in source.story if part.size <= story.size)
+    return story.key in source.said and next(shown, _Story()).digest == story.digest
+
+
 def _was_aside(branched: Step, step: Step) -> bool:
     """Whether the one call after `branched` only asked something of its history, which `step` now carries on."""
     last = branched.conversation[-1]
@@ -268,7 +313,7 @@ def _was_aside(branched: Step, step: Step) -> bool:
         return False
     if not (last.follows_reply and last.story.spoken) or last.unfinished or last.story.digest == step.story.digest:
         return False
-    added = {story.key for story in step.story if story.size > branched.story.size}
+    added = {story.key for story in islice(step.story, step.story.size - branched.story.size)}
     return bool(added & branched.said) and not added & last.said
 
 

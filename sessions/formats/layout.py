@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 import msgspec
 
@@ -14,7 +13,6 @@ _TOO_DEEP = "is nested too deeply"
 _GAP = re.compile(r"(?:[\s,\0]|\xef\xbb\xbf)*+", re.ASCII)
 _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]')
 _SECOND_ARRAY = re.compile(rb"\]\s*\n\[")
-_GLUE_TRIES = 1000
 _parse = json.JSONDecoder(parse_int=str).raw_decode
 _check = msgspec.json.Decoder(msgspec.Raw).decode
 
@@ -75,12 +73,13 @@ def unglued(line: bytes) -> tuple[bytes, bytes] | None:
         if (end := _parse(text)[1]) < len(text) and text[end:].lstrip(" \0").startswith("{"):
             return line[:end], line[end:].lstrip(b" \0")
     except json.JSONDecodeError as error:
-        start = max(0, error.pos - len('{"'))  # torn inside a string, the parser takes these two for its end
-        for opening in islice(re.compile(rb'\{"').finditer(line, start or 1), _GLUE_TRIES):
-            if opening.start() > error.pos:
-                break
-            if is_json(line[opening.start() :]):
-                return line[: opening.start()], line[opening.start() :]
+        # The parser trips at the second record's opening, or else takes all of it for a value of the first.
+        if error.pos < len(text):
+            start = line.find(b'{"', max(1, error.pos - len('{"')))
+        else:
+            start = line.rfind(line[: line.find(b":") + 1])
+        if start > 0 and is_json(line[start:]):
+            return line[:start], line[start:]
     except RecursionError:
         pass
     return None
@@ -115,13 +114,16 @@ class Document:
                 end = size if self._single else _parse(text, position)[1]
             except json.JSONDecodeError as error:
                 end = self._next_sibling(position)
-                if error.pos >= size or (end == len(text) and _ends_in_token(text, error)):
+                if end == len(text) and (error.pos >= size or _ends_in_token(text, error)):
                     problem = "begins a record that is cut short"
                     self.unfinished = Fault(line, problem, _closed(text[position:]))
                     return
-                at = line + text.count("\n", position, error.pos)
-                skipped = "was skipped" if at == line else f"the record that begins at line {line} was skipped"
-                yield Fault(at, f"{_invalid(error)} and {skipped}")
+                if error.pos >= end:
+                    yield Fault(line, "is not valid JSON (its record is never closed) and was skipped")
+                else:
+                    at = line + text.count("\n", position, error.pos)
+                    skipped = "was skipped" if at == line else f"the record that begins at line {line} was skipped"
+                    yield Fault(at, f"{_invalid(error)} and {skipped}")
             except RecursionError:
                 end = self._next_sibling(position)
                 yield Fault(line, f"{_TOO_DEEP} and was skipped")
@@ -154,7 +156,7 @@ def _ends_in_token(text: str, error: json.JSONDecodeError) -> bool:
 
 
 def _closed(text: str) -> bytes:
-    """A torn object up to the last whole element of its outermost list that has one, with the brackets closed."""
+    """A torn object up to the last whole element of its outermost open list, with the brackets closed."""
     closers: list[str] = []
     ends: list[int] = []
     for token in _STRUCTURE.finditer(text):
@@ -165,7 +167,8 @@ def _closed(text: str) -> bytes:
         elif mark != '"' and len(closers) > 1:
             del closers[-1], ends[-1]
             ends[-1] = token.end()
-    for depth, end in enumerate(ends):
-        if end and closers[depth] == "]":
-            return (text[:end] + "".join(closers[depth::-1])).encode("latin-1")
-    return b""
+    filled = [depth for depth, end in enumerate(ends) if end]
+    if not filled:
+        return b""
+    depth = next((depth for depth in filled if closers[depth] == "]"), filled[-1])
+    return (text[: ends[depth]] + "".join(closers[depth::-1])).encode("latin-1")

@@ -78,7 +78,7 @@ class Loader:
         reading, self._reading = self._reading or self._read(), None
         news = False
         try:
-            with _collector_paused():
+            with collector_paused():
                 for _ in reading:
                     news = True
                     if time.monotonic() >= deadline:
@@ -103,7 +103,7 @@ class Loader:
     def session(self) -> Session:
         """Calls that have not changed are the same objects as in the last one."""
         if self._session is None:
-            with _collector_paused():
+            with collector_paused():
                 session = self._reader.session() if self._reader else Session(format="")
                 calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
@@ -173,15 +173,15 @@ class Loader:
 
     def _feed(self, reader: Reader, source: Source, records: Iterable[Record | Fault]) -> Iterator[None]:
         for record in records:
-            if isinstance(record, Fault):
-                self._warnings.append(self._worded(source, record))
-            else:
+            if isinstance(record, tuple):
                 try:
                     reader.feed(*record)
                 except TraceError:
                     raise
                 except MALFORMED as error:
                     yield from self._feed(reader, source, _rescued(reader, *record, error))
+            else:
+                self._warnings.append(self._worded(source, record))
             yield
 
     def _worded(self, source: Source, fault: Fault) -> str:
@@ -209,7 +209,7 @@ def _rescued(reader: Reader, data: bytes, line: int, error: Exception) -> list[R
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Loading makes many objects and no garbage, so the cycle collector would only walk them again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

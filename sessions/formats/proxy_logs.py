@@ -52,13 +52,13 @@ class ClaudeTraceReader(_ProxyReader):
         request, response = members(fields["request"]), members(fields.get("response"))
         if not _is_model_call(parsed(request.get("method")), url := parsed(request["url"])):
             return
-        started, ended = parsed(request.get("timestamp")), seconds(parsed(fields.get("logged_at")))
+        started, ended = float(parsed(request.get("timestamp")) or 0), seconds(parsed(fields.get("logged_at")))
         self.add(
             request["body"],
             parsed(response.get("body_raw")) or response.get("body"),
             url=url,
             status=parsed(response.get("status_code")),
-            started=started and float(started),
+            started=started or None,
             seconds=max(0, ended - started) if started and ended else None,
             error=None if response else "No response came.",
         )
@@ -87,7 +87,7 @@ class ClaudeTapReader(_ProxyReader):
     def _exchange(self, fields: dict[str, Any]) -> None:
         request, response = members(fields["request"]), members(fields.get("response"))
         url = (parsed(fields.get("upstream_base_url")) or "").rstrip("/") + parsed(request["path"])
-        took = (parsed(fields.get("duration_ms")) or 0) / 1000
+        took = float(parsed(fields.get("duration_ms")) or 0) / 1000
         ended = seconds(parsed(fields.get("timestamp")))
         method = parsed(request.get("method"))
         if method == "WEBSOCKET":
@@ -134,15 +134,15 @@ class HarReader(_ProxyReader):
             )
             self.add_socket(sent, received, url=url)
         elif _is_model_call(request.get("method"), url):
-            took = entry.get("time") or 0
+            took = float(entry.get("time") or 0)
             self.add(
                 _content(request["postData"]),
                 _content(response.get("content") or {}),
                 url=url,
-                status=response.get("status") or None,
+                status=response.get("status"),
                 started=seconds(entry.get("startedDateTime")),
                 seconds=took / 1000 if took > 0 else None,
-                error=None if response.get("status") else response.get("_error") or "No response came.",
+                error=None if response.get("status") else str(response.get("_error") or "No response came."),
             )
 
 

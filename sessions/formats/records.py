@@ -17,7 +17,7 @@ def decoded(decoder: "msgspec.json.Decoder[T]", record: bytes) -> T:
     try:
         return decoder.decode(record)
     except msgspec.DecodeError:
-        value: T = msgspec.convert(jsontext.loads(record), decoder.type)
+        value: T = msgspec.convert(jsontext.loads(record), decoder.type, strict=decoder.strict)
         return value
 
 

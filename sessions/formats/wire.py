@@ -1,7 +1,7 @@
 """Request logs: one `{"request", "response"}` pair of bodies to a record, or bare request bodies."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,6 @@ from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
 from sessions.model import Call
 from sessions.providers import Decoder, api_for
-
-_BARE = re.compile(rb'\{\s*(?:"model"\s*:\s*"[^"]*"\s*,\s*)?"(?:messages|input|contents|tools|system|instructions)"')
-"""Spares most bare requests, which can be megabytes long, a search for a "request" member."""
 
 
 class ExchangeReader(Reader):
@@ -25,8 +22,9 @@ class ExchangeReader(Reader):
         self._decoder = Decoder()
         self._calls: list[Call] = []
 
-    def add(self, request: Any, response: Any = None, **details: Any) -> None:
-        self._calls.append(self._decoder.call(request, response, **details))
+    def add(self, request: Any, response: Any = None, status: Any = None, **details: Any) -> None:
+        code = int(status) if str(status).isdecimal() else None
+        self._calls.append(self._decoder.call(request, response, status=code or None, **details))
 
     def calls(self) -> Sequence[Call]:
         return self._calls
@@ -34,18 +32,24 @@ class ExchangeReader(Reader):
 
 class WireReader(ExchangeReader):
     name = "wire"
+    _bare = False
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
         return any(_is_exchange(record) or _is_request(record) for record in sample if isinstance(record, dict))
 
     def feed(self, record: bytes, line: int) -> None:
-        fields = {} if _BARE.match(record) else members(record)
-        if "request" in fields:
-            url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
-            self.add(fields["request"], fields.get("response"), url=url, status=status and int(status))
-        else:
+        if self._bare:  # then this one probably is too, and need not be scanned for a "request" member
+            with suppress(ValueError):
+                self.add(record)
+                return
+        fields = members(record)
+        self._bare = "request" not in fields
+        if self._bare:
             self.add(record)
+        else:
+            url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
+            self.add(fields["request"], fields.get("response"), url=url, status=status)
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:

@@ -89,7 +89,7 @@ class Line(Struct, gc=False, rename="camel"):
     data: Progress | None = None
 
 
-LINE = Decoder(Line)
+LINE = Decoder(Line, strict=False)
 
 
 def billed(model: str, tokens: Tokens | None, stopped: bool) -> tuple[Envelope, Usage | None, tuple[Pass, ...]]:

@@ -51,6 +51,7 @@ class ClaudeCodeReader(Reader):
         self._delegations = Delegations()
         self._sessions: set[str] = set()
         """The ids of those whose main thread is in the file."""
+        self._has_file: dict[str, bool] = {}
         self._compactions = 0
 
     @classmethod
@@ -116,12 +117,19 @@ class ClaudeCodeReader(Reader):
             self._note_compaction(node.agent, f"Claude Code cleared {counted(len(ids), 'old tool result')}.")
             node = Clearing(node.agent, node, [], ids=ids)
         elif line.data and line.data.agent_id and isinstance(inner := line.data.message, Line):
-            inner.agent_id, inner.is_sidechain, inner.parent_uuid = line.data.agent_id, True, _UNNAMED_PARENT
-            self._take(inner)
+            self._take_nested(inner, line.data.agent_id)
         if line.uuid in self._kept:
             messages, tail = self._kept.pop(line.uuid)
             self._nodes[tail] = node = Node(node.agent, node, messages)
         self._nodes[line.uuid] = node.agent.last = node
+
+    def _take_nested(self, line: Line, agent_id: str) -> None:
+        """Progress records leave out some of a subagent's lines, so its own file is better, if that is here."""
+        if agent_id not in self._has_file:
+            self._has_file[agent_id] = any(path.stem == f"agent-{agent_id}" for path in self.neighbours())
+        if not self._has_file[agent_id]:
+            line.agent_id, line.is_sidechain, line.parent_uuid = agent_id, True, _UNNAMED_PARENT
+            self._take(line)
 
     def _parent(self, line: Line) -> Node:
         """Where the line goes on from. If its parent is not in the file, that is where its writer last stood."""

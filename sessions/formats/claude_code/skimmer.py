@@ -1,5 +1,6 @@
 """Reads only what a session's totals need, which leaves out the tool results that are most of its bytes."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,8 @@ from sessions.formats.records import decoded, seconds
 from sessions.formats.threads import MAIN
 from sessions.model import Call, Message, ToolCall, View
 
-_HEAD_BYTES = 400
+_ROLE = re.compile(rb'role":"(?:assistant|(user))"')
+"""The first role on a line is that of its message."""
 
 
 class _Block(Struct, gc=False):
@@ -53,7 +55,7 @@ class _Reply(Struct):
     tool_ids: set[str] = set()
 
 
-_LINE = msgspec.json.Decoder(_Line)
+_LINE = msgspec.json.Decoder(_Line, strict=False)
 
 
 class Skimmer(ClaudeCodeReader):
@@ -66,7 +68,7 @@ class Skimmer(ClaudeCodeReader):
         self._prompt: View = EMPTY
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._prompt.size and b'"role":"user"' in (head := record[:_HEAD_BYTES]) and b'"assistant"' not in head:
+        if self._prompt.size and (role := _ROLE.search(record, 0, 512)) and role[1]:
             return
         fields = decoded(_LINE, record)
         if not fields.is_sidechain and fields.message and fields.session_id:

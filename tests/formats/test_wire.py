@@ -1,0 +1,28 @@
+from sessions.formats import load
+from sessions.providers import request_body
+from tests.support.chats import run, saved
+
+
+def test_pairs_and_bare_requests_mix(tmp_path):
+    first, second, third = run()
+    session = load(saved(tmp_path, [first, second["request"], dict(reversed(third.items()))]))
+    assert (session.format, session.exact, list(session.threads)) == ("wire", True, ["main"])
+    assert [request_body(call) for call in session.calls] == [each["request"] for each in run()]
+    assert [call.usage and call.usage.input_tokens for call in session.calls] == [200, None, 600]
+
+
+def test_a_pair_may_have_other_members_first(tmp_path):
+    records = [{"model": "gpt-4o-mini", "tools": 2} | each for each in run()]
+    assert [call.usage.input_tokens for call in load(saved(tmp_path, records)).calls] == [200, 400, 600]
+
+
+def test_the_url_and_status_are_used(tmp_path):
+    url = "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:generateContent?key=secret"
+    request = {"contents": [{"role": "user", "parts": [{"text": "Dry soil?"}]}]}
+    (call,) = load(saved(tmp_path, [{"url": url, "status": 503, "request": request, "response": None}])).calls
+    assert (call.model, call.error, call.envelope.url) == ("gemini-2.5-flash", "HTTP 503", url.partition("?")[0])
+
+
+def test_one_request_saved_by_itself(tmp_path):
+    (call,) = load(saved(tmp_path, [run()[2]["request"]])).calls
+    assert (len(call.view), call.reply) == (6, ())
