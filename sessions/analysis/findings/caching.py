@@ -71,7 +71,7 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
             severity="problem" if name in _AVOIDABLE or (habit and name == "system") else "hint",
             calls=calls,
             cause=f"The prompt cache {tense(inspection, 'missed', 'miss')} at {call_numbers(calls)}"
-            f"{f'. At call {first.call + 1}' if len(calls) > 1 else ':'} {first.cause.words}.",
+            f"{f'. At call {first.call + 1},' if len(calls) > 1 else ':'} {first.cause.words}.",
             cost=f"{counted(tokens, 'token')} sent before {tense(inspection, 'were', 'be')} paid for in full again"
             f"{'' if usd is None else f', {dollars(usd)} more than from the cache'}.",
             fix=_FIXES[name],

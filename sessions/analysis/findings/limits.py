@@ -133,7 +133,7 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]
     else:
         return []
     if inspection.simulated:
-        cause += " A simulation keeps the recorded replies, so it cannot show whether these settings would get one."
+        fix = "A simulation keeps the recorded replies; run the agent with these settings to see whether it answers."
     tokens = sum(own.input_tokens for own in inspection.figures if own.cost_usd != 0)
     usd = known_sum(own.cost_usd for own in inspection.figures)
     spent = f" and {amount(tokens, usd)}" if tokens else ""

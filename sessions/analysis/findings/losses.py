@@ -103,7 +103,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
 
 def _described(fact: Fact) -> str:
     if fact.kind == "user":
-        return f"the user's words {quoted(fact.text, 50)}"
+        return f"the user's message {quoted(fact.text, 50)}"
     source, text = named(fact.row.fetches[0].call), fact.row.text
     if fact.kind == "failure":
         return f"the failure of {source}"
