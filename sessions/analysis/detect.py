@@ -145,7 +145,7 @@ def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned,
     if learned.offloads:
         sizes = (len(f.result.text) for f in transcript.fetches if f.result and f.result.id in replaced)
         smallest = min(sizes, default=2001)
-        base = replace(base, policy="offload", keep_result_chars=min(2000, smallest - 1))
+        base = replace(base, policy="offload", keep_result_chars=min(2000, max(0, smallest - 1)))
     else:
         base = replace(base, policy="clear")
     yield replace(base, keep_results=keep)

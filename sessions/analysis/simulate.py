@@ -56,7 +56,7 @@ class Simulator:
         self._transcript, self._settings, self._wording, self._meter = transcript, settings, learned.wording, meter
         self._recorded_cap = learned.cap
         self._stale: dict[ToolResult, str] = {}
-        self._left_out: set[Message] = set()
+        self._skipping = False  # the step that is joining the history was begun by a skipped call
         self._passes: list[Pass] = []
         self._summaries = 0
         self._call = transcript.thread.calls[0]
@@ -64,9 +64,6 @@ class Simulator:
     def run(self, skip: Collection[int] = ()) -> Replay:
         """`skip` names calls to leave out, together with the steps that they began."""
         settings, moments, replay = self._settings, self._transcript.moments, Replay()
-        for position in skip:
-            new = moments[position + 1].new if position + 1 < len(moments) else ()
-            self._left_out.update(message for message in new if message.role in ("assistant", "tool"))
         as_recorded = settings.policy == "recorded"
         policy, reuse = Policy(settings, self._summarise, self._wording, self._call.envelope), Reuse(settings)
         rewrites = skip or settings.reused or settings.tool_caps or settings.max_result_chars is not None
@@ -75,12 +72,13 @@ class Simulator:
         reworded = None
 
         for position, (call, moment) in enumerate(zip(self._transcript.thread.calls, moments, strict=True)):
+            self._call, self._passes, self._skipping = call, [], position - 1 in skip
+            history = call.view if as_recorded or call.view_missing else moment.history
+            if rewritten and not call.view_missing:
+                history = rewritten(history)
             if position in skip:
                 continue
-            self._call, self._passes = call, []
-            view = history = call.view if as_recorded or call.view_missing else moment.history
-            if not call.view_missing:
-                view = policy.view(history := rewritten(history) if rewritten else history)
+            view = history if call.view_missing else policy.view(history)
             if moment.prompts is not prompts:
                 prompts = moment.prompts
                 reworded = _Rewriter(lambda message, now=prompts: now.get(message, message))  # type: ignore[misc]
@@ -116,7 +114,7 @@ class Simulator:
                 reuse.remember(fetch.call, fetch.result)
 
     def _rewrite(self, message: Message) -> Message | None:
-        if message in self._left_out:
+        if self._skipping and message.role in ("assistant", "tool"):
             return None
         return with_results(message, self._arriving) if message.role == "tool" else message
 

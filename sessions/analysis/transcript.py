@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -53,6 +53,7 @@ class Transcript:
         self._failures = {id for id, run in tool_runs.items() if run.failed}
         self._history: View = EMPTY
         self._prompts: dict[Message, Message] = {}
+        self._originals: dict[Hashable, Message] = {}  # the history's system messages, by any text they have had
         self._whole = True  # the latest view held all of the history
         self._waiting: dict[int, Fetch] = {}  # by the identity of the tool call
         self._before: Call | None = None
@@ -144,11 +145,13 @@ class Transcript:
     def _begin(self, view: View) -> None:
         self._history = EMPTY.plus(map(self._marked, view)) if self._failures else view
         self._prompts, self._whole = {}, True
+        self._note_originals(self._history)
 
     def _extend(self, messages: Sequence[Message], result: View | None = None) -> Sequence[Message]:
         if self._failures:
             messages, result = list(map(self._marked, messages)), None
         self._history = result or self._history.plus(messages)
+        self._note_originals(messages)
         return messages
 
     def _marked(self, message: Message) -> Message:
@@ -178,16 +181,13 @@ class Transcript:
         if not (old and new):
             return
         texts = {message.parts for message in old} & {message.parts for message in new}
-        originals = {current.parts: original for original, current in self._prompts.items()}
         for was, now in zip(*([m for m in side if m.parts not in texts] for side in (old, new)), strict=False):
-            original = originals.get(was.parts) or next(
-                (m for m in self._system_messages() if m.parts == was.parts), None
-            )
-            if original:
+            if original := self._originals.get(was.parts):
+                self._originals[now.parts] = original
                 self._prompts = {**self._prompts, original: now}
 
-    def _system_messages(self) -> list[Message]:
-        return [message for message in self._history if message.role == "system"]
+    def _note_originals(self, messages: Iterable[Message]) -> None:
+        self._originals.update((message.parts, message) for message in messages if message.role == "system")
 
 
 def _gist(messages: Sequence[Message]) -> Hashable:

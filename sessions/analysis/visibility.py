@@ -99,7 +99,7 @@ class Visibility:
         losing = False
         for position, change in enumerate(self.changes):
             for fetch in self._rows.arriving[position]:
-                self._fetches.setdefault(fetch.result.id if fetch.result else "", []).append(fetch)
+                self._arrive(fetch, position)
             touched = dict.fromkeys(arrivals.get(position, ()))
             for atom in change.removed:
                 for row, sight, _ in self._held[atom]:
@@ -120,6 +120,15 @@ class Visibility:
                 losing = not transcript.moments[position].branched and self._loses(change)
             starts = (losing and not was_losing) or bool(calls[position].compaction)
             self.tallies.append(Tally(results, self._states["cut"], self._states["gone"], ledgers > 0, starts))
+
+    def _arrive(self, fetch: Fetch, position: int) -> None:
+        assert fetch.result
+        self._fetches.setdefault(fetch.result.id, []).append(fetch)
+        row = self._rows.of[fetch]
+        # Without distinct ids, two calls can get the very same result. It then stands for both.
+        if (twins := self._held.get(fetch.result)) and row.arrived == position and twins[-1].row is not row:
+            self._held[fetch.result] = [*twins, twins[0]._replace(row=row)]
+            self._sights[row] += [sight for sight in self._sights[twins[0].row] if not sight.quoted]
 
     def _loses(self, change: Change) -> bool:
         """Whether a result or a user's message stopped being sent as it was."""
@@ -161,7 +170,9 @@ class Visibility:
         for fetch in reversed(self._fetches.get(result.id, ())):
             row = self._rows.of[fetch]
             if whole := row if row.text == result.text else self._rows.results.get((row.signature, result.text)):
-                return [_Held(whole, _sight(whole, len(whole.text)))]
+                twins = (self._rows.of[each] for each in self._rows.arriving[row.arrived] if each.result == result)
+                rows = [whole] if len(self._fetches[result.id]) == 1 else dict.fromkeys([whole, *twins])
+                return [_Held(each, _sight(each, len(each.text))) for each in rows]
             if not best:
                 excerpt, tail = longest_start(row.text, result.text), common_end(row.text, result.text)
                 head = excerpt.length if excerpt else 0

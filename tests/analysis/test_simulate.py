@@ -56,12 +56,7 @@ def test_a_log_of_requests_alone_is_enough(tmp_path):
 
 
 def test_one_id_for_every_tool_call_loses_no_result(tmp_path):
-    conversation = reading("abcd")
-    for message in conversation:
-        for call in message.get("tool_calls", []):
-            call["id"] = "call_0"
-        if message["role"] == "tool":
-            message["tool_call_id"] = "call_0"
+    conversation = agents.with_one_id(reading("abcd"))
     run = record(tmp_path, conversation, policy="ledger")
     assert sent(simulate(run, policy="full"))[-1] == conversation[:-1]
 
@@ -120,8 +115,9 @@ def test_reuse_of_a_changing_result_goes_stale(tmp_path):
     assert "done" not in str(sent(reusing)[-1][2:])
 
 
-def test_rereads_that_settings_make_needless_are_left_out_of_the_second_totals(tmp_path):
-    run = record(tmp_path, reading("abcabd"), policy="ledger", keep_repeats=False)
+@pytest.mark.parametrize("ids", [list, agents.with_one_id])
+def test_rereads_that_settings_make_needless_are_left_out_of_the_second_totals(tmp_path, ids):
+    run = record(tmp_path, ids(reading("abcabd")), policy="ledger", keep_repeats=False)
     roomy = simulate(run, keep_result_chars=4000)
     assert (roomy.needless, simulate(run, keep_result_chars=2500).needless) == ({3, 4}, set())
     straight = record(tmp_path, reading("abcd"), policy="ledger", keep_result_chars=4000).totals

@@ -82,3 +82,10 @@ def test_a_watched_phrase_is_followed_through_every_state(tmp_path):
     assert set(simulate(run, policy="window", window_messages=1).watch(TASK)) == {"seen"}
     with pytest.raises(InputError, match="regular expression"):
         run.watch("re:(")
+
+
+def test_equal_results_with_equal_ids_each_stay_in_view(tmp_path):
+    steps = [*step(0, ("a", "saved"), ("b", "saved")), *step(1, ("c", "saved")), *step(2, ("d", "other"))]
+    run = record(tmp_path, agents.with_one_id([SYSTEM, USER, *steps, ANSWER]))
+    assert drawn(run) == {"read(a)": " WWW", "read(b)": " WWW", "read(c)": "  WW", "read(d)": "   W"}
+    assert drawn(simulate(run, policy="window", window_messages=1))["read(c)"] == "  W."

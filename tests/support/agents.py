@@ -1,6 +1,7 @@
 """Made-up agent runs in the OpenAI Chat shape, sent through a policy and saved as request logs."""
 
 import json
+import re
 
 from hypothesis import strategies as st
 
@@ -38,6 +39,11 @@ def reading(names, chars=3000):
     """A whole conversation that reads one document a step and then answers."""
     steps = [message for n, name in enumerate(names) for message in step(n, (name, document(name, chars)))]
     return [SYSTEM, USER, *steps, ANSWER]
+
+
+def with_one_id(conversation):
+    """As from a host that gives every tool call the same id."""
+    return json.loads(re.sub(r'"c\d+-\d+"', '"call_0"', json.dumps(conversation)))
 
 
 def as_view(messages):
