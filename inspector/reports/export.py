@@ -50,7 +50,9 @@ def write_file(path: str | Path, chunks: Iterable[bytes], inspection: Inspection
 
 def _wire(session: Session) -> Iterator[bytes]:
     for call in session.calls:
-        line = known(url=call.envelope.url, status=call.status)
+        thread = call.thread if len(session.threads) > 1 else None
+        line = known(url=call.envelope.url, status=call.status, started=call.started)
+        line |= known(thread=thread, compaction=call.compaction)
         yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
 
 

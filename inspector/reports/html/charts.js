@@ -65,7 +65,7 @@ function mapRow(thread, [label, track, repeats], choose) {
   const lane = element(
     "span.lane",
     stretches.map(([state, start, end]) => at(element(`i.${state}`), start, end)),
-    [...marks.values()].map((position) => at(element("b", "↺"), position, position + 1)),
+    [...marks.values()].map((position) => at(element("b", element("span", "↺")), position, position + 1)),
     element("span.cursor"),
   );
   lane.onclick = (event) => {

@@ -6,8 +6,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.table import next_step
-from inspector.reports.table import notes as notes
+from inspector.reports.table import next_step, notes
 from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
@@ -44,19 +43,26 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
     return data | {"masked": f"{counted(masker.count, 'secret')} masked" if masker else None}
 
 
-def _figures(inspection: Inspection) -> list[tuple[str, str, str, str | None]]:
-    """Each has a label, a value, a remark and, beside a simulation, the recording's value."""
-    totals, simulated = inspection.totals, isinstance(inspection, Simulation)
+def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
+    """Each has a label, a value, a remark and, for a simulation, the values that it compares with."""
+    totals, simulated = inspection.totals, inspection.simulated
+    source = "counted" if inspection.session.run.stand_in and totals.source == "reported" else totals.source
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     remarks = {
         "Calls": f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}",
-        "Input tokens": f"{totals.source}, {share:.0%} cached",
-        "Peak context": totals.source,
-        "Output tokens": "as recorded" if simulated else totals.source,
-        "Cost": "with the best-case cache" if simulated else f"from {totals.source} tokens",
+        "Input tokens": f"{source}, {share:.0%} cached" if share else source,
+        "Peak context": source,
+        "Output tokens": "as recorded" if simulated else source,
+        "Cost": "with the best-case cache" if simulated else f"from {source} tokens",
     }
-    recorded = _values(inspection.recorded.totals, True) if simulated else [None] * len(remarks)
-    return list(zip(remarks, _values(totals, simulated), remarks.values(), recorded, strict=True))
+    others = {}
+    if isinstance(inspection, Simulation):
+        others["recorded"] = _values(inspection.recorded.totals, True)
+        others["without needless calls"] = _values(inspection.totals_without_needless, True)
+    return [
+        (label, value, remark, [f"{name}: {own[n]}" for name, own in others.items() if own[n] != value])
+        for n, ((label, remark), value) in enumerate(zip(remarks.items(), _values(totals, simulated), strict=True))
+    ]
 
 
 def _values(totals: Totals, modelled: bool) -> list[str]:
@@ -78,7 +84,11 @@ def _finding(finding: Finding, texts: Numbered[str]) -> dict[str, Any]:
 def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered[tuple[Tool, ...]]) -> dict[str, Any]:
     call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
     texts = tables.texts
-    remarks = ["The trace does not record this call's messages." * call.view_missing, call.unrecorded]
+    remarks = [
+        f"Compaction takes effect here{call.compaction and f': {call.compaction}'}." * tally.compaction,
+        "The trace does not record this call's messages." * call.view_missing,
+        call.unrecorded,
+    ]
     return {
         "thread": texts[call.thread],
         "model": texts[call.model],
@@ -91,7 +101,7 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
         "parts": astuple(figures.composition),
         "cut": tally.cut,
         "gone": tally.gone,
-        "compaction": texts[call.compaction or "compaction"] if tally.compaction else 0,
+        "compaction": tally.compaction,
         "next": texts[next_step(inspection, index, 80)],
         "remark": texts[" ".join(filter(None, remarks))],
         "error": texts[call.error or ""],

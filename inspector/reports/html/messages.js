@@ -54,7 +54,7 @@ function ledgerEntries(list) {
 
 function ledgerEntry([piece, lead], position) {
   const whole = lead + data.texts[piece];
-  if (!position || (whole.length < 160 && !data.cuts[piece])) return quoting(piece, lead);
+  if (!position || (/^.{0,120}\n?$/.test(whole) && !data.cuts[piece])) return quoting(piece, lead);
   return folded("entry", [element("span.preview", opening(whole)), cutMark([piece])], () => quoting(piece, lead));
 }
 
@@ -117,8 +117,7 @@ function showCall(index, previous) {
   const facts = [
     data.threads.length > 1 && text(call.thread),
     text(call.model),
-    `${figure(call.input)} input (${call.source})`,
-    `${figure(call.cached)} cached`,
+    call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source}), ${figure(call.cached)} cached`,
     `${figure(call.output)} output`,
     call.usd === null ? "cost unknown" : call.cost,
   ];
@@ -132,7 +131,6 @@ function showCall(index, previous) {
     element("h3", `Call ${figure(index + 1)} `, element("span.dim", `of ${figure(data.calls.length)}`)),
     element("p.dim", facts.filter(Boolean).join(" · ")),
     composition(call),
-    call.compaction && element("p.notice", `Starts here: ${text(call.compaction)}`),
     call.remark && element("p.notice", text(call.remark)),
     element("h4", element("span", [counted(view.length, "message"), ...losses].filter(Boolean).join(" · ")), "tokens"),
     tools.length && toolsCard(tools, call.parts[1]),

@@ -9,9 +9,9 @@ function drawHeader() {
   byId("kind").classList.toggle("made", data.kind === "simulated");
   byId("masked").textContent = data.masked ?? "secrets not masked";
   byId("masked").classList.add(data.masked ? "good" : "bad");
-  for (const [label, value, remark, recorded] of data.figures) {
-    const was = recorded && recorded !== value && element("dd.made", `recorded: ${recorded}`);
-    byId("figures").append(element("div", element("dt", label), element("dd.value", value), element("dd", remark), was));
+  for (const [label, value, remark, others] of data.figures) {
+    const details = [element("dd.value", value), element("dd", remark), ...others.map((each) => element("dd.made", each))];
+    byId("figures").append(element("div", element("dt", label), details));
   }
   byId("notes").append(...data.notes.map((note) => element("li", text(note))));
   byId("theme").onclick = () => {
@@ -24,8 +24,8 @@ function drawHeader() {
 function drawFindings(choose) {
   const card = (finding) =>
     element(
-      `div.card.finding.${finding.severity}`,
-      element("h3", element(`span.badge.${finding.severity === "problem" ? "bad" : "warn"}`, finding.severity), element("span", finding.title)),
+      "div.card.finding",
+      element("h3", element(`span.badge.${finding.severity}`, finding.severity), element("span", finding.title)),
       element("p", text(finding.cause)),
       element("p.dim", text(finding.fix)),
       button(`Go to call ${finding.call + 1} →`, () => {

@@ -1,0 +1,126 @@
+import shutil
+
+import pytest
+
+import sample_runs
+from inspector.reports.html import html
+from sessions import load, simulate
+from sessions.analysis.masking import Masker
+from tests.support.agents import SYSTEM, document, exchanges, reading, record, step, write
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"><b>$data ${x}</b>&amp;'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a run's page, which must make no request and log no error."""
+    page, path, requests, complaints = browser.new_page(offline=True), tmp_path / "report.html", [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+
+    def show(run):
+        path.write_bytes(html(run, Masker()))
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert (requests, complaints) == ([path.as_uri()], [])
+
+
+def unfold(page):
+    while page.locator("#call details:not([open])").count():
+        page.locator("#call details:not([open]) > summary").first.click()
+        page.locator("#call details[open]:not(:has(> .body))").first.wait_for(state="detached")
+
+
+def test_the_page_shows_figures_findings_bars_and_map(opened):
+    run = load(sample_runs.TRACES["default"].path)
+    page = opened(run)
+    assert f"{run.totals.input_tokens:,}" in page.inner_text("#figures")
+    assert "fetched again after a cut" in page.text_content("#findings")
+    assert page.locator(".column").count() == page.get_by_role("option").count() == run.totals.calls
+    assert page.locator("#map .map-row").count() == len(run.visibility("main").rows)
+    assert page.locator("#map b").count() > 0
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("policy", ["ledger", "window", "clear"])
+def test_each_call_shows_what_it_was_sent(opened, tmp_path, policy):
+    changes = {"policy": policy, "keep_result_chars": 60, "window_messages": 4, "keep_results": 1, "trigger_tokens": 1}
+    run = simulate(record(tmp_path, reading("abacb", 200)), **changes)
+    page = opened(run)
+    assert "recorded: " in page.inner_text("#figures")
+    page.keyboard.press("g")
+    for call in run.session.calls:
+        rebuilt = page.evaluate(
+            """(index) => listItems(data.calls[index].view).map((n) => data.messages[n][4]
+                .filter(([kind]) => kind !== "call")
+                .map(([kind, n]) => (kind === "rope" ? listItems(n) : [n]).map(text).join("")).join("\\n"))""",
+            run.session.calls.index(call),
+        )
+        assert rebuilt == [message.text for message in call.view]
+        assert page.locator("#call .message").count() == len(call.view) + len(call.reply)
+        page.keyboard.press("j")
+
+
+def test_the_unseen_part_of_a_cut_result_is_one_step_away(opened, tmp_path):
+    page = opened(record(tmp_path, reading("ab", 500), policy="ledger", keep_result_chars=60))
+    page.keyboard.press("G")
+    unfold(page)
+    assert page.text_content(".unseen pre") == document("a", 500)[60:]
+
+
+def test_recorded_markup_stays_text(opened, tmp_path):
+    said = f"{MARKUP}\x1b[2J\u2028\ud800"
+    asked, result = step(1, (MARKUP, said), tool=MARKUP)
+    sent = [SYSTEM, {"role": "user", "content": said}]
+    calls = [(sent, asked), ([*sent, asked, result], {"role": "assistant", "content": said})]
+    page = opened(load(write(tmp_path / "run.jsonl", calls, model=MARKUP)))
+    page.keyboard.press("G")
+    unfold(page)
+    assert page.text_content("#call").count(f"{MARKUP}␛[2J") >= 3
+    assert MARKUP in page.text_content("#about")
+    assert MARKUP in page.text_content("#answer")
+    assert page.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 2]
+
+
+def test_a_long_run_draws_only_what_is_in_sight(opened, tmp_path):
+    page = opened(record(tmp_path, reading(map(str, range(120)), 40)))
+    page.focus("#calls")
+    page.keyboard.press("End")
+    assert page.inner_text("#call h3") == "Call 121 of 121"
+    assert page.get_by_role("option", selected=True).is_visible()
+    assert page.get_by_role("option").count() <= 50
+    assert page.locator("#call .message").count() < 70
+    page.click("#call .more")
+    assert page.locator("#call .message").count() == 243
+
+
+def test_the_theme_can_be_switched(opened, tmp_path):
+    page = opened(record(tmp_path, reading("a", 40)))
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.press("#theme", "Enter")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+
+@pytest.mark.parametrize("policy", ["full", "ledger"])
+def test_the_page_grows_with_what_is_new(tmp_path, policy):
+    def page(calls):
+        sent = exchanges(reading(map(str, range(calls)), 100), policy=policy)
+        return html(load(write(tmp_path / "run.jsonl", sent)), None)
+
+    none, some, more = page(0), page(20), page(80)
+    assert len(more) - len(none) < 4.5 * (len(some) - len(none))
+    assert more.count(b"You look things up.") == 1
