@@ -22,7 +22,8 @@ def call_list(state: State, thread: Thread, width: int) -> Page:
     watch_width = max(5, 2 * len(snapshot.watches)) if snapshot.watches else 0
     spare = max(0, width - digits - watch_width - 30)
     bar_width, cost_width = min(40, spare * 2 // 5), min(8, spare // 10)
-    key = [Span("█", "accent"), Span(" fresh ", "dim"), Span("▒", "cached"), Span(" cached", "dim")]
+    gap = " " * (bar_width > 15)
+    key = [Span("█", "accent"), Span(f"{gap}fresh ", "dim"), Span("▒", "cached"), Span(f"{gap}cached", "dim")]
     key = key if width_of(key) <= bar_width else []
     header = [
         Span(f"{'#':>{digits}}  msgs    input ", "dim"),
@@ -60,10 +61,11 @@ def input_size(figures: Figures) -> str:
 
 
 def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
-    size = figures.input_tokens / (largest or 1)
-    cached = min(int(size * width), round(figures.cache_read_tokens / (largest or 1) * width))
-    rest = width - cached
-    return [Span("▒" * cached, "cached"), bar(max(0, size * width - cached) / (rest or 1), rest, "accent")]
+    scale = width / (largest or 1)
+    cells, eighths = divmod(max(figures.input_tokens > 0, round(figures.input_tokens * scale * 8)), 8)
+    cached = min(cells, round(figures.cache_read_tokens * scale))
+    fresh = "█" * (cells - cached) + " ▏▎▍▌▋▊▉"[eighths].strip()
+    return [Span("▒" * cached, "cached"), Span(fresh.ljust(width - cached), "accent")]
 
 
 def _next(run: Inspection, index: int) -> list[Span]:

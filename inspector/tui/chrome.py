@@ -29,7 +29,7 @@ def title(state: State, path: str, width: int) -> Line:
         badge[-1] = Span(" RECORDED ", "bold paper on accent")
     command = [Path(word).name or word for word in session.run.command] if session else []
     name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
-    parts: list[Line] = [[Span(f" {one_line(name, max(16, width // 4))}", "bold")]]
+    parts: list[Line] = [[Span(f" {one_line(name, max(24, width // 4))}", "bold")]]
     if run and run.session.calls:
         totals, call = run.totals, run.session.calls[state.call]
         cost = dollars(totals.cost_usd, totals.cost_is_floor)
@@ -100,18 +100,14 @@ def absence(state: State) -> str:
 
 def tabs(state: State, actions: Actions, width: int) -> Line:
     """If they do not all fit, those around the current one are shown."""
-    labels, current = {name: pane.label for name, pane in PANES.items()}, state.pane
-    pad = " " if sum(len(label) + 2 for label in labels.values()) < width else ""
-    line = [
-        Span(f"{pad}{label} " if name != current else f" {label} ", ink, partial(actions.change, pane=name))
-        for name, label in labels.items()
-        for ink in ["bold paper on accent" if name == current else "dim"]
-    ]
-    here, start = list(labels).index(current), 0
-    if not pad and here + 1 < len(line):
-        line[here + 1] = line[here + 1]._replace(text=f" {line[here + 1].text}")
-    while start < here and width_of(line[start : here + 2]) > width - 2:
-        start += 1
+    pad = " " * (sum(len(pane.label) + 2 for pane in PANES.values()) < width)
+    line = []
+    for name, pane in PANES.items():
+        ink = "bold paper on accent" if name == state.pane else "dim"
+        line += [Span(f"{pad}{pane.label}{pad}", ink, partial(actions.change, pane=name)), Span(" " * (not pad))]
+    here, start = 2 * list(PANES).index(state.pane), 0
+    while start < here and width_of(line[start : here + 3]) > width - 2:
+        start += 2
     return [Span("…" if start else " ", "dim"), *line[start:]]
 
 
@@ -134,7 +130,7 @@ def footer(inspector: Inspector, width: int) -> Line:
         for group in KEYS.values()
         for key in group
     }
-    unique = {key: meaning for key, meaning in reversed(hints)}
+    unique = dict(reversed(hints))
     line = [(key, unique[key], actions.get(key)) for key in dict(hints)]
     return key_line(line, [("?", "help", actions["?"]), ("q", "quit", inspector.app.exit)], width)
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from inspector.tui.inspector import Inspector
     from inspector.tui.panel import Control
 
+_REGEX = "Begin with re: for a regular expression."
+
 
 def help(inspector: Inspector) -> None:
     from inspector.tui.help import Help
@@ -42,7 +44,7 @@ def search(inspector: Inspector) -> None:
         if sought:
             find_next(inspector, sought, True, onward=False)
 
-    text = "Search this pane, folded text included. From Messages, n goes on through the calls.\nBegin with re: for a regular expression."
+    text = f"Search this pane, folded text too. In Messages, n goes on through the calls. {_REGEX}"
     inspector.app.push_screen(Question("Search", text, answer))
 
 
@@ -53,9 +55,7 @@ def watch(inspector: Inspector) -> None:
         pattern(phrase)
         inspector.change(watches=tuple(w for w in watches if w != phrase) if phrase in watches else (*watches, phrase))
 
-    text = (
-        "Each call will show whether this phrase is ● seen, ◐ cut or ○ gone.\nBegin with re: for a regular expression."
-    )
+    text = f"Each call will show whether this phrase is ● seen, ◐ cut or ○ gone. {_REGEX}"
     question = Question("Watch a phrase", text, answer)
     if not watches:
         inspector.app.push_screen(question)

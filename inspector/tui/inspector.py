@@ -22,7 +22,7 @@ from inspector.tui import chrome, keys, panes
 from inspector.tui.analyst import Analyst, Trace
 from inspector.tui.background import Background, Failed
 from inspector.tui.outline import Bar, Outline
-from inspector.tui.page import Page
+from inspector.tui.page import Page, Spot
 from inspector.tui.panes import PANES
 from inspector.tui.side import SidePanel
 from inspector.tui.state import Snapshot, State
@@ -46,8 +46,8 @@ class Inspector(Vertical):
         Outline:focus { border: round $primary; border-title-color: $primary; border-title-style: bold; }
         #body { height: 1fr; layers: main overlay; }
         #main { width: 1fr; layer: main; }
-        #calls { height: 2fr; min-height: 5; }
-        #detail { height: 3fr; }
+        #calls { height: 46%; min-height: 5; }
+        #detail { height: 1fr; }
         #side { width: 38; layer: main; background: $background; }
         #controls { height: 6; max-height: 50%; }
         #totals { height: 1fr; }
@@ -196,7 +196,7 @@ class Inspector(Vertical):
         title = f"Calls of {one_line(thread.name, 40)} · h: {threads:,} threads" if threads > 1 else "Calls"
         self.calls.show(page, "calls", thread.name, title)
         if self.calls.cursor.block != page.start:
-            self.calls.go(self.calls.cursor._replace(block=page.start, part=-1))
+            self.calls.go(Spot(page.start), centre=not self.calls.is_near(page.start))
 
     def _draw_pane(self) -> None:
         state, run, pane = self.state, self.state.inspection, PANES[self.state.pane]

@@ -69,7 +69,7 @@ class Outline(Widget, can_focus=True):
 
     @property
     def _height(self) -> int:
-        return max(1, self.size.height - len(self.lines.page.header))
+        return max(1, self.size.height - len(self.lines.page.header) - len(self.lines.page.footer))
 
     def show(
         self, page: Page, name: Hashable = None, subject: Hashable = None, title: str = "", keep: bool = False
@@ -102,6 +102,10 @@ class Outline(Widget, can_focus=True):
             self._top = min(spot, self._step(last, 1 - height))
         self._scroll(0)
 
+    def is_near(self, index: int) -> bool:
+        """Whether a block is on screen, or just off it."""
+        return any(drawn.spot and abs(drawn.spot.block - index) <= 1 for drawn in self._drawn)
+
     def reveal(self, spot: Spot) -> None:
         """Open a block and go to a line in it; to the head, if that is to say its most telling passage."""
         spot = spot._replace(block=min(spot.block, self.lines.page.size - 1))
@@ -131,6 +135,7 @@ class Outline(Widget, can_focus=True):
             edge = Span(" ▐", "faint") if y in thumb else Span("  ")
             paper = "paper" if not here else "cursor" if self.has_focus else "band"
             drawn.append(_Drawn([mark, *fit(lines.line(spot), room), edge], paper, spot))
+        drawn += [_Drawn([blank, *fit(line, room + 1), blank]) for line in lines.page.footer]
         before, self._drawn = self._drawn, drawn
         for y in range(max(len(before), len(drawn))):
             if y >= min(len(before), len(drawn)) or before[y].look != drawn[y].look:

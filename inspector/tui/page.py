@@ -67,6 +67,7 @@ class Page:
     start: int = 0
     """The block on which the cursor starts; -1 is the page's last line."""
     legend: str = ""
+    footer: Sequence[Line] = ()
 
     @staticmethod
     def of(blocks: Sequence[Block], header: Sequence[Line] = (), start: int = 0, legend: str = "") -> Page:

@@ -46,7 +46,7 @@ class Control:
         if self.knob.kind == "policy":
             return f"{self.value}: {POLICIES[self.value]}."
         if self.knob.kind == "patterns":
-            return "Once compaction is on, a repeated call gets the earlier result without a run."
+            return "Once compaction is on, a repeat gets the earlier result and the tool does not run."
         return "Cut this tool's results to so many characters." if self.knob.kind == "caps" else self.knob.help
 
     @property
@@ -115,7 +115,7 @@ def control_line(control: Control, recorded: Settings, step: Callable[[int], obj
     value, used = control.value, control.settings.uses(control.knob)
     changed = value != Control(control.knob, recorded, control.tools, control.tool).value
     ink = "bold made" if changed else "" if used else "dim"
-    label = [Span(control.label, "" if used else "dim"), Span(" *" * changed, "bold made"), GAP]
+    label = [Span(control.label, "" if used else "dim"), Span(" ✎" * changed, "bold made"), GAP]
     if control.toggles:
         return [*label, Span("[x]" if value else "[ ]", ink, partial(step, 1))]
     if control.knob.kind == "text":
@@ -129,13 +129,12 @@ def control_line(control: Control, recorded: Settings, step: Callable[[int], obj
     ]
 
 
-def outcome(state: State, help: str) -> Page:
+def outcome(state: State) -> Page:
     snapshot = state.snapshot
     recorded, simulation, detected = snapshot.recorded, snapshot.simulation, snapshot.detected
     if not recorded or not recorded.session.calls:
         return Page.saying("")
-    blocks = [prose(help, "dim")] if help else []
-    blocks.append(Block(brief=list(_totals(state, recorded, simulation)), above=[[]] * bool(help)))
+    blocks = [Block(brief=list(_totals(state, recorded, simulation)))]
     notes = _notes(simulation) if simulation else [("Change a setting to simulate it. No model is called.", "dim")]
     blocks += [prose(text, ink, above=[[]]) for text, ink in notes]
     legend = detected.summary if detected else ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inspector.tui.page import Spot
@@ -102,5 +103,7 @@ def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str 
             detail.reveal(found[0] if found else Spot(index))
 
         inspector.show(reveal, call=thread.indexes[max(position, row.arrived)], pane="results", row=row)
+    elif sought:
+        inspector.show(partial(_go, inspector, sought, last=False), call=call, pane="messages")
     else:
-        inspector.show(lambda: sought and _go(inspector, sought, last=False), call=call, pane="messages")
+        inspector.change(call=call, pane="changes" if position else "messages")

@@ -106,4 +106,5 @@ def picture(app: App[Any]) -> str:
     svg = re.sub(
         r"@font-face \{.*?\}\s*", "", app.export_screenshot(title="ctxinspect", simplify=True), flags=re.DOTALL
     )
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     return svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")

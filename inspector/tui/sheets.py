@@ -98,7 +98,8 @@ class Menu(Sheet):
         lead: Sequence[Block] = (),
     ) -> None:
         super().__init__()
-        self.heading, self.rows, self._start = heading, len(choices) + 3 * len(lead), len(lead) + start
+        prose = sum(len(passage.text) // 70 + 1 for block in lead for passage in block.passages)
+        self.heading, self.rows, self._start = heading, len(choices) + prose + bool(lead), len(lead) + start
         self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
         self._blocks[len(lead)].above = [[]] * bool(lead)
 

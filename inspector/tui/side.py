@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -15,6 +16,10 @@ from inspector.tui.spans import Span
 if TYPE_CHECKING:
     from inspector.tui.inspector import Inspector
     from inspector.tui.panel import Control
+
+ROOMY = 32
+"""From this many rows on, the chosen control is explained below the others."""
+HELP_LINES = 3
 
 
 class SidePanel(Vertical):
@@ -51,10 +56,13 @@ class SidePanel(Vertical):
             return Block(line, action=partial(self._edit, control), subject=control)
 
         blocks = list(map(block, controls(settings, state.snapshot.tools, self._more)))
-        self.controls.styles.height = len(blocks) + 2
-        self.controls.show(Page.of(blocks), title="Compaction")
-        help = self.control.help if self.control and self.controls.has_focus else ""
-        self.totals.show(outcome(state, help), title="Totals")
+        page, here = Page.of(blocks), blocks[min(self.controls.cursor.block, len(blocks) - 1)].subject
+        if self.size.height >= ROOMY:
+            help = wrap(here.help if here else "", self.controls.room, max_lines=HELP_LINES, placeholder="…")
+            page.footer = [[], *([Span(line, "dim")] for line in [*help, *[""] * HELP_LINES][:HELP_LINES])]
+        self.controls.styles.height = len(blocks) + len(page.footer) + 2
+        self.controls.show(page, title="Compaction")
+        self.totals.show(outcome(state), title="Totals")
 
     def step(self, direction: int, control: Control | None = None) -> None:
         if control := control or self.control:

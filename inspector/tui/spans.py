@@ -56,7 +56,7 @@ def _clipped(spans: list[Span], width: int) -> list[Span]:
 def joined(parts: Sequence[Line], width: int, between: Span = DOT) -> list[Span]:
     """As many of the parts as fit whole. The first is always there."""
     line: list[Span] = []
-    for part in filter(None, parts):
+    for part in filter(width_of, parts):
         longer = [*line, between, *part] if line else list(part)
         if not line or width_of(longer) <= width:
             line = longer
@@ -65,8 +65,8 @@ def joined(parts: Sequence[Line], width: int, between: Span = DOT) -> list[Span]
 
 def bar(share: float, width: int, ink: str) -> Span:
     """A bar that is `width` cells long at a share of 1, padded to that width."""
-    eighths = max(share > 0, round(min(share, 1) * width * 8))
-    return Span(("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()).ljust(width), ink)
+    halves = max(share > 0, round(min(share, 1) * width * 2))
+    return Span(("━" * (halves // 2) + "╸" * (halves % 2))[:width].ljust(width), ink)
 
 
 def clicked(line: Line, x: int) -> Callable[[], object] | None:

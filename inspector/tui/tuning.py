@@ -20,7 +20,10 @@ from sessions.words import dollars
 if TYPE_CHECKING:
     from inspector.tui.inspector import Inspector
 
-_METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
+_METHOD = (
+    "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache. "
+    "Watched phrases and results that were fetched again count as facts here."
+)
 
 
 class _ClosedError(Exception):
@@ -73,7 +76,7 @@ class Tuner(Sheet):
         if tuning is None:
             progress = [
                 Span("Simulating candidates  "),
-                bar(self._share, 30, "accent on band"),
+                bar(self._share, 30, "accent"),
                 Span(f" {self._share:.0%}"),
             ]
             return Page.of([Block(progress, above=[[]])])
@@ -82,7 +85,7 @@ class Tuner(Sheet):
         shown = [tuning.best, tuning.recorded, *tuning.candidates]
         shown = list({candidate.settings: candidate for candidate in reversed(shown)}.values())
         shown.sort(key=lambda c: (c is not tuning.best, c is not tuning.recorded, not c.fits, -c.kept, c.expense))
-        room, dearest = max(4, (width - 70) // 5), max(candidate.expense for candidate in shown) or 1
+        room, dearest = max(4, (width - 90) // 5), max(candidate.expense for candidate in shown) or 1
         titles = [Span(f"{'':9}{'cost':>9} {'':{room}}{'facts':>9} {'':{room}}{'peak':>9}  settings", "dim")]
 
         def block(candidate: Candidate) -> Block:

@@ -79,10 +79,10 @@ def _figures(scene: Scene) -> Iterator[str]:
     details = scene.state.snapshot.details.get(recorded)
     if details and (fit := details.cache_fit):
         yield (
-            f"The cache model predicts {fit.modelled_tokens:,} cached tokens where {fit.reported_tokens:,} were reported, "
-            f"and is within 5% of the input on {fit.close:,} of {counted(fit.calls, 'call')}."
+            f"The cache model predicts {fit.modelled_tokens:,} cached tokens where {fit.reported_tokens:,} were "
+            f"reported, and is within 5% of the input on {fit.close:,} of {counted(fit.calls, 'call')}."
         )
     elif details:
         yield "No cache reads were reported, so the cached share is the best case under the provider's rules."
     if dollars(recorded.totals.modelled_cost_usd) != dollars(recorded.totals.cost_usd):
-        yield f"With the best-case cache, as in the panel, the recording costs {dollars(recorded.totals.modelled_cost_usd)}."
+        yield f"With the best-case cache, the recording costs {dollars(recorded.totals.modelled_cost_usd)}."

@@ -9,29 +9,41 @@ from inspector.tui.spans import GAP, Line, Span
 from sessions.analysis.markers import tool_cut
 from sessions.analysis.rows import Row, describe
 from sessions.analysis.visibility import Sight
-from sessions.model import Message, Opaque, Part, Rope, ToolCall, ToolResult
+from sessions.model import Message, Opaque, Part, Rope, Text, ToolCall, ToolResult
 from sessions.words import call_numbers, counted
 
 SIGHTS = {"whole": ("█", "good"), "cut": ("▒", "warn"), "gone": ("·", "bad"), "not yet": (" ", "dim")}
 _ROLE_INKS = {"system": "dim", "user": "good", "assistant": "accent", "tool": "tool"}
+_BRIEF = 500
 _UNSEEN = "  ░ "
 
 
-def message_block(scene: Scene, message: Message, label: Span, above: Sequence[Line] = ()) -> Block:
+def message_block(
+    scene: Scene, message: Message, label: Span, above: Sequence[Line] = (), roomy: bool = False
+) -> Block:
+    """With room, what the user or the model said is shown beyond its first line."""
     ink = "made" if message.generated else _ROLE_INKS[message.role]
     head = [label, Span(f"{message.origin if message.generated else message.role:<9} ", f"bold {ink}")]
+    speaks = roomy and (message.from_user or message.role == "assistant")
+    said = message.text if speaks else ""
+    brief = (
+        [Passage(said[:_BRIEF].strip() + " …" * (len(said) > _BRIEF), "", "    ")]
+        if len(said) > scene.width - 30
+        else []
+    )
     for part in message.parts[:4]:
-        head += _gist(scene, part, message)
+        head += [] if brief and isinstance(part, Text) else _gist(scene, part)
     if message.generated:
         head.insert(2, Span(f"as {message.role} ", "dim"))
     elif message.origin:
         head.insert(2, Span(f"{message.origin} ", "dim"))
     tokens = scene.run.meter.message_tokens(scene.call, message)
-    head += [GAP, Span("cache point  " * bool(message.cache_seconds), "cached"), Span(f"{tokens:>7,} tok", "dim")]
-    return Block(head, full=lambda: [each for part in message.parts for each in _passages(part)], above=above)
+    size = f"{tokens:,}" if tokens or not any(isinstance(part, Opaque) for part in message.parts) else "?"
+    head += [GAP, Span("cache point  " * bool(message.cache_seconds), "cached"), Span(f"{size:>7} tok", "dim")]
+    return Block(head, brief, lambda: [each for part in message.parts for each in _passages(part)], above=above)
 
 
-def _gist(scene: Scene, part: Part, message: Message) -> Line:
+def _gist(scene: Scene, part: Part) -> Line:
     if isinstance(part, ToolCall):
         return [Span(f"→ {describe(part)} ", "tool")]
     if isinstance(part, Opaque):
@@ -81,7 +93,7 @@ def row_block(scene: Scene, row: Row, sight: Sight, lead: Line = (), above: Sequ
     unseen = f"{counted(len(text) - sight.shown, 'character')} that the model did not see"
     if sight.state == "cut":
         brief.append([Span(f"    {one_line(text[: min(sight.head, 800)], scene.width)}", "dim")])
-        brief.append([Span(f"    ░ {unseen} (enter shows them)", "warn")])
+        brief.append([Span(f"    ░ {unseen} (enter shows them)", "dim")])
 
     def full() -> list[Passage]:
         end = len(text) - sight.tail

@@ -37,9 +37,9 @@ def page(scene: Scene) -> Page:
         return lambda message, above: message_block(scene, message, sign, above)
 
     makers: list[Maker] = [partial(prose, text, "made") for text in _remarks(scene, earlier)]
+    makers += _section("Added", counted(len(added), "message"), added, as_message(Span("+ ", "bold good")), not makers)
     makers += _section("Lost from view", _census(lost), lost, as_row, not makers)
     makers += _section("Back in view", _census(back), back, as_row, not makers)
-    makers += _section("Added", counted(len(added), "message"), added, as_message(Span("+ ", "bold good")), not makers)
     makers += _section(
         "Removed", counted(len(removed), "message"), removed, as_message(Span("− ", "bold bad")), not makers
     )
@@ -67,9 +67,11 @@ def _without(messages: Sequence[Message], others: Sequence[Message]) -> list[Mes
 
 
 def _census(rows: Sequence[Row]) -> str:
-    tools = Counter(row.tool or "user" for row in rows)
-    sizes = f"{counted(len(rows), 'text')}: " + ", ".join(f"{count:,} {tool}" for tool, count in tools.most_common())
-    return sizes
+    tools = Counter(row.tool or "user message" for row in rows)
+    others = sum(count for _, count in tools.most_common()[3:])
+    return ", ".join(
+        [f"{count:,} × {tool}" for tool, count in tools.most_common(3)] + [f"{others:,} more"] * bool(others)
+    )
 
 
 def _remarks(scene: Scene, earlier: int) -> Iterator[str]:

@@ -14,20 +14,20 @@ from sessions.words import counted, dollars
 def page(scene: Scene) -> Page:
     call = scene.call
     before, after, messages = list(_preamble(scene)), list(_reply(scene)), list(call.view)
-    digits = len(str(len(messages)))
+    digits, roomy = len(str(len(messages))), scene.height > 14
 
     def block(index: int) -> Block:
         if index < len(before):
             return before[index]
         if (number := index - len(before)) < len(messages):
-            return message_block(scene, messages[number], Span(f"{number + 1:>{digits}} ", "dim"))
+            return message_block(scene, messages[number], Span(f"{number + 1:>{digits}} ", "dim"), roomy=roomy)
         return after[number - len(messages)]
 
     size = len(before) + len(messages) + len(after)
     header = [scene.headline(*_remarks(scene)), composition_line(scene.run.figures[scene.state.call], scene.width)]
     kind = "simulated" if scene.run.simulated else "as sent" if scene.run.session.exact else "rebuilt, not exact"
-    legend = f"{counted(len(messages), 'message')}, {kind} · tok: counted here" * (not call.view_missing)
-    return Page(size, block, header, 0 if size + len(header) < scene.height else size - 1, legend)
+    legend = f"{counted(len(messages), 'message')}, {kind} · tok: tokens by our count" * (not call.view_missing)
+    return Page(size, block, header, size - 1, legend)
 
 
 def _remarks(scene: Scene) -> Iterator[str | Span]:
@@ -44,7 +44,7 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
     if figures.output_tokens is not None:
         yield f"{'≥' * bool(call.usage and call.usage.output_is_floor)}{figures.output_tokens:,} out"
     yield "cost unknown" if figures.cost_usd is None else dollars(figures.cost_usd, figures.cost_is_floor)
-    yield "" if call.seconds is None else f"{call.seconds:.1f} s"
+    yield "" if call.seconds is None else f"{call.seconds:.{1 if call.seconds >= 1 else 2}f} s"
 
 
 def _preamble(scene: Scene) -> Iterator[Block]:
@@ -74,7 +74,7 @@ def _reply(scene: Scene) -> Iterator[Block]:
     label = f"── {'recorded reply' if scene.run.simulated else 'reply'} "
     rule = [[Span(label, "dim"), Span("─" * (scene.width - len(label)), "faint")]]
     for message in call.reply:
-        yield message_block(scene, message, Span(" " * (len(str(len(call.view))) + 1)), rule)
+        yield message_block(scene, message, Span(" " * (len(str(len(call.view))) + 1)), rule, scene.height > 14)
         rule = []
     if call.error:
         yield prose(f"The call failed: {call.error}", "bad", rule)

@@ -39,4 +39,4 @@ class Scene:
     def headline(self, *parts: str | Span) -> Line:
         """The call's number, and as many of these remarks as fit."""
         spans = [Span(part, "dim") if isinstance(part, str) else part for part in parts]
-        return joined([[Span(f"Call {self.state.call + 1}", "bold")], *([s] for s in spans if s.text)], self.width)
+        return joined([[Span(f"Call {self.state.call + 1}", "bold")], *([s] for s in spans)], self.width)
