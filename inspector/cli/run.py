@@ -1,12 +1,15 @@
 """`ctxinspect run`, and what the other commands that record share with it."""
 
+from __future__ import annotations
+
 import os
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -15,7 +18,9 @@ from inspector.cli.options import settings_options
 from inspector.text import printable
 from sessions.errors import InputError
 from sessions.recording import interpreter
-from sessions.recording.launcher import Recording
+
+if TYPE_CHECKING:
+    from sessions.recording.launcher import Recording
 
 NO_CALLS = """\
   - The script ended or failed before its first call.
@@ -66,7 +71,7 @@ def command(
 
     The exit status is the script's. The settings apply to an agent built with sessions.build_agent.
     """
-    if is_command and not is_module and not words[0].endswith(".py"):
+    if is_command and not is_module and (shutil.which(words[0]) or not words[0].endswith(".py")):
         if python:
             folder = os.path.dirname(interpreter.choose(python).path)
             os.environ["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
@@ -90,6 +95,10 @@ def record(
     changes: Mapping[str, Any],
 ) -> NoReturn:
     """Run to the end, in the app or not, and exit with the script's status."""
+    if sys.platform == "win32":
+        raise InputError("running a script needs Linux, macOS or WSL")
+    from sessions.recording.launcher import Recording
+
     in_app = uses_app(no_tui)
     if python:
         say(f"ctxinspect: running with {python.path} ({python.reason})")

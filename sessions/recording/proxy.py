@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import socket
 import threading
@@ -27,6 +28,8 @@ _OWN_NAMES = ("127.0.0.1", "localhost", "::1")
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade"}
 _SET_AFRESH = {"host", "expect", "content-length"}
 _ADDED_BY_DEFAULT = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+_SILENT = logging.Logger(__name__, logging.CRITICAL)
+"""A client that speaks no HTTP gets a 400; the terminal, which may be showing the app, gets no traceback."""
 
 
 class Proxy:
@@ -93,7 +96,9 @@ class Proxy:
             skip_auto_headers=_ADDED_BY_DEFAULT,
         ) as client:
             handler = partial(self._forward, client)
-            server = web.Server(handler, access_log=None, handler_cancellation=True, auto_decompress=False)
+            server = web.Server(
+                handler, logger=_SILENT, access_log=None, handler_cancellation=True, auto_decompress=False
+            )
             runner = web.ServerRunner(server, shutdown_timeout=0.5)
             await runner.setup()
             await web.SockSite(runner, listener, backlog=1024).start()

@@ -51,7 +51,7 @@ def calls(runs):
 def test_the_script_sends_and_receives_the_same(runs):
     printed, bare, session, hooked = runs
     assert output(session, "stderr") == printed.stderr
-    assert json.loads(output(session).replace("[not recorded]", "")) == json.loads(printed.stdout)
+    assert json.loads(output(session)) == json.loads(printed.stdout)
 
     def sent(server):
         return [(path, headers | {"Host": ""}, content) for path, headers, content in server.received]

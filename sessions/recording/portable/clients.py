@@ -73,17 +73,25 @@ def _copied(chunks: Iterator[bytes], exchange: Exchange) -> Iterator[bytes]:
     exchange.finish()
 
 
+class _CopiedStream:
+    def __init__(self, stream: Any, exchange: Exchange) -> None:
+        self._stream, self._exchange = stream, exchange
+        weakref.finalize(self, exchange.finish)  # a reply that is never closed
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def _tap_httpx(httpx: Any, writer: Writer) -> None:
-    class Stream(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
-        def __init__(self, stream: Any, exchange: Exchange) -> None:
-            self._stream, self._exchange = stream, exchange
-
-        def __getattr__(self, name: str) -> Any:
-            return getattr(self._stream, name)
-
+    class SyncStream(_CopiedStream, httpx.SyncByteStream):  # type: ignore[misc]
         def __iter__(self) -> Iterator[bytes]:
             return _copied(self._stream, self._exchange)
 
+        def close(self) -> None:
+            self._exchange.finish()
+            self._stream.close()
+
+    class AsyncStream(_CopiedStream, httpx.AsyncByteStream):  # type: ignore[misc]
         async def __aiter__(self) -> AsyncIterator[bytes]:
             chunks = self._stream.__aiter__()
             try:
@@ -96,10 +104,6 @@ def _tap_httpx(httpx: Any, writer: Writer) -> None:
             except BaseException as error:
                 self._exchange.finish(error)
                 raise
-
-        def close(self) -> None:
-            self._exchange.finish()
-            self._stream.close()
 
         async def aclose(self) -> None:
             self._exchange.finish()
@@ -118,7 +122,7 @@ def _tap_httpx(httpx: Any, writer: Writer) -> None:
                 chunks.append(chunk)
         return b"".join(chunks)
 
-    def watch(response: Any, exchange: Exchange | None) -> Any:
+    def watch(response: Any, exchange: Exchange | None, stream: type[_CopiedStream]) -> Any:
         if exchange:
             exchange.status = response.status_code
             if hasattr(response, "_content"):  # a mock or caching transport hands it over whole
@@ -127,8 +131,7 @@ def _tap_httpx(httpx: Any, writer: Writer) -> None:
                 return response
             if "content-encoding" in response.headers:
                 exchange.decompress = functools.partial(decompress, response.headers["content-encoding"])
-            response.stream = Stream(response.stream, exchange)
-            weakref.finalize(response.stream, exchange.finish)
+            response.stream = stream(response.stream, exchange)
         return response
 
     send, send_async = httpx.Client._send_single_request, httpx.AsyncClient._send_single_request
@@ -136,12 +139,12 @@ def _tap_httpx(httpx: Any, writer: Writer) -> None:
     @functools.wraps(send)
     def recorded_send(client: Any, request: Any) -> Any:
         with _recorded(writer, request.method, request.url, lambda: describe(request)) as exchange:
-            return watch(send(client, request), exchange)
+            return watch(send(client, request), exchange, SyncStream)
 
     @functools.wraps(send_async)
     async def recorded_send_async(client: Any, request: Any) -> Any:
         with _recorded(writer, request.method, request.url, lambda: describe(request)) as exchange:
-            return watch(await send_async(client, request), exchange)
+            return watch(await send_async(client, request), exchange, AsyncStream)
 
     httpx.Client._send_single_request = recorded_send
     httpx.AsyncClient._send_single_request = recorded_send_async

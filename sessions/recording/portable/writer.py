@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import base64
 import json
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -30,9 +32,9 @@ class Writer:
         self.failure: OSError | None = None
         """The last reason that something could not be written."""
         self._start()
+        _writers.add(self)
 
     def _start(self) -> None:
-        self._process = os.getpid()
         self._lock = threading.RLock()
         self._store = Store()
         self._lost = 0
@@ -44,8 +46,6 @@ class Writer:
     @contextmanager
     def _storing(self) -> Iterator[Store]:
         """What is put in the store meanwhile is appended in one piece."""
-        if self._process != os.getpid():
-            self._start()
         with self._lock:
             store, written = self._store, True
             try:
@@ -97,6 +97,26 @@ class Writer:
             self.failure, self._lost = OSError(error.errno, error.strerror), self._lost + lost + 1
             return False
         return True
+
+
+_writers: weakref.WeakSet[Writer] = weakref.WeakSet()
+
+
+def _start_afresh() -> None:
+    """A forked child must not write under its parent's name, nor wait for a lock that another thread held."""
+    for writer in _writers:
+        writer._start()
+
+
+@atexit.register
+def _tell_losses() -> None:
+    for writer in _writers:
+        if writer._lost:
+            writer._append("")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
 
 
 def store_fields(store: Store, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
