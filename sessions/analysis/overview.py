@@ -138,7 +138,7 @@ def _reported_totals(session: Session, usages: list[Usage]) -> Totals:
         peak_input_tokens=max((usage.input_tokens or 0 for usage in usages), default=0),
         output_tokens=summed.output_tokens or 0,
         cache_read_tokens=summed.cache_read_tokens or 0,
-        source="reported",
+        source="reported" if usages else "counted",
         cost_usd=0,
         cost_is_floor=summed.output_is_floor,
         modelled_cost_usd=None,

@@ -174,9 +174,12 @@ class Conversations:
         if rerun:
             return self._continue(rerun)
         continued, branched = self._beginnings(step)
+        source = self._source(step, continued.story.size if continued else 0)
         if continued and step.follows_reply:
-            return self._continue(continued)
-        if source := self._source(step, continued.story.size if continued else 0):
+            # A whole history that comes back after a compaction also holds what the compacted calls replied.
+            resumed = source and source is not continued and source.conversation is continued.conversation
+            return source if resumed else self._continue(continued)
+        if source:
             if branched and _was_aside(branched, step):
                 return self._continue(branched)
             return source

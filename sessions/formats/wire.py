@@ -10,6 +10,8 @@ from sessions.formats.records import members, parsed
 from sessions.model import Call
 from sessions.providers import Decoder, api_for
 
+_NOTES: dict[str, tuple[type, ...]] = {"started": (int, float), "thread": (str,), "compaction": (str,)}
+
 
 class ExchangeReader(Reader):
     """A format that holds the bodies of requests and responses."""
@@ -49,7 +51,13 @@ class WireReader(ExchangeReader):
             self.add(record)
         else:
             url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
-            self.add(fields["request"], fields.get("response"), url=url, status=status)
+            self.add(fields["request"], fields.get("response"), url=url, status=status, **_notes(fields))
+
+
+def _notes(fields: dict[str, Any]) -> dict[str, Any]:
+    """What an export of ours says about a call beside its bodies. Another tool may mean something else by a name."""
+    notes = {name: parsed(fields.get(name)) for name in _NOTES}
+    return {name: value for name, value in notes.items() if type(value) in _NOTES[name]}
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:

@@ -83,6 +83,15 @@ def test_the_same_question_in_two_runs(kind, tag, finished, bare):
     assert names(first + second, bare) == ["main"] * len(first) + ["conversation 2"] * 7
 
 
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize("kind", ["ledger", "window", "ledger alone"])
+@pytest.mark.parametrize("steps", [4, 7])
+def test_the_next_turn_may_start_from_the_whole_history_again(steps, kind, bare):
+    history = [*run(steps=steps)[-1]["request"]["messages"], says("Water bed a."), user("And tomorrow?")]
+    exchanges = [*run(steps=steps, view=COMPACTIONS[kind]), exchange(history, says("Rain."))]
+    assert set(names(exchanges, bare)) == {"main"}
+
+
 @pytest.mark.parametrize("position", [0, 2, 4])
 def test_retries_stay(position):
     exchanges = run(steps=6, view=COMPACTIONS["ledger"])

@@ -23,6 +23,14 @@ def test_the_url_and_status_are_used(tmp_path):
     assert (call.model, call.error, call.envelope.url) == ("gemini-2.5-flash", "HTTP 503", url.partition("?")[0])
 
 
+def test_an_exports_notes_are_kept(tmp_path):
+    first, second = run(steps=2)
+    notes = {"started": 1.8e9, "thread": "planner", "compaction": "Cleared."}
+    noted, other = load(saved(tmp_path, [first | notes, second | {"started": "noon", "thread": 7}])).calls
+    assert (noted.started, noted.thread, noted.compaction) == tuple(notes.values())
+    assert (other.started, other.thread) == (None, "main")
+
+
 def test_one_request_saved_by_itself(tmp_path):
     (call,) = load(saved(tmp_path, [run()[2]["request"]])).calls
     assert (len(call.view), call.reply) == (6, ())
