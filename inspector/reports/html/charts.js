@@ -51,7 +51,8 @@ function drawCalls(choose) {
   return (index) => {
     chosen = index;
     const top = index * ROW_HEIGHT;
-    box.scrollTop = Math.min(top, Math.max(box.scrollTop, top + ROW_HEIGHT - box.clientHeight));
+    const nearest = Math.min(top, Math.max(box.scrollTop, top + ROW_HEIGHT - box.clientHeight));
+    box.scrollTop = Math.abs(nearest - box.scrollTop) > 2 * ROW_HEIGHT ? top - box.clientHeight / 2 : nearest;
     repaint();
     box.setAttribute("aria-activedescendant", `row-${index}`);
   };
@@ -77,11 +78,11 @@ function mapRow(thread, [label, track, repeats], choose) {
   return Object.assign(element("div.map-row", element("span.preview", text(label)), lane), { title, role: "listitem" });
 }
 
-function mapAxis({ calls }) {
+function mapAxis({ calls, rows }) {
   const step = Math.ceil(calls.length / (calls.length < 100 && innerWidth > 900 ? 30 : innerWidth > 900 ? 12 : 5));
   const tick = (index, position) =>
     position % step === 0 && styled(element("b", `${index + 1}`), { left: percent((position + 0.5) / calls.length) });
-  return [element("span", "call"), element("span.lane", calls.map(tick))];
+  return [element("span", counted(rows.length, "row")), element("span.lane", calls.map(tick))];
 }
 
 function drawMap(choose) {

@@ -48,11 +48,12 @@ def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
     totals, simulated = inspection.totals, inspection.simulated
     source = "counted" if inspection.session.run.stand_in and totals.source == "reported" else totals.source
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
+    floor = totals.reported and totals.reported.output_is_floor
     remarks = {
         "Calls": f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}",
         "Input tokens": f"{source}, {share:.0%} cached" if share else source,
         "Peak context": source,
-        "Output tokens": "as recorded" if simulated else source,
+        "Output tokens": "as recorded" if simulated else f"{source}, at least" if floor else source,
         "Cost": "with the best-case cache" if simulated else f"from {source} tokens",
     }
     others = {}
@@ -85,7 +86,7 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
     call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
     texts = tables.texts
     remarks = [
-        f"Compaction takes effect here{call.compaction and f': {call.compaction}'}." * tally.compaction,
+        (call.compaction or "Compaction starts at this call.") * tally.compaction,
         "The trace does not record this call's messages." * call.view_missing,
         call.unrecorded,
     ]

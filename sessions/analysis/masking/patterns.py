@@ -110,8 +110,10 @@ def _key(pattern: str) -> Rule:
     def rule(flat: bytes, start: int) -> list[Span]:
         if start and _WORD.match(flat, start - 1) and flat[max(0, start - 3) : start - 2] != b"%":
             return []
+        if _in_blob(flat, start) or not _RANDOM.search(flat, start, start + 80):
+            return []
         found = compiled().match(flat, start, start + _LONGEST)
-        return [found.span()] if found and _RANDOM.search(found[0]) and not _in_blob(flat, start) else []
+        return [found.span()] if found and _RANDOM.search(found[0]) else []
 
     return rule
 

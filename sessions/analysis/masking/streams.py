@@ -23,23 +23,26 @@ _Slots = dict[tuple[Any, ...], list[tuple[dict[str, Any], str]]]
 
 def edit_body(body: bytes, edit: Callable[[Any], Any]) -> bytes:
     """`edit` takes a text or a JSON value, and gives the same object back if there is nothing to change."""
-    text = body.decode(errors="replace")
-    pieces: list[Any] = [text] if text.lstrip().startswith(("{", "[")) else _DATA.split(text)
-    if len(pieces) == 1:
-        content = parse(body)
-        joined = isinstance(content, list) and _edit_joined(content, edit)
-        edited = edit(content)
-        if edited is content and not joined:
-            return body
-        return edited.encode() if isinstance(edited, str) else spelled(_without_logprobs(edited))
+    with suppress(ValueError, RecursionError):
+        if body.startswith(b"[") and isinstance(events := parse(body), list):
+            edited = _edit_events(events, edit)
+            return body if edited is None else spelled(edited)
+        content = loads(body)
+        return body if (whole := edit(content)) is content else spelled(_without_logprobs(whole))
+    pieces: list[Any] = _DATA.split(body.decode(errors="replace"))
     for position in range(2, len(pieces), 3):
         with suppress(ValueError, RecursionError):
             pieces[position] = loads(pieces[position])
-    joined = _edit_joined(pieces[2::3], edit)
-    edited = edit(pieces)
-    if edited is pieces and not joined:
+    if (edited := _edit_events(pieces, edit)) is None:
         return body
-    return b"".join(each.encode() if isinstance(each, str) else spelled(_without_logprobs(each)) for each in edited)
+    return b"".join(each.encode() if isinstance(each, str) else spelled(each) for each in edited)
+
+
+def _edit_events(events: list[Any], edit: Callable[[Any], Any]) -> list[Any] | None:
+    """`None` if nothing changed."""
+    joined = _edit_joined(events, edit)
+    edited = edit(events)
+    return list(map(_without_logprobs, edited)) if joined or edited is not events else None
 
 
 def edit_output(output: _Output, edit: Callable[[str], str]) -> _Output:

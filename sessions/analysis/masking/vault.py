@@ -22,7 +22,7 @@ _CROWD = 8
 _ELLIPSIS = re.compile(r"\s?(?:…|\.\.\.)")
 _CUT = re.compile(r"\s?(?:…|\.\.\.|\[|\Z)")
 _EVERYDAY = re.compile(
-    r"(?i).{1,5}|\d{1,7}|postgres(ql)?|password|secret|example|default|testing|changeme|localhost|rabbitmq|mariadb"
+    r"(?i).{1,3}|[a-z]{1,5}|\d{1,5}|postgres(ql)?|password|secret|example|default|testing|changeme|localhost|rabbitmq|mariadb"
     r"|mongodb?|system|content|function|assistant|message|object|string|docker|ubuntu|development|production"
 )
 """Secrets that are masked only beside their name, since the same word elsewhere means something else."""
@@ -86,7 +86,10 @@ class Vault:
             self._search = BytesAhoCorasick(self._anchors), list(self._anchors.values())
         search, anchored = self._search
         reached: dict[tuple[int, int], int] = {}
+        masked_to = 0
         for anchor, at, _ in search.find_matches_as_indexes(flattened(text), overlapping=True):
+            if at + _ANCHOR <= masked_to:
+                continue
             for place, offset in anchored[anchor]:
                 shift = at - offset
                 if reached.get((id(place), shift), -1) > at:
@@ -95,6 +98,7 @@ class Vault:
                 ahead = common_start(place.text[offset:], text, at)
                 reached[id(place), shift] = at + ahead
                 if patch := _patch(place, offset - back, offset + ahead, text, shift):
+                    masked_to = patch.start + len(patch.mask) if patch.whole else masked_to
                     yield patch
 
     def _name(self, secret: str, before: str, number: int) -> None:
@@ -136,7 +140,8 @@ def _anchors(place: _Place) -> list[tuple[int, int]]:
     if place.everyday:
         return []
     offsets = [*range(0, size - _ANCHOR, _ANCHOR), max(0, size - _ANCHOR)]
-    return [(0, _ANCHOR // 2), *((offset, _ANCHOR) for offset in offsets)]
+    distinct = {place.text[offset : offset + _ANCHOR]: offset for offset in reversed(offsets)}
+    return [(0, _ANCHOR // 2), *((offset, _ANCHOR) for offset in distinct.values())]
 
 
 def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch | None:
@@ -148,12 +153,13 @@ def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch
     if end <= start:
         return None
     size, left, right = end - start, start + shift, end + shift
-    goes_on, came_from = text[right : right + 1].isalnum(), text[left - 1 : left].isalnum()
+    goes_on = text[right : right + 1].isalnum()
+    came_from = text[left - 1 : left].isalnum() and text[left - 2 : left - 1] != "\\"
     in_place = last - first - size >= _SURE or (first == 0 and opens and start >= _ANCHOR)
     if place.everyday:
         secret = in_place and (opens or closes) and not goes_on and not came_from
     elif opens and closes:
-        secret = not (place.text[start:end].isdigit() and (goes_on or came_from))
+        secret = (size >= _ANCHOR and not text[left:right].isdigit()) or not (goes_on or came_from)
     elif size >= _SURE:
         secret = True
     elif opens:

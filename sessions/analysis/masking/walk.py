@@ -10,9 +10,7 @@ from msgspec.structs import astuple, replace
 
 from sessions.analysis.masking.streams import edit_body, edit_output
 from sessions.chain import EMPTY, Chain
-from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Usage
-from sessions.providers.values import spelled
 
 T = TypeVar("T")
 
@@ -34,7 +32,8 @@ class Walk:
     def __init__(self, edit: Edit, wire: bool = True) -> None:
         self._edit, self._wire = edit, wire
         self._done: dict[int, tuple[Any, Any]] = {}
-        self._json: dict[bytes, bytes] = {}
+        self._plain_keys: set[Any] = set()
+        self._bodies: dict[bytes, bytes] = {}
         self._links: dict[Chain[Any], Chain[Any]] = {EMPTY: EMPTY}
 
     def __call__(self, value: T, key: str = "") -> T:
@@ -51,8 +50,8 @@ class Walk:
             if id(value) not in self._done:
                 self._done[id(value)] = value, self._items(value, key) if kind is tuple else self._struct(value)
             return self._done[id(value)][1]
-        if kind is int and key.lower().endswith("password"):
-            return value if (edited := self._any(str(value), key)) == str(value) else edited
+        if kind is dict:
+            return self._mapping(value)
         if kind in _TEXTLESS:
             return value
         if kind is Chain:
@@ -70,9 +69,7 @@ class Walk:
         for name, value in zip(struct.__struct_fields__, astuple(struct), strict=True):
             if not value or type(value) in _TEXTLESS:
                 continue
-            if name == "response":
-                edited = edit_body(value, self) if self._wire else value
-            elif name == "output":
+            if name == "output":
                 edited = edit_output(value, self)
             else:
                 edited = self._any(value, name if name in _STRUCTURE else "")
@@ -89,15 +86,24 @@ class Walk:
             else:
                 edited.append(self._any(item, key))
             option = f"{item} " if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
-        return items if _same(items, edited) else type(items)(edited)
+        return items if all(map(is_, items, edited)) else type(items)(edited)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
-        edited = {}
+        changes = {}
         for key, value in mapping.items():
-            name = mapping.get("name") if key == "value" else None
+            if type(value) in _TEXTLESS and key in self._plain_keys:
+                continue
             field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
-            edited[key if field else self._edit(key, "")] = self._any(value, str(name or key))
-        return mapping if _same(mapping, edited) and _same(mapping.values(), edited.values()) else edited
+            name = str(mapping.get("name", key) if key == "value" else key)
+            if type(value) is int and name.lower().endswith("password"):
+                edited = value if (text := self._any(str(value), name)) == str(value) else text
+            else:
+                edited = self._any(value, name)
+                if field and key != "value" and not name.lower().endswith("password"):
+                    self._plain_keys.add(key)
+            if (renamed := key if field else self._edit(key, "")) is not key or edited is not value:
+                changes[key] = renamed, edited
+        return dict(changes.get(item[0], item) for item in mapping.items()) if changes else mapping
 
     def _chain(self, chain: Chain[Any]) -> Chain[Any]:
         todo = []
@@ -114,12 +120,7 @@ class Walk:
         return edited
 
     def _raw(self, raw: bytes) -> bytes:
-        if raw not in self._json:
-            value = loads(raw)
-            edited = self._any(value, "")
-            self._json[raw] = raw if edited is value else spelled(edited)
-        return self._json[raw]
-
-
-def _same(before: Any, after: Any) -> bool:
-    return all(map(is_, before, after))
+        """JSON, or a stream of it."""
+        if raw not in self._bodies:
+            self._bodies[raw] = edit_body(raw, self)
+        return self._bodies[raw]

@@ -52,6 +52,28 @@ def test_an_everyday_word_is_masked_only_as_a_password():
     assert masked == "POSTGRES_PASSWORD=*1******\nimage: postgres:16"
 
 
+def test_a_password_is_known_by_its_key_even_as_a_number():
+    data = [{"password": 80417263}, {"name": "DB_PASSWORD", "value": PASSWORD}, {"port": 80417, KEY: 1}]
+    masked = repr(Masker().data(data))
+    assert not leaks(masked, "80417263") + leaks(masked, PASSWORD) + leaks(masked, KEY)
+    assert "'port': 80417" in masked
+
+
+def test_a_long_run_is_looked_through_for_a_quotation_that_is_no_plain_word():
+    call = Decoder().call({"model": "m", "messages": [{"role": "user", "content": ENV}]})
+    masker = Masker()
+    masker.learn(Session(format="wire", calls=(call,) * 2000))
+    assert masker.text("2,000 calls") == "2,000 calls"
+    assert not leaks(masker.text(f"It sent {PASSWORD}"), PASSWORD)
+
+
+@pytest.mark.parametrize(
+    "body", [f'"{KEY}"', f'[{{"a": "{KEY}"}}, {{"b', f'{{"a": "{KEY}', "[" * 900 + f'"{KEY}"' + "]" * 900]
+)
+def test_a_body_of_any_shape_is_masked(body):
+    assert not leaks(Masker().data(body.encode()).decode(), KEY)
+
+
 def test_a_thousand_similar_secrets_get_a_thousand_masks():
     secrets = [f"winter-{n:04}" for n in range(1000)]
     masker = Masker()
