@@ -1,5 +1,8 @@
 """The errors that a user can cause and mend."""
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What code raises when data is not in the shape that it expects."""
+
 
 class InputError(ValueError):
     """Something that the user supplied cannot be used. The message says what and why, and is fit to print alone."""

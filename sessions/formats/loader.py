@@ -12,10 +12,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.errors import TraceError
+from sessions.errors import MALFORMED, TraceError
 from sessions.formats.layout import Fault, Record, problem_in, unglued
-from sessions.formats.reader import MALFORMED, Reader, cause_of
+from sessions.formats.reader import Reader, cause_of
 from sessions.formats.registry import reader_for
+from sessions.formats.screening import Screening
 from sessions.formats.source import Source
 from sessions.formats.threads import Threads
 from sessions.model import Session
@@ -55,6 +56,7 @@ class Loader:
         self._source.rewind()
         self._neighbours: dict[Path, Source] = {}
         self._reader: Reader | None = None
+        self._screening = Screening()
         self._threads = Threads()
         self._warnings: list[str] = []
         self._session: Session | None = None
@@ -104,7 +106,7 @@ class Loader:
         """Calls that have not changed are the same objects as in the last one."""
         if self._session is None:
             with collector_paused():
-                session = self._reader.session() if self._reader else Session(format="")
+                session = self._screening.screened(self._reader.session()) if self._reader else Session(format="")
                 calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
         warnings = [*self._warnings, *self._session.warnings]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessions import jsontext
-from sessions.formats.reader import MALFORMED, cause_of
+from sessions.errors import MALFORMED
+from sessions.formats.reader import cause_of
 from sessions.formats.records import members, parsed, seconds
 from sessions.formats.wire import ExchangeReader
 from sessions.model import Call

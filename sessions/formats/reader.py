@@ -7,12 +7,9 @@ from typing import Any, ClassVar
 
 from sessions.model import Call, Session
 
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-"""What code raises when data is not in the shape that it expects."""
-
 
 def cause_of(error: Exception) -> str:
-    """One of those, in words for a warning."""
+    """What was wrong with `MALFORMED` data, in words for a warning."""
     if isinstance(error, KeyError):
         return f"it has no {error}"
     return str(error)[:200] if isinstance(error, ValueError) else "a value has the wrong type or is missing"

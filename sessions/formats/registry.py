@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
-from sessions.errors import TraceError
-from sessions.formats.reader import MALFORMED, Reader
+from sessions.errors import MALFORMED, TraceError
+from sessions.formats.reader import Reader
 
 ENTRY_POINT_GROUP = "ctxinspect.readers"
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY, Chain
+from sessions.errors import MALFORMED
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.providers.api import Api
@@ -18,7 +19,7 @@ from sessions.providers.replies import Response, body_bytes, parse, read_reply, 
 from sessions.providers.responses import Responses
 from sessions.providers.sharing import Trie
 from sessions.providers.splitting import Splitter, spell_fields
-from sessions.providers.values import MALFORMED, Json, spelled
+from sessions.providers.values import Json, spelled
 
 
 class Decoder:

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
+from sessions.errors import MALFORMED
 from sessions.jsontext import loads
 from sessions.providers.api import Api, Reply
-from sessions.providers.values import MALFORMED, Json, dig, spelled, string
+from sessions.providers.values import Json, dig, spelled, string
 
 Response = bytes | msgspec.Raw | str | Json | list[Any] | None
 

@@ -10,9 +10,6 @@ from sessions.model import Opaque, Part, Rope, Text, ToolCall, ToolResult
 Json = dict[str, Any]
 Kind = Literal["image", "audio", "file", "reasoning", "server_tool", "compaction", "other"]
 
-MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
-"""What reading a value of the wrong shape raises."""
-
 FIVE_MINUTES, HALF_HOUR, HOUR = 300, 1800, 3600
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
 

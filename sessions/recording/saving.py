@@ -11,9 +11,8 @@ from typing import Any
 import msgspec
 
 from sessions.chain import EMPTY, Chain
-from sessions.errors import InputError
+from sessions.errors import MALFORMED, InputError
 from sessions.formats.native_saved import parts_in
-from sessions.formats.reader import MALFORMED
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Run, Session, Text, Tool, ToolCall, ToolResult
 from sessions.recording.portable import privacy, tracefile

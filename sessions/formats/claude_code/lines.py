@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import Struct
 from msgspec.json import Decoder
 
 from sessions.jsontext import dumps
@@ -35,7 +35,10 @@ class Tokens(Struct, gc=False):
     output_tokens: int | None = None
     cache_creation: CacheWrites | None = None
     speed: str | None = None
-    iterations: list[dict[str, Any]] | None = None
+    iterations: list[Tokens] | None = None
+    type: str | None = None
+    """Only an iteration has this and the model."""
+    model: str | None = None
 
     def supersedes(self, other: Tokens | None) -> bool:
         """Each line of a reply repeats its usage as it stood then."""
@@ -49,10 +52,7 @@ class Tokens(Struct, gc=False):
 
     def passes(self, model: str) -> tuple[Usage, tuple[Pass, ...]]:
         """Several iterations as the last one that saw the conversation, and the rest."""
-        rounds = [
-            Pass(each.get("type") or "message", each.get("model") or model, convert(each, Tokens).usage())
-            for each in self.iterations or ()
-        ]
+        rounds = [Pass(each.type or "message", each.model or model, each.usage()) for each in self.iterations or ()]
         last = next((each for each in reversed(rounds) if each.label == "message"), rounds[-1])
         return last.usage, tuple(each for each in rounds if each is not last)
 

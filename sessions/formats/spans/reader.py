@@ -9,9 +9,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
+from sessions.errors import MALFORMED
 from sessions.formats.logged.tree import TREE_LIMITS, Operation, TreeReader
 from sessions.formats.logged.values import first, word
-from sessions.formats.reader import MALFORMED
 from sessions.formats.spans import genai, openinference
 from sessions.formats.spans.containers import Event, Span, entries, event_of, is_span, span_of
 from sessions.model import Call, Session
