@@ -49,14 +49,13 @@ class Analyst:
         self._snapshot = Snapshot(following=trace.follow or trace.live is not None)
         self._wanted: tuple[Mapping[str, Any], tuple[str, ...]] = ({}, ())
         self._answered: object = None
-        self._simulated: Mapping[str, Any] = {}
         self._wake = threading.Event()
         self._closed = False
 
     @property
     def idle(self) -> bool:
         """Whether everything that was asked for has been published."""
-        return self._answered is self._wanted
+        return self._closed or self._answered is self._wanted
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -75,6 +74,7 @@ class Analyst:
             self._follow()
         except Exception as error:
             self._fail(error)
+            self.close()
 
     def _follow(self) -> None:
         from sessions.formats import Loader
@@ -84,11 +84,10 @@ class Analyst:
         while not self._closed:
             self._wake.clear()
             if ended := bool(loader.follow and trace.live and not trace.live.running):
-                loader.follow = not self._snapshot.session or not self._snapshot.session.format
+                loader.follow = False
             if loader.follow or ended or loader.progress < 1:
-                unread |= loader.poll(READ_SECONDS) or (ended and self._snapshot.following)
-            progress, started = loader.progress, time.monotonic()
-            following = loader.follow and not ended
+                unread |= loader.poll(READ_SECONDS) or ended
+            progress, following, started = loader.progress, loader.follow, time.monotonic()
             if unread and (progress == 1 or GROWTH * analysed <= progress < 0.5):
                 session, unread = loader.session(), False
                 analysed = progress if session.calls else 0
@@ -113,6 +112,7 @@ class Analyst:
             self._analyse(snapshot, reread, *wanted)
         except Exception as error:
             self._fail(error)
+            self._send()
         if snapshot.progress == 1:
             self._answered = wanted
 
@@ -127,14 +127,15 @@ class Analyst:
         if not recorded:
             self._snapshot = snapshot
             return self._send()
-        if reread or changes != self._simulated:
+        if reread or changes != snapshot.changes:
             simulation = recorded.simulate(changes) if changes and recorded.session.calls else None
         runs = [run for run in (recorded, simulation) if run]
         for run in runs:
             prepare(run, watches)
         known = {run: snapshot.details[run] for run in runs if run in snapshot.details}
-        self._simulated = changes
-        self._snapshot = replace(snapshot, recorded=recorded, simulation=simulation, watches=watches, details=known)
+        self._snapshot = replace(
+            snapshot, recorded=recorded, simulation=simulation, changes=changes, watches=watches, details=known
+        )
         if snapshot.progress < 1:
             return self._send()
         if time.monotonic() - started > PATIENCE_SECONDS:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ def title(state: State, path: str, width: int) -> Line:
     if not state.simulated:
         badge[-1] = Span(" RECORDED ", "bold paper on accent")
     command = [Path(word).name or word for word in session.run.command] if session else []
+    command[1:] = takewhile(lambda word: not word.startswith("--"), command[1:])
     name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
     parts: list[Line] = [[Span(f" {one_line(name, max(24, width // 4))}", "bold")]]
     if run and run.session.calls:
@@ -46,6 +48,8 @@ def _activity(state: State) -> Line:
     snapshot = state.snapshot
     if snapshot.progress < 1 and not (snapshot.following and not snapshot.progress):
         return [Span(f"loading {snapshot.progress:.0%} ", "warn")]
+    if state.changes and state.changes != snapshot.changes and state.thread:
+        return [Span("simulating… ", "made")]
     if state.playing:
         return [Span("▶ playing ", "good")]
     return [Span("● live ", "bold good")] if snapshot.following else []

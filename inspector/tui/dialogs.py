@@ -138,12 +138,13 @@ def rerun(inspector: Inspector) -> None:
     )
     lead = [
         Passage(f"$ {shlex.join(filter(None, [run.python, *run.command]))}", "bold", ""),
-        Passage("with " + " ".join(settings.flags()), "made", ""),
+        Passage(f"in {run.directory or 'this folder'}, with {' '.join(settings.flags())}", "made", ""),
         Passage("The stand-in model costs nothing.", "good", "") if run.stand_in else cost,
     ]
+    harmless = run.stand_in and run.python == sys.executable and Path(run.command[0]) in sample_runs.SCRIPTS
     choices = [([Span("Run it")], start), ([Span("Cancel")], lambda: None)]
     inspector.app.push_screen(
-        Menu("Rerun the script?", choices, int(not run.stand_in), [Block(brief=[each]) for each in lead])
+        Menu("Rerun the script?", choices, int(not harmless), [Block(brief=[each]) for each in lead])
     )
 
 

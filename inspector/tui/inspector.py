@@ -127,8 +127,12 @@ class Inspector(Vertical):
         if (state.changes, state.watches) != (before.changes, before.watches):
             self._analyst.want(state.changes, state.watches)
         (self._player.resume if state.playing else self._player.pause)()
-        if fields.keys() - {"row", "playing", "changes", "watches"}:
+        anew = "snapshot" in fields or state.inspection is not before.inspection or state.thread is not before.thread
+        if anew:
             self._draw_calls()
+        if "call" in fields:
+            self._point_at_call()
+        if anew or fields.keys() & {"pane", "zoom"} or ("call" in fields and PANES[state.pane].scope != "run"):
             self._draw_pane()
         if fields.keys() & {"snapshot", "changes", "wants_simulation"}:
             self.side.redraw()
@@ -195,8 +199,11 @@ class Inspector(Vertical):
         page, threads = call_list(state, thread, self.calls.room), len(state.snapshot.session.threads)
         title = f"Calls of {one_line(thread.name, 40)} · h: {threads:,} threads" if threads > 1 else "Calls"
         self.calls.show(page, "calls", thread.name, title)
-        if self.calls.cursor.block != page.start:
-            self.calls.go(Spot(page.start), centre=not self.calls.is_near(page.start))
+
+    def _point_at_call(self) -> None:
+        position = bisect_left(self.state.thread.indexes, self.state.call) if self.state.thread else 0
+        if self.calls.cursor.block != position:
+            self.calls.go(Spot(position), centre=not self.calls.is_near(position))
 
     def _draw_pane(self) -> None:
         state, run, pane = self.state, self.state.inspection, PANES[self.state.pane]
@@ -207,13 +214,13 @@ class Inspector(Vertical):
 
         make = partial(panes.page, state.pane, Scene(state, run, self, self.detail.room, self.detail.size.height))
         subject: object = state.thread and state.thread.name
-        if pane.of_call or (pane.tracks_call and not self.detail.has_focus):
-            subject = state.call
-        elif state.pane == "output" and not self.detail.has_focus:
+        if pane.scope in ("call", "rows"):
+            subject = state.call, run.session.calls[state.call].pending
+        elif state.pane == "output":
             subject = len(run.session.run.output)
 
         def show(page: Page) -> None:
-            self.detail.show(page, state.pane, subject, keep=not pane.of_call and self.detail.has_focus)
+            self.detail.show(page, state.pane, subject, keep=pane.scope != "call" and self.detail.has_focus)
             then, self._once_drawn = self._once_drawn, None
             if then:
                 then()

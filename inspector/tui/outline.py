@@ -130,7 +130,7 @@ class Outline(Widget, can_focus=True):
         thumb = self._thumb(spots)
         drawn = [_Drawn([blank, *fit(line, room + 1), blank]) for line in lines.page.header]
         for y, spot in enumerate(spots):
-            here = spot == self.cursor and (self.has_focus or self.keeps_cursor)
+            here = spot == self.cursor and lines.page.has_cursor and (self.has_focus or self.keeps_cursor)
             mark = Span("▌", "accent" if self.has_focus else "dim") if here else blank
             edge = Span(" ▐", "faint") if y in thumb else Span("  ")
             paper = "paper" if not here else "cursor" if self.has_focus else "band"

@@ -68,6 +68,7 @@ class Page:
     """The block on which the cursor starts; -1 is the page's last line."""
     legend: str = ""
     footer: Sequence[Line] = ()
+    has_cursor: bool = True
 
     @staticmethod
     def of(blocks: Sequence[Block], header: Sequence[Line] = (), start: int = 0, legend: str = "") -> Page:
@@ -75,7 +76,7 @@ class Page:
 
     @staticmethod
     def saying(text: str, header: Sequence[Line] = ()) -> Page:
-        return Page.of([prose(text, "dim", above=[[]])], header)
+        return Page(1, lambda _: prose(text, "dim", above=[[]]), header, has_cursor=False)
 
 
 class Spot(NamedTuple):

@@ -131,7 +131,11 @@ def control_line(control: Control, recorded: Settings, step: Callable[[int], obj
 
 def outcome(state: State) -> Page:
     snapshot = state.snapshot
-    recorded, simulation, detected = snapshot.recorded, snapshot.simulation, snapshot.detected
+    recorded, simulation, detected = (
+        snapshot.recorded,
+        snapshot.simulation if state.changes else None,
+        snapshot.detected,
+    )
     if not recorded or not recorded.session.calls:
         return Page.saying("")
     blocks = [Block(brief=list(_totals(state, recorded, simulation)))]
@@ -187,6 +191,6 @@ def _totals(state: State, recorded: Inspection, simulation: Simulation | None) -
 
 def _notes(simulation: Simulation) -> Iterator[tuple[str, str]]:
     if simulation.stale:
-        yield f"! {counted(len(simulation.stale), 'reused result')} would be stale.", "bad"
+        yield f"! Stale: {counted(len(simulation.stale), 'reused result')} would differ from a real run.", "bad"
     yield from ((f"! {caveat}", "warn") for caveat in simulation.caveats)
     yield "The model's actions are held as recorded; a real run may act otherwise.", "dim"

@@ -46,7 +46,7 @@ class Picker(Sheet):
         self._overviews: dict[Path, Overview | TraceError] = {}
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._list)
+        self._list()
 
     def _list(self) -> None:
         def find() -> list[Found]:

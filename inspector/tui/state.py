@@ -24,6 +24,8 @@ class Snapshot:
     """Comes first, so that rows appear before anything is counted."""
     recorded: Inspection | None = None
     simulation: Simulation | None = None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    """What the simulation was made with."""
     watches: tuple[str, ...] = ()
     detected: Detection | None = None
     tools: tuple[str, ...] = ()
@@ -63,7 +65,7 @@ class State:
 
     @property
     def simulated(self) -> bool:
-        return self.wants_simulation and self.snapshot.simulation is not None
+        return bool(self.wants_simulation and self.changes and self.snapshot.simulation)
 
     @property
     def inspection(self) -> Inspection | None:

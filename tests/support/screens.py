@@ -1,6 +1,7 @@
 """Drive the app with Textual's pilot, and read its screen as text."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import sample_runs
@@ -93,3 +94,22 @@ async def opened(trace, size=(140, 45), changes=None, watch=(), **options):
     async with app.run_test(size=size) as pilot:
         await settle(pilot)
         yield User(pilot)
+
+
+def requests_trace(path, results, task="Find the fault.", model="gpt-5-mini"):
+    """A log of bare requests in which the agent reads one file at each call and gets these results."""
+    messages, lines = [{"role": "user", "content": task}], []
+    for n, result in enumerate([*results, None]):
+        lines.append(json.dumps({"model": model, "messages": messages}))
+        call = {
+            "id": f"c{n}",
+            "type": "function",
+            "function": {"name": "read", "arguments": json.dumps({"file": f"f{n}"})},
+        }
+        messages = [
+            *messages,
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{n}", "content": result},
+        ]
+    path.write_text("\n".join(lines) + "\n")
+    return path

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from inspector.tui.page import Page
@@ -13,26 +13,25 @@ if TYPE_CHECKING:
 class Pane(NamedTuple):
     label: str
     about: str
-    of_call: bool = False
-    """It starts afresh at each call."""
-    tracks_call: bool = False
-    """It starts afresh at each call unless the user is inside it."""
+    scope: Literal["call", "rows", "marked", "run"]
+    """What another call does to it. A "call" pane starts afresh; "rows" does too, unless the user is inside it;
+    "marked" keeps its place and marks the call; and "run" stays as it is."""
     slow: bool = False
     """Making its page takes time in proportion to the run or the request, so it is made in the background."""
 
 
 PANES = {
-    "messages": Pane("Messages", "What this call was sent, in order, and its reply", of_call=True),
-    "ledger": Pane("Ledger", "What compaction wrote, and a budget's layers", of_call=True, slow=True),
-    "results": Pane("Results", "Each tool result at this call: whole, cut or gone", tracks_call=True),
-    "changes": Pane("Changes", "What left and entered since the call before", of_call=True, slow=True),
-    "raw": Pane("Raw", "The request and response bodies", of_call=True, slow=True),
-    "map": Pane("Map", "Every result against every call", tracks_call=True),
-    "findings": Pane("Findings", "What went wrong, why, and how to fix it"),
-    "facts": Pane("Facts", "What the run needed, and whether it was in view"),
-    "cost": Pane("Cost", "What the context was made of, and what cost most"),
-    "output": Pane("Output", "What the script printed", slow=True),
-    "about": Pane("About", "Warnings, limits, and where the figures come from", slow=True),
+    "messages": Pane("Messages", "What this call was sent, in order, and its reply", "call"),
+    "ledger": Pane("Ledger", "What compaction wrote, and a budget's layers", "call", slow=True),
+    "results": Pane("Results", "Each tool result at this call: whole, cut or gone", "rows"),
+    "changes": Pane("Changes", "What left and entered since the call before", "call", slow=True),
+    "raw": Pane("Raw", "The request and response bodies", "call", slow=True),
+    "map": Pane("Map", "Every result against every call", "rows"),
+    "findings": Pane("Findings", "What went wrong, why, and how to fix it", "run"),
+    "facts": Pane("Facts", "What the run needed, and whether it was in view", "marked"),
+    "cost": Pane("Cost", "What the context was made of, and what cost most", "marked"),
+    "output": Pane("Output", "What the script printed", "run", slow=True),
+    "about": Pane("About", "Warnings, limits, and where the figures come from", "run", slow=True),
 }
 
 

@@ -26,7 +26,7 @@ def page(scene: Scene) -> Page:
     before, figures = thread.calls[earlier], scene.run.figures
     kept, removed, added = call.view.diff(before.view)
     removed, added = _without(removed, added), _without(added, removed)
-    arrived = [row for row in visibility.rows if row.arrived <= position]
+    arrived = _touched(scene, earlier)
     lost = [row for row in arrived if visibility.at(row, position).shown < _had(scene, row, earlier)]
     back = [row for row in arrived if visibility.at(row, position).shown > _had(scene, row, earlier)]
 
@@ -53,6 +53,19 @@ def page(scene: Scene) -> Page:
     if not makers:
         return Page.saying("It was sent the same messages again.", [header])
     return Page(len(makers), lambda index: makers[index](), [header])
+
+
+def _touched(scene: Scene, earlier: int) -> list[Row]:
+    """The rows that may have changed, in order of arrival."""
+    visibility, rows, since = (
+        scene.visibility,
+        scene.run.rows(scene.call.thread),
+        slice(earlier + 1, scene.position + 1),
+    )
+    atoms = (atom for change in visibility.changes[since] for atom in (*change.removed, *change.added))
+    touched = [row for atom in atoms for row, _ in visibility.held_by(atom)]
+    touched += [rows.of[fetch] for fetches in rows.arriving[since] for fetch in fetches]
+    return sorted(dict.fromkeys(touched), key=lambda row: row.arrived)
 
 
 def _had(scene: Scene, row: Row, earlier: int) -> int:

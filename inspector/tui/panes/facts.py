@@ -58,7 +58,9 @@ def _watched(scene: Scene, phrase: str) -> Block:
 def _fact(scene: Scene, fact: Fact, fate: Fate) -> Block:
     mark, ink = _FATES[fate.state]
     spans, indexes = fate.lost or fate.at_risk or fact.spans, scene.run.session.threads[fact.thread].indexes
-    when = call_numbers((indexes[position] for span in spans for position in span), 2)
+    when = f"{sum(map(len, spans)):,} calls from {indexes[spans[0].start] + 1}"
+    if sum(map(len, spans)) < 50:
+        when = call_numbers((indexes[position] for span in spans for position in span), 2)
     head = [Span(f"{mark} ", ink), Span(f"{fact.kind:<10}", "dim"), Span(one_line(fact.text, scene.width))]
     head += [GAP, Span(f"{fate.state} at {when}", ink)]
     return Block(head, action=partial(scene.actions.open, indexes[spans[0].start], fact.row, fact.text))

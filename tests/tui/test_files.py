@@ -1,0 +1,74 @@
+"""Opening, following and exporting."""
+
+import pytest
+
+from inspector.tui.panes import PANES
+from tests.support.screens import opened, requests_trace, settle
+
+SECRET = "ghp_" + "Zq7Lm2Xv9Kd4Rt6Wy1Bn8Cs3Hf5Jp0Ga2Ue7"
+
+
+async def until(user, happened):
+    for _ in range(600):
+        if happened():
+            return await settle(user.pilot)
+        await user.pilot.pause(0.05)
+    pytest.fail(user.screen)
+
+
+async def test_following_a_file_as_it_appears_grows_and_is_cut_short(tmp_path):
+    path = tmp_path / "live.jsonl"
+    async with opened(path, follow=True) as user:
+        assert "Waiting for the first model call" in user.screen
+        requests_trace(path, ["a", "b"])
+        await until(user, lambda: user.state.inspection and user.state.call == 2)
+        await user.press("k")
+        requests_trace(path, ["a", "b", "c", "d"])
+        await until(user, lambda: "5 calls" in user.screen)
+        assert user.state.call == 1
+        await user.press("G")
+        requests_trace(path, [], task="Another run.")
+        await until(user, lambda: "Another run." in user.screen)
+        path.unlink()
+        await user.press("j", "tab")
+        assert "● live" in user.screen
+
+
+async def test_an_unreadable_file_ends_the_app_with_the_reason(tmp_path):
+    (path := tmp_path / "notes.txt").write_text("not a trace\n")
+    async with opened(path) as user:
+        assert "notes.txt" in str(user.app.refusal)
+
+
+async def test_the_picker_lists_a_folder_and_the_samples(tmp_path):
+    requests_trace(tmp_path / "mine.jsonl", ["a", "b"])
+    (tmp_path / "package.json").write_text('{"name": "x"}')
+    async with opened(tmp_path, (100, 24)) as user:
+        await until(user, lambda: "3 calls" in user.screen and "package.json" not in user.screen)
+        assert "Samples" in user.screen
+        await user.press("enter")
+        assert user.state.inspection.session.path.endswith("mine.jsonl")
+
+
+async def test_exports_mask_secrets_and_replace_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trace = requests_trace(tmp_path / "t.jsonl", ["x" * 50 + f"={SECRET} " * 6], task=f"Use {SECRET} today.")
+    async with opened(trace, (80, 24)) as user:
+        await user.press("j", "e", "enter")
+        await user.type("t.jsonl")
+        assert "already exists" in user.screen
+        await user.type("t.html")
+        assert "Saved t.html, with 1 secret masked." in user.app.told
+        for pane in ("results", "raw", "map", "facts"):
+            await user.set(pane=pane)
+            await user.press("enter", "G", "enter") if pane == "results" else None
+            assert SECRET[4:10] in user.screen, PANES[pane].label
+            await user.press("e", "j", "enter")
+            await user.type(f"{pane}.svg")
+            await until(user, (tmp_path / f"{pane}.svg").exists)
+            assert SECRET[4:10] in user.screen
+    for path in tmp_path.glob("*.*"):
+        if path != trace:
+            text = path.read_text()
+            assert not [n for n in range(4, len(SECRET) - 5) if SECRET[n : n + 6] in text], path.name
+    assert "http" not in (tmp_path / "map.svg").read_text().split("<style>")[1]

@@ -1,0 +1,98 @@
+"""The side panel, the tuner and the comparison."""
+
+import pytest
+
+from inspector.tui.panel import controls
+from sessions.policies.settings import KNOBS, POLICIES, Settings
+from tests.support.screens import opened, settle
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_every_setting_of_a_policy_has_a_control_that_steps(policy):
+    settings = Settings(policy=policy)
+    shown = [control for control in controls(settings, ("read",), more=True) if control]
+    assert {knob for knob in KNOBS if settings.uses(knob)} <= {control.knob for control in shown}
+    for control in (control for control in shown if control.knob.stops or control.toggles):
+        assert any(settings.changed(control.stepped(direction)) != settings for direction in (1, -1))
+
+
+async def test_a_change_simulates_flips_and_resets():
+    async with opened("default") as user:
+        await user.press("s", "j", "j", "enter")
+        await user.type("lots")
+        assert "keep chars is a whole number" in user.screen
+        await user.type("30,000")
+        expected = user.state.snapshot.recorded.simulate({"keep_result_chars": 30_000})
+        for text in ("SIMULATED", "↺ needless", "without 5 needless calls", "held as recorded", "best-case cache"):
+            assert text in user.screen
+        assert f"{expected.totals.input_tokens:,}" in user.screen
+        assert f"{expected.totals_without_needless.input_tokens:,}" in user.screen
+        await user.press("t")
+        assert "RECORDED" in user.screen
+        assert f"{expected.totals.input_tokens:,}" in user.screen
+        await user.press("r")
+        assert user.state.snapshot.simulation is None
+
+
+async def test_quick_changes_end_on_the_last_one():
+    async with opened("default") as user:
+        await user.press("s", "j")
+        for _ in range(4):
+            user.app.simulate_key("right")
+        await settle(user.pilot)
+        assert user.state.inspection.settings.after_tool_results == 10
+        await user.press(*["left"] * 4)
+        assert not user.state.simulated
+
+
+async def test_reuse_shows_fewer_runs_and_stale_results():
+    async with opened("polling", changes={"policy": "ledger", "reuse_results": ["*"]}) as user:
+        assert user.state.inspection.totals.tool_runs < user.state.snapshot.recorded.totals.tool_runs
+        assert "! Stale: " in user.screen
+
+
+async def test_a_budget_shows_its_layers():
+    async with opened("chat", changes={"policy": "budget", "budget_tokens": 400}) as user:
+        await user.press("G")
+        await user.set(pane="ledger")
+        assert "of a budget of 400 tokens" in user.words
+        assert "trimmed" in user.words
+
+
+async def test_tune_applies_a_candidate_and_compare_shows_where_it_parts():
+    async with opened("default") as user:
+        await user.press("T")
+        assert "No compaction is best" in user.screen
+        await user.press("enter")
+        assert user.state.inspection.settings.policy == "full"
+        await user.press("c", "enter")
+        assert "They part at call 7" in user.screen
+        await user.press("escape", "r", "c", "j", "enter")
+        assert "B: full.jsonl" in user.screen
+
+
+async def test_a_rerun_records_the_script_with_the_new_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with opened("polling-reused", changes={"reuse_results": []}) as user:
+        assert user.state.inspection.answer is None
+        await user.press("R")
+        assert "costs nothing" in user.screen
+        await user.press("enter")
+        while user.state.snapshot.following:
+            await user.pilot.pause(0.1)
+        await settle(user.pilot)
+        assert user.state.inspection.answer
+        await user.press("o")
+        assert "exit status 0" in user.words
+
+
+async def test_a_rerun_that_costs_money_asks_first(tmp_path):
+    from sample_runs import TRACES
+
+    lines = TRACES["polling"].path.read_text().splitlines(keepends=True)
+    (path := tmp_path / "paid.jsonl").write_text("".join(line for line in lines if '"stand_in"' not in line))
+    async with opened(path) as user:
+        await user.press("R")
+        assert "costs money" in user.screen
+        await user.press("enter")
+        assert not user.app.reruns
