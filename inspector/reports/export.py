@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,12 +42,6 @@ def export(inspection: Inspection, to: str, path: str | Path, masker: Masker | N
                 file.writelines(_wire(masker.session(session) if masker else session))
 
 
-def write_file(path: str | Path, chunks: Iterable[bytes], inspection: Inspection) -> None:
-    """Write anything else about a run, such as a picture, with the same care as an export."""
-    with _draft(path, inspection.session) as draft, draft.open("wb") as file:
-        file.writelines(chunks)
-
-
 def _wire(session: Session) -> Iterator[bytes]:
     for call in session.calls:
         thread = call.thread if len(session.threads) > 1 else None
@@ -57,7 +51,7 @@ def _wire(session: Session) -> Iterator[bytes]:
 
 
 @contextmanager
-def _draft(path: str | Path, source: Session, private: bool = False) -> Iterator[Path]:
+def _draft(path: str | Path, source: Session, private: bool) -> Iterator[Path]:
     """A file to write, which takes the place of `path` once it is whole."""
     given = Path(os.path.expanduser(path))
     try:

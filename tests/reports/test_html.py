@@ -97,15 +97,16 @@ def test_recorded_markup_stays_text(opened, tmp_path):
 
 
 def test_a_long_run_draws_only_what_is_in_sight(opened, tmp_path):
-    page = opened(record(tmp_path, reading(map(str, range(120)), 40)))
+    page = opened(record(tmp_path, reading(map(str, range(160)), 40)))
     page.focus("#calls")
     page.keyboard.press("End")
-    assert page.inner_text("#call h3") == "Call 121 of 121"
+    assert page.inner_text("#call h3") == "Call 161 of 161"
+    assert "calls 151 to 161" in page.inner_text("#map-scope")
     assert page.get_by_role("option", selected=True).is_visible()
     assert page.get_by_role("option").count() <= 50
     assert page.locator("#call .message").count() < 70
     page.click("#call .more")
-    assert page.locator("#call .message").count() == 243
+    assert page.locator("#call .message").count() == 323
 
 
 def test_the_theme_can_be_switched(opened, tmp_path):

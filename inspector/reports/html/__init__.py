@@ -10,7 +10,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.masking import Masker
 from sessions.jsontext import dumps
 
-_SCRIPTS = ("elements.js", "messages.js", "charts.js", "page.js")
+_SCRIPTS = ("elements.js", "messages.js", "charts.js", "map.js", "page.js")
 
 
 def html(inspection: Inspection, masker: Masker | None) -> bytes:

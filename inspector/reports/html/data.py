@@ -6,11 +6,12 @@ from typing import Any
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.table import next_step, notes
+from inspector.reports.table import _MARKS, next_step, notes
 from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
 from sessions.analysis.totals import Totals
+from sessions.metering.figures import Source
 from sessions.model import Tool
 from sessions.words import counted, dollars
 
@@ -46,7 +47,7 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
 def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
     """Each has a label, a value, a remark and, for a simulation, the values that it compares with."""
     totals, simulated = inspection.totals, inspection.simulated
-    source = "counted" if inspection.session.run.stand_in and totals.source == "reported" else totals.source
+    source = _source(inspection, totals.source)
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     floor = totals.reported and totals.reported.output_is_floor
     remarks = {
@@ -64,6 +65,11 @@ def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
         (label, value, remark, [f"{name}: {own[n]}" for name, own in others.items() if own[n] != value])
         for n, ((label, remark), value) in enumerate(zip(remarks.items(), _values(totals, simulated), strict=True))
     ]
+
+
+def _source(inspection: Inspection, source: Source) -> Source:
+    """The stand-in model reports what it counted itself."""
+    return "counted" if inspection.session.run.stand_in and source == "reported" else source
 
 
 def _values(totals: Totals, modelled: bool) -> list[str]:
@@ -94,7 +100,8 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
         "thread": texts[call.thread],
         "model": texts[call.model],
         "input": None if figures.input_unknown else figures.input_tokens,
-        "source": figures.source,
+        "source": _source(inspection, figures.source),
+        "mark": _MARKS[figures.source],
         "cached": figures.cache_read_tokens,
         "output": figures.output_tokens,
         "usd": figures.cost_usd,

@@ -61,7 +61,8 @@ function ledgerEntry([piece, lead], position) {
 function partBody([kind, content, name, failed, media]) {
   if (kind === "text") return quoting(content);
   if (kind === "rope") return element("div", abridged(ledgerEntries(content), ledgerEntry, "entries"));
-  const label = { call: `→ ${text(name)}`, result: `← ${text(name) || "unknown tool"}`, opaque: `[${text(name)}]` }[kind];
+  const title = text(name) || "unknown tool";
+  const label = { call: `→ ${title}`, result: `← ${title}`, opaque: `[${title}]` }[kind];
   const heading = element(failed ? "div.label.bad" : "div.label", label, failed && " (failed)");
   return element("div", heading, content && quoting(content), (media ?? []).map(partBody));
 }
@@ -96,7 +97,8 @@ function toolsCard(tools, tokens) {
     element("span.preview", names.join(", ")),
     element("span.size", figure(tokens)),
   ];
-  const definition = ([name, raw]) => folded("entry", element("span.preview", text(name)), () => passage(data.texts[raw]));
+  const definition = ([name, raw]) =>
+    folded("entry", element("span.preview", text(name)), () => passage(data.texts[raw]));
   return folded("message", summary, () => tools.map(definition));
 }
 
@@ -117,7 +119,8 @@ function showCall(index, previous) {
   const facts = [
     data.threads.length > 1 && text(call.thread),
     text(call.model),
-    call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source}), ${figure(call.cached)} cached`,
+    call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source})`,
+    call.cached && `${figure(call.cached)} cached`,
     `${figure(call.output)} output`,
     call.usd === null ? "cost unknown" : call.cost,
   ];

@@ -10,7 +10,8 @@ function drawHeader() {
   byId("masked").textContent = data.masked ?? "secrets not masked";
   byId("masked").classList.add(data.masked ? "good" : "bad");
   for (const [label, value, remark, others] of data.figures) {
-    const details = [element("dd.value", value), element("dd", remark), ...others.map((each) => element("dd.made", each))];
+    const compared = others.map((each) => element("dd.made", each));
+    const details = [element("dd.value", value), element("dd", remark), ...compared];
     byId("figures").append(element("div", element("dt", label), details));
   }
   byId("notes").append(...data.notes.map((note) => element("li", text(note))));

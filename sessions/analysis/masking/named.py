@@ -12,9 +12,11 @@ _MARKS = ("=", ":", '"', "'", "\\", ">", " =", " :", "  ", "\t", "\n ", "**", "`
 CUES = [*(ending + mark for ending in ENDINGS for mark in _MARKS), *(f"-{ending} " for ending in ENDINGS)]
 
 PLACEHOLDER = re.compile(
-    rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$
-    | \(\? | %[(s] | %\w+%$ | \*?masked-\d | \*(masked|\d*\*) | (\w+-)*(xxxx|\.\.\.) | (?P<one>.)(?P=one)*$
-    | (\w+-)*(your|my)[_\ -]?([a-z]+[_\ -])?(api|key|token|secret|password)([_\ -]?(key|token|here))*$"""
+    rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | %\w+%$             # a shell's variable
+    | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$ | %[(s] | \(\?          # a template or pattern
+    | \*?masked-\d | \*(masked|\d*\*) | (?P<one>.)(?P=one)*$                      # masked already
+    | (\w+-)*(xxxx|\.\.\.) | ([a-z]+\d{0,2}-)+$                                   # only an opening
+    | (\w+-)* your [_\ -]? ([a-z]+[_\ -])? (api|key|token|secret|password) ([_\ -]?(key|token|here))*$"""
 )
 """What stands in for a secret."""
 
@@ -57,14 +59,18 @@ _PATH = re.compile(
     rb"(~|\.\.?)/|/([a-z_.-]{3,}|[A-Z][a-z]+)(/|$)|\w+://|[A-Z]:\\|arn:|[\w/-]+\.(json|pem|txt|key|ya?ml)$"
 )
 _LOOKUP = re.compile(rb"""[A-Za-z_.]+[(\[](["'\\A-Z_]*|[a-z_.]*)[\])]*,?$|(os|process|self|settings|config|env)\.\w""")
+"""The only code that is looked for where a setting would stand."""
 _CODE = re.compile(
-    rb"[&*!(]*[A-Za-z_][\w.:]*([(\[{<]|->)|[&*!(]*[A-Za-z_]\w*(\.[A-Za-z_]\w*)+\W*$|[A-Za-z_]+\d?[,;)]+:?$|[\[{(-]|\*\(|[fbr]\\*[\"']"
+    rb"""(?x) [&*!(]* [A-Za-z_][\w.:]* (?<!\d\d) ([(\[{<]|->)    # a call, an index or a type
+    | [&*!(]* [A-Za-z_]\w* (\.\w+)* \.[A-Za-z_]+ \W*$            # an attribute
+    | ([A-Za-z_]+|pass\w+) [,;)]+ :?$                            # a variable among others
+    | [\[{(-] | \*\( | [fbr]\\*["']                              # the start of an expression"""
 )
 _WORDS = re.compile(rb"[A-Za-z_.:/ -]+")
 _PHRASE = re.compile(rb"[A-Za-z]{0,19}$|[_./]*[a-z]+([_./-]+[a-z]+([A-Z][a-z]+)*)+_*$")
 _SELF_NAMING = re.compile(rb"(?i)pass|pwd|secret|token|key|cred|auth")
 _MIXED = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])\S{8}")
-_RANDOM = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%~-]{16,}$")
+_RANDOM = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%~-]{12,}$")
 
 
 def value(flat: bytes, start: int) -> list[tuple[int, int]]:
