@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+SOURCE_MARKS = {"reported": "", "counted": "=", "estimated": "~"}
+"""What goes before a number of tokens."""
+
 
 def dollars(usd: float | None, floor: bool = False) -> str:
     if usd is None:

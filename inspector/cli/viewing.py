@@ -35,8 +35,11 @@ def inspect(
     from sessions.metering.prices import Pricing
 
     recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))
-    for warning in recorded.session.warnings:
-        click.echo(printable(f"ctxinspect: {path}: {warning}"), err=True)
+    if warnings := recorded.session.warnings:
+        from sessions.analysis.masking import Masker
+
+        for warning in Masker().data(list(warnings)):
+            click.echo(printable(f"ctxinspect: {path}: {warning}"), err=True)
     return recorded.simulate(changes) if changes else recorded
 
 

@@ -13,9 +13,7 @@ from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.rows import describe
 from sessions.analysis.totals import Totals
-from sessions.words import call_numbers, counted, dollars
-
-_MARKS = {"reported": "", "counted": "=", "estimated": "~"}
+from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> list[str]:
@@ -110,7 +108,7 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
                 "?" if call.view_missing else str(len(call.view)),
                 str(tally.cut or ""),
                 str(tally.gone or ""),
-                "?" if figures.input_unknown else f"{_MARKS[figures.source]}{figures.input_tokens:,}",
+                "?" if figures.input_unknown else f"{SOURCE_MARKS[figures.source]}{figures.input_tokens:,}",
                 "?" if call.usage and call.usage.cache_read_tokens is None else f"{figures.cache_read_tokens:,}",
                 "?" if figures.output_tokens is None else f"{figures.output_tokens:,}",
                 dollars(figures.cost_usd, figures.cost_is_floor),
@@ -161,7 +159,7 @@ def _beside_recording(simulation: Simulation) -> Iterator[str]:
 
 def notes(inspection: Inspection) -> Iterator[str]:
     session, sources = inspection.session, {figures.source for figures in inspection.figures}
-    if legend := [f"{mark} is {source}" for source, mark in _MARKS.items() if mark and source in sources]:
+    if legend := [f"{mark} is {source}" for source, mark in SOURCE_MARKS.items() if mark and source in sources]:
         yield f"{', '.join(legend)}: not reported by a provider, and priced with the best-case cache."
     if inspection.rereads:
         yield "↺ fetches again a result that the recording had cut or dropped."

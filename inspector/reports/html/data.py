@@ -6,14 +6,14 @@ from typing import Any
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.table import _MARKS, next_step, notes
+from inspector.reports.table import next_step, notes
 from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
 from sessions.analysis.totals import Totals
 from sessions.metering.figures import Source
 from sessions.model import Tool
-from sessions.words import counted, dollars
+from sessions.words import SOURCE_MARKS, counted, dollars
 
 
 def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
@@ -101,7 +101,7 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
         "model": texts[call.model],
         "input": None if figures.input_unknown else figures.input_tokens,
         "source": _source(inspection, figures.source),
-        "mark": _MARKS[figures.source],
+        "mark": SOURCE_MARKS[figures.source],
         "cached": figures.cache_read_tokens,
         "output": figures.output_tokens,
         "usd": figures.cost_usd,

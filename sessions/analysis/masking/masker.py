@@ -18,12 +18,6 @@ _Led = tuple[str, str]
 
 _TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
 """Words before a text that may say that it is a secret: a telling key, or anything but a key."""
-_SHORT_RUN = 1000
-"""Up to this many calls, looking through a session takes no time worth saving."""
-_UNLIKE_A_WORD = re.compile(
-    r"[A-Za-z]{2}\d|(?<![\d\[])\d+[A-Za-z]{2}|\d[A-Za-z]\d|[a-z][A-Z][a-z]?[A-Z]|[A-Za-z][!@#$%^&*+]+\w|[A-Za-z]{20}"
-    r"|(?i:passw|passphrase|secret|credential|log ?in)"
-)
 
 
 class Masker:
@@ -43,10 +37,7 @@ class Masker:
         return len(self._masked)
 
     def learn(self, session: Session) -> None:
-        """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt.
-
-        A long session is looked through only once something is to be masked that might be part of a secret.
-        """
+        """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt."""
         self._unread.append(session)
 
     def text(self, text: str) -> str:
@@ -54,20 +45,13 @@ class Masker:
 
     def data(self, value: T) -> T:
         """A JSON value, or a struct of them."""
-        texts = _texts(value)
-        for session in [each for each in self._unread if self._worth_reading(each, texts)]:
-            self._unread.remove(session)
-            self._study(_texts(session, wire=False))
-        self._study(texts)
+        while self._unread:
+            self._study(_texts(self._unread.pop(), wire=False))
+        self._study(_texts(value))
         return Walk(self._mask)(value) if self._vault else value
 
     def session(self, session: Session) -> Session:
         return self.data(session)
-
-    def _worth_reading(self, session: Session, quoted: list[_Led]) -> bool:
-        if self._patterns or len(session.calls) <= _SHORT_RUN:
-            return True
-        return any(_UNLIKE_A_WORD.search(text) for _, text in quoted)
 
     def _study(self, texts: list[_Led]) -> None:
         fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}
