@@ -91,7 +91,7 @@ class Analyst:
             if unread and (progress == 1 or GROWTH * analysed <= progress < 0.5):
                 session, unread = loader.session(), False
                 analysed = progress if session.calls else 0
-                if not self._snapshot.recorded or not self._snapshot.recorded.session.calls:
+                if session.calls and not (self._snapshot.recorded and self._snapshot.recorded.session.calls):
                     self._send(session=session, recorded=None, simulation=None, progress=min(progress, 0.99))
                 self._answer(replace(self._snapshot, session=session, progress=progress, following=following), True)
             elif not self.idle and (self._snapshot.recorded or progress == 1):

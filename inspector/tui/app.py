@@ -142,20 +142,26 @@ def run_app(
     try:
         app.run()
     finally:
-        for running in (live, *(trace.live for trace in app.reruns)):
-            if running:
-                running.stop()
-        for trace in app.reruns:
-            while trace.live and trace.live.running:
-                time.sleep(0.02)
-            print(f"Rerun:  {printable(trace.path)}", file=sys.stderr)
+        if live:
+            live.stop()
+        finish(app.reruns)
     if app.refusal:
         raise app.refusal
     if app.return_code:
         sys.exit(app.return_code)
 
 
+def finish(reruns: Sequence[Trace]) -> None:
+    """End the recordings that were started from inside the app, and say where their traces are."""
+    for trace in reruns:
+        if trace.live:
+            trace.live.stop()
+            while trace.live.running:
+                time.sleep(0.02)
+        print(f"Rerun:  {printable(trace.path)}", file=sys.stderr)
+
+
 def favour_keys() -> None:
     """Let the screen take the interpreter from the analysis at once, and make long collector pauses rare."""
     sys.setswitchinterval(0.0005)
-    gc.set_threshold(20_000, 10, 1000)
+    gc.set_threshold(20_000)

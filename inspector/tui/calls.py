@@ -4,15 +4,15 @@ from bisect import bisect_left
 
 from inspector.reports.table import next_step
 from inspector.text import one_line
+from inspector.tui.chrome import source
 from inspector.tui.page import Block, Page
-from inspector.tui.spans import GAP, Line, Span, bar, width_of
+from inspector.tui.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.state import State
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.metering.figures import Figures
 from sessions.model import Thread
-from sessions.words import counted, dollars
+from sessions.words import SOURCE_MARKS, counted, dollars
 
-SOURCE_MARKS = {"reported": "", "counted": "=", "estimated": "~"}
 WATCH_MARKS = {"seen": ("●", "good"), "cut": ("◐", "warn"), "gone": ("○", "bad"), "not yet": ("·", "faint")}
 
 
@@ -46,8 +46,8 @@ def call_list(state: State, thread: Thread, width: int) -> Page:
             *_token_bar(figures, snapshot.largest, bar_width),
             Span(f"{dollars(figures.cost_usd, figures.cost_is_floor):>9} ", "dim" if figures.cost_usd is None else ""),
             bar((figures.cost_usd or 0) / (snapshot.dearest or 1), cost_width, "good"),
-            *_next(run, index),
         ]
+        line += [*_next(run, index, width - width_of(line) - 2 * len(snapshot.watches) - 1), GAP]
         marks = (WATCH_MARKS[run.watch(phrase)[index]] for phrase in snapshot.watches)
         line += [Span(f" {mark}", ink) for mark, ink in marks]
         return Block(line, above=[_compaction(run, index, width)] if run.tally(index).compaction else ())
@@ -68,14 +68,15 @@ def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
     return [Span("▒" * cached, "cached"), Span(fresh.ljust(width - cached), "accent")]
 
 
-def _next(run: Inspection, index: int) -> list[Span]:
-    """What the reply asked for. Its mark is set apart, so that a narrow list never clips it."""
+def _next(run: Inspection, index: int, room: int) -> list[Span]:
+    """What the reply asked for. The text gives way to its mark."""
     text, mark, verdict = next_step(run, index, 120), "", ""
     if any(fetch in run.rereads for fetch in run.asked(index)):
         text, mark, verdict = text.rpartition(" ↺")
     ink = "bad" if run.session.calls[index].error else "tool" if run.asked(index) else ""
     needless = isinstance(run, Simulation) and index in run.needless
-    return [Span(f" {text}", "dim" if needless else ink), GAP, Span(f"{mark.strip()}{verdict}", "bold bad")]
+    asked = clipped([Span(f" {text}", "dim" if needless else ink)], room - len(mark + verdict))
+    return [*asked, Span(mark + verdict, "bold bad")]
 
 
 def _compaction(run: Inspection, index: int, width: int) -> Line:
@@ -95,7 +96,9 @@ def _legend(state: State, width: int) -> str:
     if run and run.rereads:
         notes.append("↺ re-read")
     if run:
-        notes.append("input as reported" if run.totals.source == "reported" else "= counted ~ estimated")
+        notes.append(
+            f"input as {source(run, 'reported')}" if run.totals.source == "reported" else "= counted ~ estimated"
+        )
     while len(legend := " · ".join(notes)) > width - 4 and notes:
         del notes[0]
     return legend

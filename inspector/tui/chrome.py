@@ -37,11 +37,16 @@ def title(state: State, path: str, width: int) -> Line:
         cost = dollars(totals.cost_usd, totals.cost_is_floor)
         parts += [
             [Span(counted(totals.calls, "call"))],
-            [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")],
+            [Span(f"{totals.input_tokens:,} in"), Span(f" ({source(run, totals.source)})", "dim")],
             [Span("cost unknown", "warn") if totals.cost_usd is None else Span(cost)],
             [Span(one_line(call.model, 40), "dim")] if call.model else [],
         ]
     return [*joined(parts, width - width_of(badge)), *badge]
+
+
+def source(run: Inspection, of_figure: str) -> str:
+    """What the stand-in reports, it has only counted."""
+    return "counted" if run.session.run.stand_in and of_figure == "reported" else of_figure
 
 
 def _activity(state: State) -> Line:

@@ -144,8 +144,8 @@ class Inspector(Vertical):
         """Change some of the settings in the panel. Raises `InputError` for a bad value."""
         if (settings := self.state.settings) and (detected := self.state.snapshot.detected):
             wanted, recorded = settings.changed(changes), detected.settings
-            differing = {name: getattr(wanted, name) for name in wanted.fields()}
-            differing = {name: value for name, value in differing.items() if value != getattr(recorded, name)}
+            given = {name: getattr(wanted, name) for name in ("policy", *self.state.changes, *changes)}
+            differing = {name: value for name, value in given.items() if value != getattr(recorded, name)}
             self.change(changes=differing and {**differing, "policy": wanted.policy}, wants_simulation=True)
 
     def open(self, call: int, row: Row | None = None, phrase: str | None = None) -> None:
@@ -184,8 +184,10 @@ class Inspector(Vertical):
             elif not self._steered and not (self.trace.follow or self.trace.live):
                 call = indexes[0]
             call = min(call, len(session.calls) - 1)
-        elif snapshot.recorded and session and session.run.command and not snapshot.following:
-            pane = "output"
+            if pane == "output" and not before.thread:
+                pane = "messages"
+        elif session and snapshot.recorded:
+            pane = "output" if session.run.command or session.run.output else pane if snapshot.following else "about"
         self.change(snapshot=snapshot, call=call, pane=pane)
 
     # Drawing

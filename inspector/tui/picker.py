@@ -48,6 +48,9 @@ class Picker(Sheet):
     def on_mount(self) -> None:
         self._list()
 
+    def on_screen_resume(self) -> None:
+        self.moved()
+
     def _list(self) -> None:
         def find() -> list[Found]:
             from sessions.formats.listing import find_runs
@@ -68,6 +71,7 @@ class Picker(Sheet):
         paths = (lines.block(index).subject for index in near)
         if (
             self._runs is not None
+            and self.is_current
             and not self.background.busy
             and (path := next((p for p in paths if p and p not in self._overviews), None))
         ):

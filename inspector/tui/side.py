@@ -58,7 +58,12 @@ class SidePanel(Vertical):
         blocks = list(map(block, controls(settings, state.snapshot.tools, self._more)))
         page, here = Page.of(blocks), blocks[min(self.controls.cursor.block, len(blocks) - 1)].subject
         if self.size.height >= ROOMY:
-            help = wrap(here.help if here else "", self.controls.room, max_lines=HELP_LINES, placeholder="…")
+            help = wrap(
+                here.help if here else "Finer settings, and a size cap for each tool.",
+                self.controls.room,
+                max_lines=HELP_LINES,
+                placeholder="…",
+            )
             page.footer = [[], *([Span(line, "dim")] for line in [*help, *[""] * HELP_LINES][:HELP_LINES])]
         self.controls.styles.height = len(blocks) + len(page.footer) + 2
         self.controls.show(page, title="Compaction")

@@ -38,12 +38,12 @@ def fit(line: Line, width: int) -> list[Span]:
     """The line, printable and exactly this wide."""
     gap = next((n for n, span in enumerate(line) if span is GAP), len(line))
     spans = [Span(shown(text), ink, click) for text, ink, click in line]
-    right = _clipped(spans[gap:], width)
-    left = _clipped(spans[:gap], room := width - width_of(right))
+    right = clipped(spans[gap:], width)
+    left = clipped(spans[:gap], room := width - width_of(right))
     return [*left, Span(" " * (room - width_of(left))), *right]
 
 
-def _clipped(spans: list[Span], width: int) -> list[Span]:
+def clipped(spans: list[Span], width: int) -> list[Span]:
     if width_of(spans) <= width:
         return spans
     for n, span in enumerate(spans):

@@ -1,8 +1,10 @@
 """Opening, following and exporting."""
 
+import sys
+
 import pytest
 
-from inspector.tui.panes import PANES
+from sessions.recording.launcher import Recording
 from tests.support.screens import opened, requests_trace, settle
 
 SECRET = "ghp_" + "Zq7Lm2Xv9Kd4Rt6Wy1Bn8Cs3Hf5Jp0Ga2Ue7"
@@ -34,6 +36,16 @@ async def test_following_a_file_as_it_appears_grows_and_is_cut_short(tmp_path):
         assert "● live" in user.screen
 
 
+async def test_a_script_that_makes_no_call_shows_its_output(tmp_path):
+    recording = Recording(
+        ["-c", "print('\\x1b[31mno key\\x1b[0m'); exit(3)"], tmp_path / "t.jsonl", python=sys.executable
+    )
+    async with opened(recording.path, live=recording) as user:
+        await until(user, lambda: "NO MODEL CALL WAS RECORDED" in user.screen)
+        assert "exit status 3" in user.words
+        assert user.words.endswith(" no key")
+
+
 async def test_an_unreadable_file_ends_the_app_with_the_reason(tmp_path):
     (path := tmp_path / "notes.txt").write_text("not a trace\n")
     async with opened(path) as user:
@@ -61,8 +73,9 @@ async def test_exports_mask_secrets_and_replace_nothing(tmp_path, monkeypatch):
         assert "Saved t.html, with 1 secret masked." in user.app.told
         for pane in ("results", "raw", "map", "facts"):
             await user.set(pane=pane)
-            await user.press("enter", "G", "enter") if pane == "results" else None
-            assert SECRET[4:10] in user.screen, PANES[pane].label
+            if pane == "results":
+                await user.press("enter", "G", "enter")
+            assert SECRET[4:10] in user.screen, pane
             await user.press("e", "j", "enter")
             await user.type(f"{pane}.svg")
             await until(user, (tmp_path / f"{pane}.svg").exists)

@@ -1,6 +1,5 @@
 """Random keys, clicks and resizes never crash the app."""
 
-import os
 import random
 
 import pytest
@@ -9,7 +8,7 @@ from inspector.tui.keys import KEYS
 from sample_runs import TRACES
 from tests.support.screens import opened, settle
 
-STEPS = int(os.environ.get("MONKEY_STEPS", "25"))
+STEPS = 25
 MOVES = [
     "up",
     "down",
@@ -33,7 +32,7 @@ COMMANDS = [key.keys.split(",")[0] for group in KEYS.values() for key in group i
 async def test_monkey(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("inspector.tui.tuning.rerun", lambda _: None)
-    chance = random.Random(f"{sample}{STEPS}")
+    chance = random.Random(sample)
     async with opened(sample, (120, 30)) as user:
         app, pilot = user.app, user.pilot
         for _ in range(STEPS):

@@ -1,6 +1,7 @@
 """Reading a recording."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -12,14 +13,14 @@ async def test_the_main_screen_tells_the_story_of_a_failed_run():
     async with opened("default", watch=["db pool exhausted"]) as user:
         totals = user.state.inspection.totals
         for text in (
-            f"{totals.input_tokens:,} in (reported)",
+            f"{totals.input_tokens:,} in (counted)",
             "no answer: step limit",
             "stand-in model",
             "15/15 calls",
         ):
             assert text in user.screen
         assert "compaction · 4 results cut" in user.screen
-        assert "↺ ◐" in user.screen
+        assert re.search(r"read_log\(auth\) ↺ +◐", user.screen)
         await user.press("greater_than_sign")
         assert (user.state.call, user.state.pane) == (6, "changes")
         assert "Lost from view 4 × read_log" in user.words

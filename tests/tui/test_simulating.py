@@ -3,6 +3,7 @@
 import pytest
 
 from inspector.tui.panel import controls
+from sample_runs import TRACES
 from sessions.policies.settings import KNOBS, POLICIES, Settings
 from tests.support.screens import opened, settle
 
@@ -42,6 +43,8 @@ async def test_quick_changes_end_on_the_last_one():
         await settle(user.pilot)
         assert user.state.inspection.settings.after_tool_results == 10
         await user.press(*["left"] * 4)
+        assert not user.state.simulated
+        await user.press("k", *["right"] * len(POLICIES))
         assert not user.state.simulated
 
 
@@ -87,8 +90,6 @@ async def test_a_rerun_records_the_script_with_the_new_settings(tmp_path, monkey
 
 
 async def test_a_rerun_that_costs_money_asks_first(tmp_path):
-    from sample_runs import TRACES
-
     lines = TRACES["polling"].path.read_text().splitlines(keepends=True)
     (path := tmp_path / "paid.jsonl").write_text("".join(line for line in lines if '"stand_in"' not in line))
     async with opened(path) as user:

@@ -92,7 +92,7 @@ def _layers(scene: Scene) -> Iterator[Block]:
         )
         line = [Span(f"{row['name']}"), GAP, Span(f"priority {row['priority']:>2}  ", "dim")]
         line += [
-            Span(f"{state:<9}", "dim" if state == "required" else "warn"),
+            Span(f"{state:<10}", "dim" if state == "required" else "warn"),
             bar(row["tokens"] / largest, 12, "made"),
         ]
         yield Block([*line, Span(f"{row['tokens']:>8,} tok", "dim")], above=() if n else heading("Layers", note))
