@@ -25,5 +25,13 @@ def dumps(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":"), default=_plain).encode()
 
 
+def indented(value: Any) -> bytes:
+    data = dumps(value)
+    try:
+        return msgspec.json.format(data)
+    except msgspec.DecodeError:
+        return json.dumps(loads(data), indent=2).encode()
+
+
 def _plain(value: Any) -> Any:
     return loads(value) if isinstance(value, msgspec.Raw) else msgspec.to_builtins(value)

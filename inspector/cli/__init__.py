@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -49,12 +50,19 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows, for one, is not UTF-8
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (InputError, OSError) as error:  # the second is such as a full disk behind standard output
             from inspector.text import printable
 
             click.echo(f"ctxinspect: {printable(str(error))}", err=True)
+            sys.exit(2)
+        except MemoryError:
+            click.echo("ctxinspect: there is not enough memory", err=True)
             sys.exit(2)
 
 

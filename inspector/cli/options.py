@@ -20,7 +20,7 @@ watch_option = click.option(
 
 def _limit(text: str) -> int | None:
     """A whole number, or "off"."""
-    if text != "off" and not text.lstrip("-").isdecimal():
+    if text != "off" and not text.removeprefix("-").isdecimal():
         raise ValueError(f"{text!r} is neither a whole number nor 'off'")
     return None if text == "off" else int(text)
 

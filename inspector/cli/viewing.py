@@ -48,11 +48,9 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_json(data: Any) -> None:
-    from msgspec.json import format
+    from sessions.jsontext import indented
 
-    from sessions.jsontext import dumps
-
-    click.echo(format(dumps(data)))
+    click.echo(indented(data))
 
 
 def masked(value: T, masker: Masker | None, *runs: Inspection) -> T:

@@ -85,7 +85,10 @@ class Source:
 
     def _open(self) -> IO[bytes]:
         if isinstance(self._file, Path):
-            if not stat.S_ISFIFO(self._file.stat().st_mode):
+            mode = self._file.stat().st_mode
+            if stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
+                raise TraceError("it is a device, not a trace")
+            if not stat.S_ISFIFO(mode):
                 return self._file.open("rb", _BLOCK_BYTES)
             with self._file.open("rb") as pipe:
                 self._file = _copy_of(pipe)

@@ -43,6 +43,7 @@ class Knob(NamedTuple):
 _LEDGER = ("auto", "ledger", "budget")
 _NOTE = ("auto", "ledger", "scoped", "budget")
 _LOSSY = ("summarize", "clear", "window", "offload", "auto", "ledger")
+_MOST = 10**15
 _COUNTS = (*range(1, 21), 25, 30, 40, 50, 75, 100, 150, 200, 500, 1000)
 _CHARS = (50, 100, 200, 400, 500, 1000, 2000, 3000, 4000, 6000, 8000, 12000, 16000, 20000, 30000, 50000, 100000)
 _TOKENS = (100, 250, 500, 1000, 2000, 4000, 8000, 12000, 16000, 24000, 32000, 50000, 75000, 100000, 150000, 250000)
@@ -129,6 +130,8 @@ class Settings:
                         raise InputError(
                             f"{knob.field} ({knob.flag}) must be a whole number from {knob.stops[0]} up, not {number!r}"
                         )
+                    if number > _MOST:
+                        raise InputError(f"{knob.field} ({knob.flag}) can be {_MOST:,} at most")
 
     @property
     def reused(self) -> tuple[str, ...]:
