@@ -40,6 +40,12 @@ class Use(Struct, frozen=True, gc=False):
     written: int = 0
     written_1h: int = 0
 
+    def reading(self, tokens: int) -> Use:
+        """With at least this much read, and so much less written."""
+        if (more := tokens - self.read) <= 0:
+            return self
+        return Use(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
+
 
 class PromptCache:
     """Give it one run's requests in order."""

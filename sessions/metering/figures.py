@@ -33,9 +33,9 @@ class Figures(Struct, frozen=True, gc=False, kw_only=True):
     """With its extra passes. `None` for a model with no known price; zero for a request that was refused."""
     cost_is_floor: bool
     modelled_cache_read_tokens: int
-    """The best case under the provider's caching rules."""
+    """The best case under the provider's caching rules, from an empty cache."""
     modelled_cost_usd: float | None
-    """Priced with the modelled cache, as every simulation is, so that the two compare fairly."""
+    """With the modelled cache, or the recorded reads if they were more. Simulations are priced so too."""
     shared_tokens: int
     """How much of the input repeats the beginning of the thread's previous request."""
     window: int | None

@@ -14,8 +14,8 @@ from sessions.metering.formulas import formula_for
 from sessions.metering.prices import Pricing
 from sessions.metering.sizing import Anchors, Count, Sizer, apportion
 from sessions.metering.tally import MEDIA
-from sessions.metering.terms import Terms
-from sessions.model import Call, Envelope, Message, Usage
+from sessions.metering.terms import KnownTerms
+from sessions.model import Call, Message, Usage
 
 _NO_USAGE = Usage()
 
@@ -25,12 +25,12 @@ class Meter:
 
     def __init__(self, pricing: Pricing | None = None) -> None:
         self.pricing = pricing or Pricing()
-        self._sizer = Sizer()
+        self._sizer, self._terms = Sizer(), KnownTerms(self.pricing)
 
     def measure(self, calls: Sequence[Call]) -> list[Figures]:
         """The figures of a recording's calls, or of any of a simulation's, given in order."""
         self._sizer.make_room(calls)
-        return list(map(_Run(self._sizer, self.pricing).measure, calls))
+        return list(map(_Run(self._sizer, self._terms).measure, calls))
 
     def message_tokens(self, call: Call, message: Message) -> int:
         """With the framing that this call's provider puts around it."""
@@ -52,14 +52,15 @@ class Meter:
 
     def input_price(self, call: Call) -> tuple[float, float] | None:
         """USD per token of fresh and of cached input, in this call's tier."""
-        if (tariff := Terms(self.pricing, call).tariff(call.started)) is None:
+        if (tariff := self._terms.of(call).tariff(call.started)) is None:
             return None
-        rates = tariff.rates(self._sizer.input_tokens(call, self._sizer.count(call)))
+        reported = call.usage and call.usage.input_tokens
+        rates = tariff.rates(reported or self._sizer.input_tokens(call, self._sizer.count(call)))
         return rates.fresh, rates.cached
 
     def cache_rule(self, call: Call) -> CacheRule:
         """The rules for this call, with the lifetime that it asked for. They explain why a read was missed."""
-        rule, recorded = Terms(self.pricing, call).rule, call.recorded or call
+        rule, recorded = self._terms.of(call).rule, call.recorded or call
         if rule.trigger != "marked":
             return rule
         return replace(rule, lifetime=breakpoints.lifetime(recorded, self._sizer.count(recorded), rule))
@@ -68,17 +69,17 @@ class Meter:
 class _Run:
     """One pass over calls in order, with what each leaves for the next."""
 
-    def __init__(self, sizer: Sizer, pricing: Pricing) -> None:
-        self._sizer, self._pricing = sizer, pricing
+    def __init__(self, sizer: Sizer, terms: KnownTerms) -> None:
+        self._sizer, self._terms = sizer, terms
         self._cache, self._placer = PromptCache(), breakpoints.Placer()
         self._anchors: Anchors = {}
-        self._terms: dict[tuple[str, Envelope], Terms] = {}
+        self._changed: set[str] = set()
+        """The threads that have sent something other than the recording did."""
 
     def measure(self, call: Call) -> Figures:
         recorded = call.recorded or call
         usage, billed = call.usage or _NO_USAGE, recorded.usage or _NO_USAGE
-        if (terms := self._terms.get(key := (call.model, call.envelope))) is None:
-            terms = self._terms[key] = Terms(self._pricing, call)
+        terms = self._terms.of(call)
 
         count = self._sizer.count(call)
         recorded_count = self._sizer.count(recorded) if call.recorded else count
@@ -90,19 +91,23 @@ class _Run:
 
         refused = recorded.error is not None and not (billed.input_tokens or output)
         if refused or recorded.view_missing:  # there is nothing to model
-            modelled = _reported_use(billed)
+            modelled = best = _reported_use(billed)
         else:
             by_token = terms.rule.trigger == "automatic"
             points = [] if by_token else self._placer.place(recorded, recorded_count, count, terms)
-            modelled = self._cache.send(
-                Request(count, size, terms.rule, terms.model, call.thread, call.started), points
-            )
-        actual = _reported_use(usage) if usage.input_tokens and terms.same_cache else modelled
+            request = Request(count, size, terms.rule, terms.model, call.thread, call.started)
+            modelled = best = self._cache.send(request, points)
+            if billed.cache_read_tokens and terms.same_cache:
+                best = modelled.reading(min(billed.cache_read_tokens, self._as_recorded(request, recorded_count)))
+        if count.end.key != recorded_count.end.key:
+            self._changed.add(call.thread)
+        actual = _reported_use(usage) if usage.input_tokens and terms.same_cache else best
 
         cost = modelled_cost = 0.0 if refused else None
         if not (refused or unknown) and (tariff := terms.tariff(call.started)):
-            cost = tariff.cost(size, output or 0, actual.read, actual.written, actual.written_1h)
-            modelled_cost = tariff.cost(size, output or 0, modelled.read, modelled.written, modelled.written_1h)
+            cost = modelled_cost = tariff.cost(size, output or 0, best.read, best.written, best.written_1h)
+            if actual is not best:
+                cost = tariff.cost(size, output or 0, actual.read, actual.written, actual.written_1h)
         floor = cost is not None and not refused and (billed.output_is_floor or output is None)
         if usage.cost_usd is not None and not terms.repriced:
             cost, floor = usage.cost_usd, False
@@ -126,6 +131,13 @@ class _Run:
             window=None if outgrown else terms.window,
             input_unknown=unknown,
         )
+
+    def _as_recorded(self, request: Request, recorded: Count) -> int:
+        """How much of a request the cache would hold if it did in the recording, as it may from an earlier run."""
+        end = request.count.end
+        if end.key == recorded.end.key and request.thread not in self._changed:
+            return request.input_tokens
+        return request.position(end.system_end) if end.system_end.key == recorded.end.system_end.key else 0
 
 
 def _reply_tokens(call: Call, count: Count) -> int | None:

@@ -50,6 +50,7 @@ class Pricing:
         self.as_model = as_model
         self._now = time.time()
         self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
+        self._latest: tuple[object, Tariff | None] = None, None
 
     @classmethod
     def from_options(cls, prices: Sequence[str] = (), model: str | None = None) -> Pricing:
@@ -91,6 +92,12 @@ class Pricing:
     def tariff(self, model: str, when: float | None = None, envelope: Envelope | None = None) -> Tariff | None:
         """The envelope says which host served the call, and in which class of service. No date means today."""
         slot = (when if when is not None and 0 <= when < _LAST_DATE else self._now) // _SLOT
+        asked, tariff = self._latest
+        if asked != (model, slot, envelope):
+            self._latest = (model, slot, envelope), (tariff := self._tariff(model, slot, envelope))
+        return tariff
+
+    def _tariff(self, model: str, slot: float, envelope: Envelope | None) -> Tariff | None:
         url, fields = (envelope.url, envelope.fields) if envelope else ("", {})
         tier, speed = str(fields.get("service_tier")), str(fields.get("speed"))
         key = (model, url, slot, tier, speed)

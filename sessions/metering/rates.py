@@ -33,9 +33,10 @@ class Tariff(Struct, frozen=True):
     def cost(self, input_tokens: int, output: int, read: int, written: int, written_1h: int) -> float:
         """Reads and writes are parts of the input, and one-hour writes part of the writes."""
         rates = self.rates(input_tokens)
-        read = min(read, input_tokens)
-        written = min(written, input_tokens - read)  # some hosts report the same tokens as both
-        written_1h = min(written_1h, written)
+        if read + written > input_tokens or written_1h > written:  # some hosts report the same tokens as both
+            read = min(read, input_tokens)
+            written = min(written, input_tokens - read)
+            written_1h = min(written_1h, written)
         return (
             (input_tokens - read - written) * rates.fresh
             + read * rates.cached

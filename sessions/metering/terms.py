@@ -39,6 +39,16 @@ class Terms:
         return cost
 
 
+class KnownTerms:
+    def __init__(self, pricing: Pricing) -> None:
+        self._pricing = pricing
+        self._terms: dict[tuple[str, Envelope], Terms] = {}
+
+    def of(self, call: Call) -> Terms:
+        key = call.model, call.envelope
+        return self._terms.get(key) or self._terms.setdefault(key, Terms(self._pricing, call))
+
+
 def _own_rule(model: str, envelope: Envelope) -> CacheRule:
     rule = rule_for(model, envelope.api)
     if rule.trigger == "automatic" and envelope.fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):

@@ -21,12 +21,23 @@ def counted(call):
     return Meter().measure([replace(call, usage=None, recorded=None)])[0].input_tokens
 
 
+def test_the_best_case_keeps_what_an_earlier_run_left_in_the_cache():
+    call = Run().send([system(prose(2000)), *STEPS[1:]], usage=Usage(4700, 4608, None, 100))
+    meter = Meter()
+    same, shorter, other = (
+        meter.measure([simulated(call, messages)])[0] for messages in (None, call.view.first(2), call.view.since(1))
+    )
+    assert same.cost_usd == meter.measure([call])[0].cost_usd
+    assert 2000 < shorter.cache_read_tokens < shorter.input_tokens
+    assert other.cache_read_tokens == 0
+
+
 def test_reported_usage_wins():
     [figures] = Meter().measure([Run().send(TASK, usage=Usage(2000, 1024, None, 100))])
     assert (figures.input_tokens, figures.source, figures.output_tokens) == (2000, "reported", 100)
     assert (figures.cache_read_tokens, figures.modelled_cache_read_tokens) == (1024, 0)
     assert figures.cost_usd == pytest.approx((976 * 0.25 + 1024 * 0.025 + 100 * 2) / 1e6)
-    assert figures.modelled_cost_usd == pytest.approx((2000 * 0.25 + 100 * 2) / 1e6)
+    assert figures.modelled_cost_usd == figures.cost_usd
     assert figures.window == 400_000
 
 
