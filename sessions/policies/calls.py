@@ -13,6 +13,7 @@ _FAILURE = re.compile(
         |traceback\ \(most|invalid\ arguments\ for\ tool|<tool_use_error>|\w+(?-i:Error|Exception)[:(])""",
     re.IGNORECASE | re.VERBOSE,
 )
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def arguments(call: ToolCall) -> Any:
@@ -27,7 +28,7 @@ def arguments(call: ToolCall) -> Any:
 def signature(call: ToolCall) -> str:
     """`tool(arguments)`, the same for equal arguments however they were spelled."""
     parsed = arguments(call)
-    return f"{call.name}({parsed if parsed is call.arguments else json.dumps(parsed, sort_keys=True)})"
+    return f"{call.name}({parsed if parsed is call.arguments else _sorted_json(parsed)})"
 
 
 def failed(result: ToolResult) -> bool:

@@ -47,8 +47,14 @@ class Masker:
         """A JSON value, or a struct of them."""
         while self._unread:
             self._study(_texts(self._unread.pop(), wire=False))
-        self._study(_texts(value))
-        return Walk(self._mask)(value) if self._vault else value
+        texts = _texts(value)
+        self._study(texts)
+        clean = {led for led in texts if not self._vault or self._mask(*led) is led[1]}
+
+        def edit(text: str, lead: str) -> str:
+            return text if (led := (_useful(lead), text)) in clean else self._mask(*led)
+
+        return Walk(edit)(value) if len(clean) < len(texts) else value
 
     def session(self, session: Session) -> Session:
         return self.data(session)
@@ -71,8 +77,7 @@ class Masker:
             found += [[(start + len(lead), end + len(lead))] for start, end in matches if end > start]
         return found
 
-    def _mask(self, text: str, lead: str) -> str:
-        lead = _useful(lead)
+    def _mask(self, lead: str, text: str) -> str:
         patches = list(self._vault.patches(text))
         for spans in self._spotted.get((lead, text), ()):
             patches += [each._replace(start=each.start - len(lead)) for each in self._vault.add(lead + text, spans)]
