@@ -39,7 +39,7 @@ _chunks = re.compile(
 ).findall
 _line_end = re.compile(r"\n(?=[^\s/])").search
 
-_SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
+SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
 _SPLIT_TOKENS = 0.7  # what a window gains on average by starting and ending inside a token
 
 _counters: dict[str, Callable[[str], int]] = {}
@@ -61,7 +61,7 @@ def count(text: str, encoding: str = "o200k_base") -> int:
 
 def estimate(text: str) -> int:
     """`count`, for a long text scaled up from evenly spread windows. For models whose own tokenizer is not public."""
-    if len(text) <= _SAMPLED_FROM:
+    if len(text) <= SAMPLED_FROM:
         return count(text)
     windows = min(max(len(text) // _WINDOW_EVERY, _FEWEST_WINDOWS), _MOST_WINDOWS)
     stride = len(text) // windows
