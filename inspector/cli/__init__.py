@@ -57,13 +57,15 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (InputError, OSError) as error:  # the second is such as a full disk behind standard output
-            from inspector.text import printable
-
-            click.echo(f"ctxinspect: {printable(str(error))}", err=True)
-            sys.exit(2)
+            problem = str(error)
         except MemoryError:
-            click.echo("ctxinspect: there is not enough memory", err=True)
-            sys.exit(2)
+            problem = "there is not enough memory"
+        except RecursionError:
+            problem = "a value in the input is nested too deeply; the limit is 200 levels"
+        from inspector.text import printable
+
+        click.echo(f"ctxinspect: {printable(problem)}", err=True)
+        sys.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

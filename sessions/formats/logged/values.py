@@ -30,7 +30,7 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip()[:2].startswith(("[", "{", '"[', '"{')):
         try:
             return parsed(jsontext.loads(value))
-        except ValueError:
+        except (ValueError, RecursionError):
             pass
     return value
 
@@ -40,7 +40,7 @@ def literal(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError):
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return None
 
 
@@ -56,7 +56,7 @@ def number(value: Any) -> float | None:
     """A finite amount that is not negative, perhaps written as a string."""
     try:
         amount = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return amount if 0 <= amount < math.inf else None
 
