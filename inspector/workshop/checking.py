@@ -1,0 +1,201 @@
+"""A lesson joined to its traces: its figures worked out, and the learner's answers judged by them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import sample_runs
+from inspector.workshop.figures import Sighting, Value
+from inspector.workshop.formulas import Subject, View, call_index
+from inspector.workshop.lesson import Lesson, LessonError, Prose, Step, Written
+from sessions.analysis.inspection import Inspection
+from sessions.errors import InputError
+from sessions.formats import load
+
+T = TypeVar("T")
+
+EXACT_BELOW = 1000
+"""A count below this must be given exactly. Any other figure may be rounded."""
+TOLERANCE = 0.02
+_TYPED = re.compile(
+    r"(?:call|#|\$|~|=)?\s*(-?(?:\d{1,15}\.?\d{0,9}|\.\d{1,9}))\s*(k|m)?(?:\s*[%×x]|\s+[a-z ]+)?", re.ASCII
+)
+
+
+class Traces:
+    """The runs that one lesson speaks of, each read or simulated once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._runs: dict[tuple[str, str], Inspection] = {}
+
+    def path(self, name: str) -> Path:
+        if name in sample_runs.TRACES:
+            return sample_runs.TRACES[name].path
+        path = (self._folder / name).absolute()
+        try:
+            if path.is_file():
+                return path
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}") from None
+        raise InputError(f"{name!r} is neither a file beside the lesson nor a sample: {', '.join(sample_runs.TRACES)}")
+
+    def run(self, name: str, changes: Mapping[str, Any] | None = None) -> Inspection:
+        key = name, repr(changes or None)
+        if key not in self._runs:
+            run = self.run(name).simulate(changes) if changes else Inspection(load(self.path(name)))
+            if not run.session.calls:
+                raise InputError(f"{name} holds no model call")
+            self._runs[key] = run
+        return self._runs[key]
+
+
+class Setup(NamedTuple):
+    """What to set the inspector to. The names are those of its state."""
+
+    call: int
+    pane: str
+    watches: tuple[str, ...]
+    changes: Mapping[str, Any]
+
+
+class Outcome(NamedTuple):
+    """What is told once a step is done."""
+
+    answer: str
+    """Empty where the step was to do something."""
+    explanation: str
+    bars: list[tuple[str, Value]]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    traces: Traces
+    trace: str
+    screen: Sighting
+
+    def run(self, trace: str | None = None, changes: Mapping[str, Any] | None = None) -> Inspection:
+        return self.traces.run(trace or self.trace, changes)
+
+    def work_out(self, formula: Written[Callable[[Subject], T]]) -> T:
+        with formula.place.blamed():
+            return formula.it(self)
+
+    def say(self, prose: Prose) -> str:
+        return "".join(part if isinstance(part, str) else str(self.work_out(part)) for part in prose).strip()
+
+
+class Exercise:
+    """One step, ready to be shown. Making it raises `LessonError` for whatever the traces do not bear out."""
+
+    def __init__(self, step: Step, traces: Traces) -> None:
+        self.step = step
+        with step.trace.place.blamed():
+            self.path, recorded = traces.path(step.trace.it), traces.run(step.trace.it)
+        first = recorded.session.threads[recorded.main].indexes[0]
+        self._subject = _Subject(traces, step.trace.it, Sighting(recorded))
+        self.start = self._setup(step.show, Setup(first, "messages", (), {}))
+        self.solution = self._setup(step.solution, self.start) if step.solution else self.start
+        self._subject = subject = self._seeing(self.start)
+        self.text, self.hint = subject.say(step.text), subject.say(step.hint)
+        self.choices = [subject.say(label) for label, _ in step.choices]
+        self.answer = self._answer()
+        for claim in step.claims:
+            if not subject.work_out(claim):
+                raise claim.place.error("this claim is not true of the trace")
+        solved = self._seeing(self.solution)
+        if step.goal and step.solution:
+            if not solved.work_out(step.goal):
+                raise step.solution.place.error("this solution does not meet the step's until:")
+            if self.is_met(subject.screen):
+                raise step.goal.place.error("this is already so when the step begins")
+        self.outcome = self._outcome(solved)
+        """As it is after the step's own solution."""
+
+    @cached_property
+    def task(self) -> str:
+        """The last paragraph of the text, which is what stays on a small screen."""
+        return self.text.rpartition("\n\n")[2]
+
+    def _setup(self, view: Written[View], before: Setup) -> Setup:
+        (call, pane, watches, changes), subject = view.it, self._subject
+        with view.place.blamed():
+            changes = {**before.changes, **changes}
+            index = call_index(call, subject, subject.run(None, changes)) if call else before.call
+        return Setup(index, pane or before.pane, (*before.watches, *watches), changes)
+
+    def _seeing(self, setup: Setup) -> _Subject:
+        run = self._subject.run(None, setup.changes)
+        return replace(self._subject, screen=Sighting(run, setup.call, setup.pane, setup.watches))
+
+    def _answer(self) -> Value | None:
+        """With choices, it is the number of the one that is true."""
+        step, subject = self.step, self._subject
+        if step.answer:
+            with step.answer.place.blamed():
+                if (value := subject.work_out(step.answer)).unit == "word":
+                    raise InputError("a typed answer is a number; ask for a word with choice: lines")
+            return value
+        if not step.choices:
+            return None
+        true = [n for n, (_, test) in enumerate(step.choices) if subject.work_out(test)]
+        if len(true) != 1:
+            place = step.choices[true[1] if true else 0][1].place
+            raise place.error(f"exactly one choice must be true of the trace, and {len(true)} are")
+        return Value(true[0] + 1)
+
+    def _outcome(self, subject: _Subject) -> Outcome:
+        bars = [(subject.say(label), subject.work_out(figure)) for label, figure in self.step.bars]
+        for (_, value), (_, figure) in zip(bars, self.step.bars, strict=True):
+            if value.unit == "word":
+                raise figure.place.error("a bar shows a number")
+        answer = self.worded(self.answer.number) if self.answer else ""
+        return Outcome(answer, subject.say(self.step.explanation), bars)
+
+    def outcome_at(self, screen: Sighting) -> Outcome:
+        """With the figures of the learner's own way to the goal, if that way has them all."""
+        try:
+            return self._outcome(replace(self._subject, screen=screen))
+        except LessonError:
+            return self.outcome
+
+    def is_met(self, screen: Sighting) -> bool:
+        try:
+            return bool(self.step.goal and replace(self._subject, screen=screen).work_out(self.step.goal))
+        except LessonError:  # such as the first compaction, under settings that never compact
+            return False
+
+    def understood(self, typed: str) -> float:
+        """The number that the learner means. Raises `InputError` if there is none."""
+        found = _TYPED.fullmatch(typed.lower().replace(",", "").replace("×", "x").strip())
+        number = float(found[1]) * {"k": 1e3, "m": 1e6, None: 1}[found[2]] if found else None
+        if self.choices and number not in range(1, len(self.choices) + 1):
+            raise InputError(f"Press a number from 1 to {len(self.choices)}.")
+        if number is None:
+            raise InputError("Type a number, such as 12, 0.5 or 30k.")
+        return number
+
+    def is_right(self, number: float) -> bool:
+        assert self.answer
+        right, unit = self.answer.number, self.answer.unit
+        if unit == "call" or (unit == "count" and abs(right) < EXACT_BELOW):
+            return number == right
+        return abs(number - right) <= abs(right) * TOLERANCE or self.worded(number) == str(self.answer)
+
+    def worded(self, number: float) -> str:
+        assert self.answer
+        if self.choices:
+            return self.choices[int(number) - 1]
+        unit = self.answer.unit
+        return str(Value(number, unit)) if number % 1 == 0 or unit not in ("count", "call") else f"{number:g}"
+
+
+def prepare(lesson: Lesson) -> list[Exercise]:
+    """Raises `LessonError`, so that no mistake waits for a class to reach it."""
+    traces = Traces(lesson.path.parent)
+    return [Exercise(step, traces) for step in lesson.steps]

@@ -1,0 +1,166 @@
+"""The figures that a lesson can ask of a run. This table is all that a lesson file can make the program do."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, get_args
+
+from inspector.tui.panes import PANES
+from sessions.analysis.facts import in_view, needed
+from sessions.analysis.findings import KINDS, find
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.watch import Watched, matcher
+from sessions.analysis.weights import Weight, by_result, known_sum
+from sessions.errors import InputError
+from sessions.policies.settings import KNOBS, POLICIES
+from sessions.words import dollars
+
+Unit = Literal["count", "call", "dollars", "times", "percent", "word"]
+YES_NO = ("no", "yes")
+
+
+class Value(NamedTuple):
+    amount: float | str
+    unit: Unit = "count"
+
+    @property
+    def number(self) -> float:
+        if isinstance(self.amount, str):
+            raise InputError(f"{self.amount!r} is a word, where a number is needed")
+        return self.amount
+
+    def __str__(self) -> str:
+        if self.unit == "word":
+            return str(self.amount)
+        if self.unit == "dollars":
+            return "-" * (self.number < 0) + dollars(abs(self.number))
+        if self.unit == "times":
+            return f"{self.number:,.{1 if abs(self.number) < 10 else 0}f}"
+        return f"{self.number:,.0f}{'%' * (self.unit == 'percent')}"
+
+
+class Sighting(NamedTuple):
+    """What the learner has on screen."""
+
+    run: Inspection
+    call: int = 0
+    pane: str = "messages"
+    watches: tuple[str, ...] = ()
+
+
+class Asked(NamedTuple):
+    run: Inspection
+    calls: range
+    """Those that `at` or `to` names, or all of them."""
+    phrase: str
+    screen: Sighting
+
+    @property
+    def call(self) -> int:
+        return self.calls[-1]
+
+
+class Figure(NamedTuple):
+    measure: Callable[[Asked], float | str | None]
+    """`None` if the run has no such thing."""
+    unit: Unit = "count"
+    calls: Literal["none", "one", "any"] = "none"
+    """Whether it needs `at`, or may have `at` or `to`."""
+    quoted: str = ""
+    """What must follow its name in quotes."""
+    words: tuple[str, ...] = ()
+    """The values that it can have, if it is a word."""
+
+
+def _sum(field: str, unit: Unit = "count") -> Figure:
+    return Figure(lambda asked: known_sum(getattr(asked.run.figures[n], field) for n in asked.calls), unit, "any")
+
+
+def _first(test: Callable[[Asked, int], bool], quoted: str = "") -> Figure:
+    return Figure(lambda asked: next((n + 1 for n in asked.calls if test(asked, n)), None), "call", quoted=quoted)
+
+
+def _named(things: Mapping[str, Any], name: str, kind: str) -> Any:
+    if name not in things:
+        raise InputError(f"there is no {kind} {name!r}; choose from {', '.join(list(things)[:20]) or 'none'}")
+    return things[name]
+
+
+def _result(asked: Asked) -> Weight:
+    weight: Weight = _named({own.label: own for own in by_result(asked.run)}, asked.phrase, "result")
+    return weight
+
+
+def _layer(field: str) -> Figure:
+    def measure(asked: Asked) -> int:
+        return int(_named({row["name"]: row for row in asked.run.session.run.layers}, asked.phrase, "layer")[field])
+
+    return Figure(measure, quoted="layer")
+
+
+def _setting(asked: Asked) -> int | None:
+    numbers = {knob.flag: knob.field for knob in KNOBS if knob.kind in ("number", "limit")}
+    value: int | None = getattr(asked.run.settings, _named(numbers, asked.phrase, "setting"))
+    return value
+
+
+def _finding(asked: Asked) -> int | None:
+    _named(KINDS, asked.phrase, "kind of finding")
+    return min((n + 1 for found in find(asked.run) if found.kind == asked.phrase for n in found.calls), default=None)
+
+
+def _replied(asked: Asked) -> str:
+    call = asked.run.session.calls[asked.call]
+    texts = [*(message.text for message in call.reply), *(tool.arguments for tool in call.tool_calls)]
+    return YES_NO[any(map(matcher(asked.phrase), texts))]
+
+
+def _is_lost(asked: Asked, index: int) -> bool:
+    return asked.run.watch(asked.phrase)[index] in ("cut", "gone")
+
+
+def _state(asked: Asked) -> str:
+    states = asked.run.watch(asked.phrase)
+    if set(asked.run.recorded.watch(asked.phrase)) == {"not yet"}:
+        raise InputError(f"{asked.phrase!r} is nowhere in this trace")
+    return states[asked.call]
+
+
+FIGURES = {
+    "calls": Figure(lambda asked: asked.run.totals.calls),
+    "input": _sum("input_tokens"),
+    "cached": _sum("cache_read_tokens"),
+    "cost": _sum("cost_usd", "dollars"),
+    "cost*": _sum("modelled_cost_usd", "dollars"),
+    "peak": Figure(lambda asked: asked.run.totals.peak_input_tokens),
+    "tool-calls": Figure(lambda asked: sum(len(asked.run.asked(n)) for n in asked.calls), calls="any"),
+    "tool-runs": Figure(lambda asked: asked.run.totals.tool_runs),
+    "rereads": Figure(lambda asked: len(set(asked.run.rereads.values()))),
+    "needless": Figure(lambda asked: len(asked.run.needless) if isinstance(asked.run, Simulation) else 0),
+    "stale": Figure(lambda asked: len(asked.run.stale) if isinstance(asked.run, Simulation) else 0),
+    "facts": Figure(lambda asked: len(needed(asked.run))),
+    "facts-kept": Figure(lambda asked: sum(in_view(asked.run, needed(asked.run)))),
+    "answered": Figure(lambda asked: YES_NO[asked.run.answer is not None], "word", words=YES_NO),
+    "messages": Figure(lambda asked: len(asked.run.session.calls[asked.call].view), calls="one"),
+    "cut": Figure(lambda asked: asked.run.tally(asked.call).cut, calls="one"),
+    "gone": Figure(lambda asked: asked.run.tally(asked.call).gone, calls="one"),
+    "results": Figure(lambda asked: asked.run.figures[asked.call].composition.tool_results, calls="one"),
+    "ledger": Figure(lambda asked: asked.run.figures[asked.call].composition.ledger, calls="one"),
+    "state": Figure(_state, "word", "one", "phrase", get_args(Watched)),
+    "replied": Figure(_replied, "word", "one", "phrase", YES_NO),
+    "last": Figure(lambda asked: asked.run.session.threads[asked.run.main].indexes[-1] + 1, "call"),
+    "first-compaction": _first(lambda asked, n: asked.run.tally(n).compaction),
+    "first-reread": _first(lambda asked, n: any(fetch in asked.run.rereads for fetch in asked.run.asked(n))),
+    "first-lost": _first(_is_lost, "phrase"),
+    "first-finding": Figure(_finding, "call", quoted="kind"),
+    "chars": Figure(lambda asked: len(_result(asked).row.text), quoted="result"),
+    "tokens": Figure(lambda asked: _result(asked).size, quoted="result"),
+    "carried": Figure(lambda asked: _result(asked).calls, quoted="result"),
+    "layer": _layer("tokens"),
+    "priority": _layer("priority"),
+    "policy": Figure(lambda asked: asked.run.settings.policy, "word", words=tuple(POLICIES)),
+    "setting": Figure(_setting, quoted="flag"),
+    "call": Figure(lambda asked: asked.screen.call + 1, "call"),
+    "pane": Figure(lambda asked: asked.screen.pane, "word", words=tuple(PANES)),
+    "watching": Figure(
+        lambda asked: YES_NO[asked.phrase in asked.screen.watches], "word", quoted="phrase", words=YES_NO
+    ),
+}

@@ -1,0 +1,131 @@
+"""The view for a projector: one question at a time, in black and white, with its answer a key away."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Center, VerticalScroll
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Static
+
+from inspector.tui.chrome import Hint, key_line
+from inspector.tui.outline import Bar
+from inspector.tui.theme import DARK, LIGHT
+from inspector.workshop.checking import Exercise
+from inspector.workshop.drawing import Words, numbered
+from inspector.workshop.numerals import Numerals
+
+_ACCENTS = {True: "#ffe14d", False: "#0030c0"}
+"""On black, and on white."""
+
+
+class Presenter(Screen[tuple[int, bool]]):
+    """It closes with the step that it has reached, and whether that is revealed. It records no progress."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space,enter,right,pagedown", "advance", priority=True),
+        Binding("left,pageup,b", "turn(-1)", priority=True),
+        Binding("n", "turn(1)"),
+        Binding("H", "hint"),
+        Binding("d", "theme"),
+        Binding("p,escape", "close"),
+    ]
+    DEFAULT_CSS = """
+    Presenter {
+        background: black; color: white;
+        #heading { background: white; color: black; padding: 1; text-align: center; text-style: bold; }
+        &:light { background: white; color: black; #heading { background: black; color: white; } }
+        VerticalScroll { scrollbar-size-vertical: 1; align-vertical: middle; }
+        Center { margin-top: 1; & > Static { width: 100%; max-width: 72; } & > .wide { max-width: 100%; } }
+    }
+    """
+
+    def __init__(self, exercises: Sequence[Exercise], position: int) -> None:
+        super().__init__()
+        self._exercises, self.position = exercises, position
+        self.revealed = self._hinted = False
+
+    @property
+    def _exercise(self) -> Exercise:
+        return self._exercises[self.position]
+
+    @property
+    def _hidden(self) -> bool:
+        return self._exercise.step.kind != "read" and not self.revealed
+
+    def compose(self) -> ComposeResult:
+        yield Static(Text(self._exercise.step.title.upper()), id="heading")
+        yield VerticalScroll(*map(Center, self._answer() if self.revealed else self._question()))
+        yield Bar(lambda width: key_line(self._hints(), [("p", "inspector", self.action_close)], width), "keys", "band")
+
+    @property
+    def _accent(self) -> Style:
+        return Style(color=_ACCENTS[self.app.current_theme.dark], bold=True)
+
+    def _question(self) -> Iterator[Widget]:
+        exercise, asks = self._exercise, self._hidden
+        if lead := exercise.text.removesuffix(exercise.task).strip() if asks else exercise.text:
+            yield Static(Words(lead, self._accent))
+        if asks:
+            yield Static(Words(exercise.task, self._accent, "bold"))
+        if exercise.choices:
+            yield Static(numbered(exercise.choices, self._accent, gap=int(not self._hinted)))
+        if self._hinted:
+            yield Static(Words(f"Hint: {exercise.hint}", self._accent, "italic"))
+
+    def _answer(self) -> Iterator[Widget]:
+        exercise, (answer, explanation, bars) = self._exercise, self._exercise.outcome
+        figures = [(label, str(value)) for label, value in bars]
+        if exercise.choices or (answer and bars):
+            yield Static(Words(answer, self._accent, self._accent, "center"))
+        elif answer:
+            figures = [("", answer)]
+        if figures:
+            yield Static(Numerals(figures, self._accent), classes="wide")
+        yield Static(Words(explanation, self._accent))
+
+    def _hints(self) -> list[Hint]:
+        def hint(key: str, meaning: str, action: str) -> Hint:
+            return key, meaning, partial(self.call_later, self.run_action, action)
+
+        hints = [(f"{self.position + 1}/{len(self._exercises)}", "", None)]
+        onward = "reveal" if self._hidden else "next" if self.position + 1 < len(self._exercises) else "finish"
+        asking = [hint("H", "hint", "hint"), hint("n", "skip", "turn(1)")] * self._hidden
+        colours = hint("d", "light" if self.app.current_theme.dark else "dark", "theme")
+        return [*hints, hint("space", onward, "advance"), hint("←", "back", "turn(-1)"), *asking, colours]
+
+    async def _redraw(self) -> None:
+        await self.recompose()
+        self.query_one(VerticalScroll).focus()
+
+    async def action_advance(self) -> None:
+        if self._hidden:
+            self.revealed = True
+            await self._redraw()
+        else:
+            await self.action_turn(1)
+
+    async def action_turn(self, direction: int) -> None:
+        if self.position + direction == len(self._exercises):
+            return self.action_close()
+        if direction > 0 or not self.revealed:
+            self.position = max(0, self.position + direction)
+        self.revealed = self._hinted = False
+        return await self._redraw()
+
+    async def action_hint(self) -> None:
+        self._hinted = self._hidden and not self._hinted
+        await self._redraw()
+
+    async def action_theme(self) -> None:
+        self.app.theme = LIGHT if self.app.current_theme.dark else DARK
+        await self._redraw()
+
+    def action_close(self) -> None:
+        if self.is_active:
+            self.dismiss((self.position, self.revealed))
