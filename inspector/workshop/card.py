@@ -66,7 +66,9 @@ class Card(Vertical):
         exercise, outcome, dark = attempt.exercise, attempt.outcome, self.app.current_theme.dark
         verdict = self._words(attempt.verdict, attempt.ink)
         if folded:
-            yield self._words(outcome.explanation or attempt.verdict if outcome else exercise.task)
+            choices = " · ".join(f"`{number}` {choice}" for number, choice in enumerate(exercise.choices, 1))
+            asking = f"{exercise.task}\\\n{choices}" if choices else exercise.task
+            yield self._words((outcome.explanation or attempt.verdict) if outcome else asking)
             return
         if roomy and not exercise.step.opens:
             yield Text(exercise.step.title, style("bold text", dark))

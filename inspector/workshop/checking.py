@@ -154,7 +154,7 @@ class Exercise:
         for (_, value), (_, figure) in zip(bars, self.step.bars, strict=True):
             if value.unit == "word":
                 raise figure.place.error("a bar shows a number")
-        answer = self.worded(self.answer.number) if self.answer else ""
+        answer = self.worded(self.answer.number) if self.answer and self.choices else str(self.answer or "")
         return Outcome(answer, subject.say(self.step.explanation), bars)
 
     def outcome_at(self, screen: Sighting) -> Outcome:

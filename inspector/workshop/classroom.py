@@ -282,6 +282,8 @@ class Classroom(Screen[None]):
         elif exercise.answer:
             keys = f"1-{len(exercise.choices)}" if exercise.choices else "0-9"
             hints.append((keys, "choose" if exercise.choices else "answer", self._hint("a", "")[2]))
+        else:
+            hints.append(("▸", "your move", None))
         if attempt.open:
             hints.append(self._hint("H", "show me" if attempt.hinted else "hint"))
         if self._folds:

@@ -1,7 +1,7 @@
 """The figures that a lesson can ask of a run. This table is all that a lesson file can make the program do."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from inspector.tui.panes import PANES
 from sessions.analysis.facts import in_view, needed
@@ -20,6 +20,8 @@ YES_NO = ("no", "yes")
 class Value(NamedTuple):
     amount: float | str
     unit: Unit = "count"
+    floor: bool = False
+    """It is a cost, and only a lower bound."""
 
     @property
     def number(self) -> float:
@@ -31,7 +33,7 @@ class Value(NamedTuple):
         if self.unit == "word":
             return str(self.amount)
         if self.unit == "dollars":
-            return "-" * (self.number < 0) + dollars(abs(self.number))
+            return "-" * (self.number < 0) + dollars(abs(self.number), self.floor)
         if self.unit == "times":
             return f"{self.number:,.{1 if abs(self.number) < 10 else 0}f}"
         return f"{self.number:,.0f}{'%' * (self.unit == 'percent')}"
@@ -71,7 +73,15 @@ class Figure(NamedTuple):
 
 
 def _sum(field: str, unit: Unit = "count") -> Figure:
-    return Figure(lambda asked: known_sum(getattr(asked.run.figures[n], field) for n in asked.calls), unit, "any")
+    """For the whole run, it is the total that the inspector shows."""
+
+    def measure(asked: Asked) -> float | None:
+        figures = [asked.run.figures[n] for n in asked.calls]
+        if len(figures) == len(asked.run.figures):
+            return cast("float | None", getattr(asked.run.totals, field))
+        return known_sum(None if own.input_unknown else getattr(own, field) for own in figures)
+
+    return Figure(measure, unit, "any")
 
 
 def _first(test: Callable[[Asked, int], bool], quoted: str = "") -> Figure:

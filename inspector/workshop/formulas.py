@@ -219,7 +219,8 @@ def _term(words: _Words) -> Measure:
 def _measured(name: str, asked: Asked) -> Value:
     if (amount := FIGURES[name].measure(asked)) is None:
         raise InputError(f"{name!r} has no value in this run")
-    return Value(amount, FIGURES[name].unit)
+    unit, figures = FIGURES[name].unit, (asked.run.figures[n] for n in asked.calls)
+    return Value(amount, unit, unit == "dollars" and any(own.cost_is_floor or own.cost_usd is None for own in figures))
 
 
 def _call(words: _Words) -> Callable[..., Value]:

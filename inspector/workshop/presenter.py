@@ -82,7 +82,7 @@ class Presenter(Screen[tuple[int, bool]]):
         exercise, (answer, explanation, bars) = self._exercise, self._exercise.outcome
         figures = [(label, str(value)) for label, value in bars]
         if exercise.choices or (answer and bars):
-            yield Static(Words(answer, self._accent, self._accent, "center"))
+            yield Static(Words(f"Answer: {answer}", self._accent, self._accent, "center"))
         elif answer:
             figures = [("", answer)]
         if figures:

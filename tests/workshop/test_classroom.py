@@ -82,6 +82,8 @@ async def test_a_small_screen_folds_the_text_while_the_learner_works():
         assert "q quit" in learner.screen
         await learner.keys("l")
         assert "column shows" in learner.text
+        await learner.keys("7 enter enter tab")
+        assert "1 The user's question" in learner.text
 
 
 async def test_the_mouse_works_on_a_wide_screen():

@@ -12,12 +12,12 @@ WAYS = {
     "ledger": [(">", ""), ("", "1"), ("enter down*2", "2000"), ("s down right*4", "")],
     "reread": [("down", "7"), ("", "4"), ("", "3"), ("s down*2 right*6", "")],
     "reuse": [("", "1"), ("s down*3 enter", ""), ("s down*3 enter", ""), ("f", "3")],
-    "lean": [("s down*5 enter down enter backspace*3 2 0 0 0 enter", ""), ("", "3"), ("G tab*2", "0")],
+    "lean": [("s down*5 enter down enter 2 0 0 0 enter", ""), ("", "3"), ("G tab*2", "0")],
     "parallel": [("", "1"), ("", "56k"), ("s down*2 left*5", ""), ("", "1")],
     "cache": [("down", "1"), ("", "1"), ("down*2 tab*3", ""), ("f", "3")],
     "cost": [("", "50"), ("s right*4", ""), ("s down left*2", ""), ("", "3")],
     "survive": [("", "1"), ("w 'I use a wheelchair' down*6", ""), ("", "2"), ("s down*7 enter down*3 enter", "")],
-    "budget": [("", "1"), ("tab", "1"), ("enter G", "3"), ("s down*3 right*2", "")],
+    "budget": [("", "1"), ("tab z", "1"), ("enter G", "3"), ("s down*3 right*2", "")],
 }
 
 
