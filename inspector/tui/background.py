@@ -27,26 +27,35 @@ class Background:
     def __init__(self, owner: MessagePump) -> None:
         self._owner = owner
         self._wanted: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
+        self._finished: tuple[object, Any, Exception | None] | None = None
         self.busy = False
 
-    def run(self, job: Callable[[], T], done: Callable[[T], object]) -> None:
+    def run(self, job: Callable[[], T], done: Callable[[T], object], patience: float = 0) -> None:
+        """A job that ends within `patience` seconds is done at once, and so is drawn in the same frame."""
         self._wanted = job, done
         if not self.busy:
             self.busy = True
-            threading.Thread(target=self._work, args=[self._wanted], daemon=True).start()
+            thread = threading.Thread(target=self._work, args=[self._wanted], daemon=True)
+            thread.start()
+            if patience:
+                thread.join(patience)
+                self._finish()
 
     def cancel(self) -> None:
         self._wanted = None
 
     def _work(self, wanted: tuple[Callable[[], Any], object]) -> None:
         try:
-            self._owner.call_later(self._finish, wanted, wanted[0](), None)
+            self._finished = wanted, wanted[0](), None
         except Exception as error:
-            self._owner.call_later(self._finish, wanted, None, error)
+            self._finished = wanted, None, error
+        self._owner.call_later(self._finish)
 
-    def _finish(self, finished: object, result: Any, error: Exception | None) -> None:
-        self.busy = False
-        wanted, self._wanted = self._wanted, None
+    def _finish(self) -> None:
+        if not self._finished:
+            return
+        (finished, result, error), wanted = self._finished, self._wanted
+        self._finished, self._wanted, self.busy = None, None, False
         if wanted and wanted is not finished:
             self.run(*wanted)
         elif wanted and error:

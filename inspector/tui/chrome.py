@@ -31,7 +31,7 @@ def title(state: State, path: str, width: int) -> Line:
     command = [Path(word).name or word for word in session.run.command] if session else []
     command[1:] = takewhile(lambda word: not word.startswith("--"), command[1:])
     name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
-    parts: list[Line] = [[Span(f" {one_line(name, max(24, width // 4))}", "bold")]]
+    parts: list[Line] = [[Span(f" {one_line(name, max(22, width // 4))}", "bold")]]
     if run and run.session.calls:
         totals, call = run.totals, run.session.calls[state.call]
         cost = dollars(totals.cost_usd, totals.cost_is_floor)

@@ -133,7 +133,7 @@ class Inspector(Vertical):
         if "call" in fields:
             self._point_at_call()
         if anew or fields.keys() & {"pane", "zoom"} or ("call" in fields and PANES[state.pane].scope != "run"):
-            self._draw_pane()
+            self._draw_pane(rezoomed=state.zoom != before.zoom)
         if fields.keys() & {"snapshot", "changes", "wants_simulation"}:
             self.side.redraw()
         for bar in self._bars:
@@ -207,7 +207,7 @@ class Inspector(Vertical):
         if self.calls.cursor.block != position:
             self.calls.go(Spot(position), centre=not self.calls.is_near(position))
 
-    def _draw_pane(self) -> None:
+    def _draw_pane(self, rezoomed: bool = False) -> None:
         state, run, pane = self.state, self.state.inspection, PANES[self.state.pane]
         self._paging.cancel()
         if not run or not (run.session.calls or state.pane in ("output", "about")):
@@ -217,17 +217,19 @@ class Inspector(Vertical):
         make = partial(panes.page, state.pane, Scene(state, run, self, self.detail.room, self.detail.size.height))
         subject: object = state.thread and state.thread.name
         if pane.scope in ("call", "rows"):
-            subject = state.call, run.session.calls[state.call].pending
+            subject = state.call, run.session.calls[state.call].pending, state.zoom
         elif state.pane == "output":
             subject = len(run.session.run.output)
 
         def show(page: Page) -> None:
-            self.detail.show(page, state.pane, subject, keep=pane.scope != "call" and self.detail.has_focus)
+            self.detail.show(
+                page, state.pane, subject, keep=pane.scope != "call" and self.detail.has_focus and not rezoomed
+            )
             then, self._once_drawn = self._once_drawn, None
             if then:
                 then()
 
-        return self._paging.run(make, show) if pane.slow and not self._hurried else show(make())
+        return self._paging.run(make, show, patience=0.006) if pane.slow and not self._hurried else show(make())
 
     def _call_chosen(self, position: int) -> None:
         if thread := self.state.thread:
@@ -299,7 +301,7 @@ class Inspector(Vertical):
     def action_zoom(self, out: bool) -> None:
         if thread := self.state.thread:
             zoom = self.state.zoom * 2 if out else self.state.zoom // 2
-            self.change(pane="map", zoom=zoom if 1 <= zoom < len(thread.calls) else self.state.zoom)
+            self.change(pane="map", zoom=zoom if 1 <= zoom <= max(1, len(thread.calls) // 8) else self.state.zoom)
 
     def action_settings(self) -> None:
         if self.has_class("-settings"):

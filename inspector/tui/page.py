@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from inspector.tui.spans import Line, Span
@@ -172,28 +173,24 @@ class Layout:
         within = (sum(sizes[: max(0, spot.part)]) + spot.offset) / (sum(sizes) or 1)
         return (spot.block + within) / self.page.size
 
-    def matches(self, index: int, sought: re.Pattern[str]) -> list[Spot]:
+    def matches(self, index: int, sought: re.Pattern[str]) -> Iterator[Spot]:
         """Where a block has matches, in folded text too."""
         block = self.page.block(index)
-        if block.head and not block.full:
-            texts = [block.title, *(passage.text for passage in block.passages)]
-            return [Spot(index)] if any(map(sought.search, texts)) else []
-        passages = enumerate(block.passages)
-        spots = [
-            Spot(index, part, match.start()) for part, passage in passages for match in sought.finditer(passage.text)
-        ]
-        return spots or ([Spot(index)] if sought.search(block.title) else [])
+        in_text = any(sought.search(passage.text) for passage in block.passages)
+        if in_text and (block.full or not block.head):
+            for part, passage in enumerate(block.passages):
+                yield from (Spot(index, part, match.start()) for match in sought.finditer(passage.text))
+        elif in_text or sought.search(block.title):
+            yield Spot(index)
 
     def find(self, sought: re.Pattern[str], beyond: Spot | None, forward: bool = True) -> Spot | None:
         """The next match past a line, or from the page's edge."""
-        edge = beyond.block if beyond else 0 if forward else self.page.size - 1
-        for index in range(edge, self.page.size) if forward else range(edge, -1, -1):
-            spots = self.matches(index, sought)
-            if beyond and forward:
-                following = Spot(edge, 0) if beyond.part < 0 else self.after(beyond) or Spot(edge + 1)
-                spots = [spot for spot in spots if spot >= following]
-            elif beyond:
-                spots = [spot for spot in spots if spot < beyond]
-            if spots:
-                return spots[0 if forward else -1]
-        return None
+        if forward:
+            start = Spot(0) if not beyond else Spot(beyond.block, 0) if beyond.part < 0 else self.after(beyond)
+            blocks = range(start.block, self.page.size) if start else ()
+            return next((spot for n in blocks for spot in self.matches(n, sought) if start and spot >= start), None)
+        end = beyond or Spot(self.page.size)
+        earlier = (
+            takewhile(end.__gt__, self.matches(n, sought)) for n in range(min(end.block, self.page.size - 1), -1, -1)
+        )
+        return next(filter(None, (max(spots, default=None) for spots in earlier)), None)

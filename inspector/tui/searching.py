@@ -68,7 +68,7 @@ def _go(inspector: Inspector, sought: re.Pattern[str], last: bool) -> None:
 
     def search() -> Spot | None:
         spot = lines.find(sought, None, not last)
-        return spot and (lines.matches(spot.block, sought) or [spot])[0]
+        return spot and next(lines.matches(spot.block, sought), spot)
 
     def arrive(spot: Spot | None) -> None:
         if spot and inspector.detail.lines is lines:
@@ -99,8 +99,8 @@ def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str 
         index = rows.index(row)
 
         def reveal() -> None:
-            found = detail.lines.matches(index, sought) if sought and index < detail.lines.page.size else []
-            detail.reveal(found[0] if found else Spot(index))
+            found = detail.lines.matches(index, sought) if sought and index < detail.lines.page.size else ()
+            detail.reveal(next(iter(found), Spot(index)))
 
         inspector.show(reveal, call=thread.indexes[max(position, row.arrived)], pane="results", row=row)
     elif sought:

@@ -53,6 +53,8 @@ async def test_the_map_zooms_out_to_a_whole_long_run(tmp_path):
         assert "read(f149)" in user.words
         await user.press("minus", "minus")
         assert "4 calls a cell" in user.words
+        await user.press("escape", "g", "m", "plus")
+        assert "read(f0)" in user.words
 
 
 async def test_search_goes_on_through_the_calls_and_watch_marks_them():

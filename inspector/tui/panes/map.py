@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 from rich.cells import set_cell_size
 
@@ -76,18 +77,22 @@ class _Grid:
     def line(self, row: Row) -> Line:
         visibility, cells = self._scene.visibility, []
         again = {position // self.zoom for position, _ in visibility.repeats(row)}
-        for start in self.starts:
-            column = start // self.zoom
+        first, end = self.starts[0] // self.zoom, self.starts[-1] // self.zoom + 1
+        # Cells are alike between these columns and their neighbours, so each stretch is looked up once.
+        special = {self._column, *again, *(position // self.zoom for position, _ in visibility.tracks[row])}
+        edges = sorted({first, end, *(n for column in special for n in (column, column + 1) if first < n < end)})
+        for column, following in pairwise(edges):
+            start = column * self.zoom
             mark, ink = SIGHTS[visibility.at(row, self._shown(row, start)).state]
             text = mark.ljust(self._cell) if mark == "·" else (mark * max(1, self._cell - 1)).ljust(self._cell)
             if column in again:
                 text, ink = "↺".ljust(self._cell), "bold bad"
             if column == self._column:
                 text, ink = "│".ljust(self._cell) if text.isspace() else text, f"{ink} on cursor"
-            cells.append(Span(text, ink))
+            cells.append(Span(text * (following - column), ink))
         name = one_line("✂ " * bool(row.kind == "result" and tool_cut(row.text)) + row.label, self._label)
         label = Span(set_cell_size(name, self._label) + " ", "" if row.kind == "result" else "good")
-        return [label, *merged(cells)]
+        return [label, *cells]
 
     def _shown(self, row: Row, start: int) -> int:
         """The call that a cell shows: its last, unless the row arrived within it."""
