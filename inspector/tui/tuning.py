@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _METHOD = (
     "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache. "
-    "Watched phrases and results that were fetched again count as facts here."
+    "Watched phrases count as facts here."
 )
 
 

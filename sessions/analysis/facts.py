@@ -21,7 +21,7 @@ from sessions.chain import EMPTY
 from sessions.model import Call, Message, Opaque, Text, ToolCall, ToolResult, View
 from sessions.policies.calls import failed
 
-FactKind = Literal["task", "user", "failure"] | ValueKind
+FactKind = Literal["task", "user", "failure", "result"] | ValueKind
 
 _USER_CHARS, _FAILURE_CHARS = 1900, 200
 
@@ -65,7 +65,8 @@ def needed(inspection: Inspection) -> list[Fact]:
         facts = (
             fact
             for name in recorded.session.threads
-            for fact in chain(words_said(recorded, name), failures(recorded, name), values_used(recorded, name))
+            for source in (words_said, failures, values_used, results_refetched)
+            for fact in source(recorded, name)
         )
         _needed[recorded] = sorted(facts, key=lambda fact: fact.call)
     return _needed[recorded]
@@ -118,6 +119,19 @@ def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
                 if span:
                     text, start = _opening(row.text, _FAILURE_CHARS)
                     yield Fact("failure", text, thread, row, start, [span], transcript.thread.indexes[row.arrived])
+
+
+def results_refetched(recorded: Inspection, thread: str) -> Iterator[Fact]:
+    """A result that the model went back for was needed whole at each call that did."""
+    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
+    spans: dict[Row, list[range]] = {}
+    for fetch in transcript.fetches if recorded.rereads else ():
+        if fetch in recorded.rereads and fetch.asked is not None and (row := rows.wanted(fetch)) and row.text:
+            spans.setdefault(row, []).append(range(fetch.asked, fetch.asked + 1))
+    for row, own in spans.items():
+        yield Fact(
+            "result", row.text, thread, row, 0, list(dict.fromkeys(own)), transcript.thread.indexes[own[0].start]
+        )
 
 
 def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None = None) -> Iterator[Fact]:
@@ -206,13 +220,18 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
         visibility, end = inspection.visibility(fact.thread), fact.start + len(fact.text)
         track = ((at, sight.covers(fact.row, fact.start, end)) for at, sight in visibility.tracks[fact.row])
         gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
-    if threads := {fact.thread for fact, own in zip(facts, gaps, strict=True) if own}:
-        finders, texts = _finders.setdefault(inspection.recorded, {}), frozenset(fact.text for fact in facts)
+    missing = [fact for fact, own in zip(facts, gaps, strict=True) if own and fact.kind != "result"]
+    if threads := {fact.thread for fact in missing}:
+        finders, texts = (
+            _finders.setdefault(inspection.recorded, {}),
+            frozenset(f.text for f in facts if f.kind != "result"),
+        )
         finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
-        in_results = any(fact.row.kind == "result" for fact, own in zip(facts, gaps, strict=True) if own)
+        in_results = any(fact.row.kind == "result" for fact in missing)
         present = {name: _presence(inspection.visibility(name), finder, in_results) for name in threads}
         gaps = [
-            own and without(own, present[fact.thread].get(fact.text, ())) for fact, own in zip(facts, gaps, strict=True)
+            own and without(own, present.get(fact.thread, {}).get(fact.text, ()))
+            for fact, own in zip(facts, gaps, strict=True)
         ]
     return gaps
 

@@ -110,7 +110,6 @@ class _Search:
             if set(recorded.watch(phrase)) == {"not yet"}:
                 raise InputError(f"{phrase!r} is nowhere in this trace, so no setting can keep it in view")
         self._facts = needed(recorded)
-        self._rereads = set(recorded.rereads.values())
         self._judged: dict[Settings, Candidate] = {}
 
     def least(self, settings: Settings, field: str) -> Candidate:
@@ -161,14 +160,9 @@ class _Search:
         return self._judged[settings]
 
     def _kept(self, simulation: Simulation) -> Iterator[bool]:
-        """The facts that the model used, the results that it went back for, and the watched phrases."""
         yield from in_view(simulation, self._facts)
-        yield from (index in simulation.needless for index in self._rereads if self._only_rereads(index))
         for phrase in self._watch:
             yield not {"cut", "gone"} & set(simulation.watch(phrase))
-
-    def _only_rereads(self, index: int) -> bool:
-        return all(fetch in self._recorded.rereads for fetch in self._recorded.asked(index))
 
 
 def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:

@@ -19,7 +19,8 @@ class _Loss(NamedTuple):
 
 
 def losses(inspection: Inspection) -> Iterator[Finding]:
-    facts = needed(inspection) if inspection.simulated else list(_suspects(inspection))
+    suspects = needed(inspection) if inspection.simulated else _suspects(inspection)
+    facts = [fact for fact in suspects if fact.kind != "result"]  # those are told as `reread`
     groups: dict[tuple[bool, bool], list[_Loss]] = {}
     for fact, fate in zip(facts, fates(inspection, facts), strict=True):
         if fate.state != "in view":
