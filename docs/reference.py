@@ -16,9 +16,9 @@ _OPENING = """\
 
 <!-- Written by `python -m docs.reference`. -->
 
-`ctxinspect TRACE` is `ctxinspect replay TRACE`. Data goes to standard output, and messages to standard error. The exit
-status is 0, or 1 for a failed `check`, or 2 for bad usage or unreadable input; `run` and `demo` pass on the script's
-own. `--version` prints the version, and `NO_COLOR=1` turns colour off.
+`ctxinspect TRACE` is `ctxinspect replay TRACE`. Data goes to standard output, and messages to standard error. A mistake
+in the command or a file that cannot be read gives exit status 2, and a broken `check` rule gives 1. A recording exits
+as its script did. `--version` prints the version, and `NO_COLOR=1` turns colour off.
 
 For completion, add this to your shell's start-up file. With zsh, write `zsh_source`; with fish, `fish_source`, piped
 to `source`.

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 
 from logs_server import list_logs, read_log, serve
 
@@ -15,13 +14,16 @@ def log_summary(service: str) -> str:
     if service not in list_logs():
         return log
     lines = log.splitlines()
+    by_level: dict[str, list[str]] = {}
+    for entry in lines:
+        by_level.setdefault(entry.split()[1], []).append(entry)
     return json.dumps(
         {
             "service": service,
-            "levels": Counter(line.split()[1] for line in lines),
+            "levels": {level: len(own) for level, own in by_level.items()},
             "span": [lines[0].split()[0], lines[-1].split()[0]],
             "slowest": max(lines, key=_duration),
-            "errors": [line for line in lines if line.split()[1] == "ERROR"],
+            "errors": by_level.get("ERROR", []),
         }
     )
 

@@ -22,7 +22,7 @@ from sessions.words import dollars
 @watch_option
 @pricing_options
 def command(trace: str, as_json: bool, watch: tuple[str, ...], pricing: Pricing) -> None:
-    """Find the cheapest settings that keep what the run needed."""
+    """Search for the settings that cost least and lose no needed fact."""
     run = inspect(trace, pricing=pricing)
     with click.progressbar(length=100, label="Simulating", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         tuning = tune(run, watch, lambda done, total: bar.update(100 * done // total - bar.pos))

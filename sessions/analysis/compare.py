@@ -1,4 +1,4 @@
-"""Two runs, or a run and a simulation of it, call by call."""
+"""Set two inspections side by side. Either may be a simulation."""
 
 from __future__ import annotations
 

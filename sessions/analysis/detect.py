@@ -1,4 +1,4 @@
-"""Find the settings under which a run was recorded, by guessing from its views and checking each guess."""
+"""Work out how a recording was compacted: guess settings from its views, and simulate each guess."""
 
 from __future__ import annotations
 

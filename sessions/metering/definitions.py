@@ -69,7 +69,7 @@ class Style(Struct, frozen=True):
     """How one generation of OpenAI's models has its tools written as TypeScript."""
 
     inline_objects: bool = False
-    """An object with no comments goes on one line."""
+    """Written inline unless some property carries a comment."""
     titles: bool = False
     comments: Literal["first line", "every line", "trimmed lines"] = "first line"
 

@@ -22,7 +22,7 @@ class Composition(Struct, frozen=True, gc=False):
 
 class Figures(Struct, frozen=True, gc=False, kw_only=True):
     input_tokens: int
-    """The size of the context, by the best source there is."""
+    """Everything that the model read; `source` says how this is known."""
     source: Source
     composition: Composition
     output_tokens: int | None

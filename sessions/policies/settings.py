@@ -58,7 +58,7 @@ KNOBS = (
     Knob("reuse_results", "--reuse", "reuse", "patterns",
          "Tools whose repeated calls get the earlier result once compaction is on; '*' is every tool."),
     Knob("keep_repeats", "--keep-repeats", "keep repeats", "switch",
-         "A result fetched twice stays whole in the ledger.", _LEDGER),
+         "The ledger does not cut a result that the model has asked for again.", _LEDGER),
     Knob("history_messages", "--history-messages", "history msgs", "number",
          "How many messages of earlier turns the history note quotes.", _NOTE, (0, *_COUNTS)),
     Knob("history_chars", "--history-chars", "history chars", "number",

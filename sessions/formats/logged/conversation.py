@@ -1,4 +1,4 @@
-"""A log that holds each message once: every assistant message is a call that saw all before it."""
+"""A log that holds each message once: each reply stands for a call, whose view is whatever precedes it."""
 
 import re
 from typing import Any
