@@ -115,7 +115,7 @@ class CodexReader(Reader):
         if message.role == "tool":
             parts = (replace(result, name=self._tools.get(result.id, "")) for result in message.results)
             return replace(message, parts=tuple(parts))
-        if item["type"].startswith("compaction"):
+        if item["type"] in ("compaction", "compaction_summary"):
             return replace(message, origin="summary")
         if message.from_user and _HARNESS_TEXT.match(message.text):
             message = replace(message, origin="injected")

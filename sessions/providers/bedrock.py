@@ -102,7 +102,7 @@ class Bedrock(TurnsApi):
                 body["error"] = None
             elif kind == "metadata":
                 body |= event
-            elif kind.endswith("Exception"):
+            elif kind == "error" or kind.endswith("Exception"):
                 body["error"] = event
         return body | {"output": {"message": {"content": [_joined(each) for each in pieces.values()]}}}
 

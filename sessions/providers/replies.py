@@ -9,6 +9,7 @@ import msgspec
 from sessions.errors import MALFORMED
 from sessions.jsontext import loads
 from sessions.providers.api import Api, Reply
+from sessions.providers.aws_frames import as_events, is_framed
 from sessions.providers.values import Json, dig, spelled, string
 
 Response = bytes | msgspec.Raw | str | Json | list[Any] | None
@@ -27,7 +28,9 @@ def body_bytes(response: Response) -> bytes | None:
         return None
     if isinstance(response, str):
         return response.encode(errors="backslashreplace")
-    return response if isinstance(response, bytes) else spelled(response)
+    if not isinstance(response, bytes):
+        return spelled(response)
+    return (as_events(response) or response) if is_framed(response) else response
 
 
 def parse(body: bytes | None) -> Any:

@@ -138,7 +138,7 @@ def _part(kind: str, item: Json) -> Part:
         return tool_result(id, item.get("name"), decode_content(output), failed)
     if kind == "reasoning":
         return reasoning(item, texts(item.get("content")) or texts(item.get("summary")))
-    if kind.startswith("compaction"):
+    if kind in ("compaction", "compaction_summary"):
         return opaque("compaction", "encrypted summary of the earlier conversation", item)
     if kind == "image_generation_call":
         return media("image", item, data=item.get("result"), name="generated image")

@@ -215,3 +215,8 @@ class TestPreviousResponse:
         calls = [decoder.call({"model": "m", "input": [summary, *[user("go")] * n]}) for n in (1, 2)]
         assert [bool(call.compaction) for call in calls] == [True, False]
         assert isinstance(calls[0].view.parent.last.parts[0], Opaque)
+
+
+def test_asking_for_a_compaction_is_not_yet_one():
+    request = {"model": "m", "input": [{"role": "user", "content": "Hi"}, {"type": "compaction_trigger"}]}
+    assert Decoder().call(request, {"output": []}).compaction == ""
