@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -95,10 +96,9 @@ def record(
     changes: Mapping[str, Any],
 ) -> NoReturn:
     """Run to the end, in the app or not, and exit with the script's status."""
-    if sys.platform == "win32":
-        raise InputError("running a script needs Linux, macOS or WSL")
     from sessions.recording.launcher import Recording
 
+    interpreter.require_posix()
     in_app = uses_app(no_tui)
     if python:
         say(f"ctxinspect: running with {python.path} ({python.reason})")
@@ -149,7 +149,8 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool) -> 
     if not session.calls:
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
     elif not in_app:
-        viewing.print_report(inspection)
+        with suppress(BrokenPipeError):
+            viewing.print_report(inspection)
     if failure:
         say(f"ctxinspect: THE TRACE IS INCOMPLETE. Writing it failed: {failure.strerror}", alarm=True)
     say(f"Trace:  {path}\nReplay: ctxinspect replay {shlex.quote(str(path))}")

@@ -18,6 +18,11 @@ class Interpreter(NamedTuple):
 OWN = Interpreter(sys.executable, "ctxinspect's own")
 
 
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise InputError("running a script needs Linux, macOS or WSL")
+
+
 def choose(given: str | None = None) -> Interpreter:
     """The one given (a program or an environment's folder), else the user's environment, else our own."""
     if given:

@@ -15,6 +15,7 @@ from typing import Any
 
 from sessions.errors import InputError
 from sessions.model import Run
+from sessions.recording.interpreter import require_posix
 from sessions.recording.notes import SETTINGS_VARIABLE
 from sessions.recording.output import Channel, pump
 from sessions.recording.paths import new_trace
@@ -44,6 +45,7 @@ class Recording:
         directory: str | None = None,
         passthrough: bool = False,
     ) -> None:
+        require_posix()
         words = [python, *command] if python else list(command)
         directory = directory or os.getcwd()
         if not os.path.isdir(directory):

@@ -1,12 +1,8 @@
 """Carrying a script's output to the trace and, outside the app, on to ours."""
 
 import codecs
-import contextlib
 import os
-import pty
 import select
-import termios
-import tty
 from collections.abc import Sequence
 
 from sessions.recording.portable.privacy import clean_text
@@ -27,7 +23,10 @@ class Channel:
         self.held = ""
         """The end of the output so far: a key may straddle two reads, so a line is cleaned as a whole."""
         if echo is not None and os.isatty(echo):  # the script should see a terminal where it would have had one
-            self.outlet, self.inlet = pty.openpty()
+            import termios  # not at the top: on Windows this module is imported, though never used
+            import tty
+
+            self.outlet, self.inlet = os.openpty()
             tty.setraw(self.inlet)
             termios.tcsetwinsize(self.inlet, termios.tcgetwinsize(echo))
         else:
@@ -41,8 +40,12 @@ class Channel:
             data = b""
         self.held += self._decoder.decode(data, final=not data)
         if self._echo is not None:
-            with contextlib.suppress(OSError), open(self._echo, "wb", closefd=False) as echo:
-                echo.write(data)
+            try:
+                with open(self._echo, "wb", closefd=False) as echo:
+                    echo.write(data)
+            except OSError as error:
+                if isinstance(error, BrokenPipeError):  # as after `| head`; the script's pipe must break too
+                    return False
         return bool(data)
 
     def take(self, everything: bool) -> str:
@@ -65,9 +68,10 @@ def pump(channels: Sequence[Channel], ended: int, writer: Writer, secrets: Seque
         for channel in list(active):
             if channel.outlet in ready and not channel.read():
                 active.remove(channel)
+                os.close(channel.outlet)
             store(channel, everything=channel not in active or not ready)
         if ready == [ended]:
             break
-    for channel in channels:
+    for channel in active:
         store(channel, everything=True)
         os.close(channel.outlet)

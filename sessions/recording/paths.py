@@ -34,7 +34,7 @@ def _at(path: Path) -> Path:
 def _in_folder(folder: Path, label: str) -> Path:
     folder.mkdir(mode=0o700, exist_ok=True)
     if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
+        (folder / ".gitignore").write_bytes(b"*\n")
     stem = re.sub(r"[^\w.-]+", "-", label).strip(".-")[:60] + time.strftime("-%Y%m%d-%H%M%S")
     for number in count(1):
         path = folder / (f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sessions.formats import load
 from sessions.providers import request_body
 from sessions.recording.portable import privacy, store
+from sessions.recording.portable.bodies import is_endpoint
 from tests.support.recording import CHAT, chat, exchange, writer_in
 
 texts = st.text(st.sampled_from('ab \n"\\é\u2028\ud800😀'), max_size=8)
@@ -182,3 +183,13 @@ def test_an_ordinary_command_line_is_kept():
         "risk-assessment-of-2026",
     ]
     assert privacy.clean_command(words)[0] == words
+
+
+@pytest.mark.parametrize("path", ["/v1/completions", "/v1beta/interactions"])
+def test_a_call_through_an_api_without_a_reader_leaves_a_warning(tmp_path, path):
+    writer, url = writer_in(tmp_path), f"https://models.example{path}"
+    assert is_endpoint("POST", url)
+    assert writer.request(url, b'{"clicked": "a button"}') is None
+    assert writer.request(url, b'{"model": "m", "input": "Hi"}') is None
+    [warning] = load(writer.path).warnings
+    assert url in warning and "does not read this API" in warning

@@ -12,7 +12,8 @@ LIST_KEYS = ("messages", "input", "contents")
 
 _ENDPOINT = re.compile(
     r"(?:/chat/completions|/responses(?:/compact)?|/messages|/api/chat|/invocations|/converse(?:-stream)?"
-    r"|/invoke(?:-with-response-stream)?|(?::|%3A)(?:stream)?(?:generateContent|rawPredict))/?$",
+    r"|/invoke(?:-with-response-stream)?|(?::|%3A)(?:stream)?(?:generateContent|rawPredict)"
+    r"|/completions|/interactions)/?$",
     re.IGNORECASE,
 )
 _SURELY_A_MODEL = re.compile(r"/chat/completions|generateContent|/converse|/serving-endpoints/", re.IGNORECASE)
@@ -46,8 +47,11 @@ def surely_a_model(url: str) -> bool:
 
 
 def is_model_call(url: str, body: Body) -> bool:
+    """Raises for a call to a model through an API that has no reader, so that the user is told of it."""
     if surely_a_model(url):
         return body.list_key is not None or "contents" in body.fields
+    if url.endswith(("/completions", "/interactions")) and "model" in body.fields:
+        raise NotImplementedError("ctxinspect does not read this API")
     if "/responses" in url:
         return any(name in body.fields for name in _MODEL_FIELDS)
     return body.list_key == "messages" and any(name in body.fields for name in _MODEL_FIELDS)
