@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import signal
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -40,7 +42,7 @@ class Overview(Struct, frozen=True):
 
 
 class _Charge(Struct, array_like=True, gc=False):
-    model: str
+    model: int
     usage: Usage
     when: float | None
     envelope: int
@@ -52,6 +54,7 @@ class _Unpriced(Struct):
     overview: Overview
     charges: bytes = b""
     envelopes: list[Envelope] = []
+    models: list[str] = []
 
 
 def overview(path: Path, pricing: Pricing) -> Overview:
@@ -116,15 +119,16 @@ def _read(path: Path, pricing: Pricing) -> _Unpriced:
         return _Unpriced(described(Inspection(session, Meter(pricing)).totals))
 
     envelopes: dict[Envelope, int] = {}
+    models: defaultdict[str, int] = defaultdict(count().__next__)
     charges = []
     for call in calls:
         number = envelopes.setdefault(call.envelope, len(envelopes))
         if call.usage:
-            charges.append(_Charge(call.model or call.envelope.model, call.usage, call.started, number))
+            charges.append(_Charge(models[call.model or call.envelope.model], call.usage, call.started, number))
         for extra in call.passes:
-            charges.append(_Charge(extra.model or call.model, extra.usage, call.started, number))
+            charges.append(_Charge(models[extra.model or call.model], extra.usage, call.started, number))
     bare = [replace(envelope, tools=(), fields={**envelope.fields, "tools": None}) for envelope in envelopes]
-    return _Unpriced(described(_reported_totals(session, usages)), msgspec.msgpack.encode(charges), bare)
+    return _Unpriced(described(_reported_totals(session, usages)), msgspec.msgpack.encode(charges), bare, [*models])
 
 
 def _reported_totals(session: Session, usages: list[Usage]) -> Totals:
@@ -161,7 +165,9 @@ def _priced(read: _Unpriced, pricing: Pricing) -> Overview:
     charges = msgspec.msgpack.decode(read.charges, type=list[_Charge]) if read.charges else []
     if not charges:
         return read.overview
-    costs = [pricing.cost(each.model, each.usage, each.when, read.envelopes[each.envelope]) for each in charges]
+    costs = [
+        pricing.cost(read.models[each.model], each.usage, each.when, read.envelopes[each.envelope]) for each in charges
+    ]
     known = [cost for cost in costs if cost is not None]
     totals = read.overview.totals
     floor = totals.cost_is_floor or len(known) < len(costs)

@@ -61,15 +61,17 @@ def find_runs(paths: Sequence[str | Path] = ()) -> Search:
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
+    closed: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
         yield from (Path(parent, name) for name in names if name != ".gitignore" and not name.endswith(".meta.json"))
+    yield from (Path(error.filename) for error in closed)
 
 
 def _may_be_trace(path: Path) -> bool:
     try:
         if not path.is_file():
-            return False
+            return path.is_dir()  # one that could not be searched
         if path.suffix in _SUFFIXES:
             return True
         with path.open("rb") as file:

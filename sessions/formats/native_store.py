@@ -10,9 +10,11 @@ from sessions.chain import EMPTY, Chain
 from sessions.model import Message, Rope, Text
 from sessions.providers.generated import LEDGER, marked
 
-MAX_TEXT = 1 << 28
+MAX_TEXT = 1 << 24
 MAX_LIST = 1 << 20
 """Limits on what edits and references may unpack to, in characters and in messages."""
+MAX_GROWTH = 10
+"""A text may be longer still, up to this many times all that was spelled out before it."""
 _MAX_LOST = 10_000
 
 LOST = "[this message is missing from the trace]"
@@ -61,6 +63,7 @@ class Store:
         self._values: dict[int, bytes] = {}
         self.ledgers: dict[int, Ledger] = {}
         self._highest = 0
+        self._spelled = 0
         self._lists: dict[int, Chain[int]] = {}
         self._runs: dict[tuple[Chain[int], int], list[Chain[int]]] = {}
         self._pieces: dict[str, str] = {}
@@ -77,9 +80,14 @@ class Store:
 
     def add(self, id: int, json: bytes, change: Change | None) -> None:
         self._highest = max(self._highest, id)
+        self._spelled += len(json)
         if change is None:
             self._values[id] = json
             return
+        self._spelled += sum(len(step) for step in change.edit if isinstance(step, str))
+        length = sum(abs(step[1] - step[0]) for step in change.edit if not isinstance(step, str))
+        if length > max(MAX_TEXT, MAX_GROWTH * self._spelled):
+            raise ValueError(f"it unpacks to {length:,} characters, far more than the trace holds")
         value = jsontext.loads(json)
         if ledger := self._next_ledger(value, change):
             self.ledgers[id] = ledger
@@ -165,8 +173,6 @@ def _ledger_pieces(text: str) -> list[str]:
 def _edited(old: str, edit: list[str | tuple[int, int]]) -> str:
     if any(not 0 <= step[0] <= step[1] <= len(old) for step in edit if not isinstance(step, str)):
         raise ValueError("its edit does not fit the earlier text")
-    if sum(len(step) if isinstance(step, str) else step[1] - step[0] for step in edit) > MAX_TEXT:
-        raise ValueError(f"its text is longer than {MAX_TEXT:,} characters")
     return "".join([step if isinstance(step, str) else old[step[0] : step[1]] for step in edit])
 
 

@@ -136,7 +136,7 @@ def _read_config(path: Path) -> dict[str, Price]:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
     tables = config.pop("prices", {})
     if config or not isinstance(tables, dict):

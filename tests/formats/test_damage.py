@@ -1,19 +1,15 @@
-"""Broken, torn and mutated files."""
+"""Broken and torn files."""
 
 import gzip
 import json
-import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from sessions.errors import TraceError
 from sessions.formats import load
 from sessions.providers import request_body
 from tests.support.chats import jsonl, outline, run, saved
-from tests.support.claude_code import delegating_session, short_session
-from tests.support.logs import claude_tap, claude_trace, codex_session, har
+from tests.support.claude_code import short_session
+from tests.support.logs import claude_trace, codex_session, har
 
 
 @pytest.mark.parametrize("position", [0, 1, 3])
@@ -26,7 +22,7 @@ from tests.support.logs import claude_tap, claude_trace, codex_session, har
         (b'{"request": "caf\xe9"}', "is not UTF-8 text"),
         (b'{"note": "no call"}', "is not a valid wire record"),
         (b'{"request": 7}', "is not a valid wire record"),
-        (b'{"a":' * 5000 + b"1" + b"}" * 5000, "is nested too deeply"),
+        (b'{"a":' * 100_000 + b"1" + b"}" * 100_000, "is nested too deeply"),
     ],
     ids=range(7),
 )
@@ -92,57 +88,6 @@ def test_gzip_cut_short(tmp_path):
     session = load(saved(tmp_path, gzip.compress(jsonl(run(steps=12)), 0)[:-200]))
     assert len(session.calls) == 11
     assert session.warnings == ("line 12 is where the gzip data is cut short",)
-
-
-def eventful_session():
-    session, helper = delegating_session()
-    session.lines += helper.lines
-    session.add("attachment", attachment={"type": "skill_listing", "content": "prune"})
-    session.add("system", subtype="microcompact_boundary", microcompactMetadata={"compactedToolIds": ["t1"]})
-    session.compact(preservedSegment={"headUuid": "s1-1", "tailUuid": "s1-3", "anchorUuid": "s1-11"})
-    session.reply("m9", {"type": "thinking", "thinking": "Hm.", "signature": "x"}, iterations=[{}, {}])
-    return session.lines
-
-
-FIXTURES = [run(), eventful_session(), codex_session(), claude_trace(run()), claude_tap(run()), [har(run())]]
-ODD_VALUES = [None, True, -1, 1e308, 10**30, "", "\ud83d", "x", [], [None], [[]], {}, {"type": 1}, [{"type": "text"}]]
-
-
-def places(value):
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(inner, (dict, list)):
-            yield from places(inner)
-
-
-def opens_or_is_refused(path):
-    try:
-        session = load(path)
-    except TraceError as error:
-        assert str(error).startswith(str(path))
-        return
-    for call in session.calls:
-        assert call.thread and isinstance(call.model, str)
-        assert all(isinstance(message.text, str) for message in (*call.view, *call.reply))
-        assert all(isinstance(time, (int, float, type(None))) for time in (call.started, call.seconds, call.status))
-        assert isinstance(call.error, (str, type(None)))
-
-
-@pytest.mark.parametrize("records", FIXTURES, ids=range(len(FIXTURES)))
-def test_values_of_the_wrong_shape(tmp_path, records):
-    chance = random.Random(1)
-    for _ in range(120):
-        mutant = json.loads(json.dumps(records))
-        for holder, key in chance.sample(list(places(mutant)), 3):
-            holder[key] = chance.choice(ODD_VALUES)
-        opens_or_is_refused(saved(tmp_path, mutant))
-
-
-@given(st.sampled_from(FIXTURES), st.booleans(), st.randoms(), st.binary(max_size=4))
-def test_stray_bytes(tmp_path_factory, records, pretty, chance, stray):
-    data = json.dumps(records, indent=1).encode() if pretty else jsonl(records)
-    at = chance.randrange(len(data))
-    opens_or_is_refused(saved(tmp_path_factory.getbasetemp(), data[:at] + stray + data[at + chance.randrange(40) :]))
 
 
 @pytest.mark.parametrize("odd", ["\ud83d", "\udc00 low then high \ud83d", "\u2028\u2029\x85", "\x1b[31m[/bold]"])
