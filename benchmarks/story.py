@@ -110,4 +110,4 @@ def _line(random: Random, kind: str) -> str:
         return f'def {verb}_{a}_{n}({b}):\n    return [each.{c} for each in {b}.items if each.kg < {n}]  # "{a}"\n'
     if kind == "json":
         return json.dumps({"ref": f"{random.getrandbits(40):010x}", a: n, "marks": [b, c], "state": verb})
-    return f"Every {a} {verb} its {b} before the {c} leaves, unless it is over {n} kg."
+    return f"Every {a} {verb} its {b} before the {c} leaves, unless it is over {n % 1000} kg."
