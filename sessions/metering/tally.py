@@ -163,12 +163,13 @@ class Tally:
         return blocks
 
     def _extend(self, prefix: Prefix, message: Message) -> Prefix:
-        for block in self.blocks(message):
+        for block in self._known.get(message) or self.blocks(message):
             if block.restarts:
                 prefix = prefix.system_end
             sums = prefix.sums.copy()
             sums[block.kind] += block.tokens
-            sums[MEDIA] += block.media
+            if block.media:
+                sums[MEDIA] += block.media
             if sums[REASONING] and message.from_user:  # providers drop reasoning once the user speaks again
                 sums[REASONING] = 0
             prefix = Prefix(
