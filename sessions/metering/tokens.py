@@ -87,6 +87,7 @@ def _load(encoding: str) -> Callable[[str], int]:
             encode = tiktoken.Encoding(
                 encoding, pat_str=pattern, mergeable_ranks=ranks, special_tokens={}
             ).encode_ordinary
+            ranks.clear()  # tiktoken has made its own copy, and would keep these 25 MB only for pickling
             _counters[encoding] = lru_cache(maxsize=1 << 16)(lambda chunk: len(encode(chunk)))
         return _counters[encoding]
 
