@@ -76,7 +76,8 @@ def overviews(paths: Sequence[Path], pricing: Pricing) -> Iterator[Overview | Tr
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         results = pool.map(read, paths, chunksize=min(16, 1 + len(paths) // (16 * workers)))
-        pricing.tariff("any model")
+        with collector_paused():
+            pricing.tariff("any model")
         yield from (_finished(each, pricing) for each in results)
     except BrokenExecutor:
         raise TraceError("a process that was reading the traces was killed, perhaps for lack of memory") from None
