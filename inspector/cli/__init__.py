@@ -50,6 +50,8 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if not (sys.stdin and sys.stdout):  # closed by whatever started us
+            sys.stdin, sys.stdout = (stream or open(os.devnull, "r+") for stream in (sys.stdin, sys.stdout))  # noqa: SIM115
         if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows, for one, is not UTF-8
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

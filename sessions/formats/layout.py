@@ -12,6 +12,7 @@ Record = tuple[bytes, int]
 _TOO_DEEP = "is nested too deeply"
 _GAP = re.compile(r"(?:[\s,\0]|\xef\xbb\xbf)*+", re.ASCII)
 _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]')
+_GLUE = re.compile(r"[ \0]*(?=\{)")
 _SECOND_ARRAY = re.compile(rb"\]\s*\n\[")
 _parse = json.JSONDecoder(parse_int=str).raw_decode
 _check = msgspec.json.Decoder(msgspec.Raw).decode
@@ -66,23 +67,24 @@ def opens_document(line: bytes) -> bool:
         return False
 
 
-def unglued(line: bytes) -> tuple[bytes, bytes] | None:
-    """A writer that died in the middle of a line and began again leaves two records on it, the first perhaps torn."""
-    text = line.decode("latin-1").rstrip()
+def unglued(line: bytes) -> list[bytes]:
+    """The records of a line that has several: a writer left out the line ends, or died in one and began again."""
+    text, records, at = line.decode("latin-1").rstrip(), [], 0
     try:
-        if (end := _parse(text)[1]) < len(text) and text[end:].lstrip(" \0").startswith("{"):
-            return line[:end], line[end:].lstrip(b" \0")
+        while glue := _GLUE.match(text, end := _parse(text, at)[1]):
+            records.append(line[at:end])
+            at = glue.end()
     except json.JSONDecodeError as error:
         # The parser trips at the second record's opening, or else takes all of it for a value of the first.
         if error.pos < len(text):
             start = line.find(b'{"', max(1, error.pos - len('{"')))
         else:
             start = line.rfind(line[: line.find(b":") + 1])
-        if start > 0 and is_json(line[start:]):
-            return line[:start], line[start:]
+        if not records and start > 0 and is_json(line[start:]):
+            return [line[:start], line[start:]]
     except RecursionError:
         pass
-    return None
+    return [*records, line[at:]] if records else []
 
 
 class Document:

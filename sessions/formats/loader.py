@@ -205,8 +205,8 @@ def _objects(texts: Iterable[bytes]) -> list[Any]:
 def _rescued(reader: Reader, data: bytes, line: int, error: Exception) -> list[Record | Fault]:
     """What to make of a record that its reader could not take."""
     problem = problem_in(data)
-    if problem and (halves := unglued(data)):
-        return [(half, line) for half in halves]
+    if problem and (records := unglued(data)):
+        return [(record, line) for record in records]
     return [Fault(line, f"{problem or f'is not a valid {reader.name} record ({cause_of(error)})'} and was skipped")]
 
 

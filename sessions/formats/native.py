@@ -4,9 +4,9 @@ import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, convert
+from msgspec import Meta, Struct, convert
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY, Chain
@@ -41,6 +41,14 @@ class Response(Struct):
     status: int | None = None
     seconds: float | None = None
     error: str | None = None
+
+
+class Layer(Struct):
+    """What is relied on in a row of a context engine's report."""
+
+    name: str
+    tokens: Annotated[int, Meta(ge=0, le=2**53)]
+    priority: int
 
 
 class Sent(Struct):
@@ -208,6 +216,7 @@ class NativeReader(Reader):
             case "outcome":
                 self._run = replace(self._run, outcome=convert(value["outcome"], str))
             case "layers":
+                convert(value["layers"], list[Layer])
                 self._run = replace(self._run, layers=convert(value["layers"], tuple[dict[str, Any], ...]))
             case "stand_in":
                 self._run = replace(self._run, stand_in=True)

@@ -116,6 +116,9 @@ class Settings:
         patterns = ("*",) if reuse is True else (reuse,) if isinstance(reuse, str) else tuple(reuse or ())
         object.__setattr__(self, "reuse_results", patterns)
         object.__setattr__(self, "tool_caps", tuple(dict(self.tool_caps).items()))
+        for name in (*patterns, *dict(self.tool_caps), self.policy, self.summary_model):
+            if not isinstance(name, str):
+                raise InputError(f"a policy, tool or model is named by a string, not {name!r}")
         if not enabled and self.policy == "auto":
             object.__setattr__(self, "policy", "full")
         if self.policy == "summarize" and self.trigger_tokens == 0:  # it would pay for a summary at every call
@@ -124,6 +127,8 @@ class Settings:
             raise InputError(f"there is no policy {self.policy!r}; choose from {', '.join(POLICIES)}")
         for knob in KNOBS:
             value = getattr(self, knob.field)
+            if knob.kind == "switch" and value not in (True, False):
+                raise InputError(f"{knob.field} ({knob.flag}) must be True or False, not {value!r}")
             if knob.stops and not (knob.kind == "limit" and value is None):
                 for number in dict(value).values() if knob.kind == "caps" else [value]:
                     if type(number) is not int or number < knob.stops[0]:

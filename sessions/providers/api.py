@@ -118,7 +118,7 @@ class Api(ABC):
         figures: Json = {name: int(value) for name, value in found.items() if value is not None}
         if not self.input_includes_cache and "input_tokens" in figures:
             figures["input_tokens"] += figures.get("cache_read_tokens", 0) + figures.get("cache_write_tokens", 0)
-        if isinstance(cost := dig(reported, "cost"), (int, float)):
+        if type(cost := dig(reported, "cost")) in (int, float):
             figures["cost_usd"] = cost
         return Usage(**figures) if figures else None
 

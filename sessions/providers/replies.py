@@ -79,9 +79,10 @@ def _is_empty_reply(body: Json) -> bool:
 
 def _seconds(stamp: Any) -> float | None:
     """Seconds since the epoch. Some hosts give milliseconds, and some give 0 for no time."""
-    if not isinstance(stamp, (int, float)) or not 0 < stamp < 1e14:
+    if type(stamp) not in (int, float) or not 0 < stamp < 1e14:
         return None
-    return stamp / 1000 if stamp > 1e11 else stamp
+    seconds: float = stamp / 1000 if stamp > 1e11 else stamp
+    return seconds
 
 
 def _error_text(error: Any) -> str | None:

@@ -50,6 +50,19 @@ def test_an_impossible_count_enters_no_total(tmp_path, count):
     assert len(calls) == 4 and all(0 < call["input_tokens"] < 1000 for call in calls)
 
 
+@pytest.mark.parametrize("field", ["reuse_results", "tool_caps", "summary_model", "keep_facts", "policy"])
+def test_noted_settings_of_the_wrong_type_are_not_used(tmp_path, field):
+    note = {"type": "note", "kind": "settings", "value": {field: [[7, 7]]}}
+    path = saved(tmp_path, [*SPECIMENS["version-1"], note])
+    assert ctxinspect("tune", path).exit_code == ctxinspect("report", path, "--policy", "ledger").exit_code == 0
+
+
+def test_a_layer_without_its_figures_is_skipped(tmp_path):
+    note = {"type": "note", "kind": "layers", "value": {"layers": [{"name": "task", "tokens": "many"}]}}
+    session = opened(saved(tmp_path, [*SPECIMENS["version-1"], note]))
+    assert session.run.layers[0]["tokens"] == 7 and "tokens" in session.warnings[0]
+
+
 def test_a_damaged_price_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trace, chance = saved(tmp_path, SPECIMENS["wire"]), random.Random(1)

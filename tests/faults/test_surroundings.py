@@ -82,6 +82,11 @@ def test_an_output_that_is_full():
     assert (status, errors) == (2, "ctxinspect: [Errno 28] No space left on device\n")
 
 
+def test_streams_that_were_closed_before_the_start():
+    status, _, errors = finished(started("-", preexec_fn=lambda: os.closerange(0, 2)))
+    assert (status, errors) == (2, "ctxinspect: standard input: it is empty\n")
+
+
 def test_ctrl_c_while_reading():
     process = started("report", "-", stdin=subprocess.PIPE)
     process.stdin.write(b" " * 2**21)  # more than a pipe holds, so it has begun to read

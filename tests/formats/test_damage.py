@@ -52,6 +52,12 @@ def test_a_record_that_was_appended_to_a_torn_one_is_kept(tmp_path):
         assert session.calls[-1].usage.input_tokens == 600, torn[:cut]
 
 
+def test_any_number_of_records_on_one_line(tmp_path):
+    lines = jsonl(run())
+    session = load(saved(tmp_path, lines + lines.replace(b"\n", b"") * 400 + b"\n"))
+    assert (len(session.calls), session.warnings) == (1203, ())
+
+
 def test_a_flood_of_warnings_is_summed_up(tmp_path):
     warnings = load(saved(tmp_path, jsonl(run()) + b"noise\n" * 500)).warnings
     assert (len(warnings), warnings[-1]) == (101, "and 400 more warnings")

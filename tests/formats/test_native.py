@@ -53,7 +53,7 @@ def test_a_recording_in_version_1():
         settings={"policy": "ledger", "keep_result_chars": 40},
         outcome="answer",
         tool_runs={"c1": ToolRun(0.25, reused=True)},
-        layers=({"name": "task", "tokens": 7},),
+        layers=({"name": "task", "priority": 5, "tokens": 7},),
         stand_in=True,
     )
 

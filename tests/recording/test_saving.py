@@ -72,7 +72,7 @@ def test_everything_that_a_foreign_session_can_hold(tmp_path):
         settings={"policy": "full"},
         outcome="answer",
         tool_runs={"c1": ToolRun(0.1, failed=True)},
-        layers=({"name": "task"},),
+        layers=({"name": "task", "priority": 5, "tokens": 7},),
         stand_in=True,
     )
     session = Session(format="x", calls=calls, exact=False, limits=("No prompt.",), usage=usage, compactions=1, run=run)
