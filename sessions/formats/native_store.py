@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from sessions import jsontext
 from sessions.chain import EMPTY, Chain
+from sessions.formats import records
 from sessions.model import Message, Rope, Text
 from sessions.providers.generated import LEDGER, marked
 
@@ -18,8 +19,6 @@ MAX_GROWTH = 10
 _MAX_LOST = 10_000
 
 LOST = "[this message is missing from the trace]"
-
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 Path = tuple[str | int, ...]
 
@@ -52,10 +51,7 @@ class Ledger(NamedTuple):
 
 def members(data: bytes) -> dict[str, bytes]:
     """An object's values as JSON."""
-    try:
-        return {key: bytes(value) for key, value in _members(data).items()}
-    except msgspec.DecodeError:
-        return {key: jsontext.dumps(value) for key, value in jsontext.loads(data).items()}
+    return {key: jsontext.dumps(value) for key, value in records.members(data).items()}
 
 
 class Store:
