@@ -8,6 +8,7 @@ from sessions import formats
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
 from sessions.analysis.report import report_data
+from sessions.formats.loader import collector_paused
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.policies import Settings
@@ -18,11 +19,13 @@ def load(path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | 
     return Inspection(formats.load(fspath(path)), Meter(Pricing.from_options(prices, model)))
 
 
+@collector_paused()
 def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
     """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
     return run.simulate((settings or run.settings).changed(changes))
 
 
+@collector_paused()
 def report(run: Inspection, watch: str | Sequence[str] = (), *, keep_secrets: bool = False) -> dict[str, Any]:
     """What `report --json` prints, for a recording or a simulation."""
     data = report_data(run, [watch] if isinstance(watch, str) else watch)
