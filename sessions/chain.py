@@ -7,6 +7,7 @@ is new in each, and `diff` and `fold` let every analysis do work in that proport
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -77,6 +78,18 @@ class Chain(Generic[T]):
         same = _agreeing(removed, added)
         return Diff(old.size + same, removed[same:], added[same:])
 
+    def edits(self, before: Chain[T]) -> list[Diff[T]]:
+        """As `diff`, but without what stays in place between a `Spliced` chain's front and its end."""
+        (front, base), (old_front, old_base) = self.halves, before.halves
+        if (cut := max(front.size, old_front.size)) and (end := base.diff(old_base)).kept > cut:
+            return [each for each in (self.first(cut).diff(before.first(cut)), end) if each.removed or each.added]
+        return [self.diff(before)]
+
+    @property
+    def halves(self) -> tuple[Chain[T], Chain[T]]:
+        """A front, and the chain whose first items it stands in for."""
+        return EMPTY, self
+
     def fold(self, memo: dict[Chain[T], S], start: S, step: Callable[[S, T], S]) -> S:
         """Reduce the items, taking up from the longest beginning that `memo` has seen. States must not be mutated."""
         todo = []
@@ -87,6 +100,30 @@ class Chain(Generic[T]):
         for link in reversed(todo):
             state = memo[link] = step(state, link.last)
         return state
+
+
+class Spliced(Chain[T]):
+    """`base` with its first items replaced by the shorter `front`, for a list that changes near both its ends.
+
+    The links between are made only for whoever walks them, which `first` and `edits` do not.
+    """
+
+    def __init__(self, front: Chain[T], base: Chain[T]) -> None:
+        self._front, self._base = front, base
+        self.last, self.size = base.last, base.size
+
+    @cached_property
+    def parent(self) -> Chain[T]:  # type: ignore[override]
+        return self._front.plus(self._base.parent.since(self._front.size))
+
+    @property
+    def halves(self) -> tuple[Chain[T], Chain[T]]:
+        return self._front, self._base
+
+    def first(self, count: int) -> Chain[T]:
+        if count <= self._front.size:
+            return self._front.first(count)
+        return self if count >= self.size else Spliced(self._front, self._base.first(count))
 
 
 def _agreeing(a: Sequence[T], b: Sequence[T]) -> int:

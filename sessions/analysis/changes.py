@@ -1,6 +1,7 @@
 """What entered and left the view at each call, down to the parts of messages and the pieces of ledgers."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from sessions.chain import EMPTY
@@ -18,17 +19,19 @@ class Change(NamedTuple):
 
 
 def changes(calls: Sequence[Call]) -> Iterator[Change]:
-    """One for each of a thread's calls. An atom that only moved is both removed and added."""
+    """One for each of a thread's calls. An atom that only moved may be both removed and added."""
     before: View = EMPTY
     for call in calls:
         view = before if call.view_missing else call.view
         _, removed, added = view.diff(before)
+        if removed and added:
+            removed, added = _without_staying(removed, added)
         (old, old_ropes), (new, new_ropes) = _atoms(removed), _atoms(added)
         while old_ropes or new_ropes:
             was, now = (ropes.pop().pieces if ropes else EMPTY for ropes in (old_ropes, new_ropes))
-            pieces = now.diff(was)
-            old += pieces.removed
-            new += pieces.added
+            for pieces in now.edits(was):
+                old += pieces.removed
+                new += pieces.added
         yield Change(old, new, _ledgers(added) - _ledgers(removed))
         before = view
 
@@ -37,6 +40,14 @@ def text_of(atom: Atom) -> str:
     if isinstance(atom, (Text, ToolResult)):
         return atom.text
     return atom if isinstance(atom, str) else atom.arguments if isinstance(atom, ToolCall) else ""
+
+
+def _without_staying(removed: list[Message], added: list[Message]) -> tuple[list[Message], list[Message]]:
+    """A window that slides, or a new system prompt, leaves most messages in view. Copies are not told apart."""
+    old, new = set(removed), set(added)
+    if old.isdisjoint(new) or len(old) < len(removed) or len(new) < len(added):
+        return removed, added
+    return [*filterfalse(new.__contains__, removed)], [*filterfalse(old.__contains__, added)]
 
 
 def _atoms(messages: Sequence[Message]) -> tuple[list[Atom], list[Rope]]:

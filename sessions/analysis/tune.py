@@ -5,10 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.errors import InputError
+from sessions.metering.figures import Figures
+from sessions.model import View
 from sessions.policies.settings import KNOBS, Settings
 from sessions.words import counted, dollars
 
@@ -137,7 +140,20 @@ class _Search:
         else:
             most = max(len(moment.history) for name in threads for moment in self._recorded.transcript(name).moments)
         stops = [stop for stop in _STOPS[field] if stop]
-        return [*stops[: bisect_left(stops, most) + 1], *([most] if most > stops[-1] else [])]
+        stops = [*stops[: bisect_left(stops, most) + 1], *([most] if most > stops[-1] else [])]
+        if field != "keep_result_chars" and self._too_long:  # the longer a sliding window, the slower to simulate
+            size = len if field == "window_messages" else _results_at_most
+            del stops[max(1, bisect_left(stops, min(map(size, self._too_long)))) :]
+        return stops
+
+    @cached_property
+    def _too_long(self) -> list[View]:
+        """Each thread's first history that does not fit. No setting that keeps all of one can."""
+        full = self._recorded.simulate({"policy": "full", "keep_facts": False})
+        firsts = (
+            next((i for i in own.indexes if not _fits(full.figures[i])), None) for own in full.session.threads.values()
+        )
+        return [full.session.calls[index].view for index in firsts if index is not None]
 
     def failed(self) -> list[Candidate]:
         return [candidate for candidate in self._judged.values() if not candidate.ok]
@@ -155,7 +171,7 @@ class _Search:
                 peak=totals.peak_input_tokens,
                 kept=sum(kept),
                 needed=len(kept),
-                fits=all(own.input_tokens <= own.window * WINDOW_SHARE for own in simulation.figures if own.window),
+                fits=all(map(_fits, simulation.figures)),
             )
         return self._judged[settings]
 
@@ -163,6 +179,15 @@ class _Search:
         yield from in_view(simulation, self._facts)
         for phrase in self._watch:
             yield not {"cut", "gone"} & set(simulation.watch(phrase))
+
+
+def _fits(figures: Figures) -> bool:
+    return not figures.window or figures.input_tokens <= figures.window * WINDOW_SHARE
+
+
+def _results_at_most(history: View) -> int:
+    """Some policies count a step without results as one."""
+    return sum(len(message.results) or not message.tool_calls for message in history)
 
 
 def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:

@@ -19,6 +19,7 @@ SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, MEDIA, REASONING = range(6)
 
 _SERVER_STATE = ("previous_response_id", "context_management", "mcp_servers")
 _TEXTS = (Text, Rope, ToolResult)
+_NO_PIECES = (0, 0, 0)
 _CLIENT_TOOL_TYPES = (None, "function", "custom")
 
 
@@ -92,7 +93,7 @@ class Tally:
         self._known = base._blocks if base else self._blocks
         self._preambles: dict[Envelope, Preamble] = {}
         self._junctions: dict[tuple[str | None, bool], int] = {}
-        self._ropes: dict[Chain[str], tuple[int, int]] = {}
+        self._ropes: dict[Chain[str], tuple[int, int, int]] = {}
         self._by_tool: dict[View, dict[str, int]] = {}
 
     def prefix(self, view: View) -> Prefix:
@@ -126,7 +127,7 @@ class Tally:
         """The tokens with which two different blocks both begin."""
         old, new = before.part, after.part
         if isinstance(old, Rope) and isinstance(new, Rope):
-            kept, removed, added = new.pieces.diff(old.pieces)
+            kept, removed, added = next(iter(new.pieces.edits(old.pieces)), (new.pieces.size, [], []))
             size, texts = self._rope(new.pieces.first(kept))[0], ("".join(removed[:1]), "".join(added[:1]))
         elif before.kind == after.kind and isinstance(old, _TEXTS) and isinstance(new, _TEXTS):
             size, texts = 0, (old.text, new.text)
@@ -188,12 +189,17 @@ class Tally:
 
     def _rope(self, pieces: Chain[str]) -> tuple[int, int]:
         """Its tokens before the formula's factor, and a hash."""
-        encoding = self.formula.encoding
-        return pieces.fold(
-            self._ropes,
-            (0, 0),
-            lambda so_far, piece: (so_far[0] + tokens.count(piece, encoding), hash((so_far, piece))),
-        )
+        front, base = pieces.halves
+        size, digest, _ = base.fold(self._ropes, _NO_PIECES, self._add_piece)
+        for sign, chain in ((1, front), (-1, base.first(front.size))) if front.size else ():
+            more, other, _ = chain.fold(self._ropes, _NO_PIECES, self._add_piece)
+            size, digest = size + sign * more, digest + sign * other
+        return size, digest
+
+    def _add_piece(self, so_far: tuple[int, int, int], piece: str) -> tuple[int, int, int]:
+        """The hash is a sum, so that a stretch can be taken out of it."""
+        size, digest, position = so_far
+        return size + tokens.count(piece, self.formula.encoding), digest + hash((position, piece)), position + 1
 
     def _add_results(self, so_far: dict[str, int], message: Message) -> dict[str, int]:
         for block in self.blocks(message):

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, Chain, Spliced
 from sessions.model import Message, Rope
 from sessions.policies.compactor import Setup
 
@@ -32,8 +32,9 @@ class Entries:
         self._by_signature: dict[str, _Entry] = {}
         self._fetches: Counter[str] = Counter()
         self._labels: list[str] = []
-        self._pieces: Chain[str] = EMPTY.plus([setup.wording.ledger_header + "\n"])
-        self._weight = setup.scale.weigh(self._pieces.last)
+        self._whole: Chain[str] = EMPTY.plus([setup.wording.ledger_header + "\n"])  # with no reference in it
+        self._front = self._whole  # the ledger as far as it has references
+        self._weight = setup.scale.weigh(self._whole.last)
         self._unchanged = 0  # how many leading entries are as they were when last written
         # Under a budget, the oldest entries turn into references first, and repeats only after all the others.
         self._saved = [0]  # by turning the first n entries, repeats apart
@@ -67,15 +68,22 @@ class Entries:
     def message(self, room: int | None) -> Message:
         """The ledger, with as many results turned into references as it takes to fit in `room` tokens."""
         turned = self._turned if room is None else self._shrink(room)
-        start = min(
-            [self._unchanged, *(min(pair) for pair in zip(turned, self._turned, strict=True) if len({*pair}) > 1)]
-        )
+        changed = [min(pair) for pair in zip(turned, self._turned, strict=True) if len({*pair}) > 1]
+        start = min(self._unchanged, self._turned[0], *changed)
+        self._front = self._rewritten(self._front, start, turned[0], turned)
+        self._whole = self._rewritten(self._whole, self._unchanged, len(self._entries), (0, 0))
         self._turned, self._unchanged = turned, len(self._entries)
+        pieces = self._front if turned[0] == len(self._entries) else self._whole
+        pieces = pieces.parent.plus([pieces.last[:-1]])
+        if 0 < turned[0] < len(self._entries):
+            pieces = Spliced(self._front, pieces)
+        return Message("system", (Rope(pieces),), origin="ledger")
+
+    def _rewritten(self, pieces: Chain[str], start: int, stop: int, turned: tuple[int, int]) -> Chain[str]:
         rest: list[str] = []
-        for position, entry in enumerate(self._entries[start:], start):
+        for position, entry in enumerate(self._entries[start:stop], start):
             rest += self._labels[position], entry.reference if position < turned[entry.repeat] else entry.line
-        pieces = self._pieces = self._pieces.first(1 + 2 * start).plus(rest)
-        return Message("system", (Rope(pieces.parent.plus([pieces.last[:-1]])),), origin="ledger")
+        return pieces.first(1 + 2 * start).plus(rest)
 
     def _is_repeat(self, signature: str) -> bool:
         return self._setup.settings.keep_repeats and self._fetches[signature] > 1

@@ -54,7 +54,7 @@ class Walk:
             return self._mapping(value)
         if kind in _TEXTLESS:
             return value
-        if kind is Chain:
+        if isinstance(value, Chain):
             return self._chain(value)
         if kind is bytes:
             return self._raw(value) if self._wire and value else value
