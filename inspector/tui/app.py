@@ -162,6 +162,9 @@ def finish(reruns: Sequence[Trace]) -> None:
 
 
 def favour_keys() -> None:
-    """Let the screen take the interpreter from the analysis at once, and make long collector pauses rare."""
+    """Let the screen take the interpreter from the analysis at once, and make long collector pauses rare.
+
+    An analysis holds no cycles, so it is freed without a full collection, which would stall a large run for 0.3 s.
+    """
     sys.setswitchinterval(0.0005)
-    gc.set_threshold(20_000)
+    gc.set_threshold(10_000, 5, 1000)

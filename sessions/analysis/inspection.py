@@ -6,6 +6,7 @@ Indexes count the session's calls, from 0. Positions count the calls of one thre
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ from sessions.analysis.totals import Totals, add_up
 from sessions.analysis.transcript import Fetch, Transcript
 from sessions.analysis.visibility import Tally, Visibility
 from sessions.analysis.watch import Watched, watch
-from sessions.metering.figures import Figures
+from sessions.metering.figures import Figures, Source
 from sessions.metering.meter import Meter
 from sessions.model import Call, Session, Thread
 from sessions.policies import Settings
@@ -33,11 +34,15 @@ class Inspection:
     def __init__(self, session: Session, meter: Meter | None = None) -> None:
         self.session = session
         self.meter = meter or Meter()
-        self.recorded: Inspection = self
         self._transcripts: dict[str, Transcript] = {}
         self._rows: dict[str, Rows] = {}
         self._visibilities: dict[str, Visibility] = {}
         self._watches: dict[str, list[Watched]] = {}
+
+    @property
+    def recorded(self) -> Inspection:
+        """Not an attribute, which would be a cycle and leave a discarded inspection to the collector."""
+        return self
 
     @property
     def simulated(self) -> bool:
@@ -56,6 +61,10 @@ class Inspection:
         """The name of the principal thread."""
         threads = self.session.threads
         return "main" if "main" in threads else max(threads, key=lambda name: len(threads[name].calls), default="")
+
+    def label(self, source: Source) -> Source:
+        """What to call a figure. What the stand-in model reports, it has only counted."""
+        return "counted" if self.session.run.stand_in and source == "reported" else source
 
     def locate(self, index: int) -> tuple[Thread, int]:
         """A call's thread, and its position there."""
@@ -197,7 +206,7 @@ class Simulation(Inspection):
     """The same calls and replies, with each request built again under other settings."""
 
     def __init__(self, recorded: Inspection, settings: Settings) -> None:
-        self.recorded, self._settings, self.meter = recorded, settings, recorded.meter
+        self._recorded, self._settings, self.meter = recorded, settings, recorded.meter
         self.replays: dict[str, Replay] = {name: self._replay(name) for name in recorded.session.threads}
         calls: dict[int, Call] = {}
         for name, thread in recorded.session.threads.items():
@@ -209,7 +218,10 @@ class Simulation(Inspection):
             compactions=recorded.session.compactions if settings.policy == "recorded" else None,
         )
         super().__init__(session, recorded.meter)
-        self.recorded = recorded
+
+    @property
+    def recorded(self) -> Inspection:
+        return self._recorded
 
     def _replay(self, thread: str, skip: frozenset[int] = frozenset()) -> Replay:
         recorded, settings = self.recorded, self._settings
@@ -242,25 +254,28 @@ class Simulation(Inspection):
 
     @cached_property
     def totals_without_needless(self) -> Totals:
-        """The totals if the needless calls, and the results that they fetched, had never been."""
+        """The totals if the needless calls, and the results that they fetched, had never been.
+
+        A thread's last call stays even so, since some call has to read the last results and answer.
+        """
         if not self.needless:
             return self.totals
         calls: dict[int, Call] = {}
         reused = 0
         for name, thread in self.session.threads.items():
-            skip = frozenset(n for n, index in enumerate(thread.indexes) if index in self.needless)
+            skip = frozenset(n for n, index in enumerate(thread.indexes[:-1]) if index in self.needless)
             replay = self._replay(name, skip) if skip else self.replays[name]
-            calls.update(zip((i for i in thread.indexes if i not in self.needless), replay.calls, strict=True))
-            reused += len(replay.reused)
+            calls.update(zip((i for n, i in enumerate(thread.indexes) if n not in skip), replay.calls, strict=True))
+            reused += sum(thread.indexes[fetch.asked or 0] not in self.needless for fetch in replay.reused)
         session = replace(self.session, calls=tuple(calls[index] for index in sorted(calls)))
-        tool_calls = sum(len(self.asked(index)) for index in calls)
+        tool_calls = sum(len(self.asked(index)) for index in calls if index not in self.needless)
         return add_up(
             session, self.meter.measure(session.calls), self.totals.compactions, tool_calls, tool_calls - reused
         )
 
     @cached_property
     def caveats(self) -> list[str]:
-        """What these settings would have sent that the trace never held, and that is therefore missing."""
+        """Where this simulation falls short of its settings, as when the trace never held some text."""
         caveats, settings, learned = [], self.settings, self.recorded.learned
         threads = self.session.threads.values() if settings.policy != "recorded" else ()
         if gaps := [thread.indexes[position] for thread in threads for position in self.transcript(thread.name).gaps]:
@@ -271,6 +286,10 @@ class Simulation(Inspection):
             caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")
         if unrun := len(set(self.recorded.reused) - set(self.reused)):
             caveats.append(f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown.")
+        tools = {fetch.call.name for name in self.session.threads for fetch in self.transcript(name).fetches}
+        for pattern in (*settings.reused, *dict(settings.tool_caps)):
+            if not any(fnmatchcase(tool, pattern) for tool in tools):
+                caveats.append(f"This run called no tool named {pattern}, so that setting does nothing.")
         if settings.policy == "summarize" and settings != self.recorded.noted:
             caveats.append("No model runs offline: each summary is a placeholder, and whatever it covers is at risk.")
         return caveats
