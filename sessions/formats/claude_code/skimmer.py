@@ -1,6 +1,5 @@
 """Reads only what a session's totals need, which leaves out the tool results that are most of its bytes."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from sessions.formats.records import decoded, seconds
 from sessions.formats.threads import MAIN
 from sessions.model import Call, Message, ToolCall, View
 
-_ROLE = re.compile(rb'role":"(?:assistant|(user))"')
+_ROLE = b'"role":"'
 """The first role on a line is that of its message."""
 
 
@@ -68,7 +67,11 @@ class Skimmer(ClaudeCodeReader):
         self._prompt: View = EMPTY
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._prompt.size and (role := _ROLE.search(record, 0, 512)) and role[1]:
+        if (
+            self._prompt.size
+            and (role := record.find(_ROLE, 0, 512)) > 0
+            and record.startswith(b'user"', role + len(_ROLE))
+        ):
             return
         fields = decoded(_LINE, record)
         if not fields.is_sidechain and fields.message and fields.session_id:
