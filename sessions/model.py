@@ -184,6 +184,8 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     """How many of the view's messages the server supplied from an earlier call, so that the request left them out."""
     unrecorded: str = ""
     """A sentence about context that the server added and the trace lacks, such as an earlier response."""
+    window: int | None = None
+    """The most input that the harness allowed, where the file says."""
     status: int | None = None
     response: bytes | None = None
     """The reply's body as received: JSON, or a stream's events."""
@@ -231,6 +233,11 @@ class Run(Struct, frozen=True, kw_only=True):
     """A context engine's report of its layers."""
     stand_in: bool = False
     """The model was the bundled stand-in, whose usage is counted and not billed."""
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it ended on Ctrl-C or SIGTERM, as it does when the user quits."""
+        return self.exit_status in (130, 143)
 
 
 class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):

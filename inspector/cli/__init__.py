@@ -1,14 +1,19 @@
 """The command line. Each command is a module of its own, imported only when it is called."""
 
+from __future__ import annotations
+
 import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sessions.errors import InputError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = (
     "run",
@@ -39,8 +44,12 @@ class Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Anything that is neither a command nor one of our own options is for `replay`."""
+        if args[:1] == ["help"] and not os.path.exists("help"):
+            args = [*args[1:2], "--help"]
         own = (*COMMANDS, "--help", "-h", "--version")
         if not ctx.resilient_parsing and (not args or args[0] not in own):
+            if args and args[0].endswith(".py"):
+                raise click.UsageError(f"To record a script, write: ctxinspect run {' '.join(args)}", ctx)
             if args and args[0].isalpha() and not os.path.exists(args[0]):
                 from difflib import get_close_matches
 
@@ -48,6 +57,11 @@ class Commands(click.Group):
                     raise click.UsageError(f"There is no command or file {args[0]!r}. Did you mean {near!r}?", ctx)
             args = ["replay", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
 
     def invoke(self, ctx: click.Context) -> Any:
         if not (sys.stdin and sys.stdout):  # closed by whatever started us

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -18,23 +19,27 @@ watch_option = click.option(
 )
 
 
+def _number(text: str) -> int:
+    """Also as the app prints it, with commas."""
+    if not re.fullmatch(r"-?(\d{1,18}|\d{1,3}(,\d{3}){1,5})", text):
+        raise ValueError(f"{text!r} is not a whole number")
+    return int(text.replace(",", ""))
+
+
 def _limit(text: str) -> int | None:
-    """A whole number, or "off"."""
-    if text != "off" and not text.removeprefix("-").isdecimal():
-        raise ValueError(f"{text!r} is neither a whole number nor 'off'")
-    return None if text == "off" else int(text)
+    return None if text == "off" else _number(text)
 
 
 def _cap(text: str) -> tuple[str, int]:
     tool, _, chars = text.rpartition("=")
-    if not tool or not chars.isdecimal():
+    if not tool or not chars:
         raise ValueError(f"{text!r} is not TOOL=CHARS, such as read_log=4000")
-    return tool, int(chars)
+    return tool, _number(chars)
 
 
 _KINDS: dict[str, dict[str, Any]] = {
     "policy": {"type": click.Choice(list(POLICIES)), "metavar": "NAME"},
-    "number": {"type": int, "metavar": "N"},
+    "number": {"type": _number, "metavar": "N"},
     "limit": {"type": _limit, "metavar": "N|off"},
     "switch": {"default": None},
     "patterns": {"multiple": True, "metavar": "PATTERN"},

@@ -111,7 +111,7 @@ def record(
     finally:
         recording.stop()
         status = recording.wait()
-    conclude(recording.path, recording.failure, NO_CALLS, in_app)
+    conclude(recording.path, recording.failure, NO_CALLS, in_app, steered=bool(changes))
     sys.exit(status)
 
 
@@ -134,7 +134,7 @@ def _wait(recording: Recording) -> None:
         signal.signal(number, handler)
 
 
-def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool) -> None:
+def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, steered: bool = False) -> None:
     """Say what came of a recording. Trouble with the trace must not hide the script's own exit status."""
     try:
         inspection = viewing.inspect(path)
@@ -144,13 +144,19 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool) -> 
     session = inspection.session
     if in_app and session.run.exit_status:
         errors = "".join(text for stream, text in session.run.output if stream == "stderr").splitlines()
-        if not session.calls or session.run.exit_status != 128 + signal.SIGINT:
+        if not session.calls or not session.run.stopped:
             say("\n".join([*errors[-15:], f"ctxinspect: the script ended with status {session.run.exit_status}"]))
     if not session.calls:
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
     elif not in_app:
         with suppress(BrokenPipeError):
             viewing.print_report(inspection)
+    if steered and session.calls and session.run.settings is None:
+        say(
+            "ctxinspect: THE SETTINGS WERE NOT APPLIED, since the script does not use sessions.build_agent. "
+            "Give them to `replay` to simulate them.",
+            alarm=True,
+        )
     if failure:
         say(f"ctxinspect: THE TRACE IS INCOMPLETE. Writing it failed: {failure.strerror}", alarm=True)
     say(f"Trace:  {path}\nReplay: ctxinspect replay {shlex.quote(str(path))}")

@@ -13,7 +13,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.masking import Masker
 from sessions.analysis.rows import describe
 
-_TEXTS = ("thread", "model", "next", "error")
+_TEXTS = ("thread", "model", "priced_as", "next", "error")
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')
 """Also after a semicolon, where a spreadsheet in many countries starts a new cell."""
 _CELL_CHARS = 8000
@@ -54,6 +54,7 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "output_tokens": figures.output_tokens,
         "cost_usd": None if figures.cost_usd is None else f"{figures.cost_usd:.9f}",
         "cost_is_floor": figures.cost_is_floor,
+        "priced_as": inspection.meter.pricing.as_model or "",
         "simulated": inspection.simulated,
         "next": ", ".join(describe(fetch.call) for fetch in inspection.asked(index)),
         "error": call.error or "",

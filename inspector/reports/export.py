@@ -46,7 +46,8 @@ def _wire(session: Session) -> Iterator[bytes]:
     for call in session.calls:
         thread = call.thread if len(session.threads) > 1 else None
         line = known(url=call.envelope.url, status=call.status, started=call.started)
-        line |= known(thread=thread, compaction=call.compaction)
+        line |= known(thread=thread, compaction=call.compaction, window=call.window)
+        line |= {"rebuilt": True} if call.recorded or not session.exact else {}
         yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
 
 
@@ -59,6 +60,8 @@ def _draft(path: str | Path, source: Session, private: bool) -> Iterator[Path]:
             raise InputError(f"cannot write {path}: it is a folder; name a file")
         if path != "-" and given.exists() and _is_input(given, source):
             raise InputError(f"cannot write {path}: it is part of the trace being exported; choose another name")
+        if path != "-" and _is_recording(given):
+            raise InputError(f"cannot write {path}: it is a recording, which cannot be made again; choose another name")
         stream = path == "-" or (given.exists() and not given.is_file())
         target = Path(os.path.realpath(given))
         if not stream and not target.parent.is_dir():
@@ -88,6 +91,15 @@ def _pour(draft: Path, path: str | Path) -> None:
         else:
             with open(path, "wb") as device:
                 shutil.copyfileobj(file, device)
+
+
+def _is_recording(path: Path) -> bool:
+    """A native trace that no export wrote: one of those has a "session" record next after its first."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        first, second = file.readline(200), file.readline(200)
+    return first.startswith(b'{"type":"trace"') and not second.startswith(b'{"type":"session"')
 
 
 def _is_input(path: Path, source: Session) -> bool:

@@ -15,7 +15,7 @@ def messages(inspection: Inspection, index: int) -> Iterator[str]:
     call, figures = session.calls[index], inspection.figures[index]
     kind = "simulated" if inspection.simulated else "as sent" if session.exact else "rebuilt from a log"
     heading = [f"call {index + 1} of {len(session.calls)}", call.model, kind]
-    heading.append(f"{figures.input_tokens:,} input tokens ({figures.source})")
+    heading.append(f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})")
     yield style(one_line(" · ".join(filter(None, heading))), bold=True)
     if call.view_missing:
         yield "The trace does not record this call's messages."

@@ -12,7 +12,6 @@ from inspector.text import one_line, printable
 from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.rows import describe
-from sessions.analysis.totals import Totals
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
 
 
@@ -41,6 +40,8 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
     models = list(dict.fromkeys(call.model for call in session.calls if call.model))
     title = [Path(session.path).name or "standard input", f"{session.format} trace", ", ".join(models[:3])]
     yield style(one_line(" · ".join(filter(None, title))), bold=True)
+    if model := inspection.meter.pricing.as_model:
+        yield one_line(f"PRICED AS {model}")
     if isinstance(inspection, Simulation):
         yield paragraph(" ".join(inspection.settings.flags(inspection.detected.settings)), "SIMULATED with ")
     for phrase, number in zip(watch, _watch_headers(watch), strict=True):
@@ -51,7 +52,7 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
     if isinstance(inspection, Simulation):
         yield from _beside_recording(inspection)
     else:
-        yield paragraph(summary(inspection.totals, session.run.stand_in), "total: ")
+        yield paragraph(summary(inspection), "total: ")
     yield from (style(paragraph(note), dim=True) for note in notes(inspection))
     for finding in find(inspection):
         heading = f"{finding.severity}: {finding.kind}"
@@ -65,13 +66,15 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
             yield f"  … and {counted(len(lines) - 30, 'more line')}"
 
 
-def summary(totals: Totals, stand_in: bool = False) -> str:
-    source = "counted by the stand-in" if stand_in and totals.source == "reported" else totals.source
+def summary(inspection: Inspection) -> str:
+    totals, source = inspection.totals, inspection.label(inspection.totals.source)
+    failures = sum(bool(call.error) for call in inspection.session.calls)
+    failed = f" ({failures:,} failed)" if failures else ""
     unreported = totals.reported and totals.reported.cache_read_tokens is None and not totals.cache_read_tokens
     cached = "" if unreported else f"{totals.cache_read_tokens:,} cached, "
     reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
     return (
-        f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens ({source}; "
+        f"{counted(totals.calls, 'call')}{failed}, {totals.input_tokens:,} input tokens ({source}; "
         f"{cached}peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
         f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
     )
@@ -174,6 +177,8 @@ def notes(inspection: Inspection) -> Iterator[str]:
     if (whole := session.usage) and whole.input_tokens:
         cost = "" if whole.cost_usd is None else f", cost {dollars(whole.cost_usd)}"
         yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
+    if model := inspection.meter.pricing.as_model:
+        yield f"Costs, cache rules and the window are those of {model}, not of the model that made the calls."
     if session.run.stand_in:
         yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
     if not session.exact:

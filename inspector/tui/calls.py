@@ -4,7 +4,6 @@ from bisect import bisect_left
 
 from inspector.reports.table import next_step
 from inspector.text import one_line
-from inspector.tui.chrome import source
 from inspector.tui.page import Block, Page
 from inspector.tui.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.state import State
@@ -97,7 +96,7 @@ def _legend(state: State, width: int) -> str:
         notes.append("↺ re-read")
     if run:
         notes.append(
-            f"input as {source(run, 'reported')}" if run.totals.source == "reported" else "= counted ~ estimated"
+            f"input as {run.label('reported')}" if run.totals.source == "reported" else "= counted ~ estimated"
         )
     while len(legend := " · ".join(notes)) > width - 4 and notes:
         del notes[0]

@@ -37,16 +37,12 @@ def title(state: State, path: str, width: int) -> Line:
         cost = dollars(totals.cost_usd, totals.cost_is_floor)
         parts += [
             [Span(counted(totals.calls, "call"))],
-            [Span(f"{totals.input_tokens:,} in"), Span(f" ({source(run, totals.source)})", "dim")],
+            [Span(f"{totals.input_tokens:,} in"), Span(f" ({run.label(totals.source)})", "dim")],
             [Span("cost unknown", "warn") if totals.cost_usd is None else Span(cost)],
+            [Span(f"priced as {one_line(model, 40)}", "warn")] if (model := run.meter.pricing.as_model) else [],
             [Span(one_line(call.model, 40), "dim")] if call.model else [],
         ]
     return [*joined(parts, width - width_of(badge)), *badge]
-
-
-def source(run: Inspection, of_figure: str) -> str:
-    """What the stand-in reports, it has only counted."""
-    return "counted" if run.session.run.stand_in and of_figure == "reported" else of_figure
 
 
 def _activity(state: State) -> Line:
@@ -76,7 +72,7 @@ def notices(state: State, actions: Actions, width: int) -> Line:
         add("the model's actions are held as recorded", "made")
     elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
         add(*_outcome(run))
-    if session.run.exit_status:
+    if session.run.exit_status and not session.run.stopped:
         add(f"exit status {session.run.exit_status} (o)", "warn", "output")
     if session.run.stand_in:
         add("stand-in model: counted, not billed", "dim")
@@ -92,6 +88,8 @@ def notices(state: State, actions: Actions, width: int) -> Line:
 def _outcome(run: Inspection) -> tuple[str, str]:
     if run.answer is not None:
         return "✓ answered", "good"
+    if run.session.run.stopped:
+        return "stopped before its answer", "warn"
     return f"✗ no answer: {run.session.run.outcome}".removesuffix(": "), "bad"
 
 
@@ -132,8 +130,8 @@ def footer(inspector: Inspector, width: int) -> Line:
         hints.insert(1, ("n", "next match"))
     hints += [("s", "settings")] * (not inspector.side.controls.has_focus)
     hints += [("t", "recorded" if state.simulated else "simulated"), ("r", "reset")] * bool(state.changes)
-    hints += [("f", "findings"), ("m", "map"), ("/", "search"), ("w", "watch"), ("T", "tune"), ("space", "play")]
-    hints += [("c", "compare"), ("e", "export")]
+    hints += [("f", "findings"), ("m", "map"), ("/", "search"), ("w", "watch"), ("T", "tune")]
+    hints += [("space", "play")] * (not inspector.side.controls.has_focus) + [("c", "compare"), ("e", "export")]
     actions = {
         key.shown: partial(inspector.call_later, inspector.run_action, key.action)
         for group in KEYS.values()

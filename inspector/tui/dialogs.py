@@ -170,7 +170,7 @@ def compare(inspector: Inspector) -> None:
         names = f"{name}{', simulated' * run.simulated}", Path(path).name
         push(Comparer(inspector, run, lambda: Inspection(load(path), Meter(pricing)), names))
 
-    picker = Picker("Compare with", with_trace, pricing)
+    picker = Picker("Compare with", with_trace, pricing, without=inspector.trace.path)
     if simulation := state.snapshot.simulation:
         comparer = Comparer(inspector, run.recorded, lambda: simulation, ("recorded", "simulated"))
         choices = [([Span("The recording with the simulation")], partial(push, comparer))]

@@ -186,7 +186,7 @@ class Inspector(Vertical):
             call = min(call, len(session.calls) - 1)
             if pane == "output" and not before.thread:
                 pane = "messages"
-        elif session and snapshot.recorded:
+        elif session and snapshot.recorded and (snapshot.progress == 1 or snapshot.following):
             pane = "output" if session.run.command or session.run.output else pane if snapshot.following else "about"
         self.change(snapshot=snapshot, call=call, pane=pane)
 

@@ -37,12 +37,13 @@ class Picker(Sheet):
         pricing: Pricing | None,
         folder: str = "",
         home: bool = False,
+        without: str = "",
     ) -> None:
-        """As the app's `home`, it stays open beneath the trace, and leaving it quits."""
+        """As the app's `home`, it stays open beneath the trace, and leaving it quits. `without` is not offered."""
         super().__init__()
         self.heading, self._choose, self._pricing, self._folder, self._home = heading, choose, pricing, folder, home
         self._runs: list[Found] | None = None
-        self._all = bool(folder)
+        self._all, self._without = bool(folder), Path(without).resolve()
         self._overviews: dict[Path, Overview | TraceError] = {}
 
     def on_mount(self) -> None:
@@ -55,7 +56,8 @@ class Picker(Sheet):
         def find() -> list[Found]:
             from sessions.formats.listing import find_runs
 
-            return find_runs([self._folder] if self._folder else []).runs
+            runs = find_runs([self._folder] if self._folder else []).runs
+            return [run for run in runs if run.path.resolve() != self._without]
 
         def found(runs: list[Found]) -> None:
             self._runs = runs

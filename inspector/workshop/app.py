@@ -25,7 +25,7 @@ from sessions.errors import InputError
 class Detour(TraceScreen):
     """A rerun, or another trace, opened in the middle of a lesson."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("l", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("l,L", "dismiss")]
 
     def compose(self) -> ComposeResult:
         yield from super().compose()

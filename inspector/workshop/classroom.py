@@ -174,7 +174,8 @@ class Classroom(Screen[None]):
         """Only the keys that are meant for the inspector or the answer come this way."""
         if not self._typing:
             self._enter_goes_on = False
-            self._redraw(folded=True)
+            # A key that is still held when a setting solves the step must not hide the verdict.
+            self._redraw(folded=self.attempt.open or not self.inspector.side.controls.has_focus)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget and self.inspector in event.widget.ancestors:

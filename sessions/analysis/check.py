@@ -63,6 +63,7 @@ def _affordable(run: Inspection, limit: float) -> Verdict:
     if totals.cost_usd is None or any(figures.cost_usd is None for figures in run.figures):
         return Verdict("max-cost", False, "The cost is unknown, since a model has no price; give one with --price.")
     text = f"The run cost {dollars(totals.cost_usd, totals.cost_is_floor)}; the limit is {dollars(limit)}."
+    text += " The trace gives only a lower bound, so the real cost may be over." * totals.cost_is_floor
     return Verdict("max-cost", totals.cost_usd <= limit, text)
 
 

@@ -8,8 +8,10 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from sessions.analysis.agreement import agreement
+from sessions.analysis.excerpts import common_start
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.findings import find
+from sessions.analysis.findings.phrasing import quoted_at
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.rows import describe
 from sessions.analysis.totals import Totals
@@ -26,6 +28,7 @@ class Side:
     totals: Totals
     cost_usd: float | None
     """With the best-case cache on both sides if either is a simulation."""
+    source: str
     outcome: str
     facts_kept: int
     facts_needed: int
@@ -60,7 +63,7 @@ class Comparison:
         figures = ((label, getattr(a.totals, name), getattr(b.totals, name)) for label, name in numbers.items())
         return [
             *((label, f"{x:,}", f"{y:,}", change(x, y)) for label, x, y in figures),
-            ("input is", a.totals.source, b.totals.source, ""),
+            ("input is", a.source, b.source, ""),
             ("cost", _cost(a), _cost(b), change(a.cost_usd, b.cost_usd)),
             ("facts in view", f"{a.facts_kept} of {a.facts_needed}", f"{b.facts_kept} of {b.facts_needed}", ""),
             *((f"“{phrase}”", _lost(a.lost[phrase]), _lost(b.lost[phrase]), "") for phrase in a.lost),
@@ -72,7 +75,10 @@ class Comparison:
 def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparison:
     modelled = a.simulated or b.simulated
     pairs = list(_aligned(_actions(a), _actions(b)))
-    return Comparison(side(a, watch, modelled), side(b, watch, modelled), pairs, *_parting(a, b))
+    parted, difference = _parting(a, b)
+    return Comparison(
+        side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference + _later_parting(a, b, parted)
+    )
 
 
 def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:
@@ -80,6 +86,7 @@ def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> 
     outcome = "answer" if run.answer is not None else f"no answer: {run.session.run.outcome}".removesuffix(": ")
     return Side(
         totals=run.totals,
+        source=run.label(run.totals.source),
         cost_usd=run.totals.modelled_cost_usd if modelled else run.totals.cost_usd,
         outcome="not simulated" if run.simulated else outcome,
         facts_kept=sum(kept),
@@ -121,12 +128,7 @@ def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
     for index, position in enumerate(agreement(first, second)):
         opening = f"They part at call {index + 1}:"
         if position is not None:
-            x, y = first[index].view, second[index].view
-            sizes = f"A is sent {len(x):,} messages and B {len(y):,}, and " if len(x) != len(y) else ""
-            return (
-                index,
-                f"{opening} {sizes}message {position + 1} is {_at(x, position)} in A, {_at(y, position)} in B.",
-            )
+            return index, f"{opening} {_difference(first[index].view, second[index].view, position)}."
         if first[index].envelope.tools != second[index].envelope.tools:
             return index, f"{opening} the tool definitions differ."
         asked = ([fetch.call for fetch in run.asked(index)] for run in (a, b))
@@ -137,6 +139,25 @@ def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
         shorter = min(len(first), len(second))
         return shorter, f"They agree up to call {shorter}, where {'A' if len(first) == shorter else 'B'} ends."
     return None, "Every call was sent the same messages and asked for the same tools."
+
+
+def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
+    """A reworded prompt parts two runs at once, and would hide where one of them starts to lose results."""
+    for index in range(min(len(a.session.calls), len(b.session.calls))):
+        x, y = (tally.cut + tally.gone for tally in (a.tally(index), b.tally(index)))
+        if x != y:
+            return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B." * (index != parted)
+    return ""
+
+
+def _difference(a: View, b: View, position: int) -> str:
+    sizes = f"A is sent {len(a):,} messages and B {len(b):,}, and " if len(a) != len(b) else ""
+    if position < min(len(a), len(b)):
+        x, y = (view.first(position + 1).last for view in (a, b))
+        if x.role == y.role in ("system", "user") and x.origin == y.origin:
+            at = common_start(x.text, y.text)
+            return f"{sizes}message {position + 1} reads {quoted_at(x.text, at)} in A, {quoted_at(y.text, at)} in B"
+    return f"{sizes}message {position + 1} is {_at(a, position)} in A, {_at(b, position)} in B"
 
 
 def _at(view: View, position: int) -> str:

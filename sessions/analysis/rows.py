@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +11,8 @@ from sessions.analysis.transcript import Fetch, Transcript
 from sessions.model import Text, ToolCall
 from sessions.policies.calls import arguments, signature
 from sessions.policies.offload import FETCH_TOOL
+
+_DEEP_FOLDERS = re.compile(r"(?<![\w:/.~])~?/(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.@-]+(?![\w./@-]))")
 
 
 @dataclass(eq=False, slots=True)
@@ -35,7 +39,15 @@ def describe(call: ToolCall) -> str:
     """A tool call as people say it: `read_log(auth)`."""
     parsed = arguments(call)
     values = parsed.values() if isinstance(parsed, dict) else [parsed]
-    return f"{call.name or 'unknown tool'}({_brief(', '.join(str(value)[:200] for value in values), 60)})"
+    telling = (value for value in values if not isinstance(value, bool) and value not in ("", None))
+    return f"{call.name or 'unknown tool'}({_brief(', '.join(map(_argument, telling)), 60)})"
+
+
+def _argument(value: object) -> str:
+    """A long path is told by its end."""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)[:200]
+    return _DEEP_FOLDERS.sub("…/", value[:400]) if len(value) > 32 else value
 
 
 def _brief(text: str, most: int) -> str:

@@ -85,7 +85,7 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
     # Of settings that send the same, such as all that never start to compact, the plainest stands for the rest.
     shown = {(c.input_tokens, c.expense, c.kept): c for c in [*search.failed(), *reversed(advisable), best]}
     ranked = sorted(shown.values(), key=lambda c: (c is not best, not c.fits, -c.kept, c.expense))
-    return Tuning(best, as_recorded, ranked, _advice(best, as_recorded, advisable[0]))
+    return Tuning(best, as_recorded, ranked, _advice(best, as_recorded, advisable[0], recorded.answer is not None))
 
 
 def _families(recorded: Inspection, peak: int) -> Iterator[tuple[Settings, str]]:
@@ -190,7 +190,7 @@ def _results_at_most(history: View) -> int:
     return sum(len(message.results) or not message.tool_calls for message in history)
 
 
-def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:
+def _advice(best: Candidate, recorded: Candidate, full: Candidate, answered: bool) -> str:
     def expense(candidate: Candidate) -> str:
         return f"{candidate.input_tokens:,} input tokens" if candidate.cost_usd is None else dollars(candidate.cost_usd)
 
@@ -207,9 +207,12 @@ def _advice(best: Candidate, recorded: Candidate, full: Candidate) -> str:
     elif not best.ok:
         sentences.append("No setting tried both fits the window and keeps them all.")
     if best.settings != recorded.settings:
-        sentences.append(f"As recorded, the run keeps {recorded.kept:,} for {expense(recorded)}.")
+        cheaper = "is cheaper, but " * (recorded.expense < best.expense)
+        sentences.append(f"As recorded, the run {cheaper}keeps {recorded.kept:,} for {expense(recorded)}.")
     if best is not full and full.settings != recorded.settings:
         sentences.append(f"Without compaction it {f'takes {expense(full)}' if full.fits else 'outgrows the window'}.")
     if best is not full and best.input_tokens < full.input_tokens:
         sentences.append("A trace shows only what the model quoted or fetched again; watch whatever else must stay.")
+    if not answered:
+        sentences.append("This run never answered, so one that does may take more steps and cost more.")
     return " ".join(sentences)

@@ -71,6 +71,7 @@ class Visibility:
         """For each row, the positions at which its sight changes."""
         self.tallies: list[Tally] = []
         self._rows = rows
+        self._unanswered = {rows.wanted(fetch): fetch for fetch in transcript.moments[-1].asked}
         self._held: dict[Atom, Sequence[_Held]] = {}
         self._sights: dict[Row, list[Sight]] = {row: [] for row in rows.all}
         self._fetches: dict[str, list[Fetch]] = {}  # by result id
@@ -82,10 +83,10 @@ class Visibility:
         found = bisect_right(track, position, key=_position)
         return track[found - 1][1] if found else NOT_YET
 
-    def repeats(self, row: Row) -> list[tuple[int, Sight]]:
-        """Each call that asked for a result that had already arrived, with what it could see of it."""
-        asks = (fetch.asked for fetch in row.fetches[1:] if fetch.asked is not None and fetch.asked >= row.arrived)
-        return [(position, self.at(row, position)) for position in asks]
+    def repeats(self, row: Row) -> list[int]:
+        """The calls that asked for a result that had already arrived, including a last one that got no answer."""
+        fetches = row.fetches[1:] + ([self._unanswered[row]] if row in self._unanswered else [])
+        return [fetch.asked for fetch in fetches if fetch.asked is not None and fetch.asked >= row.arrived]
 
     def held_by(self, atom: Atom) -> list[tuple[Row, Sight]]:
         """The rows that a part of a message, or a piece of a ledger, shows."""

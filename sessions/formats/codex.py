@@ -54,6 +54,7 @@ class CodexReader(Reader):
         """Some versions write a call's usage first and its reply afterwards."""
         self._unsent: list[Message] = []
         self._total: Any = None
+        self._window: int | None = None
         self._asked_at: str | None = None
         self._started: str | None = None
         self._ended: str | None = None
@@ -100,6 +101,9 @@ class CodexReader(Reader):
         match event["type"]:
             case "token_count" if (info := event.get("info")) and info["total_token_usage"] != self._total:
                 self._total, usage = info["total_token_usage"], _usage(info["last_token_usage"])
+                self._window = (
+                    window if type(window := info.get("model_context_window")) is int and window > 0 else None
+                )
                 if usage.input_tokens or usage.output_tokens:
                     self._finish_call(usage, time)
             case "task_started" | "turn_started":
@@ -156,6 +160,7 @@ class CodexReader(Reader):
                 started=started,
                 seconds=max(0, ended - started) if started and ended else None,
                 thread=MAIN,
+                window=self._window,
                 compaction=self._compaction,
             )
         )

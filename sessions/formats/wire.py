@@ -5,12 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
-from sessions.model import Call
+from sessions.model import Call, Session
 from sessions.providers import Decoder, api_for
 
-_NOTES: dict[str, tuple[type, ...]] = {"started": (int, float), "thread": (str,), "compaction": (str,)}
+_REBUILT = "These requests were exported from a log or a simulation; no model was sent them in this form."
+_NOTES: dict[str, tuple[type, ...]] = {
+    "started": (int, float),
+    "thread": (str,),
+    "compaction": (str,),
+    "window": (int,),
+}
 
 
 class ExchangeReader(Reader):
@@ -34,7 +42,7 @@ class ExchangeReader(Reader):
 
 class WireReader(ExchangeReader):
     name = "wire"
-    _bare = False
+    _bare = _rebuilt = False
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
@@ -52,6 +60,11 @@ class WireReader(ExchangeReader):
         else:
             url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
             self.add(fields["request"], fields.get("response"), url=url, status=status, **_notes(fields))
+            self._rebuilt |= parsed(fields.get("rebuilt")) is True
+
+    def session(self) -> Session:
+        session = super().session()
+        return replace(session, exact=False, limits=(_REBUILT,)) if self._rebuilt else session
 
 
 def _notes(fields: dict[str, Any]) -> dict[str, Any]:

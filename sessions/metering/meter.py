@@ -115,7 +115,8 @@ class _Run:
             cost, modelled_cost = terms.with_passes(cost, call), terms.with_passes(modelled_cost, call)
 
         # A call that went through with more than the listed window had a larger one, of a size that is not known.
-        outgrown = not terms.repriced and (terms.window or 0) < (billed.input_tokens or 0)
+        window = terms.window if terms.repriced else call.window or terms.window
+        outgrown = not terms.repriced and (window or 0) < (billed.input_tokens or 0)
         return Figures(
             input_tokens=size,
             source="reported" if usage.input_tokens else source,
@@ -128,7 +129,7 @@ class _Run:
             modelled_cache_read_tokens=modelled.read,
             modelled_cost_usd=modelled_cost,
             shared_tokens=modelled.shared,
-            window=None if outgrown else terms.window,
+            window=None if outgrown else window,
             input_unknown=unknown,
         )
 

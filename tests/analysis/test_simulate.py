@@ -133,3 +133,16 @@ def test_an_offline_summary_is_a_priced_placeholder_of_the_chosen_size(tmp_path)
     assert "Placeholder" in summary.text
     assert run.meter.text_tokens(call, summary.text) == pytest.approx(300, abs=10)
     assert call.passes[0].usage.input_tokens > 2000
+
+
+def test_the_last_call_counts_even_if_its_reread_is_needless(tmp_path):
+    run = record(tmp_path, reading("abcab")[:-1], policy="ledger", keep_repeats=False)
+    without = simulate(run, policy="full").totals_without_needless
+    fixed = record(tmp_path, reading("abc")).totals
+    assert (without.calls, without.input_tokens, without.tool_runs) == (4, fixed.input_tokens, 3)
+
+
+def test_a_setting_for_a_tool_that_was_never_called_is_pointed_out(tmp_path):
+    run = record(tmp_path, reading("ab"))
+    assert simulate(run, tool_caps={"re*": 10}).caveats == []
+    assert "no tool named raed" in simulate(run, tool_caps={"raed": 10}).caveats[0]

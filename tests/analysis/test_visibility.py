@@ -1,7 +1,11 @@
+import json
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 
 from sessions import InputError, load, simulate
+from sessions.analysis.rows import describe
+from sessions.model import ToolCall
 from tests.support import agents
 from tests.support.agents import ANSWER, SYSTEM, TASK, USER, document, exchanges, reading, record, step, write
 
@@ -89,3 +93,20 @@ def test_equal_results_with_equal_ids_each_stay_in_view(tmp_path):
     run = record(tmp_path, agents.with_one_id([SYSTEM, USER, *steps, ANSWER]))
     assert drawn(run) == {"read(a)": " WWW", "read(b)": " WWW", "read(c)": "  WW", "read(d)": "   W"}
     assert drawn(simulate(run, policy="window", window_messages=1))["read(c)"] == "  W."
+
+
+def test_a_last_reread_shows_although_its_result_never_came(tmp_path):
+    visibility = record(tmp_path, reading("abca")[:-1], policy="ledger").visibility("main")
+    assert visibility.repeats(visibility.rows[1]) == [3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "label"),
+    [
+        ({"all": False, "path": "/srv/www/shop/src/cart/totals_and_tax.py", "new": ""}, "f(…/cart/totals_and_tax.py)"),
+        ({"url": "https://example.com/a/b/c/d/e/f/page.html"}, "f(https://example.com/a/b/c/d/e/f/page.html)"),
+        ({"items": [{"done": None}], "n": 0}, 'f([{"done": null}], 0)'),
+    ],
+)
+def test_a_label_keeps_what_tells_calls_apart(arguments, label):
+    assert describe(ToolCall("", "f", json.dumps(arguments))) == label

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -6,8 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from inspector.cli import COMMANDS, main
+from sample_runs import TRACES
 from sessions import load, report, simulate
-from tests.support.agents import ANSWER, SYSTEM, USER, exchanges, reading, step, write
+from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
 
 
 def ctxinspect(*args, **options):
@@ -72,6 +74,7 @@ def test_the_flags_that_tune_advises_are_accepted_and_pass_the_check(trace):
         (["report", "TRACE", "--watch", "re:["], "regular expression"),
         (["show", "TRACE", "--call", "8"], "no call 8"),
         (["compare", "TRACE"], "second trace"),
+        (["agent.py"], "ctxinspect run agent.py"),
         (["reprot"], "Did you mean 'report'"),
         ([], "terminal"),
     ],
@@ -110,3 +113,33 @@ def test_what_ends_up_in_logs_is_masked(tmp_path, command, as_json):
     assert text
     assert "Zq7Lm2Xw" not in text
     assert "Zq7Lm2Xw" in ctxinspect("report", trace, "--keep-secrets", *as_json).stdout
+
+
+@pytest.mark.parametrize("command", [["report"], ["report", "--json"], ["export", "--to", "csv", "-o", "-"]])
+def test_a_repriced_run_says_so(trace, command):
+    assert "claude-sonnet-4-5" in ctxinspect(*command, trace, "--model", "claude-sonnet-4-5").stdout
+
+
+def test_an_exported_simulation_does_not_pass_for_what_was_sent(trace, tmp_path):
+    for flags, exact in (([], True), (["--keep-result-chars", "30,000"], False)):
+        ctxinspect("export", trace, "--to", "wire", "-o", tmp_path / "out.jsonl", *flags)
+        assert report(load(tmp_path / "out.jsonl"))["exact"] is exact
+
+
+def test_an_export_replaces_an_export_but_no_recording(trace, tmp_path):
+    recording = shutil.copy(TRACES["lean"].path, tmp_path)
+    assert [ctxinspect("export", trace, "-o", tmp_path / "out.jsonl").exit_code for _ in range(2)] == [0, 0]
+    assert ctxinspect("export", trace, "-o", recording).exit_code == 2
+    assert load(recording).totals.calls == 12
+
+
+def test_a_timestamp_is_blamed_only_for_what_removing_it_would_save(tmp_path):
+    def cost(clock):
+        calls = exchanges(reading("abcdefg"), policy="clear", keep_results=2)
+        for number, (messages, _) in enumerate(calls):
+            messages[0] = {"role": "system", "content": f"It is 10:0{number * clock}. {document('rules', 9000)}"}
+        return report(load(write(tmp_path / "run.jsonl", calls)))
+
+    ticking, still = cost(True), cost(False)
+    blamed = next(finding for finding in ticking["findings"] if "timestamp" in finding["text"])
+    assert blamed["cost_usd"] == pytest.approx(ticking["totals"]["cost_usd"] - still["totals"]["cost_usd"], rel=0.06)

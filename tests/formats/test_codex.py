@@ -1,6 +1,7 @@
 import pytest
 
 from sessions.formats import load
+from sessions.metering.meter import Meter
 from tests.support.chats import saved
 from tests.support.logs import Rollout, said, uuid7
 
@@ -114,3 +115,10 @@ def test_turns_that_were_rolled_back_or_interrupted(read):
     last = read(rollout).calls[-1]
     assert texts(message for message in last.view if message.from_user) == ["One?", "Three?", "Four?"]
     assert texts(last.reply) == ["No."]
+
+
+def test_the_window_is_the_one_that_codex_states(read):
+    rollout = Rollout()
+    rollout.turn("Is there room?")
+    rollout.count(800)
+    assert Meter().measure(read(rollout).calls)[0].window == 900

@@ -24,13 +24,21 @@ def ctxinspect(tmp_path, monkeypatch):
 
 def test_run_passes_input_and_output_through_and_ends_with_the_report(ctxinspect, tmp_path):
     with ModelServer() as server:
-        done = ctxinspect("run", script(tmp_path, ASK, "ask(input()); print('mine')"), server.url, input="Piped in\n")
+        done = ctxinspect(
+            "run",
+            "--policy",
+            "full",
+            script(tmp_path, ASK, "ask(input()); print('mine')"),
+            server.url,
+            input="Piped in\n",
+        )
     [trace] = tmp_path.glob(".ctxinspect/agent-*.jsonl")
     assert done.returncode == 0
     assert done.stdout.startswith("mine\n")
     assert "gpt-5-mini" in done.stdout
     assert f"ctxinspect replay .ctxinspect/{trace.name}" in done.stderr
     assert sys.executable in done.stderr
+    assert "SETTINGS WERE NOT APPLIED" in done.stderr
     assert load(trace).calls[0].view.last.text == "Piped in"
 
 

@@ -86,7 +86,11 @@ class Rollout:
     def count(self, tokens, again=False):
         self.total += 0 if again else tokens
         last = {"input_tokens": tokens, "cached_input_tokens": tokens // 2, "output_tokens": 30 if tokens else 0}
-        info = {"total_token_usage": {"input_tokens": self.total}, "last_token_usage": last}
+        info = {
+            "total_token_usage": {"input_tokens": self.total},
+            "last_token_usage": last,
+            "model_context_window": 900,
+        }
         self.add("event_msg", type="token_count", info=info)
 
 

@@ -11,7 +11,6 @@ from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
 from sessions.analysis.totals import Totals
-from sessions.metering.figures import Source
 from sessions.model import Tool
 from sessions.words import SOURCE_MARKS, counted, dollars
 
@@ -47,7 +46,7 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
 def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
     """Each has a label, a value, a remark and, for a simulation, the values that it compares with."""
     totals, simulated = inspection.totals, inspection.simulated
-    source = _source(inspection, totals.source)
+    source = inspection.label(totals.source)
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     floor = totals.reported and totals.reported.output_is_floor
     remarks = {
@@ -57,6 +56,8 @@ def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
         "Output tokens": "as recorded" if simulated else f"{source}, at least" if floor else source,
         "Cost": "with the best-case cache" if simulated else f"from {source} tokens",
     }
+    if model := inspection.meter.pricing.as_model:
+        remarks["Cost"] = f"priced as {model}"
     others = {}
     if isinstance(inspection, Simulation):
         others["recorded"] = _values(inspection.recorded.totals, True)
@@ -65,11 +66,6 @@ def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
         (label, value, remark, [f"{name}: {own[n]}" for name, own in others.items() if own[n] != value])
         for n, ((label, remark), value) in enumerate(zip(remarks.items(), _values(totals, simulated), strict=True))
     ]
-
-
-def _source(inspection: Inspection, source: Source) -> Source:
-    """The stand-in model reports what it counted itself."""
-    return "counted" if inspection.session.run.stand_in and source == "reported" else source
 
 
 def _values(totals: Totals, modelled: bool) -> list[str]:
@@ -100,10 +96,11 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
         "thread": texts[call.thread],
         "model": texts[call.model],
         "input": None if figures.input_unknown else figures.input_tokens,
-        "source": _source(inspection, figures.source),
+        "source": inspection.label(figures.source),
         "mark": SOURCE_MARKS[figures.source],
         "cached": figures.cache_read_tokens,
         "output": figures.output_tokens,
+        "floor": "≥" * bool(call.usage and call.usage.output_is_floor),
         "usd": figures.cost_usd,
         "cost": dollars(figures.cost_usd, figures.cost_is_floor),
         "parts": astuple(figures.composition),
@@ -126,7 +123,7 @@ def _thread(inspection: Inspection, name: str, texts: Numbered[str]) -> dict[str
         (
             texts[row.label],
             [(position, sight.state) for position, sight in visibility.tracks[row]],
-            [position for position, _ in visibility.repeats(row)],
+            visibility.repeats(row),
         )
         for row in visibility.rows
     ]

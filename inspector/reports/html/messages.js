@@ -34,7 +34,7 @@ function quoting(number, lead = "") {
   const unseen = (data.cuts[number] ?? []).map(([whole, head, tail]) => {
     const characters = Array.from(data.texts[whole]);
     const rest = characters.slice(head, characters.length - tail);
-    const summary = `✂ ${figure(rest.length)} of ${counted(characters.length, "character")} not seen by the model`;
+    const summary = `▒ ${figure(rest.length)} of ${counted(characters.length, "character")} not seen by the model`;
     return folded("unseen", summary, () => passage(rest.join("")));
   });
   return element("div", passage(lead + data.texts[number]), unseen);
@@ -68,7 +68,7 @@ function partBody([kind, content, name, failed, media]) {
 }
 
 const opening = (recorded) => printable(recorded.slice(0, 300)).replace(/\s+/g, " ");
-const cutMark = (texts) => texts.some((number) => data.cuts[number]) && element("span.mark.warn", "✂ cut");
+const cutMark = (texts) => texts.some((number) => data.cuts[number]) && element("span.mark.warn", "▒ cut");
 
 function partPreview([kind, content, name]) {
   const start = opening(data.texts[kind === "rope" ? listItems(content)[0] : content] ?? "");
@@ -121,7 +121,7 @@ function showCall(index, previous) {
     text(call.model),
     call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source})`,
     call.cached && `${figure(call.cached)} cached`,
-    `${figure(call.output)} output`,
+    `${call.floor}${figure(call.output)} output`,
     call.usd === null ? "cost unknown" : call.cost,
   ];
   const losses = [call.cut && `${counted(call.cut, "result")} cut`, call.gone && `${figure(call.gone)} gone`];

@@ -63,7 +63,7 @@ def _simulation(run: Simulation) -> Iterator[str]:
 
 def _figures(scene: Scene) -> Iterator[str]:
     run, recorded = scene.run, scene.run.recorded
-    yield f"In all: {summary(run.totals)}."
+    yield f"In all: {summary(run)}."
     for source, calls in Counter(figures.source for figures in run.figures).items():
         yield f"The input of {counted(calls, 'call')} is {_SOURCES[source]}."
     yield "Single messages and the kinds of context are always counted or estimated here; no provider reports them."

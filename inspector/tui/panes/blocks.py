@@ -81,7 +81,7 @@ def fate(row: Row, sight: Sight) -> Span:
 def row_block(scene: Scene, row: Row, sight: Sight, lead: Line = (), above: Sequence[Line] = ()) -> Block:
     """A result or user message as a call saw it. Opening it shows the part that the model did not see."""
     text, indexes = row.text, scene.thread.indexes
-    again = [indexes[position] for position, _ in scene.visibility.repeats(row)]
+    again = [indexes[position] for position in scene.visibility.repeats(row)]
     head = [*lead, Span(row.label, "tool" if row.kind == "result" else "good")]
     head += [Span(f"  ↺ again at {call_numbers(again, 3)}", "bad")] if again else []
     head += [GAP, Span("quoted  " * (sight.quoted and sight.state == "whole" and not lead), "dim"), fate(row, sight)]

@@ -27,7 +27,10 @@ def page(scene: Scene) -> Page:
     lead = [*scene.headline(), Span("  ")]
     header = [*lead, *key(scene.run.figures[scene.state.call].composition, scene.width - width_of(lead))]
     return Page(
-        len(chart) + len(tools) + len(results), block, [header], legend="sent = size × calls, in counted tokens"
+        len(chart) + len(tools) + len(results),
+        block,
+        [header],
+        legend="sent: what each call held of it, added up, in counted tokens",
     )
 
 

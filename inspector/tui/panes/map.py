@@ -34,7 +34,8 @@ def page(scene: Scene) -> Page:
     legend = "█ whole ▒ cut · gone ↺ fetched again ✂ cut by the tool"
     scale = f"{counted(grid.zoom, 'call')} a cell" * (grid.zoom > 1) + f", 1 row in {step}" * (step > 1)
     arrived = max(0, bisect_right(rows, scene.position, key=lambda row: row.arrived) - 1)
-    return Page(-(-len(rows) // step), block, grid.axis(scale), arrived // step, legend)
+    start = 0 if len(rows) < 3 * scene.height else arrived // step  # a loop is best read from where it begins
+    return Page(-(-len(rows) // step), block, grid.axis(scale), start, legend)
 
 
 class _Grid:
@@ -76,7 +77,7 @@ class _Grid:
 
     def line(self, row: Row) -> Line:
         visibility, cells = self._scene.visibility, []
-        again = {position // self.zoom for position, _ in visibility.repeats(row)}
+        again = {position // self.zoom for position in visibility.repeats(row)}
         first, end = self.starts[0] // self.zoom, self.starts[-1] // self.zoom + 1
         # Cells are alike between these columns and their neighbours, so each stretch is looked up once.
         special = {self._column, *again, *(position // self.zoom for position, _ in visibility.tracks[row])}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from inspector.text import one_line
-from inspector.tui.chrome import source
 from inspector.tui.page import Block, Page, Passage, prose
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
@@ -36,7 +35,7 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
     if figures.input_unknown:
         yield "input unknown"
     else:
-        yield Span(f"{figures.input_tokens:,} in ({source(scene.run, figures.source)})")
+        yield Span(f"{figures.input_tokens:,} in ({scene.run.label(figures.source)})")
         if figures.window:
             share = figures.input_tokens / figures.window
             yield Span(f"{share:.{int(share < 0.1)}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")

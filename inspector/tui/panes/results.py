@@ -21,8 +21,8 @@ def page(scene: Scene) -> Page:
         return row_block(scene, row, visibility.at(row, position))
 
     losses = [
-        Span(f"▒ {tally.cut:,} cut" * bool(tally.cut), "warn"),
-        Span(f"· {tally.gone:,} gone" * bool(tally.gone), "bad"),
+        Span(f"{tally.cut:,} cut" * bool(tally.cut), "warn"),
+        Span(f"{tally.gone:,} gone" * bool(tally.gone), "bad"),
     ]
     header = scene.headline(
         f"{size:,} so far", *losses, "" if tally.cut or tally.gone else "every tool result is whole"

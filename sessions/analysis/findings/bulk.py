@@ -63,7 +63,8 @@ def _oversized(inspection: Inspection, threads: Sequence[Scale], total: int) -> 
         severity="hint",
         calls=tuple(sorted({weight.index for weight in weights})),
         cause=f"{_name(first.row)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
-        f"{tense(inspection, 'carried', 'carry')} from call {first.index + 1} on.",
+        f"{tense(inspection, 'carried', 'carry')}{', whole or in part,' * (first.tokens < first.size * first.calls)} "
+        f"from call {first.index + 1} on.",
         cost=f"{others} {_cost(inspection, tokens, usd, total)}",
         fix=f"Return less from {some(tools, 'tool')}; --cap {first.row.tool or '*'}=4000 shows what that would save.",
         evidence=Evidence(first.index, first.row),

@@ -105,11 +105,24 @@ def _breaks(inspection: Inspection, thread: Thread) -> Iterator[_Break]:
             summaries = [message for message in call.view.diff(before.view).added if message.origin == "summary"]
             new = sum(meter.message_tokens(call, message) for message in (*moments[position].new, *summaries))
             sent_before = min(sent_before, own.input_tokens - new)
+        elif cause and (rewritten := _rewritten(before, call)):
+            tail = sum(meter.message_tokens(call, message) for message in rewritten)
+            sent_before = min(sent_before, own.input_tokens - tail)
         if cause and (tokens := sent_before - read) >= LEAST_TOKENS:
             price = meter.input_price(call)
             premium = rule.write_premium if own.cache_write_tokens else 1
             if not price or price[0] > price[1]:
                 yield _Break(index, cause, tokens, tokens * (price[0] * premium - price[1]) if price else None)
+
+
+def _rewritten(before: Call, call: Call) -> Sequence[Message]:
+    """The end of a request that the cache would have missed anyway, since the conversation itself changed there."""
+    _, removed, added = call.view.diff(before.view)
+    for position, (old, new) in enumerate(zip(removed, added, strict=False)):
+        reworded = old.role == new.role in ("system", "user") and not (old.generated or new.generated)
+        if not (reworded or old.parts == new.parts or _same_text(old, new)):
+            return added[position:]
+    return ()
 
 
 def _unchanged(inspection: Inspection, before: Call, call: Call, rule: CacheRule) -> _Cause | None:

@@ -104,7 +104,7 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]
     run, thread = inspection.session.run, inspection.session.threads[inspection.main]
     index, last = thread.indexes[-1], thread.calls[-1]
     running = last.pending or (run.command and run.exit_status is None and not run.outcome)
-    if inspection.answer is not None or running or run.outcome == "answer":
+    if inspection.answer is not None or running or run.stopped or run.outcome == "answer":
         return []
     stuck = [
         finding

@@ -29,10 +29,12 @@ _ASSIGNED = re.compile(
         (?:\\*["'])? ,? [\s\\]{1,60} (?:\\*["'])? [Vv]alue (?:\\*["'])? (?=:)    # name: ..., value: ...
         | \\*["'] , \\*["'] [Vv]alue \\*["'] | \\*["'] \]? | \*\* | `
     )?
-    (?P<mark> [ \t]{0,40} (?: :\ ?str\ ?= | :\*\* | := | => | =(?!=) | :(?!:) ) [ \t]{0,40} | > | ,\ ? | [ \t]{1,40} )
+    (?P<mark> :\ [|>][+-]? \\{0,7} \r?\n [ \t]{1,40}                            # a block in YAML
+        | [ \t]{0,40} (?: :\ ?str\ ?= | :\*\* | := | => | =(?!=) | :(?!:) ) [ \t]{0,40} | > | ,\ ? | [ \t]{1,40} )
     (?P<escape> \\{0,7} ) (?P<quote> ["'`] )?"""
     % "|".join(sorted(ENDINGS, key=len, reverse=True)).encode()
 )
+_GETENV = re.compile(rb"""(?i)(getenv|env(iron)?(\.(get|setdefault|fetch))?)\(\\*["']$""")
 _NAME = re.compile(rb"[\w.-]*")
 _BARE = re.compile(rb"""(?:[^\s"'`\\]|\\*["'`](?=\w)|\\+(?=[\w/])){1,4000}""")
 _BARE_END = re.compile(rb"\.\.\.|</|[,;)}\]]*$")
@@ -82,7 +84,12 @@ def value(flat: bytes, start: int) -> list[tuple[int, int]]:
     size = next(_NAME.finditer(backwards)).end()
     name, before = backwards[:size][::-1] + found["ending"], backwards[size : size + 1]
     mark, variant, option = found["mark"].strip(), found["variant"] or b"", name.startswith(b"--")
-    if (mark in (b"", b",") and not option) or (mark == b">" and before != b"<") or _HARMLESS.search(name + variant):
+    default = mark == b"," and _GETENV.search(flat, max(0, start - size - 20), start - size)
+    if (
+        (mark in (b"", b",") and not (option or default))
+        or (mark == b">" and before != b"<")
+        or _HARMLESS.search(name + variant)
+    ):
         return []
 
     field = found["mark"] == b"=" and before in (b"?", b"&", b";")

@@ -59,7 +59,7 @@ def test_a_password_is_known_by_its_key_even_as_a_number():
     assert "'port': 80417" in masked
 
 
-def test_a_long_run_is_looked_through_for_a_quotation_that_is_no_plain_word():
+def test_a_long_run_is_looked_through_for_what_a_quotation_holds():
     call = Decoder().call({"model": "m", "messages": [{"role": "user", "content": ENV}]})
     masker = Masker()
     masker.learn(Session(format="wire", calls=(call,) * 2000))

@@ -44,6 +44,8 @@ PLACES = [
     ("DB_PASSWORD={}", "mypassword"),
     ("password: {}", "Sup3r.S3cret"),
     ("password = {};", "hunter2"),
+    ("password: |\n  {}\nuser: ann", PASSWORD),
+    ('os.getenv("DB_PASSWORD", "{}")', PASSWORD),
     ("DB_\x1b[31mPASSWORD\x1b[m={}", PASSWORD),
     ('SECRET_KEY = "{}"', "django-insecure-8$k(2=x!q^z#w0v@h"),
     ('{{"password": "{}", "user": "ann"}}', PASSWORD),
