@@ -87,7 +87,7 @@ class SavedCalls:
             if "parts" in facts:
                 parts = tuple(map(self._part, facts["parts"]))
             else:
-                parts = parts_in(facts["api"], raw or b"", facts.get("tools", []))
+                parts = parts_in(facts["api"], raw or b"", msgspec.convert(facts.get("tools", []), list[str]))
             self._messages[id] = build(Message, facts, parts=parts, raw=raw)
         return self._messages[id]
 

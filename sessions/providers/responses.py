@@ -73,7 +73,7 @@ class Responses(Api):
         for by_model, group in groupby(body["input"], lambda item: self.decode_message(item).role == "assistant"):
             run = list(group)
             items += _self_contained(run) if by_model else run
-        asked = {item.get("call_id"): _type(item) for item in items if _type(item) in _ARGUMENTS}
+        asked = {string(item.get("call_id")): _type(item) for item in items if _type(item) in _ARGUMENTS}
         body["input"] = [_as_answer(item, asked) if _type(item) == "function_call_output" else item for item in items]
 
     def define_tool(self, function: Json) -> Json:
@@ -178,7 +178,7 @@ def _self_contained(turn: list[Json]) -> list[Json]:
 
 def _as_answer(item: Json, asked: Mapping[Any, str]) -> Json:
     """A result in the shape that its kind of call expects."""
-    match asked.get(item.get("call_id")):
+    match asked.get(string(item.get("call_id"))):
         case "custom_tool_call":
             return item | {"type": "custom_tool_call_output"}
         case "apply_patch_call":

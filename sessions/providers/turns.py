@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from sessions.jsontext import loads
 from sessions.model import Message, Part, ToolCall, ToolResult
 from sessions.providers.api import Api
-from sessions.providers.values import Json, listed, text_or_block
+from sessions.providers.values import Json, listed, string, text_or_block
 
 MAX_BREAKPOINTS = 4
 
@@ -60,7 +60,7 @@ class TurnsApi(Api):
 
     def blocks_of(self, items: Iterable[Json]) -> list[Json]:
         found = (block for item in items for block in listed(item.get(self.blocks_key)))
-        return [self.text_block(block) if isinstance(block, str) else block for block in found]
+        return [block if isinstance(block, dict) else self.text_block(string(block)) for block in found]
 
     def repair(self, body: Json) -> None:
         """The model's turn is one message, and so are the results that answer it."""

@@ -57,6 +57,15 @@ def test_noted_settings_of_the_wrong_type_are_not_used(tmp_path, field):
     assert ctxinspect("tune", path).exit_code == ctxinspect("report", path, "--policy", "ledger").exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("api", "good", "bad"),
+    [("anthropic", '"content": "Why?"', '"content": [["Why?"]]'), ("openai-responses", '"c1"', '["c1"]')],
+)
+def test_what_a_decoder_tolerates_can_be_sent_again(tmp_path, api, good, bad):
+    path = saved(tmp_path, json.loads(json.dumps(SPECIMENS[f"wire-{api}"]).replace(good, bad)))
+    assert "Why?" in ctxinspect("show", path, "--call", 1, "--json", "--max-result-chars", 2).stdout
+
+
 def test_a_layer_without_its_figures_is_skipped(tmp_path):
     note = {"type": "note", "kind": "layers", "value": {"layers": [{"name": "task", "tokens": "many"}]}}
     session = opened(saved(tmp_path, [*SPECIMENS["version-1"], note]))
