@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -80,11 +81,10 @@ def _in_huge_message(bench: Bench) -> Iterator[float]:
 
 
 def _while_busy(terminal: Terminal) -> Iterator[float]:
-    """The list may still be short, so the cursor goes to and fro."""
-    while True:
-        yield terminal.press("]", _cursor(2))
-        yield terminal.press("[", _cursor(1))
-        if not terminal.busy():
+    """The list may still be short, so the cursor goes to and fro, ten times a second."""
+    for key, call in cycle([("]", 2), ("[", 1)]):
+        yield terminal.press(key, _cursor(call))
+        if not any(terminal.busy() for _ in range(3)):
             return
 
 
