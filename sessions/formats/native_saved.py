@@ -52,11 +52,12 @@ class SavedCalls:
         self._ropes[id] = Rope(pieces.fold(self._pieces, EMPTY, lambda chain, piece: chain.plus([self._text(piece)])))
 
     def add_envelope(self, id: int, facts: dict[str, Any], body: dict[str, Any]) -> None:
-        if facts["api"] not in APIS:
+        if not (api := APIS.get(facts["api"])):
             raise ValueError(f"there is no API {facts['api']!r}")
+        api.decode_tools(api.tool_definitions(body))  # raises now, and not when the request is written again
         if (tools := facts["tools"]) not in self._tools:
             definitions = loads(self._store[tools])
-            self._tools[tools] = tuple(build(Tool, tool, raw=tool["raw"].encode()) for tool in definitions)
+            self._tools[tools] = tuple(build(Tool, tool, raw=_object(tool["raw"])) for tool in definitions)
         self._envelopes[id] = build(Envelope, facts, tools=self._tools[tools], fields=body)
 
     def call(self, facts: dict[str, Any], messages: Chain[int], response: bytes | None) -> Call:
@@ -105,4 +106,10 @@ class SavedCalls:
 
 
 def _opaque(facts: dict[str, Any]) -> Opaque:
-    return build(Opaque, facts, raw=facts.get("raw", "").encode())
+    return build(Opaque, facts, raw=_object(facts["raw"]) if facts.get("raw") else b"")
+
+
+def _object(text: str) -> bytes:
+    if not isinstance(loads(text), dict):
+        raise ValueError("its raw JSON is not an object")
+    return text.encode()

@@ -64,7 +64,7 @@ class Bedrock(TurnsApi):
     def repair(self, body: Json) -> None:
         super().repair(body)
         fixed = [*self.tool_definitions(body), *listed(body.get("system"))]
-        room = MAX_BREAKPOINTS - sum("cachePoint" in each for each in fixed)
+        room = MAX_BREAKPOINTS - sum(dig(each, "cachePoint") is not None for each in fixed)
         for item in reversed(body["messages"]):
             kept = []
             for block in reversed(self.blocks_of([item])):

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from sessions.providers import request_body
 from tests.support.chats import saved
 from tests.support.fuzzing import NUMBERS, TEXTS, ctxinspect, mutant, opened, through_every_command
 from tests.support.specimens import SPECIMENS
@@ -17,7 +18,8 @@ def test_no_value_of_the_wrong_type_or_size_gets_past_the_reader(tmp_path, name)
     assert opened(saved(tmp_path, SPECIMENS[name])).warnings == ()
     chance = random.Random(name)
     for _ in range(40):
-        opened(saved(tmp_path, mutant(SPECIMENS[name], chance)))
+        session = opened(saved(tmp_path, mutant(SPECIMENS[name], chance)))
+        assert not session or all(isinstance(request_body(call), dict) for call in session.calls)
 
 
 @every_format
