@@ -52,9 +52,6 @@ def _data(candidate: Candidate) -> dict[str, Any]:
 
 def _lines(tuning: Tuning) -> Iterator[str]:
     yield paragraph(tuning.advice) + "\n"
-    # Of those that lose something, only the cheapest for each number of facts kept is worth a row.
-    lossy = {c.kept: c for c in reversed(tuning.candidates) if not c.ok and c is not tuning.best}
-    shown = [c for c in tuning.candidates if c.ok or c is tuning.best] + list(reversed(lossy.values()))[:6]
     rows = [
         [
             "best" if candidate is tuning.best else "",
@@ -64,7 +61,7 @@ def _lines(tuning: Tuning) -> Iterator[str]:
             f"{candidate.kept:,}/{candidate.needed:,}",
             "as recorded" if candidate is tuning.recorded else one_line(" ".join(candidate.flags)),
         ]
-        for candidate in [*shown, *([] if tuning.recorded in shown else [tuning.recorded])]
+        for candidate in tuning.listed
     ]
     yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
     notes = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."

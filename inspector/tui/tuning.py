@@ -82,9 +82,7 @@ class Tuner(Sheet):
             return Page.of([Block(progress, above=[[]])])
         if isinstance(tuning, str):
             return Page.saying(tuning)
-        shown = [tuning.best, tuning.recorded, *tuning.candidates]
-        shown = list({candidate.settings: candidate for candidate in reversed(shown)}.values())
-        shown.sort(key=lambda c: (c is not tuning.best, c is not tuning.recorded, not c.fits, -c.kept, c.expense))
+        shown = tuning.listed
         room, dearest = max(4, (width - 90) // 5), max(candidate.expense for candidate in shown) or 1
         titles = [Span(f"{'':9}{'cost':>9} {'':{room}}{'facts':>9} {'':{room}}{'peak':>9}  settings", "dim")]
 
@@ -100,7 +98,7 @@ class Tuner(Sheet):
                 Span(f"{'!' * (not candidate.fits)}{candidate.peak:,}".rjust(9), "" if candidate.fits else "bad"),
             ]
             flags = " ".join(candidate.flags).removeprefix("--policy ")
-            brief = [Passage(flags, "", " " * 11)] if len(flags) > width - 40 - 2 * room else []
+            brief = [Passage(f"└ {flags}", "dim", " " * 11)] if len(flags) > width - 40 - 2 * room else []
             return Block(
                 [*line, Span(f"  {flags}" * (not brief))],
                 brief,

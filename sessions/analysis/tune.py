@@ -20,6 +20,7 @@ HEADROOM = 1.25
 UNFINISHED_HEADROOM = 3
 """For counts, when the run stopped before its answer and so never showed how many steps it needs."""
 WINDOW_SHARE = 0.9
+MOST_LOSSY = 8
 
 _LEAST = {"keep_results": 3, "window_messages": 6, "keep_result_chars": 400}
 """A model reads more than it quotes, so no run is evidence for less than this."""
@@ -56,8 +57,14 @@ class Tuning:
     best: Candidate
     recorded: Candidate
     candidates: list[Candidate]
-    """The best first, then those that keep the most, cheapest first."""
+    """The best; the others that keep everything, cheapest first; then the cheapest way to keep each lesser number."""
     advice: str
+
+    @property
+    def listed(self) -> list[Candidate]:
+        """The candidates, with the recording second."""
+        others = (each for each in self.candidates[1:] if each.settings != self.recorded.settings)
+        return [self.best, *([self.recorded] if self.recorded is not self.best else []), *others]
 
 
 def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, int], object] | None = None) -> Tuning:
@@ -85,7 +92,12 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
     # Of settings that send the same, such as all that never start to compact, the plainest stands for the rest.
     shown = {(c.input_tokens, c.expense, c.kept): c for c in [*search.failed(), *reversed(advisable), best]}
     ranked = sorted(shown.values(), key=lambda c: (c is not best, not c.fits, -c.kept, c.expense))
-    return Tuning(best, as_recorded, ranked, _advice(best, as_recorded, advisable[0], recorded.answer is not None))
+    lossy: dict[int, Candidate] = {}
+    for candidate in ranked[1:]:
+        if not candidate.ok and len(lossy) < MOST_LOSSY:
+            lossy.setdefault(candidate.kept, candidate)
+    candidates = [best, *(candidate for candidate in ranked[1:] if candidate.ok), *lossy.values()]
+    return Tuning(best, as_recorded, candidates, _advice(best, as_recorded, advisable[0], recorded.answer is not None))
 
 
 def _families(recorded: Inspection, peak: int) -> Iterator[tuple[Settings, str]]:

@@ -41,10 +41,11 @@ def page(scene: Scene) -> Page:
 class _Grid:
     def __init__(self, scene: Scene) -> None:
         self._scene, self.zoom = scene, scene.state.zoom
-        self._label = min(30, scene.width // 3)
-        self._calls, room = len(scene.thread.calls), max(1, scene.width - self._label - 1)
+        self._calls, room = len(scene.thread.calls), max(1, scene.width - min(30, scene.width // 3) - 1)
         columns = -(-self._calls // self.zoom)
         self._cell = max(1, min(4, room // columns))
+        room = max(min(room, columns * self._cell), scene.width - 61)  # labels get what the cells do not need
+        self._label = scene.width - room - 1
         self._column, shown = scene.position // self.zoom, room // self._cell
         # The view moves by half its width at a time, so that most steps move only the cursor.
         half = max(1, shown // 2)

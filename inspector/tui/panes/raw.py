@@ -1,10 +1,9 @@
 """A call's request and response bodies."""
 
-import json
-
 from inspector.tui.page import Block, Page, Passage
 from inspector.tui.panes.scene import NOT_RECORDED, Scene
 from inspector.tui.spans import Span
+from sessions.jsontext import indented
 from sessions.providers import request_body, response_body
 
 
@@ -23,5 +22,5 @@ def page(scene: Scene) -> Page:
 
 
 def _body(label: str, body: object) -> Block:
-    text = body if isinstance(body, str) else json.dumps(body, indent=2, ensure_ascii=False)
+    text = body if isinstance(body, str) else indented(body).decode()
     return Block([Span(label, "bold")], full=lambda: [Passage(text)], open=True)
