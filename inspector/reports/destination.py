@@ -56,12 +56,16 @@ def _pour(draft: Path, path: str | Path) -> None:
 
 
 def _is_recording(path: Path) -> bool:
-    """A native trace that no export wrote: one of those has a "session" record next after its first."""
+    """A native trace that no export wrote. An export has a "session" record next after its first, and no "request"."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
         first, second = file.readline(200), file.readline(200)
-    return first.startswith(b'{"type":"trace"') and not second.startswith(b'{"type":"session"')
+        if not first.startswith(b'{"type":"trace"'):
+            return False
+        return not second.startswith(b'{"type":"session"') or any(
+            line.startswith(b'{"type":"request"') for line in file
+        )
 
 
 def _is_input(path: Path, source: Session) -> bool:

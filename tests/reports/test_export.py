@@ -7,12 +7,13 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from langchain_core.language_models import FakeListChatModel
 
 import sample_runs
 from inspector.cli import main
 from inspector.reports import export as exporting
 from inspector.reports.export import FORMATS
-from sessions import load, report
+from sessions import TokenMeter, load, report
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
 from tests.support.secrets import KEY, PASSWORD, leaks
 
@@ -156,3 +157,12 @@ def test_a_failure_leaves_the_earlier_file(trace, tmp_path, monkeypatch):
     (out := tmp_path / "out").write_text("earlier")
     assert "No space left" in export(trace, "--to", "wire", "-o", out).stderr
     assert (out.read_text(), sorted(os.listdir(tmp_path))) == ("earlier", ["out", trace.name])
+
+
+def test_a_token_meters_recording_is_not_replaced_but_an_export_is(trace, tmp_path):
+    live = tmp_path / "live.jsonl"
+    FakeListChatModel(responses=["Yes."]).invoke("Is it dry?", {"callbacks": [TokenMeter(path=live)]})
+    recorded = live.read_bytes()
+    assert "it is a recording" in export(trace, "-o", live).stderr
+    assert live.read_bytes() == recorded
+    assert [export(live, "-o", tmp_path / "copy.jsonl").exit_code for _ in range(2)] == [0, 0]
