@@ -63,7 +63,7 @@ class TokenMeter(BaseCallbackHandler):
         totals = run.totals
         lines.append(
             f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} input tokens, "
-            f"peak {totals.peak_input_tokens:,}, cost {dollars(totals.cost_usd)}"
+            f"peak {totals.peak_input_tokens:,}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
         )
         if any(figures.source != "reported" for figures in run.figures):
             lines.append("~ counted or estimated here, since the model reported no usage")

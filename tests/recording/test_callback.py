@@ -60,3 +60,11 @@ def test_reported_usage_tools_and_failures(tmp_path):
 
 def test_a_table_before_any_call():
     assert "0 calls" in sessions.TokenMeter().table()
+
+
+def test_a_total_that_leaves_out_an_unpriced_call_is_a_lower_bound():
+    meter = sessions.TokenMeter()
+    for name in ("gpt-4o", "house-model"):
+        reply = AIMessage("Yes.", response_metadata={"model_name": name})
+        GenericFakeChatModel(messages=iter([reply])).invoke("Is it dry? " * 50, {"callbacks": [meter]})
+    assert "cost ≥$" in meter.table()
