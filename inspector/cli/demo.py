@@ -9,7 +9,7 @@ import click
 
 import sample_runs
 from inspector.cli.options import settings_options
-from inspector.cli.run import no_tui_option, output_option, record, say, uses_app
+from inspector.cli.recording import no_tui_option, output_option, record, say, uses_app
 from sessions.errors import InputError
 from sessions.recording.interpreter import OWN
 

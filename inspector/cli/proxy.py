@@ -5,7 +5,7 @@ import signal
 import click
 
 from inspector.cli import viewing
-from inspector.cli.run import conclude, no_tui_option, output_option, say, uses_app
+from inspector.cli.recording import conclude, no_tui_option, output_option, say, uses_app
 
 NO_CALLS = """\
   - The client was started without the base URL above, or sets one of its own.
