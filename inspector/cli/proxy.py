@@ -5,7 +5,7 @@ import signal
 import click
 
 from inspector.cli import viewing
-from inspector.cli.recording import conclude, no_tui_option, output_option, say, uses_app
+from inspector.cli.recording import conclude, no_tui_option, output_option, own_prices, say, uses_app
 
 NO_CALLS = """\
   - The client was started without the base URL above, or sets one of its own.
@@ -21,14 +21,16 @@ def command(upstream: str, port: int | None, output: str | None, no_tui: bool) -
     """Record an agent in any language: point its base URL at this proxy, which listens on loopback."""
     from sessions.recording.proxy import Proxy
 
-    proxy, in_app = Proxy(upstream, port, output), uses_app(no_tui)
+    in_app = uses_app(no_tui)
+    pricing = own_prices() if in_app else None
+    proxy = Proxy(upstream, port, output)
     if not in_app:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: proxy.stop())
     click.echo(proxy.instructions, nl=False)
     try:
         if in_app:
-            viewing.open_app(proxy.path, follow=True, live=proxy)
+            viewing.open_app(proxy.path, follow=True, live=proxy, pricing=pricing)
         else:
             say(f"ctxinspect: recording to {proxy.path}; Ctrl-C ends it")
             proxy.wait()

@@ -19,6 +19,7 @@ from sessions.errors import InputError
 from sessions.recording import interpreter
 
 if TYPE_CHECKING:
+    from sessions.metering.prices import Pricing
     from sessions.recording.launcher import Recording
 
 NO_CALLS = """\
@@ -40,6 +41,13 @@ def uses_app(no_tui: bool) -> bool:
     return not no_tui and viewing.has_terminal() and os.isatty(0)
 
 
+def own_prices() -> Pricing:
+    """Those of the user's config files. Read them before a recording starts, since a bad file raises."""
+    from sessions.metering.prices import Pricing
+
+    return Pricing.from_options()
+
+
 def record(
     words: Sequence[str],
     python: interpreter.Interpreter | None,
@@ -52,12 +60,13 @@ def record(
 
     interpreter.require_posix()
     in_app = uses_app(no_tui)
+    pricing = own_prices() if in_app else None
     if python:
         say(f"ctxinspect: running with {python.path} ({python.reason})")
     recording = Recording(words, output, python=python.path if python else "", changes=changes, passthrough=not in_app)
     try:
         if in_app:
-            viewing.open_app(recording.path, follow=True, live=recording)
+            viewing.open_app(recording.path, follow=True, live=recording, pricing=pricing)
         else:
             _wait(recording)
     finally:

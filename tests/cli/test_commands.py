@@ -143,3 +143,16 @@ def test_a_timestamp_is_blamed_only_for_what_removing_it_would_save(tmp_path):
     ticking, still = cost(True), cost(False)
     blamed = next(finding for finding in ticking["findings"] if "timestamp" in finding["text"])
     assert blamed["cost_usd"] == pytest.approx(ticking["totals"]["cost_usd"] - still["totals"]["cost_usd"], rel=0.06)
+
+
+@pytest.mark.parametrize("words", [["run", "agent.py"], ["proxy", "--upstream", "http://127.0.0.1", "--port", 0]])
+def test_a_live_run_in_the_app_has_the_users_own_prices(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "agent.py").touch()
+    (tmp_path / "ctxinspect.toml").write_text('[prices."house-model"]\ninput = 2\noutput = 10\n')
+    given = {}
+    monkeypatch.setattr("inspector.cli.viewing.has_terminal", lambda: True)
+    monkeypatch.setattr("os.isatty", lambda descriptor: descriptor == 0)
+    monkeypatch.setattr("inspector.cli.viewing.open_app", lambda path, **options: given.update(options))
+    ctxinspect(*words)
+    assert list(given["pricing"].overrides) == ["house-model"]
