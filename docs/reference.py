@@ -48,7 +48,8 @@ def _lines() -> Iterator[str]:
         for paragraph in cleandoc(command.help or "").split("\n\n"):
             yield f"```text{paragraph[1:]}\n```\n" if paragraph.startswith("\b") else f"{paragraph}\n"
         yield from _table([option for option in command.params if option not in shared], context)
-    yield "## Settings\n\n[Try other settings](settings.md) explains them. Each flag sets a field of `ContextCompaction`.\n"
+    yield "## Settings\n"
+    yield "[Try other settings](settings.md) explains them. Each flag sets a field of `ContextCompaction`.\n"
     yield from _table(settings, root)
     yield "| Flag | Field | Default |\n|---|---|---|"
     yield from (f"| `{knob.flag}` | `{knob.field}` | `{getattr(Settings(), knob.field)!r}` |" for knob in KNOBS)
