@@ -10,7 +10,7 @@ from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import columns, next_step, paragraph
 from inspector.text import one_line
 from sessions.analysis.compare import Comparison, Side, change, compare
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
 from sessions.analysis.totals import totals_data
 from sessions.metering.prices import Pricing
@@ -82,7 +82,7 @@ def _call(run: Inspection, index: int | None) -> dict[str, Any] | None:
 
 def _lines(comparison: Comparison, a: Inspection, b: Inspection) -> Iterator[str]:
     for name, run in (("A", a), ("B", b)):
-        flags = f", simulated with {' '.join(run.settings.flags(run.recorded.settings))}" if run.simulated else ""
+        flags = f", simulated with {' '.join(run.flags)}" if isinstance(run, Simulation) else ""
         yield one_line(f"{name}: {run.session.path}{flags}", 400)
     rows = []
     for x, y in comparison.pairs:

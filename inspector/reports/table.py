@@ -43,7 +43,7 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
     if model := inspection.meter.pricing.as_model:
         yield one_line(f"PRICED AS {model}")
     if isinstance(inspection, Simulation):
-        yield paragraph(" ".join(inspection.settings.flags(inspection.detected.settings)), "SIMULATED with ")
+        yield paragraph(" ".join(inspection.flags), "SIMULATED with ")
     for phrase, number in zip(watch, _watch_headers(watch), strict=True):
         yield f"{number}: {one_line(phrase)}"
     yield ""
@@ -138,7 +138,7 @@ def next_step(inspection: Inspection, index: int, width: int = 48) -> str:
         text = f"{len(asked)} tools: {text}"
     if isinstance(inspection, Simulation) and index in inspection.needless:
         return f"{text} ↺ needless"
-    return f"{text} ↺" if any(fetch in inspection.rereads for fetch in asked) else text
+    return f"{text} ↺" if inspection.fetches_again(index) else text
 
 
 def _beside_recording(simulation: Simulation) -> Iterator[str]:

@@ -70,7 +70,7 @@ def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
 def _next(run: Inspection, index: int, room: int) -> list[Span]:
     """What the reply asked for. The text gives way to its mark."""
     text, mark, verdict = next_step(run, index, 120), "", ""
-    if any(fetch in run.rereads for fetch in run.asked(index)):
+    if run.fetches_again(index):
         text, mark, verdict = text.rpartition(" ↺")
     ink = "bad" if run.session.calls[index].error else "tool" if run.asked(index) else ""
     needless = isinstance(run, Simulation) and index in run.needless

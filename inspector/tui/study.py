@@ -1,6 +1,5 @@
 """Work out everything that the screen reads, away from the screen, so that a key press only has to draw."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,5 +51,4 @@ def details(run: Inspection) -> Details:
 
 def tools(run: Inspection) -> tuple[str, ...]:
     """Those that the run called, the most used first."""
-    uses = Counter(fetch.call.name for name in run.session.threads for fetch in run.transcript(name).fetches)
-    return tuple(name for name, _ in uses.most_common() if name)
+    return tuple(name for name, _ in run.tools_called.most_common() if name)

@@ -84,8 +84,8 @@ def _sum(field: str, unit: Unit = "count") -> Figure:
     return Figure(measure, unit, "any")
 
 
-def _first(test: Callable[[Asked, int], bool], quoted: str = "") -> Figure:
-    return Figure(lambda asked: next((n + 1 for n in asked.calls if test(asked, n)), None), "call", quoted=quoted)
+def _first(test: Callable[[Asked, int], bool]) -> Figure:
+    return Figure(lambda asked: next((n + 1 for n in asked.calls if test(asked, n)), None), "call")
 
 
 def _named(things: Mapping[str, Any], name: str, kind: str) -> Any:
@@ -123,10 +123,6 @@ def _replied(asked: Asked) -> str:
     return YES_NO[any(map(matcher(asked.phrase), texts))]
 
 
-def _is_lost(asked: Asked, index: int) -> bool:
-    return asked.run.watch(asked.phrase)[index] in ("cut", "gone")
-
-
 def _state(asked: Asked) -> str:
     states = asked.run.watch(asked.phrase)
     if set(asked.run.recorded.watch(asked.phrase)) == {"not yet"}:
@@ -158,8 +154,10 @@ FIGURES = {
     "replied": Figure(_replied, "word", "one", "phrase", YES_NO),
     "last": Figure(lambda asked: asked.run.session.threads[asked.run.main].indexes[-1] + 1, "call"),
     "first-compaction": _first(lambda asked, n: asked.run.tally(n).compaction),
-    "first-reread": _first(lambda asked, n: any(fetch in asked.run.rereads for fetch in asked.run.asked(n))),
-    "first-lost": _first(_is_lost, "phrase"),
+    "first-reread": _first(lambda asked, n: asked.run.fetches_again(n)),
+    "first-lost": Figure(
+        lambda asked: next((n + 1 for n in asked.run.lost(asked.phrase)), None), "call", quoted="phrase"
+    ),
     "first-finding": Figure(_finding, "call", quoted="kind"),
     "chars": Figure(lambda asked: len(_result(asked).row.text), quoted="result"),
     "tokens": Figure(lambda asked: _result(asked).size, quoted="result"),

@@ -51,7 +51,7 @@ def check(
 
 def _required(run: Inspection, phrase: str) -> Verdict:
     states = run.watch(phrase)
-    if lost := [index for index, state in enumerate(states) if state in ("cut", "gone")]:
+    if lost := run.lost(phrase):
         return Verdict("require", False, f"“{phrase}” was out of view at {call_numbers(lost)}.")
     if "seen" not in states:
         return Verdict("require", False, f"“{phrase}” was never in view.")

@@ -92,7 +92,7 @@ def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> 
         facts_kept=sum(kept),
         facts_needed=len(kept),
         problems=tuple(dict.fromkeys(finding.kind for finding in find(run) if finding.severity == "problem")),
-        lost={phrase: [i for i, state in enumerate(run.watch(phrase)) if state in ("cut", "gone")] for phrase in watch},
+        lost={phrase: run.lost(phrase) for phrase in watch},
     )
 
 

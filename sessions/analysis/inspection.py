@@ -5,6 +5,7 @@ Indexes count the session's calls, from 0. Positions count the calls of one thre
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -111,6 +112,13 @@ class Inspection:
         return self.transcript(thread.name).moments[position].asked
 
     @cached_property
+    def tools_called(self) -> Counter[str]:
+        """How often the model called each tool."""
+        if self.simulated:
+            return self.recorded.tools_called
+        return Counter(fetch.call.name for name in self.session.threads for fetch in self.transcript(name).fetches)
+
+    @cached_property
     def rereads(self) -> dict[Fetch, int]:
         """Tool calls that fetched again, unchanged, what the recording had cut or dropped; with the call that asked."""
         if self.simulated:
@@ -124,6 +132,10 @@ class Inspection:
             and self.visibility(name).at(row, fetch.asked).state in ("cut", "gone")
         }
 
+    def fetches_again(self, index: int) -> bool:
+        """Whether this call's reply asks for one of the `rereads`."""
+        return any(fetch in self.rereads for fetch in self.asked(index))
+
     def watch(self, phrase: str) -> list[Watched]:
         """The state of a phrase, or of "re:PATTERN", at every call."""
         if phrase not in self._watches:
@@ -134,6 +146,10 @@ class Inspection:
                     states[index] = state
             self._watches[phrase] = states
         return self._watches[phrase]
+
+    def lost(self, phrase: str) -> list[int]:
+        """The calls at which a watched phrase was cut or gone."""
+        return [index for index, state in enumerate(self.watch(phrase)) if state in ("cut", "gone")]
 
     @cached_property
     def answer(self) -> str | None:
@@ -232,6 +248,11 @@ class Simulation(Inspection):
     def settings(self) -> Settings:
         return self._settings
 
+    @property
+    def flags(self) -> list[str]:
+        """The command-line words that ask for this simulation."""
+        return self.settings.flags(self.recorded.settings)
+
     @cached_property
     def reused(self) -> list[Fetch]:
         return [fetch for replay in self.replays.values() for fetch in replay.reused]
@@ -286,9 +307,8 @@ class Simulation(Inspection):
             caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")
         if unrun := len(set(self.recorded.reused) - set(self.reused)):
             caveats.append(f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown.")
-        tools = {fetch.call.name for name in self.session.threads for fetch in self.transcript(name).fetches}
         for pattern in (*settings.reused, *dict(settings.tool_caps)):
-            if not any(fnmatchcase(tool, pattern) for tool in tools):
+            if not any(fnmatchcase(tool, pattern) for tool in self.tools_called):
                 caveats.append(f"This run called no tool named {pattern}, so that setting does nothing.")
         if settings.policy == "summarize" and settings != self.recorded.noted:
             caveats.append("No model runs offline: each summary is a placeholder, and whatever it covers is at risk.")

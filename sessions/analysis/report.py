@@ -38,7 +38,7 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
     if isinstance(inspection, Simulation):
         detected = inspection.detected
         data["simulation"] = {
-            "flags": inspection.settings.flags(detected.settings),
+            "flags": inspection.flags,
             "recorded_flags": detected.settings.flags(),
             "reproduced_calls": detected.reproduced,
             "recorded_totals": totals_data(inspection.recorded.totals),

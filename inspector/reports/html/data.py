@@ -20,7 +20,7 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
     texts = tables.texts
     toolsets: Numbered[tuple[Tool, ...]] = Numbered()
     models = list(dict.fromkeys(call.model for call in session.calls if call.model))
-    flags = inspection.settings.flags(inspection.detected.settings) if inspection.simulated else []
+    flags = inspection.flags if isinstance(inspection, Simulation) else []
     data = {
         "title": texts[Path(session.path).name or "standard input"],
         "about": texts[" · ".join([f"{session.format} trace", *models[:3]])],

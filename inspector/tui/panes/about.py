@@ -49,7 +49,7 @@ def _trace(scene: Scene) -> Iterator[str]:
 
 
 def _simulation(run: Simulation) -> Iterator[str]:
-    yield " ".join(run.settings.flags(run.detected.settings))
+    yield " ".join(run.flags)
     yield (
         "Each request is built again under these settings while the model's actions are held as recorded. "
         "The cache is assumed to work at its best, and the panel prices the recording the same way."

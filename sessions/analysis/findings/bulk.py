@@ -124,7 +124,7 @@ def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) 
     tools = calls[-1].envelope.tools
     if len(calls) < 5 or not tools:
         return
-    called = {fetch.call.name for scale in threads for fetch in inspection.transcript(scale.thread.name).fetches}
+    called = inspection.tools_called
     unused = sorted((tool for tool in tools if tool.name not in called and tool.description), key=lambda t: -len(t.raw))
     share = sum(len(tool.raw) for tool in unused) / max(1, sum(len(tool.raw) for tool in tools))
     size = round(share * inspection.figures[indexes[-1]].composition.tools)
