@@ -7,7 +7,8 @@ import click
 
 from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, watch_option
 from inspector.cli.viewing import inspect, masked, print_json, print_lines
-from inspector.reports.table import columns, next_step, paragraph
+from inspector.reports.table import columns, paragraph
+from inspector.reports.wording import next_step
 from inspector.text import one_line
 from sessions.analysis.compare import Comparison, Side, change, compare
 from sessions.analysis.inspection import Inspection, Simulation

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
+from inspector.reports.wording import NOT_RECORDED
 from inspector.text import one_line, printable
 from sessions.analysis.inspection import Inspection
 from sessions.model import Message, Opaque, ToolCall, ToolResult
@@ -18,7 +19,7 @@ def messages(inspection: Inspection, index: int) -> Iterator[str]:
     heading.append(f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})")
     yield style(one_line(" · ".join(filter(None, heading))), bold=True)
     if call.view_missing:
-        yield "The trace does not record this call's messages."
+        yield NOT_RECORDED
     if call.unrecorded:
         yield printable(call.unrecorded)
     if tools := call.envelope.tools:

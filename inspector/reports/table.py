@@ -3,16 +3,15 @@
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from click import style
 from rich.cells import cell_len
 
+from inspector.reports.wording import first_models, input_size, next_step, notes, summary, trace_name
 from inspector.text import one_line, printable
 from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
-from sessions.analysis.rows import describe
-from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
+from sessions.words import counted, dollars
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> list[str]:
@@ -37,8 +36,7 @@ def paragraph(text: str, lead: str = "") -> str:
 
 def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
     session = inspection.session
-    models = list(dict.fromkeys(call.model for call in session.calls if call.model))
-    title = [Path(session.path).name or "standard input", f"{session.format} trace", ", ".join(models[:3])]
+    title = [trace_name(session.path), f"{session.format} trace", ", ".join(first_models(session))]
     yield style(one_line(" · ".join(filter(None, title))), bold=True)
     if model := inspection.meter.pricing.as_model:
         yield one_line(f"PRICED AS {model}")
@@ -64,20 +62,6 @@ def table(inspection: Inspection, watch: Sequence[str] = ()) -> Iterator[str]:
         yield from (f"  {line[:500]}{'…' * (len(line) > 500)}".rstrip() for line in lines[:30])
         if len(lines) > 30:
             yield f"  … and {counted(len(lines) - 30, 'more line')}"
-
-
-def summary(inspection: Inspection) -> str:
-    totals, source = inspection.totals, inspection.label(inspection.totals.source)
-    failures = sum(bool(call.error) for call in inspection.session.calls)
-    failed = f" ({failures:,} failed)" if failures else ""
-    unreported = totals.reported and totals.reported.cache_read_tokens is None and not totals.cache_read_tokens
-    cached = "" if unreported else f"{totals.cache_read_tokens:,} cached, "
-    reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
-    return (
-        f"{counted(totals.calls, 'call')}{failed}, {totals.input_tokens:,} input tokens ({source}; "
-        f"{cached}peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
-        f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
-    )
 
 
 def _watch_headers(watch: Sequence[str]) -> list[str]:
@@ -111,7 +95,7 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
                 "?" if call.view_missing else str(len(call.view)),
                 str(tally.cut or ""),
                 str(tally.gone or ""),
-                "?" if figures.input_unknown else f"{SOURCE_MARKS[figures.source]}{figures.input_tokens:,}",
+                input_size(figures),
                 "?" if call.usage and call.usage.cache_read_tokens is None else f"{figures.cache_read_tokens:,}",
                 "?" if figures.output_tokens is None else f"{figures.output_tokens:,}",
                 dollars(figures.cost_usd, figures.cost_is_floor),
@@ -125,20 +109,6 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
         if inspection.tally(index).compaction:
             yield style(f"  ── {one_line(calls[index].compaction or 'compaction')} ──", fg="cyan")
         yield line
-
-
-def next_step(inspection: Inspection, index: int, width: int = 48) -> str:
-    call, asked = inspection.session.calls[index], inspection.asked(index)
-    if call.error:
-        return one_line(f"failed: {call.error}", width)
-    if not asked:
-        return "no reply yet" if call.pending else "answer" if call.reply else "reply not recorded"
-    text = one_line(", ".join(describe(fetch.call) for fetch in asked[:4]), width)
-    if len(asked) > 1:
-        text = f"{len(asked)} tools: {text}"
-    if isinstance(inspection, Simulation) and index in inspection.needless:
-        return f"{text} ↺ needless"
-    return f"{text} ↺" if inspection.fetches_again(index) else text
 
 
 def _beside_recording(simulation: Simulation) -> Iterator[str]:
@@ -158,28 +128,3 @@ def _beside_recording(simulation: Simulation) -> Iterator[str]:
         left=[0],
     )
     yield ""
-
-
-def notes(inspection: Inspection) -> Iterator[str]:
-    session, sources = inspection.session, {figures.source for figures in inspection.figures}
-    if legend := [f"{mark} is {source}" for source, mark in SOURCE_MARKS.items() if mark and source in sources]:
-        yield f"{', '.join(legend)}: not reported by a provider, and priced with the best-case cache."
-    if inspection.rereads:
-        yield "↺ fetches again a result that the recording had cut or dropped."
-    if isinstance(inspection, Simulation):
-        yield f"The model's actions are held as recorded. Recording: {inspection.detected.summary}."
-        if inspection.needless:
-            yield f"These settings keep in view what {call_numbers(inspection.needless)} fetched again."
-        yield from inspection.caveats
-    if any(figures.cost_usd is None for figures in inspection.figures):
-        flag = "--price" if all(call.model for call in session.calls) else "--model"
-        yield f"A model here has no known price; supply one with {flag}."
-    if (whole := session.usage) and whole.input_tokens:
-        cost = "" if whole.cost_usd is None else f", cost {dollars(whole.cost_usd)}"
-        yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
-    if model := inspection.meter.pricing.as_model:
-        yield f"Costs, cache rules and the window are those of {model}, not of the model that made the calls."
-    if session.run.stand_in:
-        yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
-    if not session.exact:
-        yield " ".join(["The messages are rebuilt from a log, so they are not exact.", *session.limits])

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from inspector.reports.table import next_step
+from inspector.reports.wording import input_size, reply_gist, reread_mark
 from inspector.text import one_line
 from inspector.tui.page import Block, Page
 from inspector.tui.spans import GAP, Line, Span, bar, clipped, width_of
@@ -10,7 +10,7 @@ from inspector.tui.state import State
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.metering.figures import Figures
 from sessions.model import Thread
-from sessions.words import SOURCE_MARKS, counted, dollars
+from sessions.words import counted, dollars
 
 WATCH_MARKS = {"seen": ("●", "good"), "cut": ("◐", "warn"), "gone": ("○", "bad"), "not yet": ("·", "faint")}
 
@@ -55,10 +55,6 @@ def call_list(state: State, thread: Thread, width: int) -> Page:
     return Page(len(thread.calls), block, [header], start, _legend(state, width))
 
 
-def input_size(figures: Figures) -> str:
-    return "?" if figures.input_unknown else f"{SOURCE_MARKS[figures.source]}{figures.input_tokens:,}"
-
-
 def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
     scale = width / (largest or 1)
     cells, eighths = divmod(max(figures.input_tokens > 0, round(figures.input_tokens * scale * 8)), 8)
@@ -69,13 +65,11 @@ def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
 
 def _next(run: Inspection, index: int, room: int) -> list[Span]:
     """What the reply asked for. The text gives way to its mark."""
-    text, mark, verdict = next_step(run, index, 120), "", ""
-    if run.fetches_again(index):
-        text, mark, verdict = text.rpartition(" ↺")
+    text, mark = reply_gist(run, index, 120), reread_mark(run, index)
     ink = "bad" if run.session.calls[index].error else "tool" if run.asked(index) else ""
     needless = isinstance(run, Simulation) and index in run.needless
-    asked = clipped([Span(f" {text}", "dim" if needless else ink)], room - len(mark + verdict))
-    return [*asked, Span(mark + verdict, "bold bad")]
+    asked = clipped([Span(f" {text}", "dim" if needless else ink)], room - len(mark))
+    return [*asked, Span(mark, "bold bad")]
 
 
 def _compaction(run: Inspection, index: int, width: int) -> Line:

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inspector.reports.table import next_step
-from inspector.tui.calls import input_size
+from inspector.reports.wording import input_size, next_step
 from inspector.tui.chrome import Hint
 from inspector.tui.page import Block, Page, prose
 from inspector.tui.sheets import Sheet

@@ -1,12 +1,11 @@
 """What the page shows. The figures are those of the unmasked run; a text is its number in `texts`."""
 
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.table import next_step, notes
+from inspector.reports.wording import NOT_RECORDED, first_models, next_step, notes, trace_name
 from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.masking import Masker
@@ -19,11 +18,10 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
     session, tables = inspection.session, Tables(inspection)
     texts = tables.texts
     toolsets: Numbered[tuple[Tool, ...]] = Numbered()
-    models = list(dict.fromkeys(call.model for call in session.calls if call.model))
     flags = inspection.flags if isinstance(inspection, Simulation) else []
     data = {
-        "title": texts[Path(session.path).name or "standard input"],
-        "about": texts[" · ".join([f"{session.format} trace", *models[:3]])],
+        "title": texts[trace_name(session.path)],
+        "about": texts[" · ".join([f"{session.format} trace", *first_models(session)])],
         "kind": "simulated" if inspection.simulated else "recorded" if session.exact else "rebuilt from a log",
         "flags": texts[" ".join(flags)],
         "figures": _figures(inspection),
@@ -89,7 +87,7 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
     texts = tables.texts
     remarks = [
         (call.compaction or "Compaction starts at this call.") * tally.compaction,
-        "The trace does not record this call's messages." * call.view_missing,
+        NOT_RECORDED * call.view_missing,
         call.unrecorded,
     ]
     return {

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from inspector.reports.table import summary
+from inspector.reports.wording import REBUILT, STAND_IN, summary
 from inspector.tui.page import Block, Page, Passage, heading
 from inspector.tui.panes.scene import Scene
 from sessions.analysis.inspection import Simulation
@@ -35,13 +35,9 @@ def page(scene: Scene) -> Page:
 def _trace(scene: Scene) -> Iterator[str]:
     session, detected = scene.run.session, scene.state.snapshot.detected
     yield f"{session.path}, in the {session.format} format." if session.format else f"{session.path} is still empty."
-    yield (
-        "The messages are as they were sent."
-        if session.exact
-        else "The messages are rebuilt from a log, so they are not exact."
-    )
+    yield ("The messages are as they were sent." if session.exact else REBUILT)
     if session.run.stand_in:
-        yield "The model was a stand-in that follows rules. Its usage is counted, not billed."
+        yield STAND_IN
     if len(session.threads) > 1:
         yield f"It has {len(session.threads):,} threads; h switches between them. Totals cover them all."
     if detected:
