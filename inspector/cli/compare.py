@@ -8,7 +8,7 @@ import click
 from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, watch_option
 from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import columns, paragraph
-from inspector.reports.wording import next_step
+from inspector.reports.wording import if_known, next_step
 from inspector.text import one_line
 from sessions.analysis.compare import Comparison, Side, change, compare
 from sessions.analysis.inspection import Inspection, Simulation
@@ -71,12 +71,11 @@ def _side(side: Side, run: Inspection) -> dict[str, Any]:
 def _call(run: Inspection, index: int | None) -> dict[str, Any] | None:
     if index is None:
         return None
-    figures = run.figures[index]
     return {
         "index": index + 1,
-        "input_tokens": figures.input_tokens,
-        "cache_read_tokens": figures.cache_read_tokens,
-        "cost_usd": figures.cost_usd,
+        "input_tokens": run.input_tokens(index),
+        "cache_read_tokens": run.cached_tokens(index),
+        "cost_usd": run.figures[index].cost_usd,
         "next": [fetch.call.name for fetch in run.asked(index)],
     }
 
@@ -87,7 +86,7 @@ def _lines(comparison: Comparison, a: Inspection, b: Inspection) -> Iterator[str
         yield one_line(f"{name}: {run.session.path}{flags}", 400)
     rows = []
     for x, y in comparison.pairs:
-        both = change(a.figures[x].input_tokens, b.figures[y].input_tokens) if x is not None and y is not None else ""
+        both = change(a.input_tokens(x), b.input_tokens(y)) if x is not None and y is not None else ""
         rows.append([*_cells(a, x), *_cells(b, y), both])
     yield ""
     yield from columns(["A", "input", "next", "B", "input", "next", "change"], rows, left=[2, 5])
@@ -100,4 +99,4 @@ def _lines(comparison: Comparison, a: Inspection, b: Inspection) -> Iterator[str
 def _cells(run: Inspection, index: int | None) -> list[str]:
     if index is None:
         return ["", "", ""]
-    return [str(index + 1), f"{run.figures[index].input_tokens:,}", next_step(run, index, 22)]
+    return [str(index + 1), if_known(run.input_tokens(index)), next_step(run, index, 22)]

@@ -37,7 +37,7 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
     tokens = {
         "input_tokens": figures.input_tokens,
         "source": figures.source,
-        "cache_read_tokens": figures.cache_read_tokens,
+        "cache_read_tokens": inspection.cached_tokens(index),
         "cache_write_tokens": figures.cache_write_tokens,
         **{f"{name}_tokens": size for name, size in asdict(figures.composition).items()},
     }

@@ -16,7 +16,8 @@ def messages(inspection: Inspection, index: int) -> Iterator[str]:
     call, figures = session.calls[index], inspection.figures[index]
     kind = "simulated" if inspection.simulated else "as sent" if session.exact else "rebuilt from a log"
     heading = [f"call {index + 1} of {len(session.calls)}", call.model, kind]
-    heading.append(f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})")
+    size = f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})"
+    heading.append("input unknown" if figures.input_unknown else size)
     yield style(one_line(" · ".join(filter(None, heading))), bold=True)
     if call.view_missing:
         yield NOT_RECORDED

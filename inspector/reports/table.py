@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 from rich.cells import cell_len
 
-from inspector.reports.wording import first_models, input_size, next_step, notes, summary, trace_name
+from inspector.reports.wording import first_models, if_known, input_size, next_step, notes, summary, trace_name
 from inspector.text import one_line, printable
 from sessions.analysis.findings import find
 from sessions.analysis.inspection import Inspection, Simulation
@@ -96,8 +96,8 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
                 str(tally.cut or ""),
                 str(tally.gone or ""),
                 input_size(figures),
-                "?" if call.usage and call.usage.cache_read_tokens is None else f"{figures.cache_read_tokens:,}",
-                "?" if figures.output_tokens is None else f"{figures.output_tokens:,}",
+                if_known(inspection.cached_tokens(index)),
+                if_known(figures.output_tokens),
                 dollars(figures.cost_usd, figures.cost_is_floor),
                 *(states[index] for states in watched),
                 next_step(inspection, index),

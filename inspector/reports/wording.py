@@ -24,6 +24,10 @@ def first_models(session: Session) -> list[str]:
     return list(dict.fromkeys(call.model for call in session.calls if call.model))[:3]
 
 
+def if_known(tokens: int | None) -> str:
+    return "?" if tokens is None else f"{tokens:,}"
+
+
 def input_size(figures: Figures) -> str:
     return "?" if figures.input_unknown else f"{SOURCE_MARKS[figures.source]}{figures.input_tokens:,}"
 

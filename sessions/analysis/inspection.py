@@ -67,6 +67,17 @@ class Inspection:
         """What to call a figure. What the stand-in model reports, it has only counted."""
         return "counted" if self.session.run.stand_in and source == "reported" else source
 
+    def input_tokens(self, index: int) -> int | None:
+        """A call's input; `None` if the trace has neither its messages nor its usage."""
+        figures = self.figures[index]
+        return None if figures.input_unknown else figures.input_tokens
+
+    def cached_tokens(self, index: int) -> int | None:
+        """A call's cache reads; `None` where it reported usage without them, or nothing is known of its input."""
+        usage, figures = self.session.calls[index].usage, self.figures[index]
+        unreported = usage and usage.cache_read_tokens is None and not figures.cache_read_tokens
+        return None if unreported or figures.input_unknown else figures.cache_read_tokens
+
     def locate(self, index: int) -> tuple[Thread, int]:
         """A call's thread, and its position there."""
         return self.session.threads[self.session.calls[index].thread], self._positions[index]

@@ -64,7 +64,7 @@ def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[s
         "truncated": tally.cut,
         "gone": tally.gone,
         "compaction": tally.compaction,
-        "input_tokens": figures.input_tokens,
+        "input_tokens": inspection.input_tokens(index),
         "source": figures.source,
         "window": figures.window,
         "composition": asdict(figures.composition),

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from inspector.cli import COMMANDS, main
 from sample_runs import TRACES
 from sessions import load, report, simulate
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
+from tests.support.chats import saved
 
 
 def ctxinspect(*args, **options):
@@ -160,3 +162,34 @@ def test_a_live_run_in_the_app_has_the_users_own_prices(tmp_path, monkeypatch, w
 
 def test_a_report_of_standard_input_is_headed_so(trace):
     assert ctxinspect("report", "-", input=trace.read_bytes()).stdout.startswith("standard input · wire trace")
+
+
+@pytest.fixture
+def sparse(tmp_path):
+    """Two spans without messages. The first reports usage but no cache reads, and the second nothing."""
+    usages = [{"gen_ai.usage.input_tokens": 900, "gen_ai.usage.output_tokens": 9}, {}]
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o"}
+    spans = [
+        {
+            "name": "chat",
+            "traceId": "a1",
+            "spanId": f"b{n}",
+            "start_time": n,
+            "end_time": n + 1,
+            "attributes": chat | usage,
+        }
+        for n, usage in enumerate(usages, 1)
+    ]
+    return saved(tmp_path, spans)
+
+
+def test_an_unknown_figure_is_never_printed_as_zero(sparse):
+    assert [call["input_tokens"] for call in report(load(sparse))["calls"]] == [900, None]
+    assert "input unknown" in ctxinspect("show", sparse, "--call", 2).stdout
+    compared = json.loads(ctxinspect("compare", sparse, sparse, "--json").stdout)["calls"]
+    assert [(pair["a"]["input_tokens"], pair["a"]["cache_read_tokens"]) for pair in compared] == [
+        (900, None),
+        (None, None),
+    ]
+    rows = csv.DictReader(ctxinspect("export", sparse, "--to", "csv", "-o", "-").stdout.splitlines())
+    assert [row["cache_read_tokens"] for row in rows] == ["", ""]

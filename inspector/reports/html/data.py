@@ -93,7 +93,7 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
     return {
         "thread": texts[call.thread],
         "model": texts[call.model],
-        "input": None if figures.input_unknown else figures.input_tokens,
+        "input": inspection.input_tokens(index),
         "source": inspection.label(figures.source),
         "mark": SOURCE_MARKS[figures.source],
         "cached": figures.cache_read_tokens,

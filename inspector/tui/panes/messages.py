@@ -39,8 +39,9 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
         if figures.window:
             share = figures.input_tokens / figures.window
             yield Span(f"{share:.{int(share < 0.1)}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")
+        cached = scene.run.cached_tokens(scene.state.call)
         modelled = not call.usage or call.usage.cache_read_tokens is None
-        yield f"{figures.cache_read_tokens:,} cached{' (best case)' * modelled}"
+        yield "cache not reported" if cached is None else f"{cached:,} cached{' (best case)' * modelled}"
     if figures.output_tokens is not None:
         yield f"{'≥' * bool(call.usage and call.usage.output_is_floor)}{figures.output_tokens:,} out"
     yield "cost unknown" if figures.cost_usd is None else dollars(figures.cost_usd, figures.cost_is_floor)
