@@ -33,6 +33,13 @@ def check(
     if not run.session.calls:
         return [Verdict("calls", False, "The trace holds no model call.")]
     verdicts = [_required(run, phrase) for phrase in require]
+    unknown = [
+        index for index, call in enumerate(run.session.calls) if not call.error and run.input_tokens(index) is None
+    ]
+    if unknown and (max_input is not None or max_total_input is not None):
+        rule = "max-total-input" if max_input is None else "max-input"
+        text = f"The input is unknown at {call_numbers(unknown)}: the trace has neither messages nor usage there."
+        verdicts.append(Verdict(rule, False, text))
     if max_input is not None:
         over = [index for index, figures in enumerate(run.figures) if figures.input_tokens > max_input]
         peak = f"The largest call has {max(figures.input_tokens for figures in run.figures):,} input tokens"

@@ -193,3 +193,10 @@ def test_an_unknown_figure_is_never_printed_as_zero(sparse):
     ]
     rows = csv.DictReader(ctxinspect("export", sparse, "--to", "csv", "-o", "-").stdout.splitlines())
     assert [row["cache_read_tokens"] for row in rows] == ["", ""]
+
+
+@pytest.mark.parametrize("rule", ["--max-input", "--max-total-input"])
+def test_a_call_of_unknown_size_does_not_pass_a_limit(sparse, rule):
+    result = ctxinspect("check", sparse, rule, 5000)
+    assert result.exit_code == 1
+    assert "unknown at call 2" in result.stdout
