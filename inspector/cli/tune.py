@@ -9,6 +9,7 @@ import click
 from inspector.cli.options import json_option, pricing_options, trace_argument, watch_option
 from inspector.cli.viewing import inspect, print_json, print_lines
 from inspector.reports.table import columns, paragraph
+from inspector.reports.wording import TUNING_METHOD
 from inspector.text import one_line, printable
 from sessions.analysis.snippets import snippets
 from sessions.analysis.tune import Candidate, Tuning, tune
@@ -64,8 +65,7 @@ def _lines(tuning: Tuning) -> Iterator[str]:
         for candidate in tuning.listed
     ]
     yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
-    notes = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
     crowded = " A peak marked ! is too near the window." * any(row[3].endswith("!") for row in rows)
-    yield "\n" + click.style(paragraph(notes + crowded), dim=True)
+    yield "\n" + click.style(paragraph(TUNING_METHOD + crowded), dim=True)
     for framework, code in snippets(tuning.best.settings).items():
         yield f"\n{click.style(framework, bold=True)}\n  {printable(code)}"

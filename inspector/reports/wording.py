@@ -13,6 +13,7 @@ from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
 NOT_RECORDED = "The trace does not record this call's messages."
 REBUILT = "The messages are rebuilt from a log, so they are not exact."
 STAND_IN = "The model was a stand-in that follows rules. Its usage is counted, not billed."
+TUNING_METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
 
 
 def trace_name(path: str) -> str:

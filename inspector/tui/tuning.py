@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from inspector.reports.wording import TUNING_METHOD
 from inspector.tui.chrome import Hint
 from inspector.tui.dialogs import rerun
 from inspector.tui.page import Block, Page, Passage, heading, prose
@@ -20,10 +21,7 @@ from sessions.words import dollars
 if TYPE_CHECKING:
     from inspector.tui.inspector import Inspector
 
-_METHOD = (
-    "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache. "
-    "Watched phrases count as facts here."
-)
+_METHOD = f"{TUNING_METHOD} Watched phrases count as facts here."
 
 
 class _ClosedError(Exception):
