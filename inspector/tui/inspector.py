@@ -75,7 +75,7 @@ class Inspector(Vertical):
         self.state = State(changes=dict(changes or {}), watches=tuple(watch))
         self.calls = Outline("calls", self._draw_calls, self._call_chosen)
         self.calls.keeps_cursor = True
-        self.detail = Outline("detail", self._draw_pane, self._row_chosen)
+        self.detail = Outline("detail", self._draw_pane)
         self.calls.chosen = self.detail.focus
         self.side = SidePanel(self)
         self.searching, self.working, self._paging = Background(self), Background(self), Background(self)
@@ -234,10 +234,6 @@ class Inspector(Vertical):
     def _call_chosen(self, position: int) -> None:
         if thread := self.state.thread:
             self.change(call=thread.indexes[position])
-
-    def _row_chosen(self, _index: int) -> None:
-        if row := self.detail.block.subject:
-            self.change(row=row)
 
     # Keys
 

@@ -102,7 +102,7 @@ def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str 
             found = detail.lines.matches(index, sought) if sought and index < detail.lines.page.size else ()
             detail.reveal(next(iter(found), Spot(index)))
 
-        inspector.show(reveal, call=thread.indexes[max(position, row.arrived)], pane="results", row=row)
+        inspector.show(reveal, call=thread.indexes[max(position, row.arrived)], pane="results")
     elif sought:
         inspector.show(partial(_go, inspector, sought, last=False), call=call, pane="messages")
     else:

@@ -57,8 +57,6 @@ class State:
     call: int = 0
     """An index into the session's calls."""
     pane: str = "messages"
-    row: Row | None = None
-    """The result or user message last chosen in the results or on the map."""
     zoom: int = 1
     """How many calls a cell of the map stands for."""
     playing: bool = False

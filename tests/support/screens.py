@@ -52,6 +52,11 @@ class User:
         return self.app.inspector.state
 
     @property
+    def subject(self):
+        """What the line under the pane's cursor stands for."""
+        return self.app.inspector.detail.block.subject
+
+    @property
     def screen(self):
         return screen_text(self.app)
 

@@ -31,7 +31,7 @@ async def test_the_unseen_part_of_a_result_is_one_key_away():
         await user.set(call=6, pane="ledger")
         assert "cut, 2,000 of" in user.words
         await user.press("enter", "j", "j", "enter")
-        row = user.state.row
+        row = user.subject
         assert row.label == "read_log(auth)"
         assert "that the model did not see at call 7:" in user.words
         assert row.text[2000:].split("\n")[1].split()[0] in user.words
@@ -41,7 +41,7 @@ async def test_a_map_cell_and_a_finding_lead_to_their_text():
     async with opened("default") as user:
         await user.set(call=8)
         await user.press("m", "g", "j", "j", "j", "right", "enter")
-        assert (user.state.pane, user.state.call, user.state.row.label) == ("results", 9, "read_log(billing)")
+        assert (user.state.pane, user.state.call, user.subject.label) == ("results", 9, "read_log(billing)")
         await user.press("f", "enter")
         assert user.state.call == user.state.details.findings[0].evidence.call
         assert "the model did not see" in user.words
