@@ -45,7 +45,9 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "call": index + 1,
         "thread": call.thread,
         "model": call.model,
-        "started_utc": _time(call.started),
+        "started_utc": None
+        if call.started is None
+        else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}",
         "seconds": None if call.seconds is None else f"{call.seconds:.3f}",
         **(dict.fromkeys(view) if call.view_missing else view),
         "ledger": tally.ledger,
@@ -59,9 +61,3 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "next": ", ".join(describe(fetch.call) for fetch in inspection.asked(index)),
         "error": call.error or "",
     }
-
-
-def _time(seconds: float | None) -> str | None:
-    if seconds is None or not 0 <= seconds < 1e11:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")

@@ -23,7 +23,7 @@ BUILT_IN = (
     "sessions.formats.promptise:PromptiseReader",
     "sessions.formats.langsmith:LangSmithReader",
     "sessions.formats.langfuse:LangfuseReader",
-    "sessions.formats.spans:SpanReader",
+    "sessions.formats.spans.reader:SpanReader",
     "sessions.formats.message_lists:MessageListReader",
 )
 """In order of recognition. Each is imported only if those before it decline the file."""

@@ -78,10 +78,6 @@ class Decoder:
             self._envelopes[key] = Envelope(api, model, APIS[api].decode_tools(tools))
         return self._envelopes[key]
 
-    def view(self, messages: Sequence[Message]) -> View:
-        """A view that shares its beginning with every earlier one that began the same way."""
-        return self._views.chain(messages)
-
     def _call(
         self,
         raw_fields: dict[str, bytes],

@@ -77,7 +77,6 @@ def test_interleaved_conversations_each_share_their_chain():
         second = decoder.call(chat(opening, user(f"task {n}"), user("more")))
         assert second.view.parent is first.view
         assert second.envelope is firsts[0].envelope
-        assert decoder.view(list(second.view)) is second.view
 
 
 def test_items_may_come_as_a_list_or_a_chain():

@@ -1,5 +1,1 @@
 """OpenTelemetry spans, with GenAI or OpenInference attributes."""
-
-from sessions.formats.spans.reader import SpanReader
-
-__all__ = ["SpanReader"]
