@@ -26,8 +26,8 @@ from sessions.policies.settings import POLICIES
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
+    from inspector.tui.controls import Control
     from inspector.tui.inspector import Inspector
-    from inspector.tui.panel import Control
 
 _REGEX = "Begin with re: for a regular expression."
 

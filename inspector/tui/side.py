@@ -14,8 +14,8 @@ from inspector.tui.page import Block, Page
 from inspector.tui.spans import Span
 
 if TYPE_CHECKING:
+    from inspector.tui.controls import Control
     from inspector.tui.inspector import Inspector
-    from inspector.tui.panel import Control
 
 ROOMY = 32
 """From this many rows on, the chosen control is explained below the others."""
@@ -47,7 +47,8 @@ class SidePanel(Vertical):
             self.controls.show(Page.saying(waiting), title="Compaction")
             self.totals.show(Page.saying(""), title="Totals")
             return
-        from inspector.tui.panel import control_line, controls, outcome
+        from inspector.tui.controls import control_line, controls
+        from inspector.tui.totals import totals_page
 
         def block(control: Control | None) -> Block:
             if not control:
@@ -67,7 +68,7 @@ class SidePanel(Vertical):
             page.footer = [[], *([Span(line, "dim")] for line in [*help, *[""] * HELP_LINES][:HELP_LINES])]
         self.controls.styles.height = len(blocks) + len(page.footer) + 2
         self.controls.show(page, title="Compaction")
-        self.totals.show(outcome(state), title="Totals")
+        self.totals.show(totals_page(state), title="Totals")
 
     def step(self, direction: int, control: Control | None = None) -> None:
         if control := control or self.control:
