@@ -9,6 +9,7 @@ from inspector.tui.page import Block, Page, heading, prose
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import NOT_RECORDED, Scene
 from inspector.tui.spans import Line, Span
+from sessions.analysis.contrast import contrast
 from sessions.analysis.rows import Row
 from sessions.model import Message
 from sessions.words import counted
@@ -18,20 +19,13 @@ Maker = Callable[[], Block]
 
 
 def page(scene: Scene) -> Page:
-    call, thread, position, visibility = scene.call, scene.thread, scene.position, scene.visibility
-    earlier = next((n for n in range(position - 1, -1, -1) if not thread.calls[n].view_missing), None)
-    if call.view_missing or earlier is None:
-        text = NOT_RECORDED if call.view_missing else "This is the thread's first call, so all of it is new."
+    if not (found := contrast(scene.run, scene.state.call)):
+        text = NOT_RECORDED if scene.call.view_missing else "This is the thread's first call, so all of it is new."
         return Page.saying(text, [scene.headline()])
-    before, figures = thread.calls[earlier], scene.run.figures
-    kept, removed, added = call.view.diff(before.view)
-    removed, added = _without(removed, added), _without(added, removed)
-    arrived = _touched(scene, earlier)
-    lost = [row for row in arrived if visibility.at(row, position).shown < _had(scene, row, earlier)]
-    back = [row for row in arrived if visibility.at(row, position).shown > _had(scene, row, earlier)]
+    earlier, kept, removed, added, lost, back = found
 
     def as_row(row: Row, above: Sequence[Line]) -> Block:
-        return row_block(scene, row, visibility.at(row, position), above=above)
+        return row_block(scene, row, scene.visibility.at(row, scene.position), above=above)
 
     def as_message(sign: Span) -> Callable[[Message, Sequence[Line]], Block]:
         return lambda message, above: message_block(scene, message, sign, above)
@@ -43,9 +37,9 @@ def page(scene: Scene) -> Page:
     makers += _section(
         "Removed", counted(len(removed), "message"), removed, as_message(Span("− ", "bold bad")), not makers
     )
-    now, then = figures[scene.state.call], figures[thread.indexes[earlier]]
+    now, then = scene.run.figures[scene.state.call], scene.run.figures[earlier]
     header = scene.headline(
-        f"against call {thread.indexes[earlier] + 1}",
+        f"against call {earlier + 1}",
         Span(f"{now.input_tokens - then.input_tokens:+,} tokens"),
         Span(f"+{len(added):,} −{len(removed):,} messages"),
         f"the first {kept:,} unchanged ({now.shared_tokens:,} tokens)",
@@ -53,30 +47,6 @@ def page(scene: Scene) -> Page:
     if not makers:
         return Page.saying("It was sent the same messages again.", [header])
     return Page(len(makers), lambda index: makers[index](), [header])
-
-
-def _touched(scene: Scene, earlier: int) -> list[Row]:
-    """The rows that may have changed, in order of arrival."""
-    visibility, rows, since = (
-        scene.visibility,
-        scene.run.rows(scene.call.thread),
-        slice(earlier + 1, scene.position + 1),
-    )
-    atoms = (atom for change in visibility.changes[since] for atom in (*change.removed, *change.added))
-    touched = [row for atom in atoms for row, _ in visibility.held_by(atom)]
-    touched += [rows.of[fetch] for fetches in rows.arriving[since] for fetch in fetches]
-    return sorted(dict.fromkeys(touched), key=lambda row: row.arrived)
-
-
-def _had(scene: Scene, row: Row, earlier: int) -> int:
-    """How much of a row was in view before. One that has only now arrived could have been whole."""
-    return scene.visibility.at(row, earlier).shown if row.arrived <= earlier else len(row.text)
-
-
-def _without(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:
-    """Leave out the messages that only moved, or were only spelled differently."""
-    moved = {message.parts for message in others}
-    return [message for message in messages if message.parts not in moved]
 
 
 def _census(rows: Sequence[Row]) -> str:
@@ -88,7 +58,7 @@ def _census(rows: Sequence[Row]) -> str:
 
 
 def _remarks(scene: Scene, earlier: int) -> Iterator[str]:
-    call, before = scene.call, scene.thread.calls[earlier]
+    call, before = scene.call, scene.run.session.calls[earlier]
     if call.compaction:
         yield f"Compaction: {call.compaction}"
     if scene.run.transcript(call.thread).moments[scene.position].branched:
