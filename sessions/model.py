@@ -13,6 +13,7 @@ from sessions.chain import Chain
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+OpaqueKind = Literal["image", "audio", "file", "reasoning", "server_tool", "compaction", "other"]
 Origin = Literal["", "injected", "ledger", "note", "summary", "facts"]
 """Who wrote a message: a party to the conversation (""), the harness in passing ("injected"), or compaction."""
 
@@ -38,7 +39,7 @@ class Rope(Struct, frozen=True):
 class Opaque(Struct, frozen=True, gc=False):
     """Content that is not counted or searched as text: an image, a file, reasoning, a server-side tool's block."""
 
-    kind: Literal["image", "audio", "file", "reasoning", "server_tool", "compaction", "other"]
+    kind: OpaqueKind
     label: str
     """A few words to show in its place, such as "image/png, 412 KB"."""
     readable: str = ""
@@ -264,6 +265,11 @@ class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         for index, call in enumerate(self.calls):
             indexes.setdefault(call.thread, []).append(index)
         return {name: Thread(name, tuple(own), tuple(self.calls[i] for i in own)) for name, own in indexes.items()}
+
+
+def is_compaction(part: Part) -> bool:
+    """Whether it is the summary that a provider's own compaction wrote."""
+    return isinstance(part, Opaque) and part.kind == "compaction"
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage | None:

@@ -18,7 +18,7 @@ from sessions.analysis.spans import spans_where, without
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
 from sessions.chain import EMPTY
-from sessions.model import Call, Message, Opaque, Text, ToolCall, ToolResult, View
+from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
 from sessions.policies.calls import failed
 
 FactKind = Literal["task", "user", "failure", "result"] | ValueKind
@@ -210,7 +210,7 @@ def summarised(calls: Sequence[Call]) -> list[range]:
 
 
 def _is_summary(message: Message) -> bool:
-    return message.origin == "summary" or any(type(p) is Opaque and p.kind == "compaction" for p in message.parts)
+    return message.origin == "summary" or any(map(is_compaction, message.parts))
 
 
 def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]]:

@@ -16,7 +16,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult, View
+from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
 
 _SUMMARY = re.compile(
     r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*summary\b", re.I
@@ -68,7 +68,7 @@ class _Story(Struct, frozen=True):
             spoken=spoken,
             begun=self.begun or not spoken,
             used_tools=self.used_tools or bool(message.tool_calls),
-            compacted=self.compacted or any(map(_is_summary, message.parts)),
+            compacted=self.compacted or any(map(is_compaction, message.parts)),
             system=self.system,
         )
 
@@ -280,14 +280,9 @@ def _keys(message: Message) -> list[Hashable]:
             calls.append(part.id)
         elif isinstance(part, Text) and part.text:
             texts.append(part.text)
-        elif _is_summary(part):
+        elif is_compaction(part):
             texts.append(part)
     return calls or texts or ([message.parts] if message.role == "user" else [])
-
-
-def _is_summary(part: Part) -> bool:
-    """Whether it is what a provider's own compaction wrote."""
-    return isinstance(part, Opaque) and part.kind == "compaction"
 
 
 def _is_telling(key: Hashable) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sessions.chain import EMPTY
-from sessions.model import Message, Opaque, View
+from sessions.model import Message, View, is_compaction
 from sessions.providers.values import dig, string
 
 POINTERS = ("previous_response_id", "conversation")
@@ -63,4 +63,4 @@ def _conversation(fields: Mapping[str, Any]) -> str:
 
 
 def _is_summary(message: Message) -> bool:
-    return any(isinstance(part, Opaque) and part.kind == "compaction" for part in message.parts)
+    return any(map(is_compaction, message.parts))

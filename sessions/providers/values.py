@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from sessions.jsontext import dumps, loads
-from sessions.model import Opaque, Part, Rope, Text, ToolCall, ToolResult
+from sessions.model import Opaque, OpaqueKind, Part, Rope, Text, ToolCall, ToolResult
 
 Json = dict[str, Any]
-Kind = Literal["image", "audio", "file", "reasoning", "server_tool", "compaction", "other"]
 
 FIVE_MINUTES, HALF_HOUR, HOUR = 300, 1800, 3600
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
@@ -55,7 +54,7 @@ def as_object(text: str, key: str = "input") -> Json:
     return value if isinstance(value, dict) else {key: text}
 
 
-def opaque(kind: Kind, label: str, block: Json, readable: Any = "") -> Opaque:
+def opaque(kind: OpaqueKind, label: str, block: Json, readable: Any = "") -> Opaque:
     unmarked = {key: value for key, value in block.items() if key not in _MARKERS}
     return Opaque(kind, label, string(readable), spelled(unmarked))
 
@@ -64,7 +63,7 @@ def reasoning(block: Json, readable: Any = "") -> Opaque:
     return opaque("reasoning", "reasoning" if readable else "encrypted reasoning", block, readable)
 
 
-def media(kind: Kind, block: Json, *, mime: Any = "", data: Any = "", name: Any = "") -> Opaque:
+def media(kind: OpaqueKind, block: Json, *, mime: Any = "", data: Any = "", name: Any = "") -> Opaque:
     """An attachment labelled by its name, type and size. `data` is base64 or any URL."""
     mime, data, name = string(mime), string(data), string(name)
     if data.startswith("data:"):

@@ -5,8 +5,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.formats.logged.values import first, mapping, word
-from sessions.model import Opaque, Part, Text, ToolCall, ToolResult
-from sessions.providers.values import Json, Kind, listed, media, string
+from sessions.model import Opaque, OpaqueKind, Part, Text, ToolCall, ToolResult
+from sessions.providers.values import Json, listed, media, string
 
 _TEXTS = {"text", "input_text", "output_text", "summary_text", "refusal"}
 _CALLS = {"tool_call", "tool_use", "function_call", "custom_tool_call", "invalid_tool_call", "function"}
@@ -117,5 +117,5 @@ def _media(kind: str, block: Json) -> Opaque:
     source, hint = _source(block), f"{kind} {word(block, 'modality')}"
     where, mime = source.get("where", ""), source.get("mime", "")
     named = not where.startswith("data:") and "://" not in where and (len(where) < 64 or "." in where[:200])
-    known: Kind = "image" if "image" in hint else "audio" if "audio" in hint else "file"
+    known: OpaqueKind = "image" if "image" in hint else "audio" if "audio" in hint else "file"
     return replace(media(known, {}, mime=mime, data="" if named else where, name=where if named else ""), raw=b"")
