@@ -67,7 +67,7 @@ class Chain(Generic[T]):
 
     def become(self, items: Sequence[T]) -> Chain[T]:
         """A chain of exactly `items` that shares as much as it can with this one."""
-        kept = _agreeing(self.since(0), items)
+        kept = common_length(self.since(0), items)
         return self.first(kept).plus(items[kept:])
 
     def diff(self, before: Chain[T]) -> Diff[T]:
@@ -75,7 +75,7 @@ class Chain(Generic[T]):
         while old is not new:
             old, new = old.parent, new.parent
         removed, added = before.since(old.size), self.since(old.size)
-        same = _agreeing(removed, added)
+        same = common_length(removed, added)
         return Diff(old.size + same, removed[same:], added[same:])
 
     def edits(self, before: Chain[T]) -> list[Diff[T]]:
@@ -126,7 +126,8 @@ class Spliced(Chain[T]):
         return self if count >= self.size else Spliced(self._front, self._base.first(count))
 
 
-def _agreeing(a: Sequence[T], b: Sequence[T]) -> int:
+def common_length(a: Sequence[T], b: Sequence[T]) -> int:
+    """How many of their first items are equal."""
     for position, (x, y) in enumerate(zip(a, b, strict=False)):
         if x != y:
             return position

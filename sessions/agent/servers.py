@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -19,6 +18,7 @@ from mcp.types import PaginatedRequestParams
 
 from sessions import jsontext
 from sessions.errors import InputError
+from sessions.providers.registry import public_url
 
 START_SECONDS = 60.0
 
@@ -50,9 +50,7 @@ class HTTPServerSpec:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __str__(self) -> str:
-        """Without the parts of a URL that may hold a key."""
-        parts = urlsplit(self.url)
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+        return public_url(self.url)
 
     async def open(self, stack: AsyncExitStack) -> Sequence[Any]:
         client = await stack.enter_async_context(create_mcp_http_client(dict(self.headers)))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from sessions import jsontext
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, Chain, common_length
 from sessions.formats import records
 from sessions.model import Message, Rope, Text
 from sessions.providers.generated import LEDGER, marked
@@ -152,11 +152,7 @@ class Store:
 
 def _continued(old: Chain[str], kept: int, pieces: list[str]) -> Chain[str]:
     """The first `kept` of the old pieces and then these, with every link that they have in common."""
-    same = 0
-    for before, now in zip(old.since(kept), pieces, strict=False):
-        if before != now:
-            break
-        same += 1
+    same = common_length(old.since(kept), pieces)
     return old.first(kept + same).plus(pieces[same:])
 
 
