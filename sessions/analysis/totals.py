@@ -1,6 +1,6 @@
 """A run's figures, added up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -52,7 +52,14 @@ def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_
     )
 
 
+def known_sum(costs: Iterable[float | None]) -> float | None:
+    """`None` unless every one is known."""
+    each = list(costs)
+    return None if None in each else sum(filter(None, each))
+
+
 def _total(costs: Sequence[float | None]) -> float | None:
+    """Of those that are known, and so a lower bound; `None` if none is."""
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known or not costs else None
 

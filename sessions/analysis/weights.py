@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.rows import Row
+from sessions.analysis.totals import known_sum
 from sessions.analysis.visibility import Sight, Visibility
 from sessions.model import Message, ToolResult
 
@@ -69,12 +70,6 @@ def by_tool(inspection: Inspection) -> list[Weight]:
         )
         for tool, own in tools.items()
     )
-
-
-def known_sum(costs: Iterable[float | None]) -> float | None:
-    """`None` unless every one is known."""
-    each = list(costs)
-    return None if None in each else sum(filter(None, each))
 
 
 def scales(inspection: Inspection) -> list[Scale]:

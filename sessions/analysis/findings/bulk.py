@@ -10,7 +10,8 @@ from sessions.analysis.findings.finding import Evidence, Finding
 from sessions.analysis.findings.phrasing import amount, named, quoted, some, tense
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.rows import Row
-from sessions.analysis.weights import Scale, Stay, Weight, known_sum, scales
+from sessions.analysis.totals import known_sum
+from sessions.analysis.weights import Scale, Stay, Weight, scales
 from sessions.words import call_numbers, counted
 
 LARGE_TOKENS = 4000

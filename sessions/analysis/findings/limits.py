@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from sessions.analysis.findings.finding import Evidence, Finding
 from sessions.analysis.findings.phrasing import amount, brief, calls_opening, named, quoted, tense
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.weights import known_sum
+from sessions.analysis.totals import known_sum
 from sessions.model import Thread, ToolCall, ToolResult
 from sessions.words import call_numbers, counted
 

@@ -12,8 +12,8 @@ from sessions.analysis.findings.phrasing import amount, calls_opening, named, qu
 from sessions.analysis.findings.repetition import Repeat, Repetition, is_failure, is_status
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.markers import tool_cut
+from sessions.analysis.totals import known_sum
 from sessions.analysis.transcript import Fetch
-from sessions.analysis.weights import known_sum
 from sessions.policies.offload import OFFLOADED
 from sessions.words import counted
 
