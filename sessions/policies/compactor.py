@@ -64,11 +64,15 @@ class Steps:
         self.steps: list[list[Message]] = []
         self.questions: list[int] = []
         """For each step, the step that holds the user's latest message; -1 before there is one."""
+        self.prompt: int | None = None
+        """Where `pinned` has the agent's own prompt, which follows a system message of the caller's."""
 
     def add(self, message: Message) -> bool:
         """Whether the message opens a step."""
         if message.role == "system" or (not self.steps and message.role == "user" and message.origin):
             self.pinned = self.pinned.plus([message])
+            if message.role == "system" and not self.steps:
+                self.prompt = 0 if self.prompt is None else 1
             return False
         question = self.questions[-1] if self.steps else -1
         replying = message.role == "assistant" and self.steps and self.steps[-1][-1].role != "assistant"

@@ -13,7 +13,6 @@ class Scoped(Compactor):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._steps = Steps()
-        self._leading = 0  # system messages before any other
         self._said: list[str] = []  # the note's lines, for steps before `_quoted`
         self._quoted = 0
         self._head: View | None = None
@@ -23,7 +22,6 @@ class Scoped(Compactor):
         pinned = self._steps.pinned
         opens = self._steps.add(message)
         if self._steps.pinned is not pinned:
-            self._leading += message.role == "system" and not self._steps.steps
             self._head = self._whole = None
         elif opens and message.from_user:
             self._head = self._whole = None
@@ -50,14 +48,14 @@ class Scoped(Compactor):
         return self._steps.steps[self._question() + 1 :]
 
     def prompt(self) -> Message | None:
-        """The agent's own prompt. It comes second when the caller's messages start with a system message."""
-        return self._steps.pinned.first(min(self._leading, 2)).last if self._leading else None
+        steps = self._steps
+        return None if steps.prompt is None else steps.pinned.first(steps.prompt + 1).last
 
     def head(self) -> View:
         """Everything up to and including the question."""
         if self._head is None:
             messages = list(self._steps.pinned)
-            prompt = messages.pop(min(self._leading, 2) - 1) if self._leading else None
+            prompt = None if self._steps.prompt is None else messages.pop(self._steps.prompt)
             if note := self._note():
                 messages.insert(sum(message.role == "system" for message in messages), note)
             if prompt:
