@@ -49,10 +49,8 @@ class Comparer(Sheet):
         if isinstance(self._result, str):
             return Page.saying(self._result)
         (b, comparison), half = self._result, (width - 2) // 2
-        column, peak = (
-            min(36, (width - 26) // 2),
-            max(1, comparison.a.totals.peak_input_tokens, comparison.b.totals.peak_input_tokens),
-        )
+        column = min(36, (width - 26) // 2)
+        peak = max(1, comparison.a.totals.peak_input_tokens, comparison.b.totals.peak_input_tokens)
 
         def figures(label: str, x: str, y: str, change: str, ink: str = "") -> Line:
             cells = (span for text in (x, y) for span in (*fit([Span(text, ink)], column - 1), Span(" ")))

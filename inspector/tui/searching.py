@@ -82,14 +82,10 @@ def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str 
     run, detail = inspector.state.inspection, inspector.detail
     if not run:
         return
-    sought = None
-    with suppress(InputError):
-        watched = phrase in inspector.state.watches
-        sought = (
-            pattern(phrase if watched else "re:" + re.escape(phrase.strip()[:200].partition("\n")[0]))
-            if phrase
-            else None
-        )
+    sought, watched = None, phrase in inspector.state.watches
+    if phrase:
+        with suppress(InputError):
+            sought = pattern(phrase if watched else "re:" + re.escape(phrase.strip()[:200].partition("\n")[0]))
     thread, position = run.locate(call)
     rows = run.rows(thread.name).all
     if sought and not row and watched:

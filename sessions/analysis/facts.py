@@ -222,10 +222,8 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
         gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
     missing = [fact for fact, own in zip(facts, gaps, strict=True) if own and fact.kind != "result"]
     if threads := {fact.thread for fact in missing}:
-        finders, texts = (
-            _finders.setdefault(inspection.recorded, {}),
-            frozenset(f.text for f in facts if f.kind != "result"),
-        )
+        finders = _finders.setdefault(inspection.recorded, {})
+        texts = frozenset(fact.text for fact in facts if fact.kind != "result")
         finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
         in_results = any(fact.row.kind == "result" for fact in missing)
         present = {name: _presence(inspection.visibility(name), finder, in_results) for name in threads}

@@ -90,10 +90,8 @@ def _usage(observation: Json, traced: Usage | None) -> Usage | None:
 
 
 def _columns(observation: Json) -> Json:
-    sent, received = (
-        first(observation, "inputUsage", "promptTokens"),
-        first(observation, "outputUsage", "completionTokens"),
-    )
+    sent = first(observation, "inputUsage", "promptTokens")
+    received = first(observation, "outputUsage", "completionTokens")
     return {"input": sent, "output": received}
 
 

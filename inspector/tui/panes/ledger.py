@@ -1,9 +1,10 @@
 """What compaction wrote for a call: a ledger entry by entry, any note or summary, and the layers of a budget."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from inspector.text import one_line
 from inspector.tui.page import Block, Page, Passage, heading, prose
@@ -81,18 +82,18 @@ def _layers(scene: Scene) -> Iterator[Block]:
         )
     largest = max((row["tokens"] for row in rows), default=0) or 1
     for n, row in enumerate(rows):
-        state = (
-            "required"
-            if row.get("required")
-            else ""
-            if not row.get("trimmed")
-            else "trimmed"
-            if row["tokens"]
-            else "dropped"
-        )
-        line = [Span(f"{row['name']}"), GAP, Span(f"priority {row['priority']:>2}  ", "dim")]
+        state = _fate(row)
+        line = [Span(row["name"]), GAP, Span(f"priority {row['priority']:>2}  ", "dim")]
         line += [
             Span(f"{state:<10}", "dim" if state == "required" else "warn"),
             bar(row["tokens"] / largest, 12, "made"),
         ]
         yield Block([*line, Span(f"{row['tokens']:>8,} tok", "dim")], above=() if n else heading("Layers", note))
+
+
+def _fate(layer: Mapping[str, Any]) -> str:
+    if layer.get("required"):
+        return "required"
+    if not layer.get("trimmed"):
+        return ""
+    return "trimmed" if layer["tokens"] else "dropped"

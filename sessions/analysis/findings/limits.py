@@ -116,10 +116,8 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]
     ended = bool(run.outcome or run.exit_status)
     if last.error:
         cause = f"The run ended with no answer: call {index + 1} failed with {quoted(last.error.rstrip('.'), 120)}."
-        fix, grave = (
-            "Correct the request or, if the fault is a passing one, retry it.",
-            ended or inspection.session.exact,
-        )
+        fix = "Correct the request or, if the fault is a passing one, retry it."
+        grave = ended or inspection.session.exact
     elif last.tool_calls and (ended or stuck or _stops_short(inspection, thread)):
         how = "reached its step limit" if run.outcome == "step limit" else "ended" if ended else "stops"
         cause = f"The run {how} at call {index + 1} with no answer, still asking for {named(last.tool_calls[0])}."

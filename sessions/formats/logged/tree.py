@@ -149,7 +149,7 @@ class TreeReader(Reader):
     def _model_calls(self) -> Iterator[Operation]:
         """The innermost operations that are model calls or report usage. Those around them only repeat it."""
         operations = self._operations.values()
-        counted = {operation.trace for operation in operations if operation.kind == "model" and operation.usage}
+        metered = {operation.trace for operation in operations if operation.kind == "model" and operation.usage}
         candidates = [
             operation
             for operation in operations
@@ -157,7 +157,7 @@ class TreeReader(Reader):
             or (
                 operation.usage
                 and operation.kind != "embedding"
-                and not (operation.kind and operation.trace in counted)
+                and not (operation.kind and operation.trace in metered)
             )
         ]
         above = {operation: list(self._around(operation)) for operation in candidates}

@@ -80,10 +80,8 @@ def _output(attributes: Json) -> Any:
         return messages
     if choices := _numbered(attributes, "gen_ai.completion"):
         return [choice | {"role": "assistant"} for choice in choices if choice]
-    text, calls = (
-        first(attributes, "ai.response.text", "ai.response.object"),
-        _list(attributes, "ai.response.toolCalls"),
-    )
+    text = first(attributes, "ai.response.text", "ai.response.object")
+    calls = _list(attributes, "ai.response.toolCalls")
     if output := attributes.get("gen_ai.output"):
         asks = all("tool.name" in mapping(call) for call in listed(parsed(output)))
         text, calls = (None, parsed(output)) if asks else (output, [])

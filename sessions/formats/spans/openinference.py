@@ -28,10 +28,8 @@ def usage_in(attributes: Json) -> Usage | None:
 
 def exchange(attributes: Json, *, whole: bool) -> tuple[Request, Response]:
     """The numbered messages, else the raw request. Unless `whole`, a limit on attributes may have taken some."""
-    raw, settings = (
-        request_in(under(attributes, "input.value")),
-        mapping(under(attributes, "llm.invocation_parameters")),
-    )
+    raw = request_in(under(attributes, "input.value"))
+    settings = mapping(under(attributes, "llm.invocation_parameters"))
     items = _messages(attributes, "llm.input_messages") if whole else []
     tools = [
         mapping(tool, "tool").get("json_schema") for tool in listed(nested(parsed(under(attributes, "llm.tools"))))

@@ -86,13 +86,10 @@ class Writer:
 
     def _append(self, lines: str) -> bool:
         lost, self._lost = self._lost, 0
+        if lost:
+            lines = line("lost", {"count": lost, "cause": self.failure and self.failure.strerror}) + lines
         try:
-            append(
-                self.path,
-                line("lost", {"count": lost, "cause": self.failure and self.failure.strerror}) + lines
-                if lost
-                else lines,
-            )
+            append(self.path, lines)
         except OSError as error:
             self.failure, self._lost = OSError(error.errno, error.strerror), self._lost + lost + 1
             return False
