@@ -12,7 +12,7 @@ from sessions.words import call_numbers, counted, dollars, listed
 _SOURCES = {
     "reported": "reported by the provider",
     "counted": "counted with the model's own tokenizer (marked =)",
-    "estimated": "estimated, since the model's tokenizer is not public (marked ~)",
+    "estimated": "estimated, since the tokenizer is not public or the file lacks part of the request (marked ~)",
 }
 
 
