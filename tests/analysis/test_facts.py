@@ -6,8 +6,8 @@ from sessions import load
 from sessions.analysis.facts import fates, in_view, needed
 from sessions.analysis.mentions import Finder, values
 from sessions.analysis.spans import spans_where, without
-from tests.support.agents import TASK, conversations, document, exchanges, settings, write
-from tests.support.runs import doing, inspected
+from tests.support.agents import TASK, conversations, document, exchanges, record, settings, write
+from tests.support.runs import doing
 
 ORDER = (
     document("orders", 2500) + '\n{"order": "A-4471", "cents": 2915, "at": "2026-03-01T09:15:02.120Z"} see src/pay.py.'
@@ -22,7 +22,7 @@ def states(inspection):
 
 
 def test_values_count_when_the_model_uses_them_from_a_result(tmp_path):
-    facts = needed(inspected(tmp_path, REFUND))
+    facts = needed(record(tmp_path, REFUND))
     assert {(fact.kind, fact.text, fact.call) for fact in facts} == {
         ("task", TASK, 0),
         ("number", "2915", 4),
@@ -35,7 +35,7 @@ def test_values_count_when_the_model_uses_them_from_a_result(tmp_path):
 
 def test_what_the_user_or_the_model_said_first_is_not_from_a_result(tmp_path):
     talk = doing("It is order A-4471.", ("read", "B-1234", "B-1234 and A-4471 are open"), answer="A-4471, B-1234")
-    assert {fact.kind for fact in needed(inspected(tmp_path, talk))} == {"task", "user"}
+    assert {fact.kind for fact in needed(record(tmp_path, talk))} == {"task", "user"}
 
 
 def test_a_log_of_requests_alone_shows_uses_in_the_next_request(tmp_path):
@@ -55,18 +55,18 @@ def test_a_log_of_requests_alone_shows_uses_in_the_next_request(tmp_path):
     ],
 )
 def test_settings_decide_a_fact_s_fate(tmp_path, changes, state):
-    seen = states(inspected(tmp_path, REFUND).simulate(changes))
+    seen = states(record(tmp_path, REFUND).simulate(changes))
     assert (seen[TASK], seen["A-4471"]) == ("in view", state)
 
 
 def test_a_fact_is_in_view_wherever_its_text_is(tmp_path):
-    run = inspected(tmp_path, doing(*STEPS, ("read", "mail", "About A-4471."), answer="A-4471, 2915"))
+    run = record(tmp_path, doing(*STEPS, ("read", "mail", "About A-4471."), answer="A-4471, 2915"))
     seen = states(run.simulate({"policy": "clear", "keep_results": 1}))
     assert (seen["A-4471"], seen["2915"]) == ("in view", "lost")
 
 
 def test_a_facts_list_keeps_the_user_s_words_and_failures(tmp_path):
-    run = inspected(tmp_path, doing("Card only.", ("pay", "x", "Error: opted out"), *STEPS, "Go on.", *STEPS[1:]))
+    run = record(tmp_path, doing("Card only.", ("pay", "x", "Error: opted out"), *STEPS, "Go on.", *STEPS[1:]))
     assert [fact.kind for fact in needed(run)].count("failure") == 1
     assert not all(in_view(run.simulate({"policy": "window", "window_messages": 2}), needed(run)))
     assert all(in_view(run.simulate({"policy": "window", "window_messages": 2, "keep_facts": True}), needed(run)))
@@ -74,7 +74,7 @@ def test_a_facts_list_keeps_the_user_s_words_and_failures(tmp_path):
 
 @given(conversations(), settings("full", "auto", "ledger", "scoped", "clear", "window", "offload", "facts"))
 def test_in_view_agrees_with_reading_each_view(tmp_path_factory, conversation, chosen):
-    run = inspected(tmp_path_factory.mktemp("run"), conversation)
+    run = record(tmp_path_factory.mktemp("run"), conversation)
     simulation, facts = run.simulate(chosen), needed(run)
     texts = ["\n".join(message.text for message in call.view) for call in simulation.session.calls]
     expected = [all(fact.text in texts[position] for span in fact.spans for position in span) for fact in facts]

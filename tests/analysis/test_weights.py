@@ -2,19 +2,19 @@ import pytest
 
 from sessions import load
 from sessions.analysis.weights import by_result, by_tool
-from tests.support.agents import document, exchanges, reading, write
-from tests.support.runs import doing, inspected
+from tests.support.agents import document, exchanges, reading, record, write
+from tests.support.runs import doing
 
 
 def test_an_early_result_outweighs_a_larger_late_one(tmp_path):
     sizes = {"a": 3000, "b": 100, "c": 200, "d": 6000}
-    weights = by_result(inspected(tmp_path, doing(*(("read", n, document(n, size)) for n, size in sizes.items()))))
+    weights = by_result(record(tmp_path, doing(*(("read", n, document(n, size)) for n, size in sizes.items()))))
     assert [(w.label, w.calls, w.index) for w in weights[:2]] == [("read(a)", 4, 1), ("read(d)", 1, 4)]
     assert all(weight.tokens == weight.size * weight.calls for weight in weights)
 
 
 def test_tools_add_up_to_the_results_in_the_composition(tmp_path):
-    run = inspected(
+    run = record(
         tmp_path, doing(*((tool, n, document(n)) for tool, n in zip(["read", "grep"] * 2, "abcd", strict=True)))
     )
     tools = by_tool(run)
@@ -25,7 +25,7 @@ def test_tools_add_up_to_the_results_in_the_composition(tmp_path):
 
 
 def test_a_simulation_weighs_only_what_it_sends(tmp_path):
-    run = inspected(tmp_path, reading("abcd"))
+    run = record(tmp_path, reading("abcd"))
     cleared = by_result(run.simulate({"policy": "clear", "keep_results": 1}))
     assert {weight.calls for weight in cleared} == {1}
     first = by_result(run.simulate({"policy": "ledger", "keep_result_chars": 300}))[0]

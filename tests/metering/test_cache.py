@@ -9,11 +9,12 @@ from sessions.metering.cache_rules import rule_for
 from sessions.metering.meter import Meter
 from sessions.metering.tokens import count
 from sessions.model import Envelope, Message, Rope, Usage
-from tests.support.metered import JUNE_2026, Run, assistant, marked, prose, simulated, system, tool, user
+from tests.support.chats import says, system, user
+from tests.support.metered import JUNE_2026, Run, marked, prose, simulated, tool
 
 LONG = prose(2000)
 OPENING = [system(LONG), user("Begin.")]
-MORE = [assistant(prose(600, 1)), user("Go on.")]
+MORE = [says(prose(600, 1)), user("Go on.")]
 
 
 def measure(run):
@@ -129,7 +130,7 @@ def test_a_breakpoint_on_the_tools_or_on_the_whole_request_counts():
 def test_claude_looks_back_twenty_blocks(blocks, found):
     run = claude()
     run.send([user([marked(LONG)])])
-    run.send([user(LONG), assistant([{"type": "text", "text": "so"}] * blocks), user([marked("Go on.")])])
+    run.send([user(LONG), says([{"type": "text", "text": "so"}] * blocks), user([marked("Go on.")])])
     assert bool(reads(run)[1]) == found
 
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sessions.metering.definitions import Style, tools_section
 from sessions.metering.meter import Meter
 from sessions.metering.tokens import count
-from tests.support.metered import Run, assistant, prose, step, system, tool, user
+from tests.support.chats import says, system, user
+from tests.support.metered import Run, prose, step, tool
 
 
 def measured(messages, body=None, **run):
@@ -95,7 +96,7 @@ def test_claude_is_estimated_with_its_overheads():
 
 
 def test_claude_is_not_sent_what_came_before_a_compaction():
-    compacted = [user(prose(5000)), assistant([{"type": "compaction", "content": prose(100)}]), user("Go on.")]
+    compacted = [user(prose(5000)), says([{"type": "compaction", "content": prose(100)}]), user("Go on.")]
     composition = measured(compacted, model="claude-sonnet-4-6", api="anthropic").composition
     assert composition.conversation < 20 < composition.ledger < 200
 
@@ -103,7 +104,7 @@ def test_claude_is_not_sent_what_came_before_a_compaction():
 def test_reasoning_counts_until_the_user_speaks_again():
     items = [user("hi"), {"type": "reasoning", "summary": [], "encrypted_content": "x" * 7200}]
     assert measured(items, api="responses").composition.unrecorded == pytest.approx(1000, abs=20)
-    assert measured([*items, assistant("Hello."), user("Again.")], api="responses").composition.unrecorded == 0
+    assert measured([*items, says("Hello."), user("Again.")], api="responses").composition.unrecorded == 0
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from sessions.metering.meter import Meter
 from sessions.metering.prices import Price, Pricing
 from sessions.metering.tally import Prefix
 from sessions.model import Call, Envelope, Message, Pass, Rope, Text, Usage
-from tests.support.metered import Run, prose, simulated, step, system, tool, user
+from tests.support.chats import system, user
+from tests.support.metered import Run, prose, simulated, step, tool
 
 TASK = [system("Investigate."), user("What broke?")]
 STEPS = [*TASK, *step("read", prose(2000)), *step("list", prose(300, 1), "c2")]

@@ -3,6 +3,7 @@
 import json
 
 from sessions.formats import load
+from tests.support.chats import saved
 
 SYSTEM, TASK, RESULT, ANSWER = "You tend a greenhouse.", "Is bed 4 dry?", "moisture 11%", "Yes, water it."
 ARGUMENTS = '{"bed":4}'
@@ -23,9 +24,7 @@ CHAT = [
 
 
 def loaded(folder, *records, name="trace.json"):
-    path = folder / name
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    return load(path)
+    return load(saved(folder, records, name))
 
 
 def roles(view):

@@ -21,18 +21,6 @@ def prose(words, seed=0):
     return "\n".join(" ".join(chosen[at : at + 12]) for at in range(0, words, 12))
 
 
-def user(content):
-    return {"role": "user", "content": content}
-
-
-def system(content):
-    return {"role": "system", "content": content}
-
-
-def assistant(content):
-    return {"role": "assistant", "content": content}
-
-
 def step(name, result, call_id="c1"):
     call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": '{"path": "a"}'}}
     return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": call_id, "content": result}]

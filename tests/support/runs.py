@@ -1,10 +1,9 @@
 """Made-up runs, ready to inspect."""
 
-import json
-
 from sessions import load
 from sessions.analysis.findings import find
-from tests.support.agents import ANSWER, SYSTEM, USER, exchanges, step, write
+from tests.support.agents import ANSWER, SYSTEM, USER, step
+from tests.support.chats import saved
 
 
 def doing(*actions, answer=ANSWER):
@@ -18,15 +17,9 @@ def doing(*actions, answer=ANSWER):
     return [*messages, {"role": "assistant", "content": answer} if isinstance(answer, str) else answer]
 
 
-def inspected(folder, conversation, **settings):
-    return load(write(folder / "run.jsonl", exchanges(conversation, **settings)))
-
-
 def logged(folder, lines):
     """From the lines of a log, each a JSON value."""
-    path = folder / "log.jsonl"
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
-    return load(path)
+    return load(saved(folder, lines, "log.jsonl"))
 
 
 def found(inspection, kind):

@@ -1,9 +1,9 @@
-from tests.support.agents import document, exchanges, reading
-from tests.support.runs import doing, found, inspected, logged
+from tests.support.agents import document, exchanges, reading, record
+from tests.support.runs import doing, found, logged
 
 
 def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
-    run = inspected(tmp_path, doing(("dump", "all", document("all", 30_000)), ("read", "a", document("a"))))
+    run = record(tmp_path, doing(("dump", "all", document("all", 30_000)), ("read", "a", document("a"))))
     (finding,) = found(run, "oversized_result")
     assert (finding.severity, finding.calls, finding.evidence.row.tool) == ("hint", (1,), "dump")
     assert "--cap dump=" in finding.fix
@@ -11,7 +11,7 @@ def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
 
 
 def test_the_same_text_from_two_calls_is_a_duplicate_while_both_are_in_view(tmp_path):
-    run = inspected(tmp_path, doing(("read", "a", document("a")), ("read", "link", document("a"))))
+    run = record(tmp_path, doing(("read", "a", document("a")), ("read", "link", document("a"))))
     (finding,) = found(run, "duplicate")
     assert finding.cause == "From call 3, read(link) was in view beside the same text from read(a)."
     assert found(run.simulate({"policy": "clear", "keep_results": 1}), "duplicate") == []

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.agents import document, exchanges, reading
-from tests.support.runs import doing, found, inspected, logged, problems
+from tests.support.agents import document, exchanges, reading, record
+from tests.support.runs import doing, found, logged, problems
 
 TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
 
@@ -88,7 +88,7 @@ def test_requests_that_never_ask_for_caching_are_told_so(tmp_path):
 
 
 def test_compaction_that_saves_little_costs_more(tmp_path):
-    run = inspected(tmp_path, reading("abcdefgh"))
+    run = record(tmp_path, reading("abcdefgh"))
     simulation = run.simulate({"policy": "ledger", "keep_result_chars": 2800})
     (finding,) = found(simulation, "compaction_cost_more")
     assert finding.cost_usd == pytest.approx(simulation.totals.cost_usd - run.totals.cost_usd)
@@ -97,6 +97,6 @@ def test_compaction_that_saves_little_costs_more(tmp_path):
 
 
 def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path):
-    chat = inspected(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
+    chat = record(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
     findings = found(chat.simulate({"policy": "window", "window_messages": 5}), "cache_break")
     assert ["compaction rewrote" in finding.cause for finding in findings] == [True]

@@ -6,8 +6,8 @@ from sessions import load
 from sessions.analysis.findings import KINDS, find
 from sessions.analysis.inspection import Inspection
 from sessions.model import Session
-from tests.support.agents import conversations, settings
-from tests.support.runs import inspected, problems
+from tests.support.agents import conversations, record, settings
+from tests.support.runs import problems
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ POLICIES = settings("full", "auto", "ledger", "scoped", "clear", "window", "offl
 
 @given(conversations(), POLICIES, POLICIES)
 def test_findings_are_ranked_and_well_formed(tmp_path_factory, conversation, recorded, simulated):
-    run = inspected(tmp_path_factory.mktemp("run"), conversation, **recorded)
+    run = record(tmp_path_factory.mktemp("run"), conversation, **recorded)
     for inspection in (run, run.simulate(simulated)):
         findings, calls = find(inspection), set(range(len(run.figures)))
         assert [finding.severity for finding in findings] == sorted((f.severity for f in findings), reverse=True)

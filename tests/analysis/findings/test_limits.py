@@ -4,8 +4,8 @@ from sessions import load
 from sessions.analysis.inspection import Inspection
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Price, Pricing
-from tests.support.agents import SYSTEM, USER, exchanges, reading, step, write
-from tests.support.runs import found, inspected, logged, problems
+from tests.support.agents import SYSTEM, USER, exchanges, reading, record, step, write
+from tests.support.runs import found, logged, problems
 
 
 @pytest.mark.parametrize(("kept", "words"), [(0, "read(a) without its result"), (1, "result of a tool without")])
@@ -19,7 +19,7 @@ def test_half_an_exchange_is_an_orphan(tmp_path, kept, words):
     ("share", "severities"), [(0.5, []), (0.85, ["hint"]), (0.97, ["problem"]), (1.5, ["problem"])]
 )
 def test_nearness_to_the_window(tmp_path, share, severities):
-    run = inspected(tmp_path, reading("abc"))
+    run = record(tmp_path, reading("abc"))
     price = Price(1, 1, window=round(run.totals.peak_input_tokens / share))
     findings = found(Inspection(run.session, Meter(Pricing({"gpt-5-mini": price}))), "near_window")
     assert [finding.severity for finding in findings] == severities

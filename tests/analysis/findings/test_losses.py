@@ -1,6 +1,6 @@
 from sessions import load
-from tests.support.agents import TASK, USER, document, exchanges, reading, write
-from tests.support.runs import doing, found, inspected, problems
+from tests.support.agents import TASK, USER, document, exchanges, reading, record, write
+from tests.support.runs import doing, found, problems
 
 READS = [("read", name, document(name)) for name in "abc"]
 USES_ID = doing(("read", "orders", document("orders") + " A-4471"), *READS, answer="It is A-4471.")
@@ -15,13 +15,13 @@ def test_a_trimmed_question_is_a_lost_task(tmp_path):
 
 
 def test_a_value_used_unseen_is_a_lost_fact(tmp_path):
-    (finding,) = found(inspected(tmp_path, USES_ID, policy="ledger"), "lost_fact")
+    (finding,) = found(record(tmp_path, USES_ID, policy="ledger"), "lost_fact")
     assert (finding.severity, finding.calls) == ("problem", (4,))
     assert finding.cause == "At call 5, the id “A-4471” from read(orders) was out of view when needed."
 
 
 def test_a_simulation_says_what_would_be_lost_or_at_risk(tmp_path):
-    run = inspected(tmp_path, USES_ID)
+    run = record(tmp_path, USES_ID)
     assert problems(run) == []
     assert problems(run.simulate({"policy": "clear"})) == ["lost_fact"]
     (finding,) = found(run.simulate({"policy": "summarize", "trigger_tokens": 100}), "lost_fact")
@@ -30,7 +30,7 @@ def test_a_simulation_says_what_would_be_lost_or_at_risk(tmp_path):
 
 
 def test_earlier_words_left_to_a_real_summary_are_a_hint(tmp_path):
-    run = inspected(tmp_path, doing("Card only.", *READS), policy="summarize", trigger_tokens=100, keep_results=1)
+    run = record(tmp_path, doing("Card only.", *READS), policy="summarize", trigger_tokens=100, keep_results=1)
     (finding,) = found(run, "lost_fact")
     assert finding.severity == "hint"
     assert TASK in finding.cause
@@ -38,5 +38,5 @@ def test_earlier_words_left_to_a_real_summary_are_a_hint(tmp_path):
 
 def test_a_piece_of_a_secret_is_not_quoted(tmp_path):
     talk = doing(("read", "env", "URL=postgres://app:hunter2024@db/shop"), *READS, answer="It is hunter2024.")
-    (finding,) = found(inspected(tmp_path, talk, policy="clear"), "lost_fact")
+    (finding,) = found(record(tmp_path, talk, policy="clear"), "lost_fact")
     assert "an id from read(env)" in finding.cause

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.agents import document, reading
-from tests.support.runs import doing, found, inspected, problems
+from tests.support.agents import document, reading, record
+from tests.support.runs import doing, found, problems
 
 LOOPING = reading("abcababa")
 READ = ("read", "a", document("a"))
@@ -9,7 +9,7 @@ FAIL = ("pay", "x", "Error: the card was declined")
 
 
 def test_a_reread_names_its_calls_cause_cost_and_fix(tmp_path):
-    run = inspected(tmp_path, reading("abaca"), policy="ledger", keep_result_chars=500, keep_repeats=False)
+    run = record(tmp_path, reading("abaca"), policy="ledger", keep_result_chars=500, keep_repeats=False)
     (finding,) = found(run, "reread")
     assert (finding.severity, finding.calls, finding.evidence.row.label) == ("problem", (2, 4), "read(a)")
     assert finding.cause == "Calls 3 and 5 fetched read(a) again after the ledger cut it to 500 of 3,000 characters."
@@ -20,7 +20,7 @@ def test_a_reread_names_its_calls_cause_cost_and_fix(tmp_path):
 
 @pytest.mark.parametrize(("policy", "verb"), [("clear", "cleared"), ("window", "dropped"), ("summarize", "replaced")])
 def test_rereads_of_several_results_merge(tmp_path, policy, verb):
-    run = inspected(tmp_path, LOOPING, policy=policy, keep_results=1, window_messages=2, trigger_tokens=1)
+    run = record(tmp_path, LOOPING, policy=policy, keep_results=1, window_messages=2, trigger_tokens=1)
     (finding,) = found(run, "reread")
     assert finding.calls == (3, 4, 5, 6, 7)
     assert "read(a) and read(b) again after" in finding.cause
@@ -28,39 +28,37 @@ def test_rereads_of_several_results_merge(tmp_path, policy, verb):
 
 
 def test_a_reread_that_settings_make_needless_is_no_loop(tmp_path):
-    run = inspected(tmp_path, LOOPING, policy="clear", keep_results=1)
+    run = record(tmp_path, LOOPING, policy="clear", keep_results=1)
     assert problems(run.simulate({"keep_results": 1})) == ["reread"]
     assert problems(run.simulate({"policy": "full"})) == []
     assert found(run.simulate({"policy": "full"}), "duplicate") == []
 
 
 def test_a_repeat_in_full_view_is_a_loop_under_any_settings(tmp_path):
-    run = inspected(tmp_path, LOOPING)
+    run = record(tmp_path, LOOPING)
     assert found(run, "loop")[0].calls == (3, 4, 5, 6, 7)
     assert problems(run) == problems(run.simulate({"policy": "clear", "keep_results": 1})) == ["loop"]
 
 
 def test_a_loop_on_what_the_tool_cut_says_so(tmp_path):
     cut = ("read", "a", document("a") + "\n... [90 lines truncated] ...")
-    assert "the tool left out 90 lines" in found(inspected(tmp_path, doing(cut, cut, cut)), "loop")[0].cause
+    assert "the tool left out 90 lines" in found(record(tmp_path, doing(cut, cut, cut)), "loop")[0].cause
 
 
 def test_retrying_a_failure_is_a_loop_however_it_is_worded(tmp_path):
-    (finding,) = found(
-        inspected(tmp_path, doing(*(("pay", "x", f"Error: declined, ref {n}") for n in range(4)))), "loop"
-    )
+    (finding,) = found(record(tmp_path, doing(*(("pay", "x", f"Error: declined, ref {n}") for n in range(4)))), "loop")
     assert (finding.severity, finding.calls) == ("problem", (1, 2, 3))
 
 
 def test_one_retry_of_a_forgotten_failure_is_a_problem(tmp_path):
-    run = inspected(tmp_path, doing(FAIL, READ, FAIL), policy="window", window_messages=2)
+    run = record(tmp_path, doing(FAIL, READ, FAIL), policy="window", window_messages=2)
     (finding,) = found(run, "loop")
     assert finding.severity == "problem"
     assert "out of view" in finding.cause
 
 
 def test_a_loop_counts_even_if_an_edit_later_ends_it(tmp_path):
-    run = inspected(tmp_path, doing(READ, READ, READ, ("edit", "a", "done"), ("read", "a", "new text")))
+    run = record(tmp_path, doing(READ, READ, READ, ("edit", "a", "done"), ("read", "a", "new text")))
     assert problems(run) == ["loop"]
 
 
@@ -76,22 +74,22 @@ def test_a_loop_counts_even_if_an_edit_later_ends_it(tmp_path):
     ids=["polling", "retry that works", "test after each edit", "paging", "new turns"],
 )
 def test_ordinary_repeats_are_not_findings(tmp_path, actions):
-    run = inspected(tmp_path, doing(*actions))
+    run = record(tmp_path, doing(*actions))
     assert found(run, "loop") + found(run, "reread") == []
 
 
 def test_polling_that_has_not_changed_yet_is_only_a_hint(tmp_path):
-    (finding,) = found(inspected(tmp_path, doing(*[("job", "7", "still running")] * 5)), "loop")
+    (finding,) = found(record(tmp_path, doing(*[("job", "7", "still running")] * 5)), "loop")
     assert finding.severity == "hint"
 
 
 def test_going_back_to_what_left_long_ago_is_ordinary(tmp_path):
-    run = inspected(tmp_path, reading(["a", *map(str, range(35)), "a"], 300), policy="window", window_messages=2)
+    run = record(tmp_path, reading(["a", *map(str, range(35)), "a"], 300), policy="window", window_messages=2)
     assert found(run, "reread") == []
 
 
 def test_reuse_that_would_hide_a_new_value_is_stale(tmp_path):
-    run = inspected(tmp_path, doing(READ, ("job", "7", "running"), ("job", "7", "finished")))
+    run = record(tmp_path, doing(READ, ("job", "7", "running"), ("job", "7", "finished")))
     (finding,) = found(run.simulate({"policy": "ledger", "reuse_results": ["*"]}), "stale_reuse")
     assert finding.calls == (2,)
     assert "job(7) where the tool really returned “finished”" in finding.cause
