@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from inspector.tui import inspector
+from tests.support.chats import run, saved
 from tests.support.screens import opened, requests_trace, settle
 
 
@@ -156,3 +157,9 @@ def test_the_first_frame_needs_no_analysis():
     heavy = {"tiktoken", "genai_prices", "langchain_core", "openai", "mcp", "sessions.analysis", "sessions.formats"}
     code = "import sys, inspector.tui.app; print(*sys.modules)"
     assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+async def test_usage_without_cache_reads_is_not_shown_as_the_best_case(tmp_path):
+    async with opened(saved(tmp_path, run())) as user:
+        assert "cache not reported" in user.words
+        assert "best case" not in user.words
