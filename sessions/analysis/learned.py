@@ -74,9 +74,9 @@ class Learned:
                 self._shortened(quoted[1], tool[1], keep, stated[1])
 
     def _shortened(self, sentence: str, tool: str, keep: int, total: int) -> None:
-        # At exactly half, only the words tell the number kept from the number cut.
-        numbers = {"keep": keep, "cut": total - keep} if "first" in sentence else {"cut": total - keep, "keep": keep}
-        self.sentences["shortened"] = _template(sentence, tool, **numbers, total=total)
+        # Two of the three numbers can be equal, and then only the words tell which is meant.
+        numbers = {"keep": keep, "total": total} if "first" in sentence else {"cut": total - keep, "total": total}
+        self.sentences["shortened"] = _template(sentence, tool, **(numbers | {"keep": keep, "cut": total - keep}))
 
     def _entry(self, row: Row, shown: str) -> None:
         """Read the marker that follows as much of a result as its entry shows. A result may imitate one itself."""

@@ -127,6 +127,8 @@ class Auto(Ledger):
         super().add(message)
         if self.settings.max_tokens is not None:
             self._size += self.setup.scale.of(message)
+            if message.origin == "note":  # a recording that opens with one had a history that did not fit
+                self._size += self.settings.max_tokens
 
     def view(self) -> View | None:
         if self.results >= self.settings.after_tool_results:

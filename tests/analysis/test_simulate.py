@@ -61,12 +61,15 @@ def test_one_id_for_every_tool_call_loses_no_result(tmp_path):
     assert sent(simulate(run, policy="full"))[-1] == conversation[:-1]
 
 
-def test_the_wording_is_taken_from_the_trace(tmp_path):
+@pytest.mark.parametrize("keep", [0, 1500, 2000])
+def test_the_wording_is_taken_from_the_trace(tmp_path, keep):
     wording = Wording(
         ledger_header="Facts already gathered {so far}:",
         shortened="[shortened: first {keep:,} of {total:,}; call {tool} now]",
     )
-    run = load(write(tmp_path / "run.jsonl", exchanges(reading("abc"), wording, policy="ledger")))
+    run = load(
+        write(tmp_path / "run.jsonl", exchanges(reading("abc"), wording, policy="ledger", keep_result_chars=keep))
+    )
     expected = exchanges(reading("abc"), wording, policy="ledger", keep_result_chars=1200)
     assert sent(simulate(run, keep_result_chars=1200)) == [messages for messages, _ in expected]
 
@@ -146,3 +149,10 @@ def test_a_setting_for_a_tool_that_was_never_called_is_pointed_out(tmp_path):
     run = record(tmp_path, reading("ab"))
     assert simulate(run, tool_caps={"re*": 10}).caveats == []
     assert "no tool named raed" in simulate(run, tool_caps={"raed": 10}).caveats[0]
+
+
+def test_a_history_that_never_fitted_keeps_the_ledger_on(tmp_path):
+    chat = [{"role": "user", "content": document("earlier")}, ANSWER]
+    run = record(tmp_path, [SYSTEM, *chat, *reading("abc", 40)[1:]], policy="auto", max_tokens=500)
+    late = load(write(tmp_path / "late.jsonl", list(zip(sent(run)[1:], [None] * 4, strict=True))))
+    assert sent(simulate(late, policy="auto", after_tool_results=6, max_tokens=500)) == sent(late)
