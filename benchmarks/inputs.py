@@ -14,7 +14,7 @@ from sessions.chain import EMPTY
 from sessions.jsontext import dumps
 from sessions.model import Call, Message, Session, Text
 from sessions.providers import Decoder
-from sessions.recording import save
+from sessions.recording.saving import save
 
 
 def write(shape: str, story: Story, path: Path) -> None:

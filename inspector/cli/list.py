@@ -8,11 +8,10 @@ from pathlib import Path
 import click
 
 from inspector.cli.options import json_option, pricing_options
-from inspector.cli.viewing import print_json, print_lines
+from inspector.cli.viewing import print_json, print_lines, tell
 from inspector.text import one_line, printable
 from sessions.analysis.overview import Overview, overviews
-from sessions.analysis.totals import totals_data
-from sessions.errors import TraceError
+from sessions.analysis.totals import floor_sum, totals_data
 from sessions.formats.listing import Found, find_runs
 from sessions.formats.loader import ForeignFileError
 from sessions.metering.prices import Pricing
@@ -38,27 +37,23 @@ def command(paths: tuple[str, ...], as_json: bool, pricing: Pricing) -> None:
             skipped += 1
         else:
             failed = failed or run.named
-            _tell(result)
+            tell(str(result))
     joined = {path for _, overview in rows for path in overview.joined}
     rows = [(run, overview) for run, overview in rows if run.path not in joined]
 
     for _, overview in rows:
         for warning in overview.warnings[:1]:
             more = len(overview.warnings) - 1
-            _tell(f"{overview.path}: {warning}" + (f" (and {counted(more, 'more warning')})" if more else ""))
+            tell(f"{overview.path}: {warning}" + (f" (and {counted(more, 'more warning')})" if more else ""))
     if skipped:
-        _tell(f"skipped {counted(skipped, 'file')} that {'is not a trace' if skipped == 1 else 'are not traces'}")
+        tell(f"skipped {counted(skipped, 'file')} that {'is not a trace' if skipped == 1 else 'are not traces'}")
     if as_json and (rows or not failed):
         print_json([_data(overview) for _, overview in rows])
     elif rows:
         print_lines(_table(rows))
     elif not failed:
-        _tell("no traces were found" + ("" if paths else "; record one with `ctxinspect demo`, or name a folder"))
+        tell("no traces were found" + ("" if paths else "; record one with `ctxinspect demo`, or name a folder"))
     sys.exit(2 if failed else 0)
-
-
-def _tell(message: str | TraceError) -> None:
-    click.echo(printable(f"ctxinspect: {message}"), err=True)
 
 
 def _data(overview: Overview) -> dict[str, object]:
@@ -92,12 +87,11 @@ def _table(rows: list[tuple[Found, Overview]]) -> Iterator[str]:
     yield from columns(header, cells, left=(0, 1, 2, 8))
     if len(rows) > 1:
         totals = [overview.totals for _, overview in rows]
-        costs = [each.cost_usd for each in totals if each.cost_usd is not None]
         floor = any(each.cost_is_floor or each.cost_usd is None for each in totals)
         yield (
             f"\ntotal: {counted(len(rows), 'trace')}, {counted(sum(each.calls for each in totals), 'call')}, "
             f"{sum(each.input_tokens for each in totals):,} input tokens, "
-            f"cost {dollars(sum(costs) if costs else None, floor)}"
+            f"cost {dollars(floor_sum([each.cost_usd for each in totals]), floor)}"
         )
 
 

@@ -35,12 +35,16 @@ def inspect(
     from sessions.metering.prices import Pricing
 
     recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))
-    if warnings := recorded.session.warnings:
-        from sessions.analysis.masking import Masker
-
-        for warning in Masker().data(list(warnings)):
-            click.echo(printable(f"ctxinspect: {path}: {warning}"), err=True)
+    for warning in recorded.session.warnings:
+        tell(f"{path}: {warning}")
     return recorded.simulate(changes) if changes else recorded
+
+
+def tell(message: str) -> None:
+    """A remark for standard error. One about a broken file may quote it, so it is masked."""
+    from sessions.analysis.masking import Masker
+
+    click.echo(printable(f"ctxinspect: {Masker().text(message)}"), err=True)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from click import style
+from msgspec.structs import asdict
 
-from inspector.reports.wording import NOT_RECORDED
+from inspector.reports.wording import NOT_RECORDED, results_by_tool
 from inspector.text import one_line, printable
 from sessions.analysis.inspection import Inspection
 from sessions.model import Message, Opaque, ToolCall, ToolResult
@@ -19,6 +20,8 @@ def messages(inspection: Inspection, index: int) -> Iterator[str]:
     size = f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})"
     heading.append("input unknown" if figures.input_unknown else size)
     yield style(one_line(" · ".join(filter(None, heading))), bold=True)
+    if parts := [f"{name.replace('_', ' ')} {size:,}" for name, size in asdict(figures.composition).items() if size]:
+        yield printable(f"Made of {', '.join(parts)}. {results_by_tool(inspection, index)}".rstrip())
     if call.view_missing:
         yield NOT_RECORDED
     if call.unrecorded:

@@ -91,3 +91,10 @@ def notes(inspection: Inspection) -> Iterator[str]:
         yield STAND_IN
     if not session.exact:
         yield " ".join([REBUILT, *session.limits])
+
+
+def results_by_tool(inspection: Inspection, index: int) -> str:
+    """How a call's tool results divide among the tools; empty if it has none."""
+    sizes = inspection.meter.by_tool(inspection.session.calls[index])
+    shares = ", ".join(f"{name or 'unknown tool'} {size:,}" for name, size in sizes.items())
+    return shares and f"Tokens of results, by tool: {shares}."

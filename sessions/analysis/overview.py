@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.analysis.totals import Totals
+from sessions.analysis.totals import Totals, floor_sum
 from sessions.errors import TraceError
 from sessions.formats.loader import Loader, collector_paused
 from sessions.formats.threads import MAIN
@@ -169,7 +169,6 @@ def _priced(read: _Unpriced, pricing: Pricing) -> Overview:
     costs = [
         pricing.cost(read.models[each.model], each.usage, each.when, read.envelopes[each.envelope]) for each in charges
     ]
-    known = [cost for cost in costs if cost is not None]
     totals = read.overview.totals
-    floor = totals.cost_is_floor or len(known) < len(costs)
-    return replace(read.overview, totals=replace(totals, cost_usd=sum(known) if known else None, cost_is_floor=floor))
+    floor = totals.cost_is_floor or None in costs
+    return replace(read.overview, totals=replace(totals, cost_usd=floor_sum(costs), cost_is_floor=floor))

@@ -42,9 +42,9 @@ def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_
         output_tokens=sum(own.output_tokens or 0 for own in read),
         cache_read_tokens=sum(own.cache_read_tokens for own in read),
         source="estimated" if "estimated" in sources else "reported" if sources == {"reported"} else "counted",
-        cost_usd=_total([own.cost_usd for own in read]),
+        cost_usd=floor_sum([own.cost_usd for own in read]),
         cost_is_floor=any(own.cost_is_floor or own.cost_usd is None for own in read),
-        modelled_cost_usd=_total([own.modelled_cost_usd for own in read]),
+        modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in read]),
         compactions=compactions,
         tool_calls=tool_calls,
         tool_runs=tool_runs,
@@ -58,7 +58,7 @@ def known_sum(costs: Iterable[float | None]) -> float | None:
     return None if None in each else sum(filter(None, each))
 
 
-def _total(costs: Sequence[float | None]) -> float | None:
+def floor_sum(costs: Sequence[float | None]) -> float | None:
     """Of those that are known, and so a lower bound; `None` if none is."""
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known or not costs else None

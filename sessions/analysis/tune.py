@@ -190,7 +190,7 @@ class _Search:
     def _kept(self, simulation: Simulation) -> Iterator[bool]:
         yield from in_view(simulation, self._facts)
         for phrase in self._watch:
-            yield not {"cut", "gone"} & set(simulation.watch(phrase))
+            yield not simulation.lost(phrase)
 
 
 def _fits(figures: Figures) -> bool:

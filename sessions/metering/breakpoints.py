@@ -9,8 +9,7 @@ from sessions.metering.sizing import Count
 from sessions.metering.tally import START, Prefix
 from sessions.metering.terms import Terms
 from sessions.model import Call
-
-HOUR = 3600
+from sessions.providers.values import HOUR
 
 Breakpoints = list[tuple[Prefix, int]]
 """Where each one is and its lifetime in seconds, from the last one back."""

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -53,6 +54,7 @@ def test_a_trace_can_come_from_standard_input(trace):
 def test_show_gives_the_request(trace):
     recorded = json.loads(trace.read_text().splitlines()[3])["request"]
     assert json.loads(ctxinspect("show", trace, "--call", 4, "--json").stdout) == recorded
+    assert re.search(r"tool results (\S+), .* by tool: read \1\.", ctxinspect("show", trace, "--call", 4).stdout)
     assert "[5] system (ledger)" in ctxinspect("show", trace, "--call", 4).stdout
     assert "ledger" not in ctxinspect("show", trace, "--call", 4, "--policy", "full").stdout
 

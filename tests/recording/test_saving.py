@@ -26,7 +26,7 @@ from sessions.model import (
     Usage,
 )
 from sessions.providers import request_body, response_body
-from sessions.recording import save
+from sessions.recording.saving import save
 
 
 def plain(value):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.page import Block, Page, heading, prose
 from inspector.tui.panes.blocks import message_block, row_block
-from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Line, Span
 from sessions.analysis.contrast import contrast
 from sessions.analysis.rows import Row

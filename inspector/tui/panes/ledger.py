@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from inspector.reports.wording import NOT_RECORDED
 from inspector.text import one_line
 from inspector.tui.page import Block, Page, Passage, heading, prose
 from inspector.tui.panes.blocks import message_block, row_block
-from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import GAP, Span, bar
 from sessions.model import Message, Rope
 from sessions.policies.budget import layers

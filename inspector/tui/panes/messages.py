@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from inspector.reports.wording import NOT_RECORDED, results_by_tool
 from inspector.text import one_line
 from inspector.tui.page import Block, Page, Passage, prose
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
-from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import GAP, Span
 from sessions.words import counted, dollars
 
@@ -54,6 +55,8 @@ def _preamble(scene: Scene) -> Iterator[Block]:
         yield prose(NOT_RECORDED, "warn")
     if call.unrecorded:
         yield prose(call.unrecorded, "warn")
+    if shares := results_by_tool(scene.run, scene.state.call):
+        yield Block([Span(one_line(shares, scene.width), "dim")], full=lambda: [Passage(shares, "dim")])
     if tools := call.envelope.tools:
         names = one_line(", ".join(tool.name for tool in tools), scene.width)
         tokens = Span(f"{scene.run.meter.tool_tokens(call):>7,} tok", "dim")

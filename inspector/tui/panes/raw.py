@@ -1,7 +1,8 @@
 """A call's request and response bodies."""
 
+from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.page import Block, Page, Passage
-from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Span
 from sessions.jsontext import indented
 from sessions.providers import request_body, response_body

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 
+from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.page import Block, Page
 from inspector.tui.panes.blocks import row_block
-from inspector.tui.panes.scene import NOT_RECORDED, Scene
+from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Span
 
 

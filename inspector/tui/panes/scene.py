@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from inspector.reports import wording
 from inspector.tui.spans import Line, Span, joined
 from inspector.tui.state import Actions, State
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.visibility import Visibility
 from sessions.model import Call, Thread
 
-NOT_RECORDED = wording.NOT_RECORDED
 WORKING = "Working it out…"
 
 
