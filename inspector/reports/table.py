@@ -114,7 +114,7 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
 def _beside_recording(simulation: Simulation) -> Iterator[str]:
     sides = {"recorded": simulation.recorded.totals, "simulated": simulation.totals}
     if simulation.needless:
-        sides["without needless calls"] = simulation.totals_without_needless
+        sides["without needless re-reads"] = simulation.totals_without_needless
     totals = sides.values()
     yield from columns(
         ["", *sides],

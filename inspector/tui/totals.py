@@ -63,7 +63,7 @@ def _totals(state: State, recorded: Inspection, simulation: Simulation | None) -
     yield _row("facts kept", facts(recorded), facts(simulation))
     if simulation and simulation.needless and simulation in details:
         yield []
-        yield [Span(f"without {counted(len(simulation.needless), 'needless call')} ↺", "bold")]
+        yield [Span(f"without {counted(len(simulation.needless), 'needless re-read')} ↺", "bold")]
         yield from _beside(recorded.totals, simulation.totals_without_needless)
     yield [Span("* both with the best-case cache", "dim")]
 

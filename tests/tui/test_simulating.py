@@ -24,7 +24,7 @@ async def test_a_change_simulates_flips_and_resets():
         assert "keep chars is a whole number" in user.screen
         await user.type("30,000")
         expected = user.state.snapshot.recorded.simulate({"keep_result_chars": 30_000})
-        for text in ("SIMULATED", "↺ needless", "without 5 needless calls", "held as recorded", "best-case cache"):
+        for text in ("SIMULATED", "↺ needless", "without 5 needless re-reads", "held as recorded", "best-case cache"):
             assert text in user.screen
         assert f"{expected.totals.input_tokens:,}" in user.screen
         assert f"{expected.totals_without_needless.input_tokens:,}" in user.screen

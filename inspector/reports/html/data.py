@@ -59,7 +59,7 @@ def _figures(inspection: Inspection) -> list[tuple[str, str, str, list[str]]]:
     others = {}
     if isinstance(inspection, Simulation):
         others["recorded"] = _values(inspection.recorded.totals, True)
-        others["without needless calls"] = _values(inspection.totals_without_needless, True)
+        others["without needless re-reads"] = _values(inspection.totals_without_needless, True)
     return [
         (label, value, remark, [f"{name}: {own[n]}" for name, own in others.items() if own[n] != value])
         for n, ((label, remark), value) in enumerate(zip(remarks.items(), _values(totals, simulated), strict=True))
