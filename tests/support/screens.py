@@ -28,13 +28,17 @@ class StrictApp(InspectorApp):
 
 
 async def settle(pilot):
-    """Wait until nothing is being worked out in the background."""
+    """Wait until nothing is being worked out in the background, and the screen has caught up."""
     app, calm = pilot.app, 0
     async with asyncio.timeout(120):
         while calm < 2 and app.is_running and not app._exit:
             await pilot.pause(0.002)
             busy = any(not inspector.settled for screen in app.screen_stack for inspector in screen.query(Inspector))
-            calm = 0 if busy or getattr(getattr(app.screen, "background", None), "busy", False) else calm + 1
+            busy |= getattr(getattr(app.screen, "background", None), "busy", False)
+            # One layout can ask for another, as when a panel opens and then takes the height of its content.
+            nodes = [app.screen, *app.screen.query("*")]
+            busy |= any(node._layout_required or node.message_queue_size for node in nodes)
+            calm = 0 if busy or app.message_queue_size else calm + 1
             for fault in getattr(app, "faults", ()):
                 raise fault
 
