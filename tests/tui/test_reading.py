@@ -163,3 +163,14 @@ async def test_usage_without_cache_reads_is_not_shown_as_the_best_case(tmp_path)
     async with opened(saved(tmp_path, run())) as user:
         assert "cache not reported" in user.words
         assert "best case" not in user.words
+
+
+async def test_the_map_never_shows_half_a_call_number(tmp_path):
+    path = requests_trace(tmp_path / "long.jsonl", [f"result {n}" for n in range(160)])
+    for width in range(80, 85):
+        async with opened(path, (width, 24)) as user:
+            await user.set(call=120, pane="map")
+            axis = user.app.inspector.detail.render_line(0).text.removeprefix(" Call 121")
+            numbers = [int(word) for word in axis.split()]
+            assert len(numbers) > 5
+            assert numbers == list(range(numbers[0], numbers[-1] + 1, 5))

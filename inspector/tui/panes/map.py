@@ -58,7 +58,8 @@ class _Grid:
         every = next(n for n in (1, 2, 5, 10) if n * cell > len(str(indexes[-1] + 1)) or n == 10)
         for n, start in enumerate(self.starts):
             if start // self.zoom % every == (every - 1) * (self.zoom == 1):
-                numbers = numbers.ljust(n * cell) + str(indexes[start] + 1)
+                longer = numbers.ljust(n * cell) + str(indexes[start] + 1)
+                numbers = longer if len(longer) < scene.width - self._label else numbers  # half a number misleads
         marks = []
         for start in self.starts:
             compacts = any(scene.run.tally(index).compaction for index in indexes[start : start + self.zoom])
@@ -71,7 +72,7 @@ class _Grid:
         return [
             [
                 *fit([Span(f"Call {scene.state.call + 1}", "bold")], self._label + 1),
-                Span(numbers[: scene.width - self._label - 1], "dim"),
+                Span(numbers, "dim"),
             ],
             [*fit([Span(scale or "◆ compaction", "dim")], self._label + 1), *merged(marks)],
         ]
