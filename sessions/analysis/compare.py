@@ -8,13 +8,13 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from sessions.analysis.agreement import agreement
-from sessions.analysis.excerpts import common_start
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.findings import find
 from sessions.analysis.findings.phrasing import quoted_at
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.rows import describe
 from sessions.analysis.totals import Totals
+from sessions.excerpts import common_start
 from sessions.model import Message, View
 from sessions.policies.calls import signature
 from sessions.words import call_numbers, dollars

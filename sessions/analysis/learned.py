@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sessions.analysis.changes import text_of
-from sessions.analysis.excerpts import common_start
 from sessions.analysis.rows import Row, Rows
 from sessions.analysis.visibility import Visibility
+from sessions.excerpts import common_start
 from sessions.model import Text, ToolResult
 from sessions.policies.caps import earlier_cap
 from sessions.policies.offload import OFFLOADED

@@ -9,10 +9,12 @@ from msgspec import Struct
 
 from sessions import jsontext
 from sessions.chain import Chain
+from sessions.excerpts import common_start
 from sessions.metering import tokens
 from sessions.metering.definitions import mapping
 from sessions.metering.formulas import Formula
 from sessions.model import Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult, View
+from sessions.providers.values import lifetime
 
 SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, MEDIA, REASONING = range(6)
 """Positions in `Prefix.sums`. The last two are guesses at content that the file does not hold as text."""
@@ -133,7 +135,7 @@ class Tally:
             size, texts = 0, (old.text, new.text)
         else:
             return 0
-        size += tokens.count(_common_beginning(*texts), self.formula.encoding)
+        size += tokens.count(texts[0][: common_start(*texts)], self.formula.encoding)
         return min(self.formula.scaled(size), before.tokens, after.tokens)
 
     def _count(self, message: Message) -> list[Block]:
@@ -221,7 +223,7 @@ def _tools_cache_seconds(envelope: Envelope) -> int:
     defined = envelope.fields.get("tools") or mapping(envelope.fields.get("toolConfig")).get("tools")
     for tool in map(mapping, reversed(defined) if isinstance(defined, list) else ()):
         if marker := tool.get("cache_control") or tool.get("cachePoint"):
-            return 3600 if mapping(marker).get("ttl") == "1h" else 300
+            return lifetime(marker)
     return 0
 
 
@@ -245,11 +247,3 @@ def _marked_parts(message: Message) -> list[int]:
             marked.append(position)
     last = max(len(message.parts) - 1, 0)
     return marked if marked and position == last else [last]
-
-
-def _common_beginning(a: str, b: str) -> str:
-    low, high = 0, min(len(a), len(b))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if a.startswith(b[low:middle], low) else (low, middle - 1)
-    return a[:low]

@@ -8,11 +8,11 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from sessions.analysis.excerpts import common_start
 from sessions.analysis.findings.finding import Evidence, Finding
 from sessions.analysis.findings.phrasing import brief, quoted_at, some, tense
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
+from sessions.excerpts import common_start
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.figures import Figures
 from sessions.model import Call, Envelope, Message, Thread

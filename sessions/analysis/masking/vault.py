@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from sessions.analysis.excerpts import common_start
 from sessions.analysis.masking.patterns import flattened
+from sessions.excerpts import common_start
 
 _CONTEXT = 24
 """How much is remembered of what stood on each side of a secret."""
