@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import click
 
+from sessions.catalog import tokens
 from sessions.errors import TraceError
 from sessions.formats import load
-from sessions.metering import tokens
 from sessions.metering.sizing import Sizer
 from sessions.model import Call
 

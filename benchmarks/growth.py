@@ -14,7 +14,7 @@ _HEADER = ("Job", "Sizes", "Input grows", "Usual", "Ten times", "Time grows")
 _LOAD = "import sessions, sys; run = sessions.load(sys.argv[1])"
 _STAGES = {
     "load": "",
-    "findings": "from sessions.analysis.findings import find; find(run)",
+    "findings": "from sessions.diagnosis.findings import find; find(run)",
     "map": "run.visibility(run.main)",
     "search": f"run.watch({PHRASE!r})",
 }

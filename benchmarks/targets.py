@@ -65,7 +65,7 @@ def _peer(bench: Bench, *command: object, **variables: str) -> Cost | None:
 
 
 def _vocabularies(bench: Bench) -> str:
-    for packed in (ROOT / "sessions" / "metering" / "vocabulary").glob("*.gz"):
+    for packed in (ROOT / "sessions" / "catalog" / "vocabulary").glob("*.gz"):
         name = hashlib.sha1(_VOCABULARY_URL.format(packed.stem).encode()).hexdigest()
         (bench.folder / name).write_bytes(gzip.decompress(packed.read_bytes()))
     return str(bench.folder)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sessions.agent import GraphIterationLimitError, HTTPServerSpec, Stage, StdioServerSpec, build_agent
-    from sessions.analysis.api import load, report, simulate
+    from sessions.api import load, report, simulate
     from sessions.errors import InputError, TraceError
     from sessions.policies.engine import ContextEngine
     from sessions.policies.settings import ContextCompaction
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "agent": ("GraphIterationLimitError", "HTTPServerSpec", "Stage", "StdioServerSpec", "build_agent"),
-    "analysis.api": ("load", "report", "simulate"),
+    "api": ("load", "report", "simulate"),
     "errors": ("InputError", "TraceError"),
     "policies.engine": ("ContextEngine",),
     "policies.settings": ("ContextCompaction",),

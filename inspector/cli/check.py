@@ -8,9 +8,9 @@ import click
 from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, trace_argument
 from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import paragraph
-from sessions.analysis.check import check
-from sessions.analysis.findings import KINDS
-from sessions.analysis.masking import Masker
+from sessions.diagnosis.check import check
+from sessions.diagnosis.findings import KINDS
+from sessions.masking import Masker
 from sessions.metering.prices import Pricing
 
 

@@ -10,10 +10,10 @@ from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import columns, paragraph
 from inspector.reports.wording import if_known, next_step
 from inspector.text import one_line
-from sessions.analysis.compare import Comparison, Side, change, compare
 from sessions.analysis.inspection import Inspection, Simulation
-from sessions.analysis.masking import Masker
 from sessions.analysis.totals import totals_data
+from sessions.diagnosis.compare import Comparison, Side, change, compare
+from sessions.masking import Masker
 from sessions.metering.prices import Pricing
 
 

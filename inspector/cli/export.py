@@ -9,7 +9,7 @@ from inspector.cli.options import masking_options, pricing_options, settings_opt
 from inspector.cli.viewing import inspect
 from inspector.reports.export import FORMATS, export
 from inspector.text import printable
-from sessions.analysis.masking import Masker
+from sessions.masking import Masker
 from sessions.metering.prices import Pricing
 from sessions.words import counted
 

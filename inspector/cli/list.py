@@ -12,8 +12,8 @@ from inspector.cli.viewing import print_json, print_lines, tell
 from inspector.text import one_line, printable
 from sessions.analysis.overview import Overview, overviews
 from sessions.analysis.totals import floor_sum, totals_data
-from sessions.formats.listing import Found, find_runs
-from sessions.formats.loader import ForeignFileError
+from sessions.formats.loading.listing import Found, find_runs
+from sessions.formats.loading.loader import ForeignFileError
 from sessions.metering.prices import Pricing
 from sessions.words import counted, dollars
 

@@ -108,7 +108,7 @@ def masking_options(command: Command) -> Command:
     @click.option("--keep-secrets", is_flag=True, help="Do not mask keys, tokens and passwords.")
     @wraps(command)
     def gathered(*args: Any, patterns: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
-        from sessions.analysis.masking import Masker
+        from sessions.masking import Masker
 
         if patterns and keep_secrets:
             raise click.UsageError("--mask and --keep-secrets contradict each other.")

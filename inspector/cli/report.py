@@ -14,8 +14,8 @@ from inspector.cli.options import (
 )
 from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import table
-from sessions.analysis.masking import Masker
-from sessions.analysis.report import report_data
+from sessions.diagnosis.report import report_data
+from sessions.masking import Masker
 from sessions.metering.prices import Pricing
 
 

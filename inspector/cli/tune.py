@@ -11,8 +11,8 @@ from inspector.cli.viewing import inspect, print_json, print_lines
 from inspector.reports.table import columns, paragraph
 from inspector.reports.wording import TUNING_METHOD
 from inspector.text import one_line, printable
-from sessions.analysis.snippets import snippets
-from sessions.analysis.tune import Candidate, Tuning, tune
+from sessions.diagnosis.snippets import snippets
+from sessions.diagnosis.tune import Candidate, Tuning, tune
 from sessions.metering.prices import Pricing
 from sessions.words import dollars
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from sessions.analysis.inspection import Inspection
-    from sessions.analysis.masking import Masker
+    from sessions.masking import Masker
     from sessions.metering.prices import Pricing
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def inspect(
 
 def tell(message: str) -> None:
     """A remark for standard error. One about a broken file may quote it, so it is masked."""
-    from sessions.analysis.masking import Masker
+    from sessions.masking import Masker
 
     click.echo(printable(f"ctxinspect: {Masker().text(message)}"), err=True)
 
@@ -69,7 +69,7 @@ def masked(value: T, masker: Masker | None, *runs: Inspection) -> T:
 def print_report(inspection: Inspection, watch: Sequence[str] = ()) -> None:
     """What stands in for the app where there is no terminal."""
     from inspector.reports.table import table
-    from sessions.analysis.masking import Masker
+    from sessions.masking import Masker
 
     print_lines(masked(list(table(inspection, watch)), Masker(), inspection))
 

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 
 from inspector.text import one_line
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.masking import Masker
-from sessions.analysis.rows import describe
+from sessions.analysis.items import describe
+from sessions.masking import Masker
 
 _TEXTS = ("thread", "model", "priced_as", "next", "error")
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')

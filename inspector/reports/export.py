@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inspector.reports.destination import draft_for
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.masking import Masker
+from sessions.masking import Masker
 from sessions.model import Session
 from sessions.providers import request_body, response_body
 from sessions.providers.values import known, spelled

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inspector.text import one_line
 from sessions.analysis.inspection import Inspection, Simulation
-from sessions.analysis.rows import describe
+from sessions.analysis.items import describe
 from sessions.metering.figures import Figures
 from sessions.model import Session
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars

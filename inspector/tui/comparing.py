@@ -11,8 +11,8 @@ from inspector.tui.chrome import Hint
 from inspector.tui.page import Block, Page, prose
 from inspector.tui.sheets import Sheet
 from inspector.tui.spans import Line, Span, bar, fit
-from sessions.analysis.compare import Comparison, compare
 from sessions.analysis.inspection import Inspection
+from sessions.diagnosis.compare import Comparison, compare
 from sessions.errors import InputError
 
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ from inspector.tui.state import Snapshot, State
 from inspector.tui.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
-    from sessions.analysis.rows import Row
+    from sessions.analysis.items import Row
 
 NARROW = 110
 """Below this many columns the side panel is an overlay."""

@@ -20,7 +20,7 @@ from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
     from sessions.analysis.overview import Overview
-    from sessions.formats.listing import Found
+    from sessions.formats.loading.listing import Found
     from sessions.metering.prices import Pricing
 
 RECENT = 8
@@ -54,7 +54,7 @@ class Picker(Sheet):
 
     def _list(self) -> None:
         def find() -> list[Found]:
-            from sessions.formats.listing import find_runs
+            from sessions.formats.loading.listing import find_runs
 
             runs = find_runs([self._folder] if self._folder else []).runs
             return [run for run in runs if run.path.resolve() != self._without]
@@ -89,7 +89,7 @@ class Picker(Sheet):
             return error
 
     def _totalled(self, path: Path, result: Overview | TraceError) -> None:
-        from sessions.formats.loader import ForeignFileError
+        from sessions.formats.loading.loader import ForeignFileError
 
         self._overviews[path] = result
         if isinstance(result, ForeignFileError) and self._runs:

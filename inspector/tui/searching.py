@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from inspector.tui.page import Spot
 from sessions.analysis.changes import Atom, text_of
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.rows import Row
+from sessions.analysis.items import Row
 from sessions.analysis.watch import pattern
 from sessions.errors import InputError
 

@@ -19,8 +19,8 @@ from inspector.tui.spans import Span
 from inspector.tui.state import Snapshot
 from inspector.tui.study import details, prepare
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.masking import Masker
 from sessions.errors import InputError
+from sessions.masking import Masker
 from sessions.words import counted
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from inspector.tui.study import Details
-    from sessions.analysis.detect import Detection
     from sessions.analysis.inspection import Inspection, Simulation
-    from sessions.analysis.rows import Row
+    from sessions.analysis.items import Row
     from sessions.model import Session, Thread
     from sessions.policies.settings import Settings
+    from sessions.simulation.detection import Detection
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sessions.analysis.facts import Fact, Fate, fates, needed
-from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.weights import Weight, by_result, by_tool
+from sessions.diagnosis.findings import Finding, find
 from sessions.metering.cache import Fit, fit
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from inspector.tui.page import Block, Page, prose
 from inspector.tui.spans import GAP, Line, Span
 from inspector.tui.state import State
-from sessions.analysis.compare import change
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.totals import Totals
+from sessions.diagnosis.compare import change
 from sessions.words import counted, dollars
 
 

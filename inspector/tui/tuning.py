@@ -13,8 +13,8 @@ from inspector.tui.page import Block, Page, Passage, heading, prose
 from inspector.tui.sheets import Sheet
 from inspector.tui.spans import Line, Span, bar
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.snippets import snippets
-from sessions.analysis.tune import Candidate, Tuning, tune
+from sessions.diagnosis.snippets import snippets
+from sessions.diagnosis.tune import Candidate, Tuning, tune
 from sessions.errors import InputError
 from sessions.words import dollars
 

@@ -5,11 +5,11 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 
 from inspector.tui.panes import PANES
 from sessions.analysis.facts import in_view, needed
-from sessions.analysis.findings import KINDS, find
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.totals import known_sum
 from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
+from sessions.diagnosis.findings import KINDS, find
 from sessions.errors import InputError
 from sessions.policies.settings import KNOBS, POLICIES
 from sessions.words import dollars

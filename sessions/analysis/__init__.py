@@ -1,1 +1,1 @@
-"""What each call saw, what went wrong, and what other settings would have sent."""
+"""What each call saw, and what that cost."""

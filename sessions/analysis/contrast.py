@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.rows import Row
+from sessions.analysis.items import Row
 from sessions.model import Message, Thread
 
 

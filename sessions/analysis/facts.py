@@ -12,14 +12,14 @@ from weakref import WeakKeyDictionary
 
 from sessions.analysis.changes import text_of
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.items import Row
 from sessions.analysis.mentions import Finder, ValueKind, values
-from sessions.analysis.rows import Row
-from sessions.analysis.spans import spans_where, without
+from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
-from sessions.policies.calls import failed
+from sessions.tool_calls import failed
 
 FactKind = Literal["task", "user", "failure", "result"] | ValueKind
 

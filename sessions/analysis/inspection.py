@@ -13,11 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.analysis.agreement import agreement
-from sessions.analysis.detect import Detection, detect, guesses
-from sessions.analysis.learned import Learned
-from sessions.analysis.rows import Rows
-from sessions.analysis.simulate import Replay, Simulator
+from sessions.analysis.items import Rows
 from sessions.analysis.totals import Totals, add_up
 from sessions.analysis.transcript import Fetch, Transcript
 from sessions.analysis.visibility import Tally, Visibility
@@ -26,6 +22,10 @@ from sessions.metering.figures import Figures, Source
 from sessions.metering.meter import Meter
 from sessions.model import Call, Session, Thread
 from sessions.policies import Settings
+from sessions.simulation.agreement import agreement
+from sessions.simulation.detection import Detection, detect, guesses
+from sessions.simulation.recorded_wording import Learned
+from sessions.simulation.simulator import Replay, Simulator
 from sessions.words import call_numbers, counted
 
 

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from sessions.analysis.totals import Totals, floor_sum
 from sessions.errors import TraceError
-from sessions.formats.loader import Loader, collector_paused
-from sessions.formats.threads import MAIN
+from sessions.formats.loading.loader import Loader, collector_paused
+from sessions.formats.threads.naming import MAIN
 from sessions.metering.prices import Pricing
 from sessions.model import Envelope, Session, Usage, total_usage
 

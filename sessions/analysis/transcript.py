@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, Thread, ToolCall, ToolResult, ToolRun, View
-from sessions.policies.calls import claim
 from sessions.policies.compactor import with_results
+from sessions.tool_calls import claim
 
 
 @dataclass(eq=False, slots=True)

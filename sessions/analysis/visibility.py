@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from sessions.analysis.changes import Atom, Change, changes, text_of
-from sessions.analysis.rows import Row, Rows
+from sessions.analysis.items import Row, Rows
 from sessions.analysis.transcript import Fetch, Transcript
 from sessions.excerpts import LEAST, common_end, common_start, longest_start
 from sessions.model import Call, Text, ToolResult

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.rows import Row
+from sessions.analysis.items import Row
 from sessions.analysis.totals import known_sum
 from sessions.analysis.visibility import Sight, Visibility
 from sessions.model import Message, ToolResult

@@ -1,5 +1,5 @@
 """Trace files in, sessions out."""
 
-from sessions.formats.loader import Loader, load
+from sessions.formats.loading.loader import Loader, load
 
 __all__ = ["Loader", "load"]

@@ -11,10 +11,10 @@ from sessions import jsontext
 from sessions.chain import EMPTY
 from sessions.formats.reader import Reader
 from sessions.formats.records import seconds
-from sessions.formats.threads import MAIN
+from sessions.formats.threads.naming import MAIN
+from sessions.harnesses.origins import marked
 from sessions.model import Call, Envelope, Message, Part, Role, Session, Text, Usage, View
 from sessions.providers import APIS
-from sessions.providers.generated import marked
 from sessions.words import counted
 
 API = "openai-responses"

@@ -12,7 +12,7 @@ from sessions.formats.logged.messages import is_message, request_in, response_in
 from sessions.formats.logged.transcript import Store
 from sessions.formats.logged.values import first, mapping, moment, parsed, word
 from sessions.formats.reader import Reader
-from sessions.formats.threads import MAIN, Numbering
+from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Session, View
 from sessions.providers.values import Json, listed
 

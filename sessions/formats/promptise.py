@@ -12,7 +12,7 @@ from sessions.formats.logged.transcript import Store
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import literal, mapping, moment, number, word
 from sessions.formats.reader import Reader
-from sessions.formats.threads import MAIN, Numbering
+from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Message, Part, Run, Session, Text, ToolCall, ToolRun, Usage, total_usage
 from sessions.providers.values import Json, listed, string
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from sessions.metering.catalog import plain_name
+from sessions.catalog.models import plain_name
 
 
 class CacheRule(msgspec.Struct, frozen=True, kw_only=True):

@@ -11,8 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.metering import definitions, tokens
-from sessions.metering.catalog import plain_name
+from sessions.catalog import tokens
+from sessions.catalog.models import plain_name
+from sessions.metering import definitions
 from sessions.metering.definitions import Style, compact, mapping
 from sessions.model import Envelope, Message, Opaque, Text, Tool, ToolCall, ToolResult
 

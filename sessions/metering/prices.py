@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
+from sessions.catalog import models as catalog
+from sessions.catalog.rates import Rates, Tariff
 from sessions.errors import InputError
-from sessions.metering import catalog
 from sessions.metering.cache_rules import rule_for
-from sessions.metering.rates import Rates, Tariff
 from sessions.model import Envelope, Usage
 
 CONFIG_NAME = "ctxinspect.toml"

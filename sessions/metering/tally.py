@@ -8,9 +8,9 @@ from functools import lru_cache
 from msgspec import Struct
 
 from sessions import jsontext
+from sessions.catalog import tokens
 from sessions.chain import Chain
 from sessions.excerpts import common_start
-from sessions.metering import tokens
 from sessions.metering.definitions import mapping
 from sessions.metering.formulas import Formula
 from sessions.model import Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult, View

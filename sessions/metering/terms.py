@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from sessions.catalog.rates import Tariff
 from sessions.metering.cache_rules import CacheRule, rule_for
 from sessions.metering.prices import Pricing
-from sessions.metering.rates import Tariff
 from sessions.model import Call, Envelope
 
 _IN_MEMORY_SECONDS = 600

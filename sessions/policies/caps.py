@@ -5,9 +5,9 @@ import re
 from msgspec.structs import replace
 
 from sessions.model import ToolResult
-from sessions.policies.calls import failed
 from sessions.policies.settings import Settings
 from sessions.policies.wording import Wording
+from sessions.tool_calls import failed
 
 CAP = re.compile(r"\n\n(\[Result cut: showing ([\d,]+) of ([\d,]+) characters[^\]\n]*\])\Z")
 _OURS = Wording()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from sessions.catalog import tokens
 from sessions.errors import InputError
-from sessions.metering import tokens
 
 DEFAULT_WINDOW = 128_000
 WINDOWS = {

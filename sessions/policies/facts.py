@@ -3,10 +3,10 @@
 import re
 
 from sessions.chain import EMPTY, Chain
+from sessions.harnesses.origins import FACTS
 from sessions.model import Message, Rope, ToolCall, View
-from sessions.policies.calls import claim, failed, signature
 from sessions.policies.compactor import Compactor
-from sessions.providers.generated import FACTS
+from sessions.tool_calls import claim, failed, signature
 
 _DECISION = re.compile(
     r"\b(decid(ed|e|ing)|decision|chose|chosen|going with|settled? on|ruled? out|instead of"

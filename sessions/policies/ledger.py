@@ -2,9 +2,9 @@
 
 from sessions.chain import EMPTY
 from sessions.model import Message, Text, ToolCall, View
-from sessions.policies.calls import claim, signature
 from sessions.policies.compactor import Compactor, Setup, Steps
 from sessions.policies.entries import Entries
+from sessions.tool_calls import claim, signature
 
 
 class Scoped(Compactor):

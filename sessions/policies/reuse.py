@@ -1,8 +1,8 @@
 """Answer a repeated tool call with its earlier result."""
 
 from sessions.model import ToolCall, ToolResult
-from sessions.policies.calls import failed, signature
 from sessions.policies.settings import Settings
+from sessions.tool_calls import failed, signature
 
 
 class Reuse:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sessions.model import Message, Rope, Text, ToolCall, ToolResult
-from sessions.policies.calls import arguments
+from sessions.tool_calls import arguments
 
 
 class Scale(NamedTuple):

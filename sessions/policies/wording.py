@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sessions.providers.generated import LEDGER, NOTE
+from sessions.harnesses.origins import LEDGER, NOTE
 
 
 @dataclass(frozen=True)

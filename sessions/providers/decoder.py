@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED
+from sessions.harnesses.origins import marked
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.providers.api import Api
-from sessions.providers.generated import marked
 from sessions.providers.held import Held, Server, stored_prompt
 from sessions.providers.naming import ResultNames
 from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model

@@ -13,8 +13,8 @@ from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_me
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, LLMResult
 
-from sessions.analysis.api import load
 from sessions.analysis.inspection import Inspection
+from sessions.api import load
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.tracefile import encode
 from sessions.recording.portable.writer import Exchange, Writer

@@ -12,7 +12,7 @@ import msgspec
 
 from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED, InputError
-from sessions.formats.native_saved import parts_in
+from sessions.formats.native.saved import parts_in
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Run, Session, Text, Tool, ToolCall, ToolResult
 from sessions.recording.portable import privacy, tracefile

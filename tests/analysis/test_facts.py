@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sessions import load
 from sessions.analysis.facts import fates, in_view, needed
 from sessions.analysis.mentions import Finder, values
-from sessions.analysis.spans import spans_where, without
+from sessions.analysis.ranges import spans_where, without
 from tests.support.agents import TASK, conversations, document, exchanges, record, settings, write
 from tests.support.runs import doing
 

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from inspector.cli import main
 from sessions.analysis import overview
-from sessions.formats.listing import find_runs
-from sessions.metering import tokens
+from sessions.catalog import tokens
+from sessions.formats.loading.listing import find_runs
 from sessions.metering.prices import Pricing
 from tests.support.chats import jsonl, run, saved, system
 from tests.support.claude_code import delegating_session, short_session, text

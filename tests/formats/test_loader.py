@@ -10,7 +10,8 @@ from typing import ClassVar
 import pytest
 
 from sessions.errors import TraceError
-from sessions.formats import Loader, load, source
+from sessions.formats import Loader, load
+from sessions.formats.loading import source
 from sessions.formats.reader import Reader
 from tests.support.chats import jsonl, outline, run, saved
 from tests.support.claude_code import short_session

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from sessions.errors import TraceError
 from sessions.formats import Loader, load
-from sessions.formats.native import NEWEST_VERSION
-from sessions.formats.native_store import LOST
+from sessions.formats.native.reader import NEWEST_VERSION
+from sessions.formats.native.store import LOST
 from sessions.model import Run, ToolRun
 from sessions.providers import request_body
 from sessions.recording.portable.tracefile import VERSION

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from sessions.catalog.tokens import count
 from sessions.chain import EMPTY
 from sessions.metering.cache import fit
 from sessions.metering.cache_rules import rule_for
 from sessions.metering.meter import Meter
-from sessions.metering.tokens import count
 from sessions.model import Envelope, Message, Rope, Usage
 from tests.support.chats import says, system, user
 from tests.support.metered import JUNE_2026, Run, marked, prose, simulated, tool

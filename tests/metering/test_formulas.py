@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessions.catalog.tokens import count
 from sessions.metering.definitions import Style, tools_section
 from sessions.metering.meter import Meter
-from sessions.metering.tokens import count
 from tests.support.chats import says, system, user
 from tests.support.metered import Run, prose, step, tool
 

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from sessions.errors import InputError
 from sessions.model import ToolCall, ToolResult
 from sessions.policies import Policy, Settings
-from sessions.policies.calls import failed, signature
 from sessions.policies.caps import capped
 from sessions.policies.offload import FETCH_TOOL, result_id, stored
 from sessions.policies.settings import POLICIES
+from sessions.tool_calls import failed, signature
 from tests.support import agents
 from tests.support.agents import ANSWER, SYSTEM, TASK, USER, as_dicts, as_view, document, exchanges, reading, step
 

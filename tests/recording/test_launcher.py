@@ -14,7 +14,7 @@ import pytest
 
 from sessions.errors import InputError
 from sessions.formats import load
-from sessions.formats.native import UNANSWERED
+from sessions.formats.native.reader import UNANSWERED
 from sessions.recording import interpreter
 from sessions.recording.launcher import Recording
 from sessions.recording.paths import new_trace

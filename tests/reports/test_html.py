@@ -5,7 +5,7 @@ import pytest
 import sample_runs
 from inspector.reports.html import html
 from sessions import load, simulate
-from sessions.analysis.masking import Masker
+from sessions.masking import Masker
 from tests.support.agents import SYSTEM, document, exchanges, reading, record, step, write
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

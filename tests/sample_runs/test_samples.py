@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from sample_runs import FOLDER, MODES, SCRIPTS, TRACES, remake
 from sessions.analysis.inspection import Inspection
+from sessions.catalog import tokens
 from sessions.formats import load
-from sessions.metering import tokens
 
 ERRORS = {"gateway": 4, "inventory": 7, "orders": 5, "payments": 2}
 RIGHT = ("gateway 4, inventory 7", "orders 5, payments 2", "Total: 18", "inventory at 2026-10-09T14:07:41.204Z")

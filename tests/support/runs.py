@@ -1,7 +1,7 @@
 """Made-up runs, ready to inspect."""
 
 from sessions import load
-from sessions.analysis.findings import find
+from sessions.diagnosis.findings import find
 from tests.support.agents import ANSWER, SYSTEM, USER, step
 from tests.support.chats import saved
 

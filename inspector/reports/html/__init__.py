@@ -7,8 +7,8 @@ from string import Template
 
 from inspector.reports.html.data import page_data
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.masking import Masker
 from sessions.jsontext import dumps
+from sessions.masking import Masker
 
 _SCRIPTS = ("elements.js", "messages.js", "charts.js", "map.js", "page.js")
 

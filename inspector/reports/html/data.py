@@ -6,10 +6,10 @@ from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
 from inspector.reports.wording import NOT_RECORDED, first_models, next_step, notes, trace_name
-from sessions.analysis.findings import Finding, find
 from sessions.analysis.inspection import Inspection, Simulation
-from sessions.analysis.masking import Masker
 from sessions.analysis.totals import Totals
+from sessions.diagnosis.findings import Finding, find
+from sessions.masking import Masker
 from sessions.model import Tool
 from sessions.words import SOURCE_MARKS, counted, dollars
 

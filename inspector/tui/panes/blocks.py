@@ -6,9 +6,9 @@ from inspector.text import one_line
 from inspector.tui.page import Block, Passage
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import GAP, Line, Span
-from sessions.analysis.markers import tool_cut
-from sessions.analysis.rows import Row, describe
+from sessions.analysis.items import Row, describe
 from sessions.analysis.visibility import Sight
+from sessions.harnesses.cuts import tool_cut
 from sessions.model import Message, Opaque, Part, Rope, Text, ToolCall, ToolResult
 from sessions.words import call_numbers, counted
 

@@ -11,7 +11,7 @@ from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Line, Span
 from sessions.analysis.contrast import contrast
-from sessions.analysis.rows import Row
+from sessions.analysis.items import Row
 from sessions.model import Message
 from sessions.words import counted
 

@@ -13,8 +13,8 @@ from inspector.tui.panes.blocks import SIGHTS
 from inspector.tui.panes.composition import merged
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Line, Span, fit
-from sessions.analysis.markers import tool_cut
-from sessions.analysis.rows import Row
+from sessions.analysis.items import Row
+from sessions.harnesses.cuts import tool_cut
 from sessions.words import counted
 
 MANY_ROWS = 100

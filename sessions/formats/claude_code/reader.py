@@ -14,7 +14,7 @@ from sessions.formats.claude_code.neighbours import subagent_files
 from sessions.formats.claude_code.tree import Agent, Clearing, Node, Turn, messages_of, segment
 from sessions.formats.reader import Reader
 from sessions.formats.records import decoded, seconds
-from sessions.formats.threads import MAIN, Delegations, Numbering
+from sessions.formats.threads.naming import MAIN, Delegations, Numbering
 from sessions.model import Call, Message, Part, Session, ToolCall, ToolResult
 from sessions.words import counted
 

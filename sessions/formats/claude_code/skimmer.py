@@ -11,7 +11,7 @@ from sessions.chain import EMPTY
 from sessions.formats.claude_code.lines import COMPACTIONS, LINE, Body, Tokens, billed, parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
 from sessions.formats.records import decoded, seconds
-from sessions.formats.threads import MAIN
+from sessions.formats.threads.naming import MAIN
 from sessions.model import Call, Message, ToolCall, View
 
 _ROLE = b'"role":"'

@@ -10,7 +10,7 @@ from sessions import jsontext
 from sessions.formats.logged.conversation import Conversation
 from sessions.formats.logged.transcript import Store
 from sessions.formats.reader import Reader
-from sessions.formats.threads import MAIN, Numbering
+from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Session, Usage, total_usage
 from sessions.providers.values import Json
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY, Chain
 from sessions.formats.logged.messages import messages_of, unwrapped
 from sessions.formats.logged.values import first, mapping, parsed, word
+from sessions.harnesses.origins import marked
 from sessions.model import Envelope, Message, Opaque, Origin, Part, Text, ToolCall, ToolResult, View
 from sessions.providers import Decoder
-from sessions.providers.generated import marked
 from sessions.providers.sharing import Trie
 from sessions.providers.values import Json, listed
 

@@ -12,7 +12,7 @@ from sessions.chain import EMPTY
 from sessions.formats.logged.messages import Request, Response, messages_of
 from sessions.formats.logged.transcript import Store, Transcript
 from sessions.formats.reader import Reader
-from sessions.formats.threads import MAIN, Numbering
+from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Message, Session, Usage, View, total_usage
 from sessions.providers.values import Json
 from sessions.words import counted

@@ -1,5 +1,0 @@
-"""Masks secrets. `patterns` spots them, `vault` finds them again wherever they recur, and `walk` reaches all text."""
-
-from sessions.analysis.masking.masker import Masker
-
-__all__ = ["Masker"]

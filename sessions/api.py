@@ -1,0 +1,36 @@
+"""The Python API: the functions behind `ctxinspect report`."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import Any
+
+from sessions import formats
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.diagnosis.report import report_data
+from sessions.formats.loading.loader import collector_paused
+from sessions.masking import Masker
+from sessions.metering.meter import Meter
+from sessions.metering.prices import Pricing
+from sessions.policies import Settings
+
+
+def load(path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | None = None) -> Inspection:
+    """Read a trace in any known format. `prices` and `model` are as `--price` and `--model`. Raises `TraceError`."""
+    return Inspection(formats.load(fspath(path)), Meter(Pricing.from_options(prices, model)))
+
+
+@collector_paused()
+def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
+    """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
+    return run.simulate((settings or run.settings).changed(changes))
+
+
+@collector_paused()
+def report(run: Inspection, watch: str | Sequence[str] = (), *, keep_secrets: bool = False) -> dict[str, Any]:
+    """What `report --json` prints, for a recording or a simulation."""
+    data = report_data(run, [watch] if isinstance(watch, str) else watch)
+    if keep_secrets:
+        return data
+    masker = Masker()
+    masker.learn(run.recorded.session)
+    return masker.data(data)

@@ -1,0 +1,170 @@
+"""Set two inspections side by side. Either may be a simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from sessions.analysis.facts import in_view, needed
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.items import describe
+from sessions.analysis.totals import Totals
+from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings.phrasing import quoted_at
+from sessions.excerpts import common_start
+from sessions.model import Message, View
+from sessions.simulation.agreement import agreement
+from sessions.tool_calls import signature
+from sessions.words import call_numbers, dollars
+
+Pair = tuple[int | None, int | None]
+"""The index of a call in each run; `None` where only the other run has one."""
+
+
+@dataclass(frozen=True)
+class Side:
+    totals: Totals
+    cost_usd: float | None
+    """With the best-case cache on both sides if either is a simulation."""
+    source: str
+    outcome: str
+    facts_kept: int
+    facts_needed: int
+    problems: tuple[str, ...]
+    """The kinds of finding that are problems."""
+    lost: dict[str, list[int]]
+    """For each watched phrase, the calls at which it was cut or gone."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: Side
+    b: Side
+    pairs: list[Pair]
+    parted: int | None
+    """The first pair that was sent different messages or asked for different tools."""
+    difference: str
+    """What differs there, as a sentence."""
+
+    @property
+    def lines(self) -> list[tuple[str, str, str, str]]:
+        """(what, in A, in B, the change), ready to show."""
+        a, b = self.a, self.b
+        numbers = {
+            "calls": "calls",
+            "input tokens": "input_tokens",
+            "cached": "cache_read_tokens",
+            "peak input": "peak_input_tokens",
+            "output tokens": "output_tokens",
+            "tool runs": "tool_runs",
+        }
+        figures = ((label, getattr(a.totals, name), getattr(b.totals, name)) for label, name in numbers.items())
+        return [
+            *((label, f"{x:,}", f"{y:,}", change(x, y)) for label, x, y in figures),
+            ("input is", a.source, b.source, ""),
+            ("cost", _cost(a), _cost(b), change(a.cost_usd, b.cost_usd)),
+            ("facts in view", f"{a.facts_kept} of {a.facts_needed}", f"{b.facts_kept} of {b.facts_needed}", ""),
+            *((f"“{phrase}”", _lost(a.lost[phrase]), _lost(b.lost[phrase]), "") for phrase in a.lost),
+            ("problems", ", ".join(a.problems) or "none", ", ".join(b.problems) or "none", ""),
+            ("outcome", a.outcome, b.outcome, ""),
+        ]
+
+
+def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparison:
+    modelled = a.simulated or b.simulated
+    pairs = list(_aligned(_actions(a), _actions(b)))
+    parted, difference = _parting(a, b)
+    return Comparison(
+        side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference + _later_parting(a, b, parted)
+    )
+
+
+def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:
+    kept = in_view(run, needed(run.recorded))
+    outcome = "answer" if run.answer is not None else f"no answer: {run.session.run.outcome}".removesuffix(": ")
+    return Side(
+        totals=run.totals,
+        source=run.label(run.totals.source),
+        cost_usd=run.totals.modelled_cost_usd if modelled else run.totals.cost_usd,
+        outcome="not simulated" if run.simulated else outcome,
+        facts_kept=sum(kept),
+        facts_needed=len(kept),
+        problems=tuple(dict.fromkeys(finding.kind for finding in find(run) if finding.severity == "problem")),
+        lost={phrase: run.lost(phrase) for phrase in watch},
+    )
+
+
+def change(before: float | None, after: float | None) -> str:
+    if not before or after is None or after == before:
+        return ""
+    return f"×{after / before:,.1f}" if after >= 3 * before else f"{after / before - 1:+.1%}"
+
+
+def _cost(side: Side) -> str:
+    return dollars(side.cost_usd, side.totals.cost_is_floor)
+
+
+def _lost(calls: Sequence[int]) -> str:
+    return f"lost at {call_numbers(calls, 2)}" if calls else "never lost"
+
+
+def _actions(run: Inspection) -> list[Hashable]:
+    return [tuple(signature(fetch.call) for fetch in run.asked(index)) for index in range(len(run.session.calls))]
+
+
+def _aligned(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
+    """Calls that asked for the same tools are paired, and those between them in order."""
+    if a == b:
+        yield from ((index, index) for index in range(len(a)))
+        return
+    for _, a_start, a_end, b_start, b_end in SequenceMatcher(None, a, b).get_opcodes():
+        yield from zip_longest(range(a_start, a_end), range(b_start, b_end))
+
+
+def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
+    first, second = a.session.calls, b.session.calls
+    for index, position in enumerate(agreement(first, second)):
+        opening = f"They part at call {index + 1}:"
+        if position is not None:
+            return index, f"{opening} {_difference(first[index].view, second[index].view, position)}."
+        if first[index].envelope.tools != second[index].envelope.tools:
+            return index, f"{opening} the tool definitions differ."
+        asked = ([fetch.call for fetch in run.asked(index)] for run in (a, b))
+        if len({tuple(map(signature, calls)) for calls in asked}) > 1:
+            did = [", ".join(describe(fetch.call) for fetch in run.asked(index)[:3]) or "no tool" for run in (a, b)]
+            return index, f"{opening} sent the same messages, A asks for {did[0]} and B for {did[1]}."
+    if len(first) != len(second):
+        shorter = min(len(first), len(second))
+        return shorter, f"They agree up to call {shorter}, where {'A' if len(first) == shorter else 'B'} ends."
+    return None, "Every call was sent the same messages and asked for the same tools."
+
+
+def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
+    """A reworded prompt parts two runs at once, and would hide where one of them starts to lose results."""
+    for index in range(min(len(a.session.calls), len(b.session.calls))):
+        x, y = (tally.cut + tally.gone for tally in (a.tally(index), b.tally(index)))
+        if x != y:
+            return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B." * (index != parted)
+    return ""
+
+
+def _difference(a: View, b: View, position: int) -> str:
+    sizes = f"A is sent {len(a):,} messages and B {len(b):,}, and " if len(a) != len(b) else ""
+    if position < min(len(a), len(b)):
+        x, y = (view.first(position + 1).last for view in (a, b))
+        if x.role == y.role in ("system", "user") and x.origin == y.origin:
+            at = common_start(x.text, y.text)
+            return f"{sizes}message {position + 1} reads {quoted_at(x.text, at)} in A, {quoted_at(y.text, at)} in B"
+    return f"{sizes}message {position + 1} is {_at(a, position)} in A, {_at(b, position)} in B"
+
+
+def _at(view: View, position: int) -> str:
+    if position >= len(view):
+        return "missing"
+    message: Message = view.first(position + 1).last
+    if calls := message.tool_calls:
+        return f"a call to {describe(calls[0])}"
+    kind = message.origin if message.generated else {"tool": "tool result"}.get(message.role, f"{message.role} message")
+    return f"{'an' if kind.startswith('a') else 'a'} {kind} of {len(message.text):,} characters"

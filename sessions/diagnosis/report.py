@@ -1,0 +1,76 @@
+"""An inspection as plain data: what `report --json` prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.totals import totals_data, usage_data, usd_data
+from sessions.diagnosis.findings import find
+
+
+def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, Any]:
+    session = inspection.session
+    watched = {phrase: inspection.watch(phrase) for phrase in watch}
+    data: dict[str, Any] = {
+        "format": session.format,
+        "exact": session.exact,
+        "limits": list(session.limits),
+        "stand_in": session.run.stand_in,
+        "priced_as": inspection.meter.pricing.as_model,
+        "simulated": inspection.simulated,
+        "warnings": list(session.warnings),
+        "answer": inspection.answer,
+        "totals": totals_data(inspection.totals),
+        "calls": [_call(inspection, index, watched) for index in range(len(session.calls))],
+        "findings": [
+            {
+                "kind": finding.kind,
+                "severity": finding.severity,
+                "calls": [index + 1 for index in finding.calls],
+                "text": finding.text,
+                "cost_usd": usd_data(finding.cost_usd),
+            }
+            for finding in find(inspection)
+        ],
+    }
+    if isinstance(inspection, Simulation):
+        detected = inspection.detected
+        data["simulation"] = {
+            "flags": inspection.flags,
+            "recorded_flags": detected.settings.flags(),
+            "reproduced_calls": detected.reproduced,
+            "recorded_totals": totals_data(inspection.recorded.totals),
+            "needless_calls": sorted(index + 1 for index in inspection.needless),
+            "totals_without_needless": totals_data(inspection.totals_without_needless),
+            "stale_results": len(inspection.stale),
+            "caveats": inspection.caveats,
+        }
+    return data
+
+
+def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any]:
+    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
+    return {
+        "index": index + 1,
+        "thread": call.thread,
+        "model": call.model or None,
+        "error": call.error,
+        "pending": call.pending,
+        "messages": None if call.view_missing else len(call.view),
+        "tool_results": tally.tool_results,
+        "ledger": tally.ledger,
+        "truncated": tally.cut,
+        "gone": tally.gone,
+        "compaction": tally.compaction,
+        "input_tokens": inspection.input_tokens(index),
+        "source": figures.source,
+        "window": figures.window,
+        "composition": asdict(figures.composition),
+        "reported": usage_data(call.usage),
+        "modelled_cache_read_tokens": figures.modelled_cache_read_tokens,
+        "cost_usd": usd_data(figures.cost_usd),
+        "next": [fetch.call.name for fetch in inspection.asked(index)],
+        "watch": {phrase: states[index] for phrase, states in watched.items()},
+    }

@@ -1,0 +1,1 @@
+"""Our own trace format, which docs/trace-format.md describes."""

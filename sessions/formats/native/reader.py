@@ -1,0 +1,237 @@
+"""Our own trace format, which docs/trace-format.md describes."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, convert
+from msgspec.structs import replace
+
+from sessions.chain import EMPTY, Chain
+from sessions.errors import TraceError
+from sessions.formats.native.saved import SavedCalls, build
+from sessions.formats.native.store import LOST, Change, Reference, Store, members
+from sessions.formats.reader import Reader
+from sessions.jsontext import dumps, loads
+from sessions.model import Call, Message, Rope, Run, Session, ToolRun, View
+from sessions.providers import Decoder
+
+NEWEST_VERSION = 1
+UNANSWERED = "The run ended before the reply did."
+
+_VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
+_LOST_ITEMS = {
+    "contents": {"role": "user", "parts": [{"text": LOST}]},
+    "input": {"role": "user", "content": LOST},
+    "messages": {"role": "user", "content": LOST},
+}
+
+
+class Request(Struct):
+    id: int
+    url: str = ""
+    time: float | None = None
+    messages: list[Reference] = []
+    list: str = "messages"
+
+
+class Response(Struct):
+    status: int | None = None
+    seconds: float | None = None
+    error: str | None = None
+
+
+class Layer(Struct):
+    """What is relied on in a row of a context engine's report."""
+
+    name: str
+    tokens: Annotated[int, Meta(ge=0, le=2**53)]
+    priority: int
+
+
+class Sent(Struct):
+    """A request that waits for its response."""
+
+    position: int
+    request: Request
+    body: dict[str, Any]
+    items: Chain[bytes]
+
+
+class Stream:
+    """The records of one writer, whose ids mean nothing to the others."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self.store = Store()
+        self.saved = SavedCalls(self.store)
+        self.waiting: dict[int, Sent] = {}
+        self.items: dict[Chain[int], Chain[bytes]] = {}
+        self._fields: dict[int, Any] = {}
+
+    def body(self, record: dict[str, Any]) -> dict[str, Any]:
+        body = convert(record["body"], dict[str, Any])
+        for name, id in record.get("fields", {}).items():
+            if id not in self._fields:
+                self._fields[id] = loads(self.store[id]) if id in self.store else None
+                if id not in self.store:
+                    self._warnings.append(f"the field {name!r} of some requests is missing from the trace")
+            body[name] = self._fields[id]
+        return body
+
+    def listed(self, record: dict[str, Any], key: str) -> Chain[int]:
+        return self.store.listed(record["id"], convert(record[key], list[Reference]))
+
+
+class NativeReader(Reader):
+    name = "ctxinspect"
+    exact = True
+    linewise = True
+
+    def __init__(self, path: Path | None) -> None:
+        super().__init__(path)
+        self._decoder = Decoder()
+        self._streams: defaultdict[str, Stream] = defaultdict(lambda: Stream(self.warnings))
+        self._calls: list[Call] = []
+        self._ledgers: dict[bytes | None, Message] = {}
+        self._views: dict[View, View] = {}
+        self._whole = Session(format=self.name)
+        self._run = Run()
+        self._output: list[tuple[str, str]] = []
+        self._tool_runs: dict[str, ToolRun] = {}
+
+    @classmethod
+    def recognises(cls, sample: Sequence[Any]) -> bool:
+        """By the header, or if that is damaged, by a request."""
+        return any(
+            (record.get("type"), record.get("format")) == ("trace", cls.name)
+            or (record.get("type") == "request" and record.keys() >= {"writer", "id", "body"})
+            for record in sample
+            if isinstance(record, dict)
+        )
+
+    def feed(self, record: bytes, line: int) -> None:
+        raw = members(record)
+        value = raw.pop("value") if raw["type"] in _VALUES else None
+        fields = {name: loads(json) for name, json in raw.items()}
+        if "writer" not in fields:
+            self._about_the_run(fields)
+            return
+        stream = self._streams[fields["writer"]]
+        if value is not None:
+            stream.store.add(convert(fields["id"], int), value, convert(fields.get("text"), Change | None))
+            return
+        match fields["type"]:
+            case "request":
+                self._request(stream, fields, line)
+            case "response" if fields["id"] in stream.waiting:
+                self._response(stream, fields, _content(raw, fields))
+            case "response":
+                self.warnings.append(f"line {line} is the reply to a request that is missing")
+            case "rope":
+                stream.saved.add_rope(fields["id"], stream.listed(fields, "pieces"))
+            case "envelope":
+                stream.saved.add_envelope(fields["id"], fields, stream.body(fields))
+            case "call" | "original" as kind:
+                call = stream.saved.call(fields, stream.listed(fields, "messages"), _content(raw, fields))
+                self._calls += [call] if kind == "call" else []
+
+    def calls(self) -> Sequence[Call]:
+        return self._calls
+
+    def session(self) -> Session:
+        run = replace(self._run, output=tuple(self._output), tool_runs=dict(self._tool_runs))
+        return replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), run=run)
+
+    def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
+        request = convert(fields, Request)
+
+        def item(items: Chain[bytes], id: int) -> Chain[bytes]:
+            if id not in stream.store:
+                self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
+                return items.plus([dumps(_LOST_ITEMS[request.list])])
+            if (ledger := stream.store.ledgers.get(id)) and request.url.endswith("/chat/completions"):
+                stand_in = dumps({"role": ledger.role, "content": f"{LOST} {fields['writer']} {id}"})
+                message = Message("user" if ledger.role == "user" else "system", (Rope(ledger.pieces),), None, "ledger")
+                self._ledgers.setdefault(stand_in, message)
+                return items.plus([stand_in])
+            return items.plus([stream.store[id]])
+
+        items = stream.store.listed(request.id, request.messages).fold(stream.items, EMPTY, item)
+        sent = Sent(len(self._calls), request, stream.body(fields), items)
+        self._calls.append(self._decoded(sent, None, pending=True))
+        stream.waiting[request.id] = sent
+
+    def _response(self, stream: Stream, fields: dict[str, Any], content: bytes | None) -> None:
+        response, sent = convert(fields, Response), stream.waiting[fields["id"]]
+        error = response.error
+        if not error and response.status and 300 <= response.status < 400:
+            error = f"HTTP {response.status}: the request was redirected."
+        elif not error and not content and (response.status or 0) < 400:
+            error = "The script did not read the reply."
+        call = self._decoded(sent, content, status=response.status, seconds=response.seconds, error=error)
+        self._calls[sent.position] = call
+        del stream.waiting[fields["id"]]
+
+    def _decoded(self, sent: Sent, content: bytes | None, **facts: Any) -> Call:
+        call = self._decoder.call_from_items(
+            sent.body, sent.items, content, url=sent.request.url, started=sent.request.time, **facts
+        )
+        if not self._ledgers:
+            return call
+        view = call.view.fold(self._views, EMPTY, lambda view, each: view.plus([self._ledgers.get(each.raw, each)]))
+        return replace(call, view=view)
+
+    def _about_the_run(self, fields: dict[str, Any]) -> None:
+        match fields["type"]:
+            case "trace" if convert(fields["version"], int) > NEWEST_VERSION:
+                raise TraceError(
+                    f"it is in trace format version {fields['version']}, and this ctxinspect reads up to version "
+                    f"{NEWEST_VERSION}; upgrade ctxinspect to open it"
+                )
+            case "session":
+                self._whole = build(Session, fields, format=self.name, calls=(), run=Run())
+            case "run":
+                given = build(Run, fields)
+                self._run = replace(self._run, command=given.command, directory=given.directory, python=given.python)
+            case "output":
+                self._output.append(convert((fields["stream"], fields["text"]), tuple[str, str]))
+            case "note":
+                self._note(fields["kind"], convert(fields["value"], dict[str, Any]))
+            case "warning":
+                self.warnings.append(convert(fields["text"], str))
+            case "lost":
+                self.warnings.append(f"{fields['count']} records could not be written: {fields['cause']}")
+            case "exit":
+                self._run = replace(self._run, exit_status=convert(fields["status"], int))
+                for sent in (sent for stream in self._streams.values() for sent in stream.waiting.values()):
+                    self._calls[sent.position] = replace(self._calls[sent.position], pending=False, error=UNANSWERED)
+
+    def _note(self, kind: str, value: dict[str, Any]) -> None:
+        match kind:
+            case "settings":
+                self._run = replace(self._run, settings=value)
+            case "outcome":
+                self._run = replace(self._run, outcome=convert(value["outcome"], str))
+            case "layers":
+                convert(value["layers"], list[Layer])
+                self._run = replace(self._run, layers=convert(value["layers"], tuple[dict[str, Any], ...]))
+            case "stand_in":
+                self._run = replace(self._run, stand_in=True)
+            case "tool_run":
+                self._tool_runs[convert(value["id"], str)] = convert(value, ToolRun)
+
+
+def _content(raw: dict[str, bytes], fields: dict[str, Any]) -> bytes | None:
+    """A reply's body."""
+    if "base64" in fields:
+        return base64.b64decode(fields["base64"])
+    if "events" not in fields:
+        return raw.get("body")
+    texts = (
+        part if isinstance(part, str) else "".join([part["before"] + each + part["after"] for each in part["each"]])
+        for part in fields["events"]
+    )
+    return "".join(texts).encode()

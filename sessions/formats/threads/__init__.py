@@ -1,0 +1,1 @@
+"""Sorts a trace's calls into conversations."""

@@ -1,0 +1,115 @@
+"""Masks the secrets in a text, in plain data or in a whole session."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TypeVar
+
+from sessions.errors import InputError
+from sessions.masking.named import ENDINGS
+from sessions.masking.patterns import Span, spot
+from sessions.masking.vault import Vault
+from sessions.masking.walk import Walk
+from sessions.model import Session
+
+T = TypeVar("T")
+_Led = tuple[str, str]
+"""The words that lead up to a text, and the text."""
+
+_TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
+"""Words before a text that may say that it is a secret: a telling key, or anything but a key."""
+
+
+class Masker:
+    """One secret gets one mask, of its own length, in all that one masker is given."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        """`patterns` are regular expressions for further text to mask."""
+        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._vault = Vault()
+        self._unread: list[Session] = []
+        self._spotted: dict[_Led, list[list[Span]]] = {}
+        self._masked: set[int] = set()
+
+    @property
+    def count(self) -> int:
+        """How many different secrets have been masked."""
+        return len(self._masked)
+
+    def learn(self, session: Session) -> None:
+        """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt."""
+        self._unread.append(session)
+
+    def text(self, text: str) -> str:
+        return self.data(text)
+
+    def data(self, value: T) -> T:
+        """A JSON value, or a struct of them."""
+        while self._unread:
+            self._study(_texts(self._unread.pop(), wire=False))
+        texts = _texts(value)
+        self._study(texts)
+        clean = {led for led in texts if not self._vault or self._mask(*led) is led[1]}
+
+        def edit(text: str, lead: str) -> str:
+            return text if (led := (_useful(lead), text)) in clean else self._mask(*led)
+
+        return Walk(edit)(value) if len(clean) < len(texts) else value
+
+    def session(self, session: Session) -> Session:
+        return self.data(session)
+
+    def _study(self, texts: list[_Led]) -> None:
+        fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}
+        self._spotted.update(fresh)
+        found = [(lead + text, spans) for (lead, text), own in fresh.items() for spans in own]
+        for text, spans in sorted(found, key=lambda each: each[1][0][0] - each[1][0][1]):  # wholes before excerpts
+            self._vault.add(text, spans)
+        if found:
+            self._vault.add_surroundings(text for _, text in fresh)
+
+    def _spot(self, lead: str, text: str) -> list[list[Span]]:
+        if lead.endswith('"') and '"' in text:  # the value's own quotes do not end it
+            lead = lead[:-1] + ("`" if "'" in text else "'")
+        found = [spans for spans in spot(lead + text) if spans[0][0] >= len(lead)]
+        for pattern in self._patterns:
+            matches = (match.span() for match in pattern.finditer(text))
+            found += [[(start + len(lead), end + len(lead))] for start, end in matches if end > start]
+        return found
+
+    def _mask(self, lead: str, text: str) -> str:
+        patches = list(self._vault.patches(text))
+        for spans in self._spotted.get((lead, text), ()):
+            patches += [each._replace(start=each.start - len(lead)) for each in self._vault.add(lead + text, spans)]
+        if not patches:
+            return text
+        pieces, done = [], 0
+        for start, mask, number, _ in sorted(patches, key=lambda p: (p.start, -len(p.mask), not p.whole, p.number)):
+            if start + len(mask) > done:
+                pieces += [text[done:start], mask[max(0, done - start) :]]
+                done = start + len(mask)
+                self._masked.add(number)
+        return "".join([*pieces, text[done:]])
+
+
+def _texts(value: object, wire: bool = True) -> list[_Led]:
+    texts: dict[_Led, None] = {}
+
+    def note(text: str, lead: str) -> str:
+        texts[_useful(lead), text] = None
+        return text
+
+    Walk(note, wire)(value)
+    return list(texts)
+
+
+@lru_cache(maxsize=4096)
+def _useful(lead: str) -> str:
+    return lead if lead and _TELLING.search(lead) else ""
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise InputError(f"--mask {pattern!r} is not a regular expression: {error}") from error

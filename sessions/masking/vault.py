@@ -1,0 +1,190 @@
+"""The secrets seen so far, and every place where one recurs: whole, escaped, or cut short by an excerpt."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from sessions.excerpts import common_start
+from sessions.masking.patterns import flattened
+
+_CONTEXT = 24
+"""How much is remembered of what stood on each side of a secret."""
+_ANCHOR = 8
+_SURE = 16
+"""A match as long as this is no accident."""
+_CROWD = 8
+"""An anchor that more places share, such as a vendor's opening, points to the first of them only."""
+_ELLIPSIS = re.compile(r"\s?(?:…|\.\.\.)")
+_CUT = re.compile(r"\s?(?:…|\.\.\.|\[|\Z)")
+_EVERYDAY = re.compile(
+    r"(?i).{1,3}|[a-z]{1,5}|\d{1,5}|postgres(ql)?|password|secret|example|default|testing|changeme|localhost|rabbitmq|mariadb"
+    r"|mongodb?|system|content|function|assistant|message|object|string|docker|ubuntu|development|production"
+)
+"""Secrets that are masked only beside their name, since the same word elsewhere means something else."""
+
+
+class Patch(NamedTuple):
+    start: int
+    mask: str
+    number: int
+    whole: bool = True
+
+
+class _Place(NamedTuple):
+    """A secret with what stood around it."""
+
+    text: str
+    start: int
+    end: int
+    number: int
+    mask: str
+    everyday: bool
+
+
+class Vault:
+    """A mask holds only its secret's number, given in order of discovery, so nothing can be worked out from it."""
+
+    def __init__(self) -> None:
+        self._masks: dict[str, tuple[int, str]] = {}
+        self._numbered = 0
+        self._openings: dict[str, list[str]] = {}
+        self._places: set[str] = set()
+        self._anchors: dict[bytes, list[tuple[_Place, int]]] = {}
+        self._search: tuple[BytesAhoCorasick, list[list[tuple[_Place, int]]]] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self._masks)
+
+    def add(self, text: str, spans: list[tuple[int, int]]) -> list[Patch]:
+        """Learn the one secret that these spans make up."""
+        patches: list[Patch] = []
+        for start, end in spans:
+            secret = text[start:end]
+            if secret not in self._masks:
+                self._name(secret, text[max(0, start - _ANCHOR) : start], patches[0].number if patches else 0)
+            self._remember(text, start, end)
+            number, mask = self._masks[secret]
+            patches.append(Patch(start, mask, number))
+        return patches
+
+    def add_surroundings(self, texts: Iterable[str]) -> None:
+        """Learn what stands around known secrets here, so that even one character is recognised after a cut."""
+        found = [(text, start, start + len(mask)) for text in texts for start, mask, *_ in self.patches(text)]
+        for text, start, end in found:
+            if text[start:end] in self._masks:
+                self._remember(text, start, end)
+
+    def patches(self, text: str) -> Iterator[Patch]:
+        if not self._anchors:
+            return
+        if self._search is None:
+            self._search = BytesAhoCorasick(self._anchors), list(self._anchors.values())
+        search, anchored = self._search
+        reached: dict[tuple[int, int], int] = {}
+        masked_to = 0
+        for anchor, at, _ in search.find_matches_as_indexes(flattened(text), overlapping=True):
+            if at + _ANCHOR <= masked_to:
+                continue
+            for place, offset in anchored[anchor]:
+                shift = at - offset
+                if reached.get((id(place), shift), -1) > at:
+                    continue
+                back = common_start(place.text[:offset][::-1], text[max(0, shift) : at][::-1])
+                ahead = common_start(place.text[offset:], text, at)
+                reached[id(place), shift] = at + ahead
+                if patch := _patch(place, offset - back, offset + ahead, text, shift):
+                    masked_to = patch.start + len(patch.mask) if patch.whole else masked_to
+                    yield patch
+
+    def _name(self, secret: str, before: str, number: int) -> None:
+        """An excerpt of a secret that follows the same words is no new secret."""
+        alike = self._openings.setdefault(before + secret[:4], [])
+        whole = next((known for known in alike[-50:] if known.startswith(secret)), None)
+        alike.append(secret)
+        if whole:
+            number, mask = self._masks[whole]
+            self._masks[secret] = number, mask[: len(secret)]
+            return
+        if not number:
+            number = self._numbered = self._numbered + 1
+        for spelling in _spellings(secret):
+            if spelling not in self._masks:
+                self._masks[spelling] = number, _mask(number, len(spelling))
+                self._remember(spelling, 0, len(spelling))
+
+    def _remember(self, text: str, start: int, end: int) -> None:
+        first, secret = max(0, start - _CONTEXT), text[start:end]
+        around = text[first : end + _CONTEXT]
+        if (key := f"{start - first}:{end - first}:{around}") in self._places:
+            return
+        self._places.add(key)
+        place = _Place(around, start - first, end - first, *self._masks[secret], bool(_EVERYDAY.fullmatch(secret)))
+        for offset, size in _anchors(place):
+            sharing = self._anchors.setdefault(flattened(around[offset : offset + size]), [])
+            if len(sharing) < _CROWD:
+                sharing.append((place, offset))
+                self._search = None
+
+
+def _anchors(place: _Place) -> list[tuple[int, int]]:
+    """The offsets and sizes of short pieces, one of which stands in any part of the place that is worth masking."""
+    size = len(place.text)
+    if place.end - place.start < size:  # its first character with what precedes, and its last with what follows
+        edges = place.start - _ANCHOR + 1, place.end - 1
+        return [(offset, _ANCHOR) for offset in edges if 0 <= offset <= size - _ANCHOR]
+    if place.everyday:
+        return []
+    offsets = [*range(0, size - _ANCHOR, _ANCHOR), max(0, size - _ANCHOR)]
+    distinct = {place.text[offset : offset + _ANCHOR]: offset for offset in reversed(offsets)}
+    return [(0, _ANCHOR // 2), *((offset, _ANCHOR) for offset in distinct.values())]
+
+
+def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch | None:
+    """What to mask, given that `place.text[first:last]` stands in the text."""
+    start, end = max(first, place.start), min(last, place.end)
+    opens, closes = start == place.start, end == place.end
+    while not closes and end > start and place.text[end - 1] == "\\":  # half an escape belongs to what follows
+        end -= 1
+    if end <= start:
+        return None
+    size, left, right = end - start, start + shift, end + shift
+    goes_on = text[right : right + 1].isalnum()
+    came_from = text[left - 1 : left].isalnum() and text[left - 2 : left - 1] != "\\"
+    in_place = last - first - size >= _SURE or (first == 0 and opens and start >= _ANCHOR)
+    if place.everyday:
+        secret = in_place and (opens or closes) and not goes_on and not came_from
+    elif opens and closes:
+        secret = (size >= _ANCHOR and not text[left:right].isdigit()) or not (goes_on or came_from)
+    elif size >= _SURE:
+        secret = True
+    elif opens:
+        cut = (_CUT if size >= _ANCHOR else _ELLIPSIS).match(text, right)
+        secret = not goes_on and (in_place or (size >= _ANCHOR // 2 and not came_from and bool(cut)))
+    else:
+        secret = closes and not came_from and (in_place or (size >= _ANCHOR and not text[left:right].isalpha()))
+    mask = place.mask[start - place.start : end - place.start]
+    return Patch(left, mask, place.number, opens and closes) if secret else None
+
+
+def _mask(number: int, length: int) -> str:
+    label = next((label for label in (f"*masked-{number}*", f"*{number}*") if len(label) <= length), f"*{number}")
+    return label.ljust(length, "*")[-length:]
+
+
+def _spellings(secret: str) -> list[str]:
+    """The secret as it stands, as it is when unescaped, and as JSON and URLs would write that."""
+    spellings, plain = [secret], secret
+    with suppress(ValueError):
+        while "\\" in plain:
+            plain = json.loads(f'"{plain}"')
+            spellings.append(plain)
+    spellings += [unquote(plain), quote(plain, safe="", errors="replace"), plain.replace("/", "\\/")]
+    for ascii in (True, False):
+        once = json.dumps(plain, ensure_ascii=ascii)[1:-1]
+        spellings += [once, json.dumps(once, ensure_ascii=ascii)[1:-1]]
+    return spellings

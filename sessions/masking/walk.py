@@ -1,0 +1,126 @@
+"""Applies an edit to every text in a session or a JSON value. What the edit leaves alone stays the same object."""
+
+import re
+from collections.abc import Callable, Mapping
+from operator import is_
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from sessions.chain import EMPTY, Chain
+from sessions.masking.streams import edit_body, edit_output
+from sessions.model import Call, Envelope, Message, Usage
+
+T = TypeVar("T")
+
+Edit = Callable[[str, str], str]
+"""Takes a text and the words that lead up to it, such as its key. Gives a text of the same length."""
+
+_STRUCTURE = frozenset({"type", "role", "kind", "origin", "api", "format", "object", "severity", "source"})
+_SHARED = frozenset({Message, Envelope, Call, tuple})
+_TEXTLESS = frozenset({type(None), bool, int, float, Usage})
+_FIELD_NAME = re.compile(r"[a-z][A-Za-z_.-]{0,30}")
+
+
+class Walk:
+    """Visits each shared message, envelope and beginning of a chain once.
+
+    Without `wire`, it passes over the JSON that messages and replies were decoded from.
+    """
+
+    def __init__(self, edit: Edit, wire: bool = True) -> None:
+        self._edit, self._wire = edit, wire
+        self._done: dict[int, tuple[Any, Any]] = {}
+        self._plain_keys: set[Any] = set()
+        self._bodies: dict[bytes, bytes] = {}
+        self._links: dict[Chain[Any], Chain[Any]] = {EMPTY: EMPTY}
+
+    def __call__(self, value: T, key: str = "") -> T:
+        edited: T = self._any(value, key)
+        return edited
+
+    def _any(self, value: Any, key: str) -> Any:
+        if isinstance(value, str):
+            if not value or (key in _STRUCTURE and _FIELD_NAME.fullmatch(value)):
+                return value
+            return self._edit(value, key and f'"{key}": "')
+        kind = type(value)
+        if kind in _SHARED:
+            if id(value) not in self._done:
+                self._done[id(value)] = value, self._items(value, key) if kind is tuple else self._struct(value)
+            return self._done[id(value)][1]
+        if kind is dict:
+            return self._mapping(value)
+        if kind in _TEXTLESS:
+            return value
+        if isinstance(value, Chain):
+            return self._chain(value)
+        if kind is bytes:
+            return self._raw(value) if self._wire and value else value
+        if isinstance(value, Struct):
+            return self._struct(value)
+        if isinstance(value, list):
+            return self._items(value, key)
+        return self._mapping(value) if isinstance(value, Mapping) else value
+
+    def _struct(self, struct: Any) -> Any:
+        changes = {}
+        for name, value in zip(struct.__struct_fields__, astuple(struct), strict=True):
+            if not value or type(value) in _TEXTLESS:
+                continue
+            if name == "output":
+                edited = edit_output(value, self)
+            else:
+                edited = self._any(value, name if name in _STRUCTURE else "")
+            if edited is not value:
+                changes[name] = edited
+        return replace(struct, **changes) if changes else struct
+
+    def _items(self, items: Any, key: str) -> Any:
+        """A list of strings may be a command line, in which a word takes its meaning from the words before."""
+        edited, option = [], ""
+        for item in items:
+            if isinstance(item, str) and (option or item.startswith("-")) and isinstance(items[0], str):
+                edited.append(self._edit(item, f"{items[0][-40:]} {option}"))
+            else:
+                edited.append(self._any(item, key))
+            option = f"{item} " if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
+        return items if all(map(is_, items, edited)) else type(items)(edited)
+
+    def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        changes = {}
+        for key, value in mapping.items():
+            if type(value) in _TEXTLESS and key in self._plain_keys:
+                continue
+            field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
+            name = str(mapping.get("name", key) if key == "value" else key)
+            if type(value) is int and name.lower().endswith("password"):
+                edited = value if (text := self._any(str(value), name)) == str(value) else text
+            else:
+                edited = self._any(value, name)
+                if field and key != "value" and not name.lower().endswith("password"):
+                    self._plain_keys.add(key)
+            if (renamed := key if field else self._edit(key, "")) is not key or edited is not value:
+                changes[key] = renamed, edited
+        return dict(changes.get(item[0], item) for item in mapping.items()) if changes else mapping
+
+    def _chain(self, chain: Chain[Any]) -> Chain[Any]:
+        todo = []
+        while chain not in self._links:
+            todo.append(chain)
+            chain = chain.parent
+        edited = self._links[chain]
+        for link in reversed(todo):
+            if isinstance(link.last, str):  # a ledger's pieces may part between a name and its value
+                last = self._edit(link.last, link.parent.last[-60:] if link.parent.size else "")
+            else:
+                last = self._any(link.last, "")
+            edited = self._links[link] = link if edited is link.parent and last is link.last else edited.plus([last])
+        return edited
+
+    def _raw(self, raw: bytes) -> bytes:
+        """JSON, or a stream of it."""
+        if raw not in self._bodies:
+            self._bodies[raw] = edit_body(raw, self)
+        return self._bodies[raw]

@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import given
+
+from sample_runs import TRACES
+from sessions import load
+from sessions.analysis.inspection import Inspection
+from sessions.diagnosis.findings import KINDS, find
+from sessions.model import Session
+from tests.support.agents import conversations, record, settings
+from tests.support.runs import problems
+
+
+@pytest.mark.parametrize(
+    ("sample", "kinds"),
+    [
+        ("default", ["reread", "no_answer"]),
+        ("polling-reused", ["stale_reuse", "no_answer"]),
+        ("refunds-timestamp", ["cache_break"]),
+        *((healthy, []) for healthy in ("full", "lean", "parallel", "polling", "refunds", "support", "chat")),
+    ],
+)
+def test_the_samples_have_the_problems_that_they_were_made_to_show(sample, kinds):
+    assert problems(load(TRACES[sample].path)) == kinds
+
+
+def test_a_trace_with_no_calls_has_no_findings():
+    assert find(Inspection(Session(format="wire"))) == []
+
+
+POLICIES = settings("full", "auto", "ledger", "scoped", "clear", "window", "offload", "summarize", "facts")
+
+
+@given(conversations(), POLICIES, POLICIES)
+def test_findings_are_ranked_and_well_formed(tmp_path_factory, conversation, recorded, simulated):
+    run = record(tmp_path_factory.mktemp("run"), conversation, **recorded)
+    for inspection in (run, run.simulate(simulated)):
+        findings, calls = find(inspection), set(range(len(run.figures)))
+        assert [finding.severity for finding in findings] == sorted((f.severity for f in findings), reverse=True)
+        for finding in findings:
+            assert finding.kind in KINDS.keys() - {"lost_task", "orphan_tool_message", "no_answer"}
+            assert list(finding.calls) == sorted(calls.intersection(finding.calls)) != []
+            assert finding.evidence.call in calls
+            assert all(sentence.endswith(".") for sentence in (finding.cause, finding.cost, finding.fix))

@@ -1,0 +1,50 @@
+import pytest
+
+from sessions.harnesses.cuts import tool_cut
+from tests.support.agents import document
+
+HALF = document("log", 6000)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"{HALF}\n\n... [412 lines truncated] ...", "left out 412 lines"),
+        (f"{HALF}\n\n... [1,200 characters truncated] ...\n\n{HALF}", "left out 1,200 characters"),
+        ("<persisted-output>\nOutput too large (32.5KB). Full output saved to: x", "cut it from 32 kilobytes"),
+        ("File content (31000 tokens) exceeds maximum allowed tokens (25000).", "cut it from 31,000 tokens"),
+        ("a.py\n(Results are truncated. Consider using a more specific path or pattern.)", "cut it"),
+        (f"Total output lines: 900\n{HALF}…77 tokens truncated…{HALF}", "left out 77 tokens"),
+        (f"{HALF}\n[... omitted 44 of 300 lines ...]\n{HALF}", "left out 44 lines"),
+        (f"{HALF}\n<elided_chars>\n950 characters elided\n</elided_chars>\n{HALF}", "left out 950 characters"),
+        (
+            f"{HALF}<response clipped>\n<NOTE>Too long. 31 characters were elided. Ask less.</NOTE>",
+            "left out 31 characters",
+        ),
+        (f"{HALF}<response clipped><NOTE>Only part is shown.</NOTE>{HALF}", "cut it"),
+        (f"{HALF}\n\n[Result cut: showing 6,000 of 9,000 characters.]", "cut it from 9,000 characters"),
+    ],
+    ids=range(11),
+)
+def test_a_marker_in_its_place_says_what_was_cut(text, words):
+    cut = tool_cut(text)
+    assert cut.words == f"the tool {words}"
+    assert 0 <= cut.start < cut.end <= len(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        HALF,
+        'assert out == "... [3 lines truncated] ..."',
+        f"... [3 lines truncated] ...\n{HALF}",
+        f"{HALF}\n<persisted-output>\nOutput too large (32.5KB)",
+        'MARKER = "…5 tokens truncated…"',
+        "Original token count: 52\nOutput:\nfine",
+        f"{HALF}... [truncated, 9000 total chars]",
+    ],
+    ids=range(8),
+)
+def test_a_quoted_or_misplaced_marker_is_no_cut(text):
+    assert tool_cut(text) is None
