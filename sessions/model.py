@@ -215,7 +215,7 @@ class ToolRun(Struct, frozen=True):
     reused: bool = False
 
 
-class Run(Struct, frozen=True, kw_only=True):
+class ScriptInfo(Struct, frozen=True, kw_only=True):
     """What a recording holds beside the calls."""
 
     command: tuple[str, ...] = ()
@@ -256,7 +256,7 @@ class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     """Run totals, from a file that has none per call."""
     compactions: int | None = None
     """How many the file marks, in a format that marks them all."""
-    run: Run = Run()
+    script: ScriptInfo = ScriptInfo()
 
     @cached_property
     def threads(self) -> dict[str, Thread]:

@@ -76,7 +76,7 @@ def _call(run: Inspection, index: int | None) -> dict[str, Any] | None:
         "input_tokens": run.input_tokens(index),
         "cache_read_tokens": run.cached_tokens(index),
         "cost_usd": run.figures[index].cost_usd,
-        "next": [fetch.call.name for fetch in run.asked(index)],
+        "next": [use.call.name for use in run.asked(index)],
     }
 
 

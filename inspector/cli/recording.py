@@ -103,16 +103,16 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, ste
         say(f"ctxinspect: {error}")
         return
     session = inspection.session
-    if in_app and session.run.exit_status:
-        errors = "".join(text for stream, text in session.run.output if stream == "stderr").splitlines()
-        if not session.calls or not session.run.stopped:
-            say("\n".join([*errors[-15:], f"ctxinspect: the script ended with status {session.run.exit_status}"]))
+    if in_app and session.script.exit_status:
+        errors = "".join(text for stream, text in session.script.output if stream == "stderr").splitlines()
+        if not session.calls or not session.script.stopped:
+            say("\n".join([*errors[-15:], f"ctxinspect: the script ended with status {session.script.exit_status}"]))
     if not session.calls:
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
     elif not in_app:
         with suppress(BrokenPipeError):
             viewing.print_report(inspection)
-    if steered and session.calls and session.run.settings is None:
+    if steered and session.calls and session.script.settings is None:
         say(
             "ctxinspect: THE SETTINGS WERE NOT APPLIED, since the script does not use sessions.build_agent. "
             "Give them to `replay` to simulate them.",

@@ -32,8 +32,13 @@ def csv(inspection: Inspection, masker: Masker | None) -> bytes:
 
 
 def _row(inspection: Inspection, index: int) -> dict[str, Any]:
-    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
-    view = {"messages": len(call.view), "tool_results": tally.tool_results, "truncated": tally.cut, "gone": tally.gone}
+    call, figures, counts = inspection.session.calls[index], inspection.figures[index], inspection.view_count(index)
+    view = {
+        "messages": len(call.view),
+        "tool_results": counts.tool_results,
+        "truncated": counts.cut,
+        "gone": counts.gone,
+    }
     tokens = {
         "input_tokens": figures.input_tokens,
         "source": figures.source,
@@ -50,14 +55,14 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}",
         "seconds": None if call.seconds is None else f"{call.seconds:.3f}",
         **(dict.fromkeys(view) if call.view_missing else view),
-        "ledger": tally.ledger,
-        "compaction": tally.compaction,
+        "ledger": counts.ledger,
+        "compaction": counts.compaction,
         **(dict.fromkeys(tokens) if figures.input_unknown else tokens),
         "output_tokens": figures.output_tokens,
         "cost_usd": None if figures.cost_usd is None else f"{figures.cost_usd:.9f}",
         "cost_is_floor": figures.cost_is_floor,
         "priced_as": inspection.meter.pricing.as_model or "",
         "simulated": inspection.simulated,
-        "next": ", ".join(describe(fetch.call) for fetch in inspection.asked(index)),
+        "next": ", ".join(describe(use.call) for use in inspection.asked(index)),
         "error": call.error or "",
     }

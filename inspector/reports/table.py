@@ -87,14 +87,14 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
     ]
     rows = []
     for index, (call, figures) in enumerate(zip(calls, inspection.figures, strict=True)):
-        tally = inspection.tally(index)
+        counts = inspection.view_count(index)
         rows.append(
             [
                 str(index + 1),
                 *(one_line(call.thread, 24) for _ in threads),
                 "?" if call.view_missing else str(len(call.view)),
-                str(tally.cut or ""),
-                str(tally.gone or ""),
+                str(counts.cut or ""),
+                str(counts.gone or ""),
                 input_size(figures),
                 if_known(inspection.cached_tokens(index)),
                 if_known(figures.output_tokens),
@@ -106,7 +106,7 @@ def _calls(inspection: Inspection, watch: Sequence[str]) -> Iterator[str]:
     lines = columns(header, rows, left=[*range(1, 1 + len(threads)), *range(8 + len(threads), len(header))])
     yield lines[0]
     for index, line in enumerate(lines[1:]):
-        if inspection.tally(index).compaction:
+        if inspection.view_count(index).compaction:
             yield style(f"  ── {one_line(calls[index].compaction or 'compaction')} ──", fg="cyan")
         yield line
 

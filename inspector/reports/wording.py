@@ -44,7 +44,7 @@ def reply_gist(inspection: Inspection, index: int, width: int) -> str:
         return one_line(f"failed: {call.error}", width)
     if not asked:
         return "no reply yet" if call.pending else "answer" if call.reply else "reply not recorded"
-    text = one_line(", ".join(describe(fetch.call) for fetch in asked[:4]), width)
+    text = one_line(", ".join(describe(use.call) for use in asked[:4]), width)
     return f"{len(asked)} tools: {text}" if len(asked) > 1 else text
 
 
@@ -87,7 +87,7 @@ def notes(inspection: Inspection) -> Iterator[str]:
         yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
     if model := inspection.meter.pricing.as_model:
         yield f"Costs, cache rules and the window are those of {model}, not of the model that made the calls."
-    if session.run.stand_in:
+    if session.script.stand_in:
         yield STAND_IN
     if not session.exact:
         yield " ".join([REBUILT, *session.limits])

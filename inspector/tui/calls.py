@@ -49,7 +49,7 @@ def call_list(state: State, thread: Thread, width: int) -> Page:
         line += [*_next(run, index, width - width_of(line) - 2 * len(snapshot.watches) - 1), GAP]
         marks = (WATCH_MARKS[run.watch(phrase)[index]] for phrase in snapshot.watches)
         line += [Span(f" {mark}", ink) for mark, ink in marks]
-        return Block(line, above=[_compaction(run, index, width)] if run.tally(index).compaction else ())
+        return Block(line, above=[_compaction(run, index, width)] if run.view_count(index).compaction else ())
 
     start = bisect_left(thread.indexes, state.call)
     return Page(len(thread.calls), block, [header], start, _legend(state, width))
@@ -73,9 +73,9 @@ def _next(run: Inspection, index: int, room: int) -> list[Span]:
 
 
 def _compaction(run: Inspection, index: int, width: int) -> Line:
-    tally = run.tally(index)
+    counts = run.view_count(index)
     losses = [
-        f"{counted(number, 'result')} {fate}" for number, fate in ((tally.cut, "cut"), (tally.gone, "gone")) if number
+        f"{counted(number, 'result')} {fate}" for number, fate in ((counts.cut, "cut"), (counts.gone, "gone")) if number
     ]
     words = [", ".join(losses), one_line(run.session.calls[index].compaction)]
     label = Span(f"── {' · '.join(['compaction', *filter(None, words)])} ", "made")

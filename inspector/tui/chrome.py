@@ -28,7 +28,7 @@ def title(state: State, path: str, width: int) -> Line:
     badge = [GAP, *_activity(state), Span(" SIMULATED ", "bold paper on made")]
     if not state.simulated:
         badge[-1] = Span(" RECORDED ", "bold paper on accent")
-    command = [Path(word).name or word for word in session.run.command] if session else []
+    command = [Path(word).name or word for word in session.script.command] if session else []
     command[1:] = takewhile(lambda word: not word.startswith("--"), command[1:])
     name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
     parts: list[Line] = [[Span(f" {one_line(name, max(22, width // 4))}", "bold")]]
@@ -72,9 +72,9 @@ def notices(state: State, actions: Actions, width: int) -> Line:
         add("the model's actions are held as recorded", "made")
     elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
         add(*_outcome(run))
-    if session.run.exit_status and not session.run.stopped:
-        add(f"exit status {session.run.exit_status} (o)", "warn", "output")
-    if session.run.stand_in:
+    if session.script.exit_status and not session.script.stopped:
+        add(f"exit status {session.script.exit_status} (o)", "warn", "output")
+    if session.script.stand_in:
         add("stand-in model: counted, not billed", "dim")
     if not session.exact:
         add("rebuilt from a log, not exact (i)", "warn")
@@ -88,9 +88,9 @@ def notices(state: State, actions: Actions, width: int) -> Line:
 def _outcome(run: Inspection) -> tuple[str, str]:
     if run.answer is not None:
         return "✓ answered", "good"
-    if run.session.run.stopped:
+    if run.session.script.stopped:
         return "stopped before its answer", "warn"
-    return f"✗ no answer: {run.session.run.outcome}".removesuffix(": "), "bad"
+    return f"✗ no answer: {run.session.script.outcome}".removesuffix(": "), "bad"
 
 
 def absence(state: State) -> str:
@@ -100,7 +100,7 @@ def absence(state: State) -> str:
         return "Waiting for the first model call…"
     if not snapshot.recorded:
         return "Reading…"
-    if snapshot.recorded.session.run.command:
+    if snapshot.recorded.session.script.command:
         return "NO MODEL CALL WAS RECORDED. The script's output is below; quit to see the likely causes."
     return "This trace holds no model call."
 

@@ -21,7 +21,7 @@ from inspector.tui.spans import GAP, Line, Span
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.watch import pattern
 from sessions.errors import InputError
-from sessions.model import Run, Thread
+from sessions.model import ScriptInfo, Thread
 from sessions.policies.settings import POLICIES
 from sessions.words import counted, dollars
 
@@ -115,11 +115,11 @@ def rerun(inspector: Inspector) -> None:
     from sessions.recording.launcher import Recording
 
     recorded, settings = inspector.state.snapshot.recorded, inspector.state.settings
-    if not (recorded and settings and recorded.session.run.settings and recorded.session.run.command):
+    if not (recorded and settings and recorded.session.script.settings and recorded.session.script.command):
         return inspector.notify("Only a recorded script that uses sessions.build_agent can be rerun with new settings.")
     if inspector.state.snapshot.following:
         return inspector.notify("The script is still running.")
-    run = _runnable(recorded.session.run)
+    run = _runnable(recorded.session.script)
 
     def start() -> None:
         try:
@@ -148,7 +148,7 @@ def rerun(inspector: Inspector) -> None:
     )
 
 
-def _runnable(run: Run) -> Run:
+def _runnable(run: ScriptInfo) -> ScriptInfo:
     """The samples' traces name their scripts without a folder or an interpreter."""
     if run.python or not any(run.command == sample.command for sample in sample_runs.TRACES.values()):
         return run

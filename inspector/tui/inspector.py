@@ -29,7 +29,7 @@ from inspector.tui.state import Snapshot, State
 from inspector.tui.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
-    from sessions.analysis.items import Row
+    from sessions.analysis.items import TrackedItem
 
 NARROW = 110
 """Below this many columns the side panel is an overlay."""
@@ -148,7 +148,7 @@ class Inspector(Vertical):
             differing = {name: value for name, value in given.items() if value != getattr(recorded, name)}
             self.change(changes=differing and {**differing, "policy": wanted.policy}, wants_simulation=True)
 
-    def open(self, call: int, row: Row | None = None, phrase: str | None = None) -> None:
+    def open(self, call: int, row: TrackedItem | None = None, phrase: str | None = None) -> None:
         from inspector.tui.searching import show_evidence
 
         self.detail.focus()
@@ -187,7 +187,9 @@ class Inspector(Vertical):
             if pane == "output" and not before.thread:
                 pane = "messages"
         elif session and snapshot.recorded and (snapshot.progress == 1 or snapshot.following):
-            pane = "output" if session.run.command or session.run.output else pane if snapshot.following else "about"
+            pane = (
+                "output" if session.script.command or session.script.output else pane if snapshot.following else "about"
+            )
         self.change(snapshot=snapshot, call=call, pane=pane)
 
     # Drawing
@@ -219,7 +221,7 @@ class Inspector(Vertical):
         if pane.scope in ("call", "rows"):
             subject = state.call, run.session.calls[state.call].pending, state.zoom
         elif state.pane == "output":
-            subject = len(run.session.run.output)
+            subject = len(run.session.script.output)
 
         def show(page: Page) -> None:
             self.detail.show(
@@ -250,7 +252,7 @@ class Inspector(Vertical):
         if run and thread:
             position = bisect_left(thread.indexes, here)
             ahead = thread.indexes[position + 1 :] if direction > 0 else reversed(thread.indexes[:position])
-            if (call := next((index for index in ahead if run.tally(index).compaction), None)) is None:
+            if (call := next((index for index in ahead if run.view_count(index).compaction), None)) is None:
                 self.notify(f"No {'later' if direction > 0 else 'earlier'} compaction in this thread.")
             else:
                 self.change(call=call, pane="changes" if self.state.pane == "messages" else self.state.pane)

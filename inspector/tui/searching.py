@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from inspector.tui.page import Spot
 from sessions.analysis.changes import Atom, text_of
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.analysis.watch import pattern
 from sessions.errors import InputError
 
@@ -78,7 +78,7 @@ def _go(inspector: Inspector, sought: re.Pattern[str], last: bool) -> None:
     inspector.searching.run(search, arrive)
 
 
-def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str | None) -> None:
+def show_evidence(inspector: Inspector, call: int, item: TrackedItem | None, phrase: str | None) -> None:
     run, detail = inspector.state.inspection, inspector.detail
     if not run:
         return
@@ -87,18 +87,18 @@ def show_evidence(inspector: Inspector, call: int, row: Row | None, phrase: str 
         with suppress(InputError):
             sought = pattern(phrase if watched else "re:" + re.escape(phrase.strip()[:200].partition("\n")[0]))
     thread, position = run.locate(call)
-    rows = run.rows(thread.name).all
-    if sought and not row and watched:
-        row = next((row for row in rows if row.arrived <= position and sought.search(row.text)), None)
+    items = run.items(thread.name).all
+    if sought and not item and watched:
+        item = next((item for item in items if item.arrived <= position and sought.search(item.text)), None)
     inspector.seek(sought)
-    if row in rows and not run.session.calls[call].view_missing:
-        index = rows.index(row)
+    if item in items and not run.session.calls[call].view_missing:
+        index = items.index(item)
 
         def reveal() -> None:
             found = detail.lines.matches(index, sought) if sought and index < detail.lines.page.size else ()
             detail.reveal(next(iter(found), Spot(index)))
 
-        inspector.show(reveal, call=thread.indexes[max(position, row.arrived)], pane="results")
+        inspector.show(reveal, call=thread.indexes[max(position, item.arrived)], pane="results")
     elif sought:
         inspector.show(partial(_go, inspector, sought, last=False), call=call, pane="messages")
     else:

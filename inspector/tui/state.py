@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from inspector.tui.study import Details
     from sessions.analysis.inspection import Inspection, Simulation
-    from sessions.analysis.items import Row
+    from sessions.analysis.items import TrackedItem
     from sessions.model import Session, Thread
     from sessions.policies.settings import Settings
     from sessions.simulation.detection import Detection
@@ -91,5 +91,5 @@ class Actions(Protocol):
     def change(self, **fields: Any) -> None:
         """Replace fields of the state."""
 
-    def open(self, call: int, row: Row | None = None, phrase: str | None = None) -> None:
+    def open(self, call: int, row: TrackedItem | None = None, phrase: str | None = None) -> None:
         """Show a result, or a phrase, as it stood at a call."""

@@ -27,7 +27,7 @@ def prepare(run: Inspection, watches: Sequence[str]) -> None:
     """An inspection keeps each result once it has been asked for."""
     _ = run.totals, run.answer, run.rereads
     for thread in run.session.threads.values():
-        run.tally(thread.indexes[0])
+        run.view_count(thread.indexes[0])
     for phrase in watches:
         run.watch(phrase)
     if isinstance(run, Simulation):

@@ -102,7 +102,7 @@ def _result(asked: Asked) -> Weight:
 
 def _layer(field: str) -> Figure:
     def measure(asked: Asked) -> int:
-        return int(_named({row["name"]: row for row in asked.run.session.run.layers}, asked.phrase, "layer")[field])
+        return int(_named({row["name"]: row for row in asked.run.session.script.layers}, asked.phrase, "layer")[field])
 
     return Figure(measure, quoted="layer")
 
@@ -147,20 +147,20 @@ FIGURES = {
     "facts-kept": Figure(lambda asked: sum(in_view(asked.run, needed(asked.run)))),
     "answered": Figure(lambda asked: YES_NO[asked.run.answer is not None], "word", words=YES_NO),
     "messages": Figure(lambda asked: len(asked.run.session.calls[asked.call].view), calls="one"),
-    "cut": Figure(lambda asked: asked.run.tally(asked.call).cut, calls="one"),
-    "gone": Figure(lambda asked: asked.run.tally(asked.call).gone, calls="one"),
+    "cut": Figure(lambda asked: asked.run.view_count(asked.call).cut, calls="one"),
+    "gone": Figure(lambda asked: asked.run.view_count(asked.call).gone, calls="one"),
     "results": Figure(lambda asked: asked.run.figures[asked.call].composition.tool_results, calls="one"),
     "ledger": Figure(lambda asked: asked.run.figures[asked.call].composition.ledger, calls="one"),
     "state": Figure(_state, "word", "one", "phrase", get_args(Watched)),
     "replied": Figure(_replied, "word", "one", "phrase", YES_NO),
     "last": Figure(lambda asked: asked.run.session.threads[asked.run.main].indexes[-1] + 1, "call"),
-    "first-compaction": _first(lambda asked, n: asked.run.tally(n).compaction),
+    "first-compaction": _first(lambda asked, n: asked.run.view_count(n).compaction),
     "first-reread": _first(lambda asked, n: asked.run.fetches_again(n)),
     "first-lost": Figure(
         lambda asked: next((n + 1 for n in asked.run.lost(asked.phrase)), None), "call", quoted="phrase"
     ),
     "first-finding": Figure(_finding, "call", quoted="kind"),
-    "chars": Figure(lambda asked: len(_result(asked).row.text), quoted="result"),
+    "chars": Figure(lambda asked: len(_result(asked).item.text), quoted="result"),
     "tokens": Figure(lambda asked: _result(asked).size, quoted="result"),
     "carried": Figure(lambda asked: _result(asked).calls, quoted="result"),
     "layer": _layer("tokens"),

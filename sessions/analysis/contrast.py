@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.model import Message, Thread
 
 
@@ -16,8 +16,8 @@ class Contrast(NamedTuple):
     removed: list[Message]
     added: list[Message]
     """Neither list has the messages that only moved, or were only spelled differently."""
-    lost: list[Row]
-    back: list[Row]
+    lost: list[TrackedItem]
+    back: list[TrackedItem]
     """The rows of which less, and more, is in view, in order of arrival."""
 
 
@@ -29,30 +29,30 @@ def contrast(run: Inspection, index: int) -> Contrast | None:
         return None
     visibility = run.visibility(thread.name)
 
-    def gain(row: Row) -> int:
+    def gain(item: TrackedItem) -> int:
         """A row that has only now arrived could have been whole."""
-        had = visibility.at(row, earlier).shown if row.arrived <= earlier else len(row.text)
-        return visibility.at(row, position).shown - had
+        had = visibility.at(item, earlier).shown if item.arrived <= earlier else len(item.text)
+        return visibility.at(item, position).shown - had
 
     kept, removed, added = thread.calls[position].view.diff(thread.calls[earlier].view)
-    gains = {row: gain(row) for row in _touched(run, thread, slice(earlier + 1, position + 1))}
+    gains = {item: gain(item) for item in _touched(run, thread, slice(earlier + 1, position + 1))}
     return Contrast(
         earlier=thread.indexes[earlier],
         kept=kept,
         removed=_without(removed, added),
         added=_without(added, removed),
-        lost=[row for row, chars in gains.items() if chars < 0],
-        back=[row for row, chars in gains.items() if chars > 0],
+        lost=[item for item, chars in gains.items() if chars < 0],
+        back=[item for item, chars in gains.items() if chars > 0],
     )
 
 
-def _touched(run: Inspection, thread: Thread, positions: slice) -> list[Row]:
+def _touched(run: Inspection, thread: Thread, positions: slice) -> list[TrackedItem]:
     """The rows that may have changed at these positions, in order of arrival."""
-    visibility, rows = run.visibility(thread.name), run.rows(thread.name)
+    visibility, items = run.visibility(thread.name), run.items(thread.name)
     atoms = (atom for change in visibility.changes[positions] for atom in (*change.removed, *change.added))
-    touched = [row for atom in atoms for row, _ in visibility.held_by(atom)]
-    touched += [rows.of[fetch] for fetches in rows.arriving[positions] for fetch in fetches]
-    return sorted(dict.fromkeys(touched), key=lambda row: row.arrived)
+    touched = [item for atom in atoms for item, _ in visibility.held_by(atom)]
+    touched += [items.of[use] for tool_uses in items.arriving[positions] for use in tool_uses]
+    return sorted(dict.fromkeys(touched), key=lambda item: item.arrived)
 
 
 def _without(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:

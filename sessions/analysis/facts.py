@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from sessions.analysis.changes import text_of
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.analysis.mentions import Finder, ValueKind, values
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.transcript import Transcript
@@ -33,9 +33,9 @@ class Fact:
     kind: FactKind
     text: str
     thread: str
-    row: Row
+    item: TrackedItem
     start: int
-    """Where `text` stands in the row in which it first appeared."""
+    """Where `text` stands in the item in which it first appeared."""
     spans: Sequence[range]
     """The positions in the thread at which it was needed, in order."""
     call: int
@@ -87,50 +87,52 @@ def fates(inspection: Inspection, facts: Sequence[Fact]) -> list[Fate]:
 
 def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
     """A user's words are needed until the conversation is rewound past them or begun again."""
-    transcript, rows, visibility = recorded.transcript(thread), recorded.rows(thread), recorded.visibility(thread)
-    moments, indexes, turns = transcript.moments, transcript.thread.indexes, _turns(transcript)
+    transcript, items, visibility = recorded.transcript(thread), recorded.items(thread), recorded.visibility(thread)
+    at_calls, indexes, turns = transcript.at_calls, transcript.thread.indexes, _turns(transcript)
     for position, stop in pairwise(turns):
         spoken = [
-            [rows.said[part.text] for part in message.parts if isinstance(part, Text) and part.text in rows.said]
-            for message in moments[position].new
+            [items.said[part.text] for part in message.parts if isinstance(part, Text) and part.text in items.said]
+            for message in at_calls[position].new
             if message.from_user
         ]
         task = next(filter(None, reversed(spoken)), [])
-        for row in dict.fromkeys(chain.from_iterable(spoken)):
-            dropped = (at for at, sight in visibility.tracks[row] if sight.state == "gone" and moments[at].branched)
-            end = next((at for at in dropped if at > position), len(moments))
-            later = range(stop if row in task else position, end)
-            if row in task:
-                text, start = _opening(row.text, len(row.text))
-                yield Fact("task", text, thread, row, start, [range(position, min(stop, end))], indexes[position])
-            if later and row.arrived == position:
-                text, start = _opening(row.text, _USER_CHARS)
-                yield Fact("user", text, thread, row, start, [later], indexes[later.start])
+        for item in dict.fromkeys(chain.from_iterable(spoken)):
+            dropped = (
+                at for at, visible in visibility.tracks[item] if visible.state == "gone" and at_calls[at].branched
+            )
+            end = next((at for at in dropped if at > position), len(at_calls))
+            later = range(stop if item in task else position, end)
+            if item in task:
+                text, start = _opening(item.text, len(item.text))
+                yield Fact("task", text, thread, item, start, [range(position, min(stop, end))], indexes[position])
+            if later and item.arrived == position:
+                text, start = _opening(item.text, _USER_CHARS)
+                yield Fact("user", text, thread, item, start, [later], indexes[later.start])
 
 
 def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
     """A failure is needed until the same call gives something else, or the conversation is rewound or begun again."""
-    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
-    ends = [*(n for n, moment in enumerate(transcript.moments) if moment.branched), len(transcript.moments)]
-    for same in rows.by_signature.values():
-        for row, following in zip(same, [*(row.arrived for row in same[1:]), ends[-1]], strict=True):
-            if (result := row.fetches[0].result) and failed(result) and row.text.strip():
-                span = range(row.arrived, min(following, ends[bisect_left(ends, row.arrived + 1)]))
+    transcript, items = recorded.transcript(thread), recorded.items(thread)
+    ends = [*(n for n, at_call in enumerate(transcript.at_calls) if at_call.branched), len(transcript.at_calls)]
+    for same in items.by_signature.values():
+        for item, following in zip(same, [*(item.arrived for item in same[1:]), ends[-1]], strict=True):
+            if (result := item.tool_uses[0].result) and failed(result) and item.text.strip():
+                span = range(item.arrived, min(following, ends[bisect_left(ends, item.arrived + 1)]))
                 if span:
-                    text, start = _opening(row.text, _FAILURE_CHARS)
-                    yield Fact("failure", text, thread, row, start, [span], transcript.thread.indexes[row.arrived])
+                    text, start = _opening(item.text, _FAILURE_CHARS)
+                    yield Fact("failure", text, thread, item, start, [span], transcript.thread.indexes[item.arrived])
 
 
 def results_refetched(recorded: Inspection, thread: str) -> Iterator[Fact]:
     """A result that the model went back for was needed whole at each call that did."""
-    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
-    spans: dict[Row, list[range]] = {}
-    for fetch in transcript.fetches if recorded.rereads else ():
-        if fetch in recorded.rereads and fetch.asked is not None and (row := rows.wanted(fetch)) and row.text:
-            spans.setdefault(row, []).append(range(fetch.asked, fetch.asked + 1))
-    for row, own in spans.items():
+    transcript, items = recorded.transcript(thread), recorded.items(thread)
+    spans: dict[TrackedItem, list[range]] = {}
+    for use in transcript.tool_uses if recorded.rereads else ():
+        if use in recorded.rereads and use.asked is not None and (item := items.wanted(use)) and item.text:
+            spans.setdefault(item, []).append(range(use.asked, use.asked + 1))
+    for item, own in spans.items():
         yield Fact(
-            "result", row.text, thread, row, 0, list(dict.fromkeys(own)), transcript.thread.indexes[own[0].start]
+            "result", item.text, thread, item, 0, list(dict.fromkeys(own)), transcript.thread.indexes[own[0].start]
         )
 
 
@@ -139,7 +141,7 @@ def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None
     transcript = recorded.transcript(thread)
     uses: dict[str, list[int]] = {}
     kinds: dict[str, ValueKind] = {}
-    for position in range(len(transcript.moments)) if spans is None else chain.from_iterable(spans):
+    for position in range(len(transcript.at_calls)) if spans is None else chain.from_iterable(spans):
         for value, kind in dict(values(_written(transcript, position))).items():
             uses.setdefault(value, []).append(position)
             kinds[value] = kind
@@ -153,39 +155,39 @@ def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None
                 positions.setdefault(text, set()).update(used)
                 break
     for text, own in positions.items():
-        if row := origins[text][1]:
+        if item := origins[text][1]:
             when = [range(position, position + 1) for position in sorted(own)]
             first = transcript.thread.indexes[when[0].start]
-            yield Fact(kinds.get(text, "path"), text, thread, row, row.text.find(text), when, first)
+            yield Fact(kinds.get(text, "path"), text, thread, item, item.text.find(text), when, first)
 
 
-def _origins(recorded: Inspection, thread: str, finder: Finder) -> dict[str, tuple[int, Row | None]]:
-    """Where each phrase first appeared: the position, and the row if it was in a result."""
-    transcript, rows = recorded.transcript(thread), recorded.rows(thread)
-    origins: dict[str, tuple[int, Row | None]] = {}
-    for position, moment in enumerate(transcript.moments):
-        parts = (part for message in moment.new for part in message.parts if isinstance(part, (Text, ToolCall)))
-        texts: list[tuple[str, Row | None]] = [(text_of(part), None) for part in parts]
+def _origins(recorded: Inspection, thread: str, finder: Finder) -> dict[str, tuple[int, TrackedItem | None]]:
+    """Where each phrase first appeared: the position, and the item if it was in a result."""
+    transcript, items = recorded.transcript(thread), recorded.items(thread)
+    origins: dict[str, tuple[int, TrackedItem | None]] = {}
+    for position, at_call in enumerate(transcript.at_calls):
+        parts = (part for message in at_call.new for part in message.parts if isinstance(part, (Text, ToolCall)))
+        texts: list[tuple[str, TrackedItem | None]] = [(text_of(part), None) for part in parts]
         if not position:
             texts += [(tool.raw.decode(errors="replace"), None) for tool in transcript.thread.calls[0].envelope.tools]
-        for text, row in texts + [(rows.of[fetch].text, rows.of[fetch]) for fetch in rows.arriving[position]]:
+        for text, item in texts + [(items.of[use].text, items.of[use]) for use in items.arriving[position]]:
             for phrase in finder.within(text):
-                origins.setdefault(phrase, (position, row))
+                origins.setdefault(phrase, (position, item))
     return origins
 
 
 def _written(transcript: Transcript, position: int) -> str:
     """The text and arguments of a reply. Where a trace holds only requests, the next one shows it."""
     reply: Sequence[Message] = transcript.thread.calls[position].reply
-    if not reply and position + 1 < len(transcript.moments):
-        reply = [message for message in transcript.moments[position + 1].new if message.role == "assistant"]
+    if not reply and position + 1 < len(transcript.at_calls):
+        reply = [message for message in transcript.at_calls[position + 1].new if message.role == "assistant"]
     return "\n".join(text for m in reply for text in (m.text, *(call.arguments for call in m.tool_calls)))
 
 
 def _turns(transcript: Transcript) -> list[int]:
     """The positions at which the user has just spoken, and the end."""
-    moments = transcript.moments
-    return sorted({len(moments), *(n for n, moment in enumerate(moments) for m in moment.new if m.from_user)})
+    at_calls = transcript.at_calls
+    return sorted({len(at_calls), *(n for n, at_call in enumerate(at_calls) for m in at_call.new if m.from_user)})
 
 
 def _opening(text: str, most: int) -> tuple[str, int]:
@@ -214,18 +216,18 @@ def _is_summary(message: Message) -> bool:
 
 
 def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]]:
-    """Most facts are in view in their own rows. Only if some are not is the rest of the view searched."""
+    """Most facts are in view in their own items. Only if some are not is the rest of the view searched."""
     gaps: list[Sequence[range]] = []
     for fact in facts:
         visibility, end = inspection.visibility(fact.thread), fact.start + len(fact.text)
-        track = ((at, sight.covers(fact.row, fact.start, end)) for at, sight in visibility.tracks[fact.row])
+        track = ((at, visible.covers(fact.item, fact.start, end)) for at, visible in visibility.tracks[fact.item])
         gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
     missing = [fact for fact, own in zip(facts, gaps, strict=True) if own and fact.kind != "result"]
     if threads := {fact.thread for fact in missing}:
         finders = _finders.setdefault(inspection.recorded, {})
         texts = frozenset(fact.text for fact in facts if fact.kind != "result")
         finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
-        in_results = any(fact.row.kind == "result" for fact in missing)
+        in_results = any(fact.item.kind == "result" for fact in missing)
         present = {name: _presence(inspection.visibility(name), finder, in_results) for name in threads}
         gaps = [
             own and without(own, present.get(fact.thread, {}).get(fact.text, ()))

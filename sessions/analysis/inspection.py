@@ -13,10 +13,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.analysis.items import Rows
+from sessions.analysis.items import TrackedItems
 from sessions.analysis.totals import Totals, add_up
-from sessions.analysis.transcript import Fetch, Transcript
-from sessions.analysis.visibility import Tally, Visibility
+from sessions.analysis.transcript import ToolUse, Transcript
+from sessions.analysis.visibility import ViewCounts, Visibility
 from sessions.analysis.watch import Watched, watch
 from sessions.metering.figures import Figures, Source
 from sessions.metering.meter import Meter
@@ -24,7 +24,7 @@ from sessions.model import Call, Session, Thread
 from sessions.policies import Settings
 from sessions.simulation.agreement import agreement
 from sessions.simulation.detection import Detection, detect, guesses
-from sessions.simulation.recorded_wording import Learned
+from sessions.simulation.recorded_wording import RecordedWording
 from sessions.simulation.simulator import Replay, Simulator
 from sessions.words import call_numbers, counted
 
@@ -36,7 +36,7 @@ class Inspection:
         self.session = session
         self.meter = meter or Meter()
         self._transcripts: dict[str, Transcript] = {}
-        self._rows: dict[str, Rows] = {}
+        self._items: dict[str, TrackedItems] = {}
         self._visibilities: dict[str, Visibility] = {}
         self._watches: dict[str, list[Watched]] = {}
 
@@ -65,7 +65,7 @@ class Inspection:
 
     def label(self, source: Source) -> Source:
         """What to call a figure. What the stand-in model reports, it has only counted."""
-        return "counted" if self.session.run.stand_in and source == "reported" else source
+        return "counted" if self.session.script.stand_in and source == "reported" else source
 
     def input_tokens(self, index: int) -> int | None:
         """A call's input; `None` if the trace has neither its messages nor its usage."""
@@ -90,62 +90,62 @@ class Inspection:
         """Always the recording's."""
         kept = self.recorded._transcripts
         if thread not in kept:
-            kept[thread] = Transcript(self.recorded.session.threads[thread], self.session.run.tool_runs)
+            kept[thread] = Transcript(self.recorded.session.threads[thread], self.session.script.tool_runs)
         return kept[thread]
 
-    def rows(self, thread: str) -> Rows:
+    def items(self, thread: str) -> TrackedItems:
         """The same objects for a recording and its simulations."""
-        kept = self.recorded._rows
+        kept = self.recorded._items
         if thread not in kept:
-            kept[thread] = Rows(self.transcript(thread))
+            kept[thread] = TrackedItems(self.transcript(thread))
         return kept[thread]
 
     def visibility(self, thread: str) -> Visibility:
         if thread not in self._visibilities:
             calls = self.session.threads[thread].calls
-            self._visibilities[thread] = Visibility(self.transcript(thread), self.rows(thread), calls)
+            self._visibilities[thread] = Visibility(self.transcript(thread), self.items(thread), calls)
         return self._visibilities[thread]
 
-    def tally(self, index: int) -> Tally:
+    def view_count(self, index: int) -> ViewCounts:
         thread, position = self.locate(index)
-        tally = self.visibility(thread.name).tallies[position]
-        if self._marks_compactions and tally.compaction and not self.session.calls[index].compaction:
-            return tally._replace(compaction=False)
-        return tally
+        counts = self.visibility(thread.name).view_counts[position]
+        if self._marks_compactions and counts.compaction and not self.session.calls[index].compaction:
+            return counts._replace(compaction=False)
+        return counts
 
     @property
     def _marks_compactions(self) -> bool:
         return self.session.compactions is not None
 
-    def asked(self, index: int) -> list[Fetch]:
+    def asked(self, index: int) -> list[ToolUse]:
         """The tool calls of this call's reply."""
         thread, position = self.locate(index)
-        return self.transcript(thread.name).moments[position].asked
+        return self.transcript(thread.name).at_calls[position].asked
 
     @cached_property
     def tools_called(self) -> Counter[str]:
         """How often the model called each tool."""
         if self.simulated:
             return self.recorded.tools_called
-        return Counter(fetch.call.name for name in self.session.threads for fetch in self.transcript(name).fetches)
+        return Counter(use.call.name for name in self.session.threads for use in self.transcript(name).tool_uses)
 
     @cached_property
-    def rereads(self) -> dict[Fetch, int]:
+    def rereads(self) -> dict[ToolUse, int]:
         """Tool calls that fetched again, unchanged, what the recording had cut or dropped; with the call that asked."""
         if self.simulated:
             return self.recorded.rereads
         return {
-            fetch: thread.indexes[fetch.asked]
+            use: thread.indexes[use.asked]
             for name, thread in self.session.threads.items()
-            for fetch in self.transcript(name).fetches
-            if fetch.asked is not None
-            and (row := self.rows(name).wanted(fetch))
-            and self.visibility(name).at(row, fetch.asked).state in ("cut", "gone")
+            for use in self.transcript(name).tool_uses
+            if use.asked is not None
+            and (item := self.items(name).wanted(use))
+            and self.visibility(name).at(item, use.asked).state in ("cut", "gone")
         }
 
     def fetches_again(self, index: int) -> bool:
         """Whether this call's reply asks for one of the `rereads`."""
-        return any(fetch in self.rereads for fetch in self.asked(index))
+        return any(use in self.rereads for use in self.asked(index))
 
     def watch(self, phrase: str) -> list[Watched]:
         """The state of a phrase, or of "re:PATTERN", at every call."""
@@ -175,22 +175,22 @@ class Inspection:
         session, indexes = self.session, range(len(self.session.calls))
         compactions = session.compactions
         if compactions is None:
-            compactions = sum(self.tally(index).compaction for index in indexes)
+            compactions = sum(self.view_count(index).compaction for index in indexes)
         tool_calls = sum(len(self.asked(index)) for index in indexes)
         return add_up(session, self.figures, compactions, tool_calls, tool_calls - len(self.reused))
 
     @cached_property
-    def reused(self) -> list[Fetch]:
+    def reused(self) -> list[ToolUse]:
         """The tool calls that were answered without running the tool."""
-        runs = self.session.run.tool_runs
-        fetches = (fetch for index in range(len(self.session.calls)) for fetch in self.asked(index)) if runs else ()
-        return [fetch for fetch in fetches if fetch.call.id in runs and runs[fetch.call.id].reused]
+        runs = self.session.script.tool_runs
+        tool_uses = (use for index in range(len(self.session.calls)) for use in self.asked(index)) if runs else ()
+        return [use for use in tool_uses if use.call.id in runs and runs[use.call.id].reused]
 
     @cached_property
-    def learned(self) -> Learned:
-        learned = Learned()
+    def learned(self) -> RecordedWording:
+        learned = RecordedWording()
         for name in self.session.threads:
-            learned.study(self.recorded.visibility(name), self.rows(name))
+            learned.study(self.recorded.visibility(name), self.items(name))
         return learned
 
     @cached_property
@@ -204,7 +204,7 @@ class Inspection:
     def noted(self) -> Settings | None:
         """The settings that our own agent wrote into the trace, if this version understands them."""
         try:
-            return Settings(**self.session.run.settings) if self.session.run.settings else None
+            return Settings(**self.session.script.settings) if self.session.script.settings else None
         except (TypeError, ValueError):
             return None
 
@@ -265,24 +265,24 @@ class Simulation(Inspection):
         return self.settings.flags(self.recorded.settings)
 
     @cached_property
-    def reused(self) -> list[Fetch]:
-        return [fetch for replay in self.replays.values() for fetch in replay.reused]
+    def reused(self) -> list[ToolUse]:
+        return [use for replay in self.replays.values() for use in replay.reused]
 
     @cached_property
-    def stale(self) -> list[Fetch]:
+    def stale(self) -> list[ToolUse]:
         """Reused results that differ from what the tool really returned."""
-        return [fetch for replay in self.replays.values() for fetch in replay.stale]
+        return [use for replay in self.replays.values() for use in replay.stale]
 
     @cached_property
     def needless(self) -> frozenset[int]:
         """Calls that only fetched again what these settings would have kept in full view."""
 
-        def in_view(fetch: Fetch, index: int) -> bool:
+        def in_view(use: ToolUse, index: int) -> bool:
             thread, position = self.locate(index)
-            row = self.rows(thread.name).wanted(fetch) if fetch in self.rereads else None
-            return row is not None and self.visibility(thread.name).at(row, position).state == "whole"
+            item = self.items(thread.name).wanted(use) if use in self.rereads else None
+            return item is not None and self.visibility(thread.name).at(item, position).state == "whole"
 
-        return frozenset(i for i in set(self.rereads.values()) if all(in_view(fetch, i) for fetch in self.asked(i)))
+        return frozenset(i for i in set(self.rereads.values()) if all(in_view(use, i) for use in self.asked(i)))
 
     @cached_property
     def totals_without_needless(self) -> Totals:
@@ -298,7 +298,7 @@ class Simulation(Inspection):
             skip = frozenset(n for n, index in enumerate(thread.indexes[:-1]) if index in self.needless)
             replay = self._replay(name, skip) if skip else self.replays[name]
             calls.update(zip((i for n, i in enumerate(thread.indexes) if n not in skip), replay.calls, strict=True))
-            reused += sum(thread.indexes[fetch.asked or 0] not in self.needless for fetch in replay.reused)
+            reused += sum(thread.indexes[use.asked or 0] not in self.needless for use in replay.reused)
         session = replace(self.session, calls=tuple(calls[index] for index in sorted(calls)))
         tool_calls = sum(len(self.asked(index)) for index in calls if index not in self.needless)
         return add_up(
@@ -312,7 +312,7 @@ class Simulation(Inspection):
         threads = self.session.threads.values() if settings.policy != "recorded" else ()
         if gaps := [thread.indexes[position] for thread in threads for position in self.transcript(thread.name).gaps]:
             caveats.append(f"The trace never held the results asked for at {call_numbers(gaps)}; they are left out.")
-        if any(message.generated for thread in threads for message in self.transcript(thread.name).moments[0].history):
+        if any(message.generated for thread in threads for message in self.transcript(thread.name).at_calls[0].history):
             caveats.append("The trace begins already compacted, so what came before stays as the recording has it.")
         if learned.cap is not None and (settings.max_result_chars or learned.cap + 1) > learned.cap:
             caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")

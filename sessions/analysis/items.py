@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sessions.analysis.transcript import Fetch, Transcript
+from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.model import Text, ToolCall
 from sessions.policies.offload import FETCH_TOOL
 from sessions.tool_calls import arguments, signature
@@ -16,23 +16,23 @@ _DEEP_FOLDERS = re.compile(r"(?<![\w:/.~])~?/(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.@-
 
 
 @dataclass(eq=False, slots=True)
-class Row:
-    """One distinct text. A call repeated with the same result shares a row; a new value gets a row of its own."""
+class TrackedItem:
+    """One distinct text. A call repeated with the same result shares an item; a new value gets an item of its own."""
 
     kind: Literal["result", "user"]
     text: str
     arrived: int
     """The position in the thread of the first call that could have seen it."""
     signature: str = ""
-    fetches: list[Fetch] = field(default_factory=list)
+    tool_uses: list[ToolUse] = field(default_factory=list)
 
     @property
     def tool(self) -> str:
-        return self.fetches[0].call.name if self.fetches else ""
+        return self.tool_uses[0].call.name if self.tool_uses else ""
 
     @property
     def label(self) -> str:
-        return describe(self.fetches[0].call) if self.fetches else f"user: {_brief(self.text, 60)}"
+        return describe(self.tool_uses[0].call) if self.tool_uses else f"user: {_brief(self.text, 60)}"
 
 
 def describe(call: ToolCall) -> str:
@@ -55,52 +55,52 @@ def _brief(text: str, most: int) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-class Rows:
+class TrackedItems:
     def __init__(self, transcript: Transcript) -> None:
-        self.said: dict[str, Row] = {}
+        self.said: dict[str, TrackedItem] = {}
         """The user's texts."""
-        self.results: dict[tuple[str, str], Row] = {}
+        self.results: dict[tuple[str, str], TrackedItem] = {}
         """By signature and text."""
-        self.by_signature: dict[str, list[Row]] = {}
-        self.of: dict[Fetch, Row] = {}
-        self.arriving: list[list[Fetch]] = [[] for _ in transcript.moments]
-        self.all: list[Row] = []
+        self.by_signature: dict[str, list[TrackedItem]] = {}
+        self.of: dict[ToolUse, TrackedItem] = {}
+        self.arriving: list[list[ToolUse]] = [[] for _ in transcript.at_calls]
+        self.all: list[TrackedItem] = []
         """In order of arrival."""
-        for fetch in transcript.fetches:
-            if fetch.arrived is not None:
-                self.arriving[fetch.arrived].append(fetch)
-        by_text: dict[str, Row] = {}
-        for position, moment in enumerate(transcript.moments):
-            for fetch in self.arriving[position]:
-                assert fetch.result
+        for use in transcript.tool_uses:
+            if use.arrived is not None:
+                self.arriving[use.arrived].append(use)
+        by_text: dict[str, TrackedItem] = {}
+        for position, at_call in enumerate(transcript.at_calls):
+            for use in self.arriving[position]:
+                assert use.result
                 # A call whose arguments were not recorded repeats no other.
-                key = signature(fetch.call) if fetch.call.arguments else f"{fetch.call.name}(#{len(self.of)})"
-                text = fetch.result.text
-                row = by_text.get(text) if fetch.call.name == FETCH_TOOL else self.results.get((key, text))
-                if row is None:
-                    row = self.results[key, text] = by_text[text] = Row("result", text, position, key)
-                    self.by_signature.setdefault(key, []).append(row)
-                    self.all.append(row)
-                row.fetches.append(fetch)
-                self.of[fetch] = row
-            for part in (part for message in moment.new if message.from_user for part in message.parts):
+                key = signature(use.call) if use.call.arguments else f"{use.call.name}(#{len(self.of)})"
+                text = use.result.text
+                item = by_text.get(text) if use.call.name == FETCH_TOOL else self.results.get((key, text))
+                if item is None:
+                    item = self.results[key, text] = by_text[text] = TrackedItem("result", text, position, key)
+                    self.by_signature.setdefault(key, []).append(item)
+                    self.all.append(item)
+                item.tool_uses.append(use)
+                self.of[use] = item
+            for part in (part for message in at_call.new if message.from_user for part in message.parts):
                 if isinstance(part, Text) and part.text not in self.said and _is_speech(part.text):
-                    self.said[part.text] = Row("user", part.text, position)
+                    self.said[part.text] = TrackedItem("user", part.text, position)
                     self.all.append(self.said[part.text])
 
-    def entry(self, piece: str) -> tuple[list[Row], int]:
-        """For a ledger's piece of the form ` tool(arguments) = text`: that call's rows, and where the text starts."""
+    def entry(self, piece: str) -> tuple[list[TrackedItem], int]:
+        """For a ledger's piece of the form ` tool(arguments) = text`: that call's items, and where the text starts."""
         end = piece.find(") = ")
         while end >= 0 and piece[1 : end + 1] not in self.by_signature:
             end = piece.find(") = ", end + 1)
         return (self.by_signature[piece[1 : end + 1]] if end >= 0 else []), end + 4
 
-    def wanted(self, fetch: Fetch) -> Row | None:
-        """The row that a tool call fetched or, if its result never came, the latest that the same call had."""
-        if fetch.arrived is not None:
-            return self.of[fetch]
-        rows = self.by_signature.get(signature(fetch.call))
-        return rows[-1] if rows and (fetch.result is None or fetch.result.text == rows[-1].text) else None
+    def wanted(self, use: ToolUse) -> TrackedItem | None:
+        """The item that a tool call fetched or, if its result never came, the latest that the same call had."""
+        if use.arrived is not None:
+            return self.of[use]
+        items = self.by_signature.get(signature(use.call))
+        return items[-1] if items and (use.result is None or use.result.text == items[-1].text) else None
 
 
 def _is_speech(text: str) -> bool:

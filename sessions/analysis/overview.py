@@ -136,7 +136,7 @@ def _reported_totals(session: Session, usages: list[Usage]) -> Totals:
     reported = total_usage(usages)
     summed = reported or Usage()
     tool_calls = [tool_call for call in session.calls for tool_call in call.tool_calls]
-    runs = session.run.tool_runs
+    runs = session.script.tool_runs
     return Totals(
         calls=len(session.calls),
         input_tokens=summed.input_tokens or 0,
@@ -158,7 +158,7 @@ def _compactions(session: Session) -> int:
     from sessions.analysis.inspection import Inspection
 
     inspection = Inspection(session)
-    return sum(inspection.tally(index).compaction for index in range(len(session.calls)))
+    return sum(inspection.view_count(index).compaction for index in range(len(session.calls)))
 
 
 @collector_paused()

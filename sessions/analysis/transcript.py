@@ -15,7 +15,7 @@ from sessions.tool_calls import claim
 
 
 @dataclass(eq=False, slots=True)
-class Fetch:
+class ToolUse:
     """A tool call and what came of it. Positions count the thread's calls."""
 
     call: ToolCall
@@ -27,7 +27,7 @@ class Fetch:
 
 
 @dataclass(eq=False, slots=True)
-class Moment:
+class HistoryAtCall:
     """The transcript as it stood at one call."""
 
     history: View
@@ -38,14 +38,14 @@ class Moment:
     """What joined the history at this call."""
     branched: bool
     """The conversation was rewound or begun again here, so what left the view was not compacted."""
-    asked: list[Fetch]
+    asked: list[ToolUse]
 
 
 class Transcript:
     def __init__(self, thread: Thread, tool_runs: Mapping[str, ToolRun]) -> None:
         self.thread = thread
-        self.moments: list[Moment] = []
-        self.fetches: list[Fetch] = []
+        self.at_calls: list[HistoryAtCall] = []
+        self.tool_uses: list[ToolUse] = []
         self.compacted = False
         """Some call was sent less than the history."""
         self.gaps: list[int] = []
@@ -55,7 +55,7 @@ class Transcript:
         self._prompts: dict[Message, Message] = {}
         self._originals: dict[Hashable, Message] = {}  # the history's system messages, by any text they have had
         self._whole = True  # the latest view held all of the history
-        self._waiting: dict[int, Fetch] = {}  # by the identity of the tool call
+        self._waiting: dict[int, ToolUse] = {}  # by the identity of the tool call
         self._before: Call | None = None
         self._asker: int | None = None  # the position of `_before`
         for position, call in enumerate(thread.calls):
@@ -68,17 +68,17 @@ class Transcript:
         self._answer(new, position)
         if self._before and self._before.unsent:
             self._answer(self._before.unsent, None)
-        asked = [Fetch(tool_call, position) for tool_call in call.tool_calls]
-        self.fetches += asked
-        self.moments.append(Moment(self._history, self._prompts, new, branched, asked))
+        asked = [ToolUse(tool_call, position) for tool_call in call.tool_calls]
+        self.tool_uses += asked
+        self.at_calls.append(HistoryAtCall(self._history, self._prompts, new, branched, asked))
         if not call.view_missing:
             if asked or new:
-                self._waiting = {id(fetch.call): fetch for fetch in asked}
+                self._waiting = {id(use.call): use for use in asked}
             self._before, self._asker = call, position
 
     def _answer(self, messages: Sequence[Message], arrived: int | None) -> None:
         """Pair results with their calls. A call that no recorded reply shows is taken from the history."""
-        unseen = [fetch.call for fetch in self._waiting.values()]
+        unseen = [use.call for use in self._waiting.values()]
         waiting = list(unseen)
         for message in messages:
             for call in message.tool_calls:
@@ -87,19 +87,19 @@ class Transcript:
                     self._waiting[id(call)] = self._unrecorded(call)
             for result in message.results:
                 if asked := claim(result, waiting):
-                    fetch = self._waiting.pop(id(asked))
+                    use = self._waiting.pop(id(asked))
                 elif arrived is None:
                     continue
                 else:
-                    self.fetches.append(fetch := Fetch(ToolCall(result.id, result.name, ""), None))
-                fetch.result, fetch.arrived = result, arrived
+                    self.tool_uses.append(use := ToolUse(ToolCall(result.id, result.name, ""), None))
+                use.result, use.arrived = result, arrived
 
-    def _unrecorded(self, call: ToolCall) -> Fetch:
+    def _unrecorded(self, call: ToolCall) -> ToolUse:
         silent = self._before and not self._before.reply and not self._before.error
-        self.fetches.append(fetch := Fetch(call, self._asker if silent else None))
-        if fetch.asked is not None:
-            self.moments[fetch.asked].asked.append(fetch)
-        return fetch
+        self.tool_uses.append(use := ToolUse(call, self._asker if silent else None))
+        if use.asked is not None:
+            self.at_calls[use.asked].asked.append(use)
+        return use
 
     def _advance(self, call: Call) -> tuple[Sequence[Message], bool]:
         """Bring the history up to this call. Returns what is new, and whether the conversation branched."""

@@ -43,12 +43,12 @@ def watch(phrase: str, visibility: Visibility, calls: Sequence[Call]) -> list[Wa
 
     first = len(calls)
     cuts = [0] * len(calls)
-    for row in visibility.rows:
-        if matches(row.text):
-            first, was_cut = min(first, row.arrived), False
-            for position, sight in visibility.tracks[row]:
-                cuts[position] += (sight.state == "cut") - was_cut
-                was_cut = sight.state == "cut"
+    for item in visibility.items:
+        if matches(item.text):
+            first, was_cut = min(first, item.arrived), False
+            for position, visible in visibility.tracks[item]:
+                cuts[position] += (visible.state == "cut") - was_cut
+                was_cut = visible.state == "cut"
 
     states: list[Watched] = []
     in_view = accumulate(count(change.added) - count(change.removed) for change in visibility.changes)

@@ -12,16 +12,16 @@ from msgspec.structs import replace
 
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.analysis.totals import known_sum
-from sessions.analysis.visibility import Sight, Visibility
+from sessions.analysis.visibility import Visibility, VisiblePart
 from sessions.model import Message, ToolResult
 
 
 class Stay(NamedTuple):
-    """One copy of a row, in view from position `start` up to `stop`."""
+    """One copy of an item, in view from position `start` up to `stop`."""
 
-    sight: Sight
+    visible: VisiblePart
     start: int
     stop: int
 
@@ -39,15 +39,15 @@ class Weight(Struct, frozen=True):
     cost_usd: float | None
     """At each call's own mix of fresh and cached input."""
     results: int
-    row: Row
+    item: TrackedItem
     """The result; for a tool, its heaviest."""
     index: int
-    """The call at which `row` arrived."""
+    """The call at which `item` arrived."""
 
 
 def by_result(inspection: Inspection) -> list[Weight]:
     """Heaviest first."""
-    return _ranked(scale.weigh(row) for scale in scales(inspection) for row in scale.stays if row.kind == "result")
+    return _ranked(scale.weigh(item) for scale in scales(inspection) for item in scale.stays if item.kind == "result")
 
 
 def by_tool(inspection: Inspection) -> list[Weight]:
@@ -55,9 +55,9 @@ def by_tool(inspection: Inspection) -> list[Weight]:
     tools: dict[str, list[Weight]] = {}
     spans: dict[str, dict[Scale, list[Stay]]] = {}
     for scale in scales(inspection):
-        for row in (row for row in scale.stays if row.kind == "result"):
-            tools.setdefault(row.tool, []).append(scale.weigh(row))
-            spans.setdefault(row.tool, {}).setdefault(scale, []).extend(scale.stays[row])
+        for item in (item for item in scale.stays if item.kind == "result"):
+            tools.setdefault(item.tool, []).append(scale.weigh(item))
+            spans.setdefault(item.tool, {}).setdefault(scale, []).extend(scale.stays[item])
     return _ranked(
         replace(
             max(own, key=lambda weight: weight.tokens),
@@ -77,39 +77,39 @@ def scales(inspection: Inspection) -> list[Scale]:
 
 
 class Scale:
-    """Weighs the rows of one thread."""
+    """Weighs the items of one thread."""
 
     def __init__(self, inspection: Inspection, thread: str) -> None:
         self.thread = inspection.session.threads[thread]
         self.stays = _stays(inspection.visibility(thread))
         self._inspection = inspection
 
-    def weigh(self, row: Row, stays: Sequence[Stay] | None = None) -> Weight:
+    def weigh(self, item: TrackedItem, stays: Sequence[Stay] | None = None) -> Weight:
         """Over all its stays, or over these. A part of a text is taken to be as dense in tokens as the whole."""
-        stays = self.stays[row] if stays is None else stays
-        size = self._size(row)
-        parts = [(size * stay.sight.shown / max(1, len(row.text)), stay) for stay in stays]
+        stays = self.stays[item] if stays is None else stays
+        size = self._size(item)
+        parts = [(size * stay.visible.shown / max(1, len(item.text)), stay) for stay in stays]
         tokens = round(sum(part * (stay.stop - stay.start) for part, stay in parts))
         cost = known_sum(self.cost(part, stay.start, stay.stop) for part, stay in parts)
-        return Weight(row.label, size, _calls(stays), tokens, cost, 1, row, self.thread.indexes[row.arrived])
+        return Weight(item.label, size, _calls(stays), tokens, cost, 1, item, self.thread.indexes[item.arrived])
 
     def cost(self, tokens: float, start: int, stop: int) -> float | None:
         """Of sending this many tokens at each of these positions."""
         prices, unpriced = self._prices
         return None if unpriced[stop] > unpriced[start] else tokens * (prices[stop] - prices[start])
 
-    def _size(self, row: Row) -> int:
+    def _size(self, item: TrackedItem) -> int:
         """A result's share of its message, which the meter has counted already."""
-        meter, call = self._inspection.meter, self.thread.calls[row.arrived]
-        if not (row.fetches and (message := self._messages.get(id(row.fetches[0].result)))):
-            return meter.text_tokens(call, row.text)
-        share = 1 if len(message.parts) == 1 else len(row.text) / max(1, len(message.text))
+        meter, call = self._inspection.meter, self.thread.calls[item.arrived]
+        if not (item.tool_uses and (message := self._messages.get(id(item.tool_uses[0].result)))):
+            return meter.text_tokens(call, item.text)
+        share = 1 if len(message.parts) == 1 else len(item.text) / max(1, len(message.text))
         return round(share * meter.message_tokens(call, message))
 
     @cached_property
     def _messages(self) -> dict[int, Message]:
         """By the identity of each result."""
-        new = (message for moment in self._inspection.transcript(self.thread.name).moments for message in moment.new)
+        new = (message for at_call in self._inspection.transcript(self.thread.name).at_calls for message in at_call.new)
         return {id(part): message for message in new for part in message.parts if isinstance(part, ToolResult)}
 
     @cached_property
@@ -127,13 +127,13 @@ class Scale:
         )
 
 
-def _stays(visibility: Visibility) -> dict[Row, list[Stay]]:
-    stays: dict[Row, list[Stay]] = {}
+def _stays(visibility: Visibility) -> dict[TrackedItem, list[Stay]]:
+    stays: dict[TrackedItem, list[Stay]] = {}
     entered: dict[Atom, list[int]] = {}
 
     def leave(atom: Atom, start: int, stop: int) -> None:
-        for row, sight in visibility.held_by(atom):
-            stays.setdefault(row, []).append(Stay(sight, start, stop))
+        for item, visible in visibility.held_by(atom):
+            stays.setdefault(item, []).append(Stay(visible, start, stop))
 
     for position, (removed, added, _) in enumerate(visibility.changes):
         for atom in added:

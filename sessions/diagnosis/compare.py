@@ -83,7 +83,7 @@ def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparis
 
 def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:
     kept = in_view(run, needed(run.recorded))
-    outcome = "answer" if run.answer is not None else f"no answer: {run.session.run.outcome}".removesuffix(": ")
+    outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
     return Side(
         totals=run.totals,
         source=run.label(run.totals.source),
@@ -111,7 +111,7 @@ def _lost(calls: Sequence[int]) -> str:
 
 
 def _actions(run: Inspection) -> list[Hashable]:
-    return [tuple(signature(fetch.call) for fetch in run.asked(index)) for index in range(len(run.session.calls))]
+    return [tuple(signature(use.call) for use in run.asked(index)) for index in range(len(run.session.calls))]
 
 
 def _aligned(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
@@ -131,9 +131,9 @@ def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
             return index, f"{opening} {_difference(first[index].view, second[index].view, position)}."
         if first[index].envelope.tools != second[index].envelope.tools:
             return index, f"{opening} the tool definitions differ."
-        asked = ([fetch.call for fetch in run.asked(index)] for run in (a, b))
+        asked = ([use.call for use in run.asked(index)] for run in (a, b))
         if len({tuple(map(signature, calls)) for calls in asked}) > 1:
-            did = [", ".join(describe(fetch.call) for fetch in run.asked(index)[:3]) or "no tool" for run in (a, b)]
+            did = [", ".join(describe(use.call) for use in run.asked(index)[:3]) or "no tool" for run in (a, b)]
             return index, f"{opening} sent the same messages, A asks for {did[0]} and B for {did[1]}."
     if len(first) != len(second):
         shorter = min(len(first), len(second))
@@ -144,7 +144,7 @@ def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
 def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
     """A reworded prompt parts two runs at once, and would hide where one of them starts to lose results."""
     for index in range(min(len(a.session.calls), len(b.session.calls))):
-        x, y = (tally.cut + tally.gone for tally in (a.tally(index), b.tally(index)))
+        x, y = (counts.cut + counts.gone for counts in (a.view_count(index), b.view_count(index)))
         if x != y:
             return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B." * (index != parted)
     return ""

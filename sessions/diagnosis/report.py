@@ -17,7 +17,7 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
         "format": session.format,
         "exact": session.exact,
         "limits": list(session.limits),
-        "stand_in": session.run.stand_in,
+        "stand_in": session.script.stand_in,
         "priced_as": inspection.meter.pricing.as_model,
         "simulated": inspection.simulated,
         "warnings": list(session.warnings),
@@ -51,7 +51,7 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
 
 
 def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any]:
-    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
+    call, figures, counts = inspection.session.calls[index], inspection.figures[index], inspection.view_count(index)
     return {
         "index": index + 1,
         "thread": call.thread,
@@ -59,11 +59,11 @@ def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[s
         "error": call.error,
         "pending": call.pending,
         "messages": None if call.view_missing else len(call.view),
-        "tool_results": tally.tool_results,
-        "ledger": tally.ledger,
-        "truncated": tally.cut,
-        "gone": tally.gone,
-        "compaction": tally.compaction,
+        "tool_results": counts.tool_results,
+        "ledger": counts.ledger,
+        "truncated": counts.cut,
+        "gone": counts.gone,
+        "compaction": counts.compaction,
         "input_tokens": inspection.input_tokens(index),
         "source": figures.source,
         "window": figures.window,
@@ -71,6 +71,6 @@ def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[s
         "reported": usage_data(call.usage),
         "modelled_cache_read_tokens": figures.modelled_cache_read_tokens,
         "cost_usd": usd_data(figures.cost_usd),
-        "next": [fetch.call.name for fetch in inspection.asked(index)],
+        "next": [use.call.name for use in inspection.asked(index)],
         "watch": {phrase: states[index] for phrase, states in watched.items()},
     }

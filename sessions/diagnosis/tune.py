@@ -103,7 +103,7 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
 def _families(recorded: Inspection, peak: int) -> Iterator[tuple[Settings, str]]:
     """Starting points, each with the one field to search: more of it never loses a fact."""
     base = replace(recorded.settings, max_tokens=None, keep_facts=False, trigger_tokens=0)
-    results = max(len(recorded.transcript(name).fetches) for name in recorded.session.threads)
+    results = max(len(recorded.transcript(name).tool_uses) for name in recorded.session.threads)
     window = min((figures.window for figures in recorded.figures if figures.window), default=peak)
     half = max(1000, round(min(peak, window) // 2, -3))
     yield replace(base, policy="ledger"), "keep_result_chars"
@@ -148,9 +148,9 @@ class _Search:
         """Values up to the first that changes nothing more in this run."""
         threads = self._recorded.session.threads
         if field == "keep_result_chars":
-            most = max((len(row.text) for name in threads for row in self._recorded.rows(name).all), default=0)
+            most = max((len(item.text) for name in threads for item in self._recorded.items(name).all), default=0)
         else:
-            most = max(len(moment.history) for name in threads for moment in self._recorded.transcript(name).moments)
+            most = max(len(at_call.history) for name in threads for at_call in self._recorded.transcript(name).at_calls)
         stops = [stop for stop in _STOPS[field] if stop]
         stops = [*stops[: bisect_left(stops, most) + 1], *([most] if most > stops[-1] else [])]
         if field != "keep_result_chars" and self._too_long:  # the longer a sliding window, the slower to simulate

@@ -13,7 +13,7 @@ from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import literal, mapping, moment, number, word
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
-from sessions.model import Call, Message, Part, Run, Session, Text, ToolCall, ToolRun, Usage, total_usage
+from sessions.model import Call, Message, Part, ScriptInfo, Session, Text, ToolCall, ToolRun, Usage, total_usage
 from sessions.providers.values import Json, listed, string
 
 _LOGGERS_CUT = re.compile(r"\.\.\. \[truncated, (\d+) total chars\]\Z")
@@ -60,7 +60,7 @@ class PromptiseReader(Reader):
 
     def session(self) -> Session:
         totals = total_usage(usage for runs in self._totals.values() for usage in runs)
-        session = replace(super().session(), run=Run(tool_runs=dict(self._tool_runs)))
+        session = replace(super().session(), script=ScriptInfo(tool_runs=dict(self._tool_runs)))
         if not self._calls:
             note = "the log has no model calls: Promptise leaves them out at the BASIC level"
             return replace(session, usage=totals, warnings=(*session.warnings, note))

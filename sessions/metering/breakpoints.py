@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import islice
 
 from sessions.metering.cache_rules import CacheRule
+from sessions.metering.counter import START, Prefix
 from sessions.metering.sizing import Count
-from sessions.metering.tally import START, Prefix
 from sessions.metering.terms import Terms
 from sessions.model import Call
 from sessions.providers.values import HOUR

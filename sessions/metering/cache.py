@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from sessions.metering.breakpoints import Breakpoints
 from sessions.metering.cache_rules import CacheRule
+from sessions.metering.counter import START, Block, Prefix
 from sessions.metering.figures import Figures
 from sessions.metering.sizing import Count
-from sessions.metering.tally import START, Block, Prefix
 from sessions.model import Call
 from sessions.providers.values import HOUR
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from sessions.metering import breakpoints
 from sessions.metering.cache import PromptCache, Request, Use
 from sessions.metering.cache_rules import CacheRule
+from sessions.metering.counter import MEDIA
 from sessions.metering.figures import Composition, Figures, Source
 from sessions.metering.formulas import formula_for
 from sessions.metering.prices import Pricing
 from sessions.metering.sizing import Anchors, Count, Sizer, apportion
-from sessions.metering.tally import MEDIA
 from sessions.metering.terms import KnownTerms
 from sessions.model import Call, Message, Usage
 

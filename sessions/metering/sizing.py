@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from sessions.metering.figures import Composition
-from sessions.metering.formulas import Formula, formula_for
-from sessions.metering.tally import (
+from sessions.metering.counter import (
     CONVERSATION,
     LEDGER,
     MEDIA,
@@ -17,8 +15,10 @@ from sessions.metering.tally import (
     TOOL_RESULTS,
     Preamble,
     Prefix,
-    Tally,
+    TokenCounter,
 )
+from sessions.metering.figures import Composition
+from sessions.metering.formulas import Formula, formula_for
 from sessions.model import Call, View
 
 _PLAUSIBLE = 0.9
@@ -28,7 +28,7 @@ _ROUNDING_TOKENS, _ROUNDING_SHARE = 32, 0.5
 class Count(Struct, frozen=True, gc=False):
     """A request by our formula."""
 
-    tally: Tally
+    tally: TokenCounter
     end: Prefix
     preamble: Preamble
     tools: int
@@ -66,8 +66,8 @@ class Sizer:
     """Remembers what it counted for recorded calls, and for simulated calls only until the next simulation."""
 
     def __init__(self) -> None:
-        self._recorded: dict[Formula, Tally] = {}
-        self._passing: dict[Formula, Tally] = {}
+        self._recorded: dict[Formula, TokenCounter] = {}
+        self._passing: dict[Formula, TokenCounter] = {}
         self._anchors: dict[tuple[str, Formula, View], tuple[int, int]] = {}
         """The anchor of each recorded call without usage."""
 
@@ -76,12 +76,12 @@ class Sizer:
         if any(call.recorded and call.view not in self.tally(call).prefixes for call in calls):
             self._passing = {}
 
-    def tally(self, call: Call, passing: bool = False) -> Tally:
+    def tally(self, call: Call, passing: bool = False) -> TokenCounter:
         formula = formula_for(call.model or call.envelope.model, call.envelope.api)
-        recorded = self._recorded.get(formula) or self._recorded.setdefault(formula, Tally(formula))
+        recorded = self._recorded.get(formula) or self._recorded.setdefault(formula, TokenCounter(formula))
         if not (passing or call.recorded):
             return recorded
-        return self._passing.get(formula) or self._passing.setdefault(formula, Tally(formula, recorded))
+        return self._passing.get(formula) or self._passing.setdefault(formula, TokenCounter(formula, recorded))
 
     def count(self, call: Call) -> Count:
         tally = self.tally(call)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.model import Envelope, Message, ToolResult, View
 from sessions.policies.settings import Settings
-from sessions.policies.sizes import Scale
+from sessions.policies.sizes import SizeRule
 from sessions.policies.wording import Wording
 
 Summarise = Callable[[str, Sequence[Message]], str]
@@ -25,7 +25,7 @@ class Setup:
     summarise: Summarise | None = None
     envelope: Envelope | None = None
     """The model and the tools, for a policy that budgets for them."""
-    scale: Scale = field(default_factory=Scale)
+    scale: SizeRule = field(default_factory=SizeRule)
 
 
 class Compactor(ABC):

@@ -8,7 +8,7 @@ from sessions.model import Message, Rope, Text, ToolCall, ToolResult
 from sessions.tool_calls import arguments
 
 
-class Scale(NamedTuple):
+class SizeRule(NamedTuple):
     """How a ledger's budget measures text: weights add up over pieces, and `unit` of them make a token."""
 
     weigh: Callable[[str], int] = len

@@ -81,7 +81,7 @@ class TokenMeter(BaseCallbackHandler):
             "?" if not call.usage or call.usage.cache_read_tokens is None else f"{call.usage.cache_read_tokens:,}",
             "?" if figures.output_tokens is None else f"{mark}{figures.output_tokens:,}",
             dollars(figures.cost_usd, figures.cost_is_floor),
-            str(run.tally(index).cut),
+            str(run.view_count(index).cut),
             *(run.watch(phrase)[index] for phrase in self.watch),
             "".join(character if character.isprintable() else " " for character in outcome),
         ]

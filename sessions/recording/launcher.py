@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from sessions.errors import InputError
-from sessions.model import Run
+from sessions.model import ScriptInfo
 from sessions.recording.interpreter import require_posix
 from sessions.recording.notes import SETTINGS_VARIABLE
 from sessions.recording.output import Channel, pump
@@ -81,7 +81,7 @@ class Recording:
         threading.Thread(target=self._attend, args=(channels, ended, secrets), daemon=True).start()
 
     @classmethod
-    def rerun(cls, run: Run, changes: Mapping[str, Any]) -> Recording:
+    def rerun(cls, run: ScriptInfo, changes: Mapping[str, Any]) -> Recording:
         """Run a recorded command again, into a new trace. A trace can name any command, so show it first."""
         if not run.command:
             raise InputError("this trace does not say which command made it")

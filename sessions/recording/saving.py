@@ -14,7 +14,20 @@ from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED, InputError
 from sessions.formats.native.saved import parts_in
 from sessions.jsontext import loads
-from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Run, Session, Text, Tool, ToolCall, ToolResult
+from sessions.model import (
+    Call,
+    Envelope,
+    Message,
+    Opaque,
+    Part,
+    Rope,
+    ScriptInfo,
+    Session,
+    Text,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
 from sessions.recording.portable import privacy, tracefile
 from sessions.recording.portable.bodies import Piece
 from sessions.recording.portable.store import Item, Store, ranges
@@ -39,9 +52,9 @@ def save(session: Session, path: str | Path) -> None:
 
 
 def _batches(session: Session) -> Iterable[list[str]]:
-    yield [line("session", _facts(session, "format", "path", "calls", "warnings", "run"))]
+    yield [line("session", _facts(session, "format", "path", "calls", "warnings", "script"))]
     yield [line("warning", {"text": f"in the file that this was saved from, {text}"}) for text in session.warnings]
-    yield list(_run_lines(session.run))
+    yield list(_run_lines(session.script))
     store = Store()
     saver = _Saver(store)
     for call in session.calls:
@@ -52,7 +65,7 @@ def _batches(session: Session) -> Iterable[list[str]]:
     yield store.lines
 
 
-def _run_lines(run: Run) -> Iterable[str]:
+def _run_lines(run: ScriptInfo) -> Iterable[str]:
     if run.command or run.directory or run.python:
         yield line("run", {"command": run.command, "python": run.python, "directory": run.directory})
     notes: list[tuple[str, Any]] = [("tool_run", {"id": id, **_facts(each)}) for id, each in run.tool_runs.items()]

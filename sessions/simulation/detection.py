@@ -11,9 +11,9 @@ from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
 from sessions.model import Rope, ToolResult
 from sessions.policies import Settings
-from sessions.policies.sizes import Scale, approximate
+from sessions.policies.sizes import SizeRule, approximate
 from sessions.simulation.agreement import content
-from sessions.simulation.recorded_wording import Learned
+from sessions.simulation.recorded_wording import RecordedWording
 
 _DEFAULT = Settings()
 
@@ -44,13 +44,13 @@ def detect(guesses: Iterator[Settings], matching: Callable[[Settings], int], cal
     return best
 
 
-def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) -> Iterator[Settings]:
+def guesses(transcript: Transcript, visibility: Visibility, learned: RecordedWording) -> Iterator[Settings]:
     """Settings that could have produced this thread, the likeliest first."""
     base = replace(_DEFAULT, max_result_chars=learned.cap)
-    calls, moments = transcript.thread.calls, transcript.moments
-    sights = [sight for track in visibility.tracks.values() for _, sight in track]
+    calls, at_calls = transcript.thread.calls, transcript.at_calls
+    visible_parts = [visible for track in visibility.tracks.values() for _, visible in track]
     if not transcript.compacted:
-        if any(message.origin == "note" for message in moments[0].history):
+        if any(message.origin == "note" for message in at_calls[0].history):
             yield replace(base, policy="scoped")
         yield replace(base, policy="full")
     elif "ledger_header" in learned.sentences or learned.note_lines or learned.note_messages is not None:
@@ -59,10 +59,12 @@ def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) ->
         yield from _clearings(transcript, visibility, learned, base)
     elif any(call.compaction for call in calls):
         return
-    elif any(sight.quoted for sight in sights):
+    elif any(visible.quoted for visible in visible_parts):
         yield from _ledgers(transcript, visibility, learned, base)
     else:
-        short = [call.view for call, moment in zip(calls, moments, strict=True) if len(call.view) < len(moment.history)]
+        short = [
+            call.view for call, at_call in zip(calls, at_calls, strict=True) if len(call.view) < len(at_call.history)
+        ]
         if short:
             most = sum(message.role != "system" for message in max(short, key=len))
             for size in (most - 1, most, most - 2):
@@ -70,20 +72,22 @@ def guesses(transcript: Transcript, visibility: Visibility, learned: Learned) ->
             yield from _ledgers(transcript, visibility, learned, base)
 
 
-def _ledgers(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
+def _ledgers(
+    transcript: Transcript, visibility: Visibility, learned: RecordedWording, base: Settings
+) -> Iterator[Settings]:
     results, counts = 0, []  # of results, at the calls that were not sent the history
-    for call, moment in zip(transcript.thread.calls, transcript.moments, strict=True):
-        for message in moment.new:
+    for call, at_call in zip(transcript.thread.calls, transcript.at_calls, strict=True):
+        for message in at_call.new:
             results = 0 if message.from_user else results + len(message.results)
         if call.view and (
-            len(call.view) != len(moment.history) or content(call.view.last) != content(moment.history.last)
+            len(call.view) != len(at_call.history) or content(call.view.last) != content(at_call.history.last)
         ):
             counts.append(results)
     least = max(1, min(counts, default=6))
 
-    quoted = [(row, sight) for row, track in visibility.tracks.items() for _, sight in track if sight.quoted]
-    cut = [sight.head for row, sight in quoted if sight.state == "cut" and row.kind == "result"]
-    whole = [sight.head for row, sight in quoted if sight.state == "whole" and len(row.fetches) == 1]
+    quoted = [(item, visible) for item, track in visibility.tracks.items() for _, visible in track if visible.quoted]
+    cut = [visible.head for item, visible in quoted if visible.state == "cut" and item.kind == "result"]
+    whole = [visible.head for item, visible in quoted if visible.state == "whole" and len(item.tool_uses) == 1]
     keep = learned.keep_chars if learned.keep_chars is not None else max(cut) if cut else _roomy(whole, 2000)
     clipped = [len(line) - 2 for line in learned.note_lines if line.endswith(" …")]
     base = replace(
@@ -115,10 +119,10 @@ def _roomy(needs: Sequence[int], default: int) -> int:
 
 def _largest_fitting(transcript: Transcript, visibility: Visibility) -> int:
     """A budget is at least the size of every view that it left alone or did not shrink all the way."""
-    scale, sizes = Scale(), [1]
-    for call, tally in zip(transcript.thread.calls, visibility.tallies, strict=True):
+    scale, sizes = SizeRule(), [1]
+    for call, counts in zip(transcript.thread.calls, visibility.view_counts, strict=True):
         messages = list(call.view)
-        if tally.ledger:
+        if counts.ledger:
             lines = [piece for part in messages[-1].parts if isinstance(part, Rope) for piece in part.pieces][2::2]
             if all(") = [result not shown: " in line for line in lines):
                 continue
@@ -129,7 +133,9 @@ def _largest_fitting(transcript: Transcript, visibility: Visibility) -> int:
     return max(sizes)
 
 
-def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned, base: Settings) -> Iterator[Settings]:
+def _clearings(
+    transcript: Transcript, visibility: Visibility, learned: RecordedWording, base: Settings
+) -> Iterator[Settings]:
     replaced = {
         atom.id: position
         for position, change in enumerate(visibility.changes)
@@ -139,11 +145,11 @@ def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned,
     if not replaced:
         return
     first = min(replaced.values())
-    history = transcript.moments[first].history
+    history = transcript.at_calls[first].history
     results = [result for message in transcript.thread.calls[first].view for result in message.results]
     keep = next((n for n, result in enumerate(reversed(results)) if not visibility.held_by(result)), 0)
     if learned.offloads:
-        sizes = (len(f.result.text) for f in transcript.fetches if f.result and f.result.id in replaced)
+        sizes = (len(f.result.text) for f in transcript.tool_uses if f.result and f.result.id in replaced)
         smallest = min(sizes, default=2001)
         base = replace(base, policy="offload", keep_result_chars=min(2000, max(0, smallest - 1)))
     else:
@@ -151,7 +157,7 @@ def _clearings(transcript: Transcript, visibility: Visibility, learned: Learned,
     yield replace(base, keep_results=keep)
     low, high = (
         sum(approximate(message) for message in view if message.role != "system")
-        for view in (transcript.moments[max(0, first - 1)].history, history)
+        for view in (transcript.at_calls[max(0, first - 1)].history, history)
     )
     trigger = next((n for step in (100_000, 10_000, 1000, 100, 10) if (n := -(-low // step) * step) < high), low)
     yield replace(base, keep_results=keep, trigger_tokens=trigger)

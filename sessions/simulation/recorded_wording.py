@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sessions.analysis.changes import text_of
-from sessions.analysis.items import Row, Rows
+from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.visibility import Visibility
 from sessions.excerpts import common_start
 from sessions.harnesses.origins import LEDGER, NOTE
@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
 @dataclass
-class Learned:
+class RecordedWording:
     sentences: dict[str, str] = field(default_factory=dict)
     """Fields of `Wording`."""
     keep_chars: int | None = None
@@ -38,7 +38,7 @@ class Learned:
     def wording(self) -> Wording:
         return Wording(**self.sentences)
 
-    def study(self, visibility: Visibility, rows: Rows) -> None:
+    def study(self, visibility: Visibility, items: TrackedItems) -> None:
         placeholders: Counter[str] = Counter()
         quoted = None
         unread = dict.fromkeys((atom for change in visibility.changes for atom in change.added), True)
@@ -63,10 +63,10 @@ class Learned:
         for change in visibility.changes if "ledger_header" in self.sentences else ():
             for position, atom in enumerate(change.added):
                 if isinstance(atom, str) and unread.pop(atom, False):
-                    candidates, offset = rows.entry(atom)
-                    for row in candidates[-3:]:
-                        pieces = change.added[position : position + 1 + 2 * row.text.count("\n- [")]
-                        self._entry(row, "".join(map(text_of, pieces))[offset:])
+                    candidates, offset = items.entry(atom)
+                    for item in candidates[-3:]:
+                        pieces = change.added[position : position + 1 + 2 * item.text.count("\n- [")]
+                        self._entry(item, "".join(map(text_of, pieces))[offset:])
         if quoted and "shortened" not in self.sentences:  # nothing was cut, but a result quotes the sentence
             stated, tool = _numbers(quoted[1]), re.search(r"call (\S+) ", quoted[1])
             if tool and len(stated) == 2:
@@ -78,20 +78,20 @@ class Learned:
         numbers = {"keep": keep, "total": total} if "first" in sentence else {"cut": total - keep, "total": total}
         self.sentences["shortened"] = _template(sentence, tool, **(numbers | {"keep": keep, "cut": total - keep}))
 
-    def _entry(self, row: Row, shown: str) -> None:
+    def _entry(self, item: TrackedItem, shown: str) -> None:
         """Read the marker that follows as much of a result as its entry shows. A result may imitate one itself."""
-        if shown.startswith(row.text) and shown[len(row.text) : len(row.text) + 1] in ("", "\n"):
+        if shown.startswith(item.text) and shown[len(item.text) : len(item.text) + 1] in ("", "\n"):
             return
-        total = len(row.text)
+        total = len(item.text)
         if (marker := _REFERENCE.match(shown)) and total in _numbers(marker[0]):
-            self.sentences["reference"] = _template(marker[0], row.tool, total=total)
-        elif marker := _SHORTENED.search(shown, max(0, common_start(row.text, shown) - 16)):
+            self.sentences["reference"] = _template(marker[0], item.tool, total=total)
+        elif marker := _SHORTENED.search(shown, max(0, common_start(item.text, shown) - 16)):
             guesses = (
                 guess for number in _numbers(marker[1]) for guess in (number, total - number) if 0 <= guess < total
             )
-            keep = next((guess for guess in guesses if row.text[:guess].rstrip() == shown[: marker.start()]), None)
+            keep = next((guess for guess in guesses if item.text[:guess].rstrip() == shown[: marker.start()]), None)
             if keep is not None:
-                self._shortened(marker[1], row.tool, keep, total)
+                self._shortened(marker[1], item.tool, keep, total)
                 self.keep_chars = keep
 
     def _note(self, text: str) -> None:

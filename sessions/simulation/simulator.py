@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 from msgspec.structs import replace
 
-from sessions.analysis.transcript import Fetch, Transcript
+from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.chain import EMPTY
 from sessions.metering.meter import Meter
 from sessions.model import Call, Message, Pass, ToolResult, Usage, View
@@ -16,7 +16,7 @@ from sessions.policies import Policy, Settings
 from sessions.policies.caps import capped, earlier_cap
 from sessions.policies.compactor import with_results
 from sessions.policies.reuse import Reuse
-from sessions.simulation.recorded_wording import Learned
+from sessions.simulation.recorded_wording import RecordedWording
 
 PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
 
@@ -26,9 +26,9 @@ class Replay:
     """One thread under other settings."""
 
     calls: list[Call] = field(default_factory=list)
-    reused: list[Fetch] = field(default_factory=list)
+    reused: list[ToolUse] = field(default_factory=list)
     """Tool calls answered without a run."""
-    stale: list[Fetch] = field(default_factory=list)
+    stale: list[ToolUse] = field(default_factory=list)
     """Those of them that got an earlier result where the recording got a different one."""
 
 
@@ -49,7 +49,7 @@ class _Rewriter:
 
 class Simulator:
     def __init__(
-        self, transcript: Transcript, settings: Settings, learned: Learned, meter: Meter, as_noted: bool
+        self, transcript: Transcript, settings: Settings, learned: RecordedWording, meter: Meter, as_noted: bool
     ) -> None:
         """`as_noted`: these are the settings that the agent itself noted in the trace."""
         self._as_noted = as_noted
@@ -63,7 +63,7 @@ class Simulator:
 
     def run(self, skip: Collection[int] = ()) -> Replay:
         """`skip` names calls to leave out, together with the steps that they began."""
-        settings, moments, replay = self._settings, self._transcript.moments, Replay()
+        settings, at_calls, replay = self._settings, self._transcript.at_calls, Replay()
         as_recorded = settings.policy == "recorded"
         policy, reuse = Policy(settings, self._summarise, self._wording, self._call.envelope), Reuse(settings)
         rewrites = skip or settings.reused or settings.tool_caps or settings.max_result_chars is not None
@@ -71,16 +71,16 @@ class Simulator:
         prompts: Mapping[Message, Message] = {}
         reworded = None
 
-        for position, (call, moment) in enumerate(zip(self._transcript.thread.calls, moments, strict=True)):
+        for position, (call, at_call) in enumerate(zip(self._transcript.thread.calls, at_calls, strict=True)):
             self._call, self._passes, self._skipping = call, [], position - 1 in skip
-            history = call.view if as_recorded or call.view_missing else moment.history
+            history = call.view if as_recorded or call.view_missing else at_call.history
             if rewritten and not call.view_missing:
                 history = rewritten(history)
             if position in skip:
                 continue
             view = history if call.view_missing else policy.view(history)
-            if moment.prompts is not prompts:
-                prompts = moment.prompts
+            if at_call.prompts is not prompts:
+                prompts = at_call.prompts
                 reworded = _Rewriter(lambda message, now=prompts: now.get(message, message))  # type: ignore[misc]
             if reworded and prompts and not as_recorded and not call.view_missing:
                 view = reworded(view)
@@ -96,22 +96,22 @@ class Simulator:
                 )
             )
             if settings.reused and not call.view_missing:
-                if any(message.from_user for message in moment.new):
+                if any(message.from_user for message in at_call.new):
                     reuse = Reuse(settings)
-                compacted = len(call.view) < len(moment.history) if as_recorded else policy.compacts(history)
-                self._answer(moment.asked, reuse, compacted, replay)
+                compacted = len(call.view) < len(at_call.history) if as_recorded else policy.compacts(history)
+                self._answer(at_call.asked, reuse, compacted, replay)
         return replay
 
-    def _answer(self, step: Sequence[Fetch], reuse: Reuse, compacted: bool, replay: Replay) -> None:
-        earlier = [reuse.earlier(fetch.call) if compacted else None for fetch in step]
-        for fetch, old in zip(step, earlier, strict=True):
+    def _answer(self, step: Sequence[ToolUse], reuse: Reuse, compacted: bool, replay: Replay) -> None:
+        earlier = [reuse.earlier(use.call) if compacted else None for use in step]
+        for use, old in zip(step, earlier, strict=True):
             if old:
-                replay.reused.append(fetch)
-                if fetch.result and fetch.result.text != old.text:
-                    replay.stale.append(fetch)
-                    self._stale[fetch.result] = old.text
-            elif fetch.result:
-                reuse.remember(fetch.call, fetch.result)
+                replay.reused.append(use)
+                if use.result and use.result.text != old.text:
+                    replay.stale.append(use)
+                    self._stale[use.result] = old.text
+            elif use.result:
+                reuse.remember(use.call, use.result)
 
     def _rewrite(self, message: Message) -> Message | None:
         if self._skipping and message.role in ("assistant", "tool"):

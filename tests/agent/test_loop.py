@@ -147,8 +147,8 @@ async def test_langchain_input_keeps_its_images_and_the_prompt_comes_second():
 
 
 async def test_an_offloaded_result_can_be_fetched():
-    fetches = together(asks("fetch_result", id=result_id(page(1))), asks("fetch_result", id="r-0"))
-    with ModelServer([asks("page", number=1), fetches, "Done."]) as model:
+    tool_uses = together(asks("fetch_result", id=result_id(page(1))), asks("fetch_result", id="r-0"))
+    with ModelServer([asks("page", number=1), tool_uses, "Done."]) as model:
         await ask(model, tools=[page], context_compaction=ContextCompaction(policy="offload", keep_results=0))
     stub, fetched, missing = results(model.requests[2])
     assert result_id(page(1)) in stub

@@ -30,7 +30,7 @@ def test_values_count_when_the_model_uses_them_from_a_result(tmp_path):
         ("timestamp", "09:15:02", 4),
         ("path", "pay.py", 4),
     }
-    assert all(fact.row.text.startswith(fact.text, fact.start) for fact in facts)
+    assert all(fact.item.text.startswith(fact.text, fact.start) for fact in facts)
 
 
 def test_what_the_user_or_the_model_said_first_is_not_from_a_result(tmp_path):

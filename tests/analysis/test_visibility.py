@@ -14,8 +14,8 @@ GLYPHS = {"not yet": " ", "whole": "W", "cut": "c", "gone": "."}
 
 def drawn(run):
     visibility, positions = run.visibility("main"), range(len(run.session.calls))
-    rows = [row for row in visibility.rows if row.kind == "result"]
-    return {row.label: "".join(GLYPHS[visibility.at(row, n).state] for n in positions) for row in rows}
+    items = [item for item in visibility.items if item.kind == "result"]
+    return {item.label: "".join(GLYPHS[visibility.at(item, n).state] for n in positions) for item in items}
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -25,17 +25,17 @@ def test_a_result_is_whole_exactly_when_its_text_was_sent(tmp_path, conversation
     visibility = simulation.visibility("main")
     for position, call in enumerate(simulation.session.calls):
         text = "\n".join(message.text for message in call.view)
-        for row in visibility.rows:
-            sight = visibility.at(row, position)
-            if len(row.text) >= 24:
-                assert (sight.state == "whole") == (row.text in text)
-                assert row.text[: sight.head] in text
+        for item in visibility.items:
+            visible = visibility.at(item, position)
+            if len(item.text) >= 24:
+                assert (visible.state == "whole") == (item.text in text)
+                assert item.text[: visible.head] in text
 
 
 def test_a_ledger_cuts_and_a_reread_brings_back(tmp_path):
     run = record(tmp_path, reading("abcad"), policy="auto", after_tool_results=3, keep_repeats=False)
     assert drawn(run) == {"read(a)": " WWcWc", "read(b)": "  Wccc", "read(c)": "   Wcc", "read(d)": "     W"}
-    assert [run.tally(n).cut for n in range(6)] == [0, 0, 0, 2, 2, 3]
+    assert [run.view_count(n).cut for n in range(6)] == [0, 0, 0, 2, 2, 3]
     assert (list(run.rereads.values()), run.totals.compactions) == ([3], 1)
 
 
@@ -68,14 +68,14 @@ def test_a_result_cut_in_the_middle_keeps_both_ends(tmp_path):
     text = document("a")
     calls[-1][0][3] = {**calls[-1][0][3], "content": f"{text[:100]}<snip>{text[-200:]}"}
     visibility = load(write(tmp_path / "run.jsonl", calls)).visibility("main")
-    sight = visibility.at(visibility.rows[1], 2)
-    assert (sight.state, sight.head, sight.tail) == ("cut", 100, 200)
+    visible = visibility.at(visibility.items[1], 2)
+    assert (visible.state, visible.head, visible.tail) == ("cut", 100, 200)
 
 
 def test_polling_is_no_reread(tmp_path):
     polls = [m for n in range(3) for m in step(n, ("job", f"status of the job: {n * 50}% done"))]
     run = record(tmp_path, [SYSTEM, USER, *polls, ANSWER], policy="clear", keep_results=1)
-    assert (len(run.visibility("main").rows), run.rereads) == (4, {})
+    assert (len(run.visibility("main").items), run.rereads) == (4, {})
 
 
 def test_a_watched_phrase_is_followed_through_every_state(tmp_path):
@@ -97,7 +97,7 @@ def test_equal_results_with_equal_ids_each_stay_in_view(tmp_path):
 
 def test_a_last_reread_shows_although_its_result_never_came(tmp_path):
     visibility = record(tmp_path, reading("abca")[:-1], policy="ledger").visibility("main")
-    assert visibility.repeats(visibility.rows[1]) == [3]
+    assert visibility.repeats(visibility.items[1]) == [3]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_what_a_decoder_tolerates_can_be_sent_again(tmp_path, api, good, bad):
 def test_a_layer_without_its_figures_is_skipped(tmp_path):
     note = {"type": "note", "kind": "layers", "value": {"layers": [{"name": "task", "tokens": "many"}]}}
     session = opened(saved(tmp_path, [*SPECIMENS["version-1"], note]))
-    assert session.run.layers[0]["tokens"] == 7 and "tokens" in session.warnings[0]
+    assert session.script.layers[0]["tokens"] == 7 and "tokens" in session.warnings[0]
 
 
 def test_a_damaged_price_file(tmp_path, monkeypatch):

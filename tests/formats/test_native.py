@@ -12,7 +12,7 @@ from sessions.errors import TraceError
 from sessions.formats import Loader, load
 from sessions.formats.native.reader import NEWEST_VERSION
 from sessions.formats.native.store import LOST
-from sessions.model import Run, ToolRun
+from sessions.model import ScriptInfo, ToolRun
 from sessions.providers import request_body
 from sessions.recording.portable.tracefile import VERSION
 
@@ -44,7 +44,7 @@ def test_a_recording_in_version_1():
     )
     assert request_body(answering)["messages"] == [question, {"role": "system", "content": ledger}]
     assert answering.reply[0].text == "The oven broke."
-    assert session.run == Run(
+    assert session.script == ScriptInfo(
         command=("agent.py", "--fast"),
         directory="/srv/app",
         python="/srv/app/.venv/bin/python",

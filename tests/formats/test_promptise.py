@@ -38,7 +38,7 @@ def test_calls_usage_and_tool_calls(tmp_path, layout):
     first, second = session.calls
     assert tokens(session) == [(100, 5), (900, 5)] and session.usage is None
     assert (first.model, first.tool_calls[0].arguments, second.reply[0].text) == ("gpt-5", '{"bed":4}', ANSWER)
-    assert session.run.tool_runs[first.tool_calls[0].id].reused
+    assert session.script.tool_runs[first.tool_calls[0].id].reused
 
 
 def test_the_loggers_cut_is_not_shown_as_what_the_model_saw(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.masking import Masker
-from sessions.model import Run, Session
+from sessions.model import ScriptInfo, Session
 from sessions.providers import Decoder, request_body, response_body
 from tests.support.agents import ANSWER, SYSTEM, USER, document, reading, record, step
 from tests.support.exchanges import API_NAMES, chat_call, chat_delta, exchange, sse
@@ -181,6 +181,6 @@ def test_what_surrounds_the_calls_is_masked():
     request = {"model": "m", "messages": [USER, ANSWER]}
     failed = Decoder().call(request, f"<h1>Bad key {KEY}</h1>", status=401, thread=f"agent {KEY}")
     output = (("stdout", "key: " + OTHER_KEY[:11]), ("stderr", "warning\n"), ("stdout", OTHER_KEY[11:] + "\n"))
-    run = Run(command=("mysql", "-u", "ann", f"-p{noise(10)}", "--password", PASSWORD), output=output)
-    masked = repr(Masker().session(Session(format="wire", calls=(failed,), warnings=(f"line 2: {KEY}",), run=run)))
+    run = ScriptInfo(command=("mysql", "-u", "ann", f"-p{noise(10)}", "--password", PASSWORD), output=output)
+    masked = repr(Masker().session(Session(format="wire", calls=(failed,), warnings=(f"line 2: {KEY}",), script=run)))
     assert not [secret for secret in (KEY, OTHER_KEY, PASSWORD, noise(10)) if leaks(masked, secret, 6)]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple, replace
 
 from sessions.chain import EMPTY
+from sessions.metering.counter import Prefix
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Price, Pricing
-from sessions.metering.tally import Prefix
 from sessions.model import Call, Envelope, Message, Pass, Rope, Text, Usage
 from tests.support.chats import system, user
 from tests.support.metered import Run, prose, simulated, step, tool

@@ -153,4 +153,4 @@ def test_one_module_under_two_names_mock_transports_and_refused_connections(tmp_
     mocked, failed = session.calls
     assert mocked.reply[0].text == "Mocked."
     assert failed.error.startswith("ConnectError")
-    assert session.run.exit_status == 1
+    assert session.script.exit_status == 1

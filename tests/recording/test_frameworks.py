@@ -26,7 +26,7 @@ def exported_requests(session):
 def test_provider_sdks(tmp_path):
     with ModelServer([{"status": 500}, *["Hello there."] * 14]) as server:
         session = recorded(tmp_path, SCRIPTS / "sdks.py", server.origin)
-    assert session.run.exit_status == 0, output(session, "stderr")
+    assert session.script.exit_status == 0, output(session, "stderr")
     assert exported_requests(session) == server.requests
     retried, *answered = session.calls
     assert retried.status == 500

@@ -57,8 +57,12 @@ def test_the_script_sees_what_python_would_show_it(tmp_path):
     session = recorded(tmp_path, *command, python=python)
     assert output(session) == subprocess.run([python, *command], capture_output=True, text=True).stdout
     assert json.loads(output(session))[-1] == []
-    assert (output(session, "stderr"), session.run.exit_status) == ("to stderr", 7)
-    assert (session.run.command, session.run.python, session.run.directory) == (tuple(command), python, str(tmp_path))
+    assert (output(session, "stderr"), session.script.exit_status) == ("to stderr", 7)
+    assert (session.script.command, session.script.python, session.script.directory) == (
+        tuple(command),
+        python,
+        str(tmp_path),
+    )
 
 
 def test_an_existing_sitecustomize_still_runs(tmp_path, monkeypatch):
@@ -135,7 +139,7 @@ def test_a_full_disk_does_not_break_the_script_and_the_loss_is_told(tmp_path):
     """
     with ModelServer() as server:
         session = recorded(tmp_path, script(tmp_path, ASK, source), server.url)
-    assert session.run.exit_status == 0
+    assert session.script.exit_status == 0
     assert [(call.view.last.text, call.error) for call in session.calls] == [("before", None), ("sent twice", None)]
     assert "2 records could not be written: File too large" in session.warnings
 
@@ -146,10 +150,10 @@ def test_keys_stay_out_of_the_command_line_and_the_output(tmp_path, monkeypatch)
     source = "import os, sys; print(sys.argv[2], os.environ['SERVICE_API_KEY'], len(sys.argv[2]))"
     session = recorded(tmp_path, script(tmp_path, source), "--api-key", "from-the-command", "--max-tokens", "500")
     assert output(session) == "[not recorded] [not recorded] 16\n"
-    assert session.run.command[1:] == ("--api-key", "[not recorded]", "--max-tokens", "500")
+    assert session.script.command[1:] == ("--api-key", "[not recorded]", "--max-tokens", "500")
     assert "private" not in Path(session.path).read_text()
     with pytest.raises(InputError, match="held a key"):
-        Recording.rerun(session.run, {})
+        Recording.rerun(session.script, {})
 
 
 def test_notes_reach_the_trace_and_a_rerun_gets_other_settings(tmp_path, monkeypatch):
@@ -164,7 +168,7 @@ def test_notes_reach_the_trace_and_a_rerun_gets_other_settings(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     again = Recording.rerun(run, {"keep_result_chars": 9})
     assert again.wait() == 0
-    assert load(again.path).run.settings == {"keep_result_chars": 9}
+    assert load(again.path).script.settings == {"keep_result_chars": 9}
 
 
 def test_traces_are_private_ignored_and_never_replaced(tmp_path, monkeypatch):

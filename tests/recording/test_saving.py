@@ -16,7 +16,7 @@ from sessions.model import (
     Opaque,
     Pass,
     Rope,
-    Run,
+    ScriptInfo,
     Session,
     Text,
     Tool,
@@ -47,7 +47,7 @@ def assert_round_trip(session, path):
     assert plain(loaded.calls) == plain(session.calls)
     for name in ("exact", "limits", "usage", "compactions", "warnings"):
         assert getattr(loaded, name) == getattr(session, name)
-    assert loaded.run == session.run
+    assert loaded.script == session.script
     assert Inspection(loaded).figures == Inspection(session).figures
 
 
@@ -65,7 +65,7 @@ def test_everything_that_a_foreign_session_can_hold(tmp_path):
         Call(envelope=envelope, view=EMPTY, view_missing=True, thread="helper", error="Overloaded", status=529),
         replace(first, thread="main", view=EMPTY.plus([summary]), compaction="auto", passes=(Pass("sum", "m", usage),)),
     )
-    run = Run(
+    run = ScriptInfo(
         command=("a.py",),
         output=(("stdout", "Hi\n"),),
         exit_status=0,
@@ -75,7 +75,9 @@ def test_everything_that_a_foreign_session_can_hold(tmp_path):
         layers=({"name": "task", "priority": 5, "tokens": 7},),
         stand_in=True,
     )
-    session = Session(format="x", calls=calls, exact=False, limits=("No prompt.",), usage=usage, compactions=1, run=run)
+    session = Session(
+        format="x", calls=calls, exact=False, limits=("No prompt.",), usage=usage, compactions=1, script=run
+    )
     assert_round_trip(session, tmp_path / "saved.jsonl")
 
 

@@ -63,7 +63,7 @@ def test_a_masked_export_still_reproduces_its_settings(trace, tmp_path, to):
     export(trace, "--to", to, "-o", tmp_path / "out")
     original, masked = load(trace), load(tmp_path / "out")
     assert masked.detected == original.detected
-    assert [masked.tally(n) for n in range(6)] == [original.tally(n) for n in range(6)]
+    assert [masked.view_count(n) for n in range(6)] == [original.view_count(n) for n in range(6)]
 
 
 @pytest.mark.parametrize("to", ["wire", "trace"])

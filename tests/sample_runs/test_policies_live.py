@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sessions import ContextEngine, GraphIterationLimitError
 from sessions.analysis.inspection import Inspection
 from sessions.formats import load
-from sessions.model import Run
+from sessions.model import ScriptInfo
 from sessions.policies.settings import POLICIES, Settings
 from sessions.providers import request_body
 from tests.support.live_agent import agent_for
@@ -63,7 +63,7 @@ async def test_simulating_the_live_settings_reproduces_the_traffic(settings, tmp
     path = tmp_path / "run.jsonl"
     await run(settings, path, HISTORY, max_agent_iterations=13)
     sent = [json.loads(line)["request"]["messages"] for line in path.read_text().splitlines()]
-    session = replace(load(path), run=Run(settings=settings.fields()))
+    session = replace(load(path), script=ScriptInfo(settings=settings.fields()))
     simulated = Inspection(session).simulate(settings).session.calls
     assert [request_body(call)["messages"] for call in simulated] == sent
 

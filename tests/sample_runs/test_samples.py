@@ -54,16 +54,16 @@ def test_every_mode_has_a_trace():
 @pytest.mark.parametrize("name", TRACES)
 def test_a_trace_is_a_stand_in_s_and_is_reproduced_by_its_own_settings(name):
     run = inspect(name)
-    assert (run.session.run.stand_in, run.session.run.exit_status, run.session.warnings) == (True, 0, ())
-    assert (run.session.run.python, run.session.run.directory) == ("", "")
+    assert (run.session.script.stand_in, run.session.script.exit_status, run.session.warnings) == (True, 0, ())
+    assert (run.session.script.python, run.session.script.directory) == ("", "")
     assert run.detected.reproduced == len(run.session.calls)
-    assert run.settings.policy == run.session.run.settings["policy"]
+    assert run.settings.policy == run.session.script.settings["policy"]
 
 
 @pytest.mark.parametrize(("name", "calls"), [("default", 15), ("engine", 15), ("managed", 25)])
 def test_cut_logs_are_read_again_until_the_limit(name, calls):
     run = inspect(name)
-    assert (run.answer, run.session.run.outcome, run.totals.calls) == (None, "step limit", calls)
+    assert (run.answer, run.session.script.outcome, run.totals.calls) == (None, "step limit", calls)
     assert len(run.rereads) >= 5
 
 
@@ -94,7 +94,7 @@ def test_the_chat_forgets_its_oldest_turns_and_keeps_its_layers():
     run = inspect("chat")
     assert "tomatoes" not in run.answer
     assert "peppers" in run.answer
-    trimmed = {layer["name"]: layer["trimmed"] for layer in run.session.run.layers}
+    trimmed = {layer["name"]: layer["trimmed"] for layer in run.session.script.layers}
     assert (trimmed["conversation"], trimmed["memory"], trimmed["safety"]) == (True, False, False)
 
 

@@ -114,7 +114,7 @@ def test_reuse_saves_runs_and_not_tokens(tmp_path):
 def test_reuse_of_a_changing_result_goes_stale(tmp_path):
     polls = [m for n, status in enumerate(["queued", "running", "done"]) for m in step(n, ("job", status))]
     reusing = simulate(record(tmp_path, [SYSTEM, USER, *polls, ANSWER], policy="ledger"), reuse_results=True)
-    assert [fetch.result.text for fetch in reusing.stale] == ["running", "done"]
+    assert [use.result.text for use in reusing.stale] == ["running", "done"]
     assert "done" not in str(sent(reusing)[-1][2:])
 
 

@@ -40,7 +40,7 @@ def recorded(folder, *command, python=sys.executable, **options):
 
 
 def output(session, stream="stdout"):
-    return "".join(text for name, text in session.run.output if name == stream)
+    return "".join(text for name, text in session.script.output if name == stream)
 
 
 def writer_in(folder):

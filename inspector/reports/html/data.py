@@ -83,10 +83,10 @@ def _finding(finding: Finding, texts: Numbered[str]) -> dict[str, Any]:
 
 
 def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered[tuple[Tool, ...]]) -> dict[str, Any]:
-    call, figures, tally = inspection.session.calls[index], inspection.figures[index], inspection.tally(index)
+    call, figures, counts = inspection.session.calls[index], inspection.figures[index], inspection.view_count(index)
     texts = tables.texts
     remarks = [
-        (call.compaction or "Compaction starts at this call.") * tally.compaction,
+        (call.compaction or "Compaction starts at this call.") * counts.compaction,
         NOT_RECORDED * call.view_missing,
         call.unrecorded,
     ]
@@ -102,9 +102,9 @@ def _call(inspection: Inspection, index: int, tables: Tables, toolsets: Numbered
         "usd": figures.cost_usd,
         "cost": dollars(figures.cost_usd, figures.cost_is_floor),
         "parts": astuple(figures.composition),
-        "cut": tally.cut,
-        "gone": tally.gone,
-        "compaction": tally.compaction,
+        "cut": counts.cut,
+        "gone": counts.gone,
+        "compaction": counts.compaction,
         "next": texts[next_step(inspection, index, 80)],
         "remark": texts[" ".join(filter(None, remarks))],
         "error": texts[call.error or ""],
@@ -120,9 +120,9 @@ def _thread(inspection: Inspection, name: str, texts: Numbered[str]) -> dict[str
     rows = [
         (
             texts[row.label],
-            [(position, sight.state) for position, sight in visibility.tracks[row]],
+            [(position, visible.state) for position, visible in visibility.tracks[row]],
             visibility.repeats(row),
         )
-        for row in visibility.rows
+        for row in visibility.items
     ]
     return {"name": texts[name], "calls": inspection.session.threads[name].indexes, "rows": rows}

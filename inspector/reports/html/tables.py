@@ -59,7 +59,9 @@ class Tables:
 
     def _quoting(self, call: Call, atom: Atom, text: str) -> int:
         number, held = self.texts[text], self._inspection.visibility(call.thread).held_by(atom)
-        if cuts := [(self.texts[row.text], sight.head, sight.tail) for row, sight in held if sight.state == "cut"]:
+        if cuts := [
+            (self.texts[row.text], visible.head, visible.tail) for row, visible in held if visible.state == "cut"
+        ]:
             self.cuts[number] = cuts
         return number
 

@@ -36,7 +36,7 @@ def _trace(scene: Scene) -> Iterator[str]:
     session, detected = scene.run.session, scene.state.snapshot.detected
     yield f"{session.path}, in the {session.format} format." if session.format else f"{session.path} is still empty."
     yield ("The messages are as they were sent." if session.exact else REBUILT)
-    if session.run.stand_in:
+    if session.script.stand_in:
         yield STAND_IN
     if len(session.threads) > 1:
         yield f"It has {len(session.threads):,} threads; h switches between them. Totals cover them all."

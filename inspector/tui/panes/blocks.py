@@ -6,8 +6,8 @@ from inspector.text import one_line
 from inspector.tui.page import Block, Passage
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import GAP, Line, Span
-from sessions.analysis.items import Row, describe
-from sessions.analysis.visibility import Sight
+from sessions.analysis.items import TrackedItem, describe
+from sessions.analysis.visibility import VisiblePart
 from sessions.harnesses.cuts import tool_cut
 from sessions.model import Message, Opaque, Part, Rope, Text, ToolCall, ToolResult
 from sessions.words import call_numbers, counted
@@ -72,33 +72,39 @@ def _passages(part: Part) -> Iterator[Passage]:
         yield Passage(part.text, "", "    ")
 
 
-def fate(row: Row, sight: Sight) -> Span:
-    mark, ink = SIGHTS[sight.state]
-    size = f"{sight.shown:,} of {len(row.text):,}" if sight.state == "cut" else f"{len(row.text):,}"
-    return Span(f"{mark} {sight.state}, {size} chars", ink)
+def fate(row: TrackedItem, visible: VisiblePart) -> Span:
+    mark, ink = SIGHTS[visible.state]
+    size = f"{visible.shown:,} of {len(row.text):,}" if visible.state == "cut" else f"{len(row.text):,}"
+    return Span(f"{mark} {visible.state}, {size} chars", ink)
 
 
-def row_block(scene: Scene, row: Row, sight: Sight, lead: Line = (), above: Sequence[Line] = ()) -> Block:
+def row_block(
+    scene: Scene, row: TrackedItem, visible: VisiblePart, lead: Line = (), above: Sequence[Line] = ()
+) -> Block:
     """A result or user message as a call saw it. Opening it shows the part that the model did not see."""
     text, indexes = row.text, scene.thread.indexes
     again = [indexes[position] for position in scene.visibility.repeats(row)]
     head = [*lead, Span(row.label, "tool" if row.kind == "result" else "good")]
     head += [Span(f"  ↺ again at {call_numbers(again, 3)}", "bad")] if again else []
-    head += [GAP, Span("quoted  " * (sight.quoted and sight.state == "whole" and not lead), "dim"), fate(row, sight)]
+    head += [
+        GAP,
+        Span("quoted  " * (visible.quoted and visible.state == "whole" and not lead), "dim"),
+        fate(row, visible),
+    ]
     brief: list[Line] = []
     if row.kind == "result" and (cut := tool_cut(text)):
         brief.append([Span(f"    ✂ {cut.words}", "warn")])
-    if sight.state == "whole":
+    if visible.state == "whole":
         return Block(head, brief, lambda: [Passage(text, "", "    ")], above=above, subject=row)
-    unseen = f"{counted(len(text) - sight.shown, 'character')} that the model did not see"
-    if sight.state == "cut":
-        brief.append([Span(f"    {one_line(text[: min(sight.head, 800)], scene.width)}", "dim")])
+    unseen = f"{counted(len(text) - visible.shown, 'character')} that the model did not see"
+    if visible.state == "cut":
+        brief.append([Span(f"    {one_line(text[: min(visible.head, 800)], scene.width)}", "dim")])
         brief.append([Span(f"    ░ {unseen} (enter shows them)", "dim")])
 
     def full() -> list[Passage]:
-        end = len(text) - sight.tail
-        seen, tail = ([Passage(part, "", "    ")] if part else [] for part in (text[: sight.head], text[end:]))
+        end = len(text) - visible.tail
+        seen, tail = ([Passage(part, "", "    ")] if part else [] for part in (text[: visible.head], text[end:]))
         rule = Passage(f"{unseen} at call {scene.state.call + 1}:", "bold warn", _UNSEEN)
-        return [*seen, rule, Passage(text[sight.head : end], "warn", _UNSEEN), *tail]
+        return [*seen, rule, Passage(text[visible.head : end], "warn", _UNSEEN), *tail]
 
-    return Block(head, brief, full, opens_at=int(sight.head > 0), above=above, subject=row)
+    return Block(head, brief, full, opens_at=int(visible.head > 0), above=above, subject=row)

@@ -11,7 +11,7 @@ from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Line, Span
 from sessions.analysis.contrast import contrast
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.model import Message
 from sessions.words import counted
 
@@ -25,7 +25,7 @@ def page(scene: Scene) -> Page:
         return Page.saying(text, [scene.headline()])
     earlier, kept, removed, added, lost, back = found
 
-    def as_row(row: Row, above: Sequence[Line]) -> Block:
+    def as_row(row: TrackedItem, above: Sequence[Line]) -> Block:
         return row_block(scene, row, scene.visibility.at(row, scene.position), above=above)
 
     def as_message(sign: Span) -> Callable[[Message, Sequence[Line]], Block]:
@@ -50,7 +50,7 @@ def page(scene: Scene) -> Page:
     return Page(len(makers), lambda index: makers[index](), [header])
 
 
-def _census(rows: Sequence[Row]) -> str:
+def _census(rows: Sequence[TrackedItem]) -> str:
     tools = Counter(row.tool or "user message" for row in rows)
     others = sum(count for _, count in tools.most_common()[3:])
     return ", ".join(
@@ -62,7 +62,7 @@ def _remarks(scene: Scene, earlier: int) -> Iterator[str]:
     call, before = scene.call, scene.run.session.calls[earlier]
     if call.compaction:
         yield f"Compaction: {call.compaction}"
-    if scene.run.transcript(call.thread).moments[scene.position].branched:
+    if scene.run.transcript(call.thread).at_calls[scene.position].branched:
         yield "The conversation was rewound or begun again here."
     if call.model != before.model and call.model and before.model:
         yield f"The model changed from {before.model} to {call.model}."

@@ -74,5 +74,5 @@ def _weight(scene: Scene, weights: Sequence[Weight], rank: int, title: str) -> B
     head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]
     columns = [Span(title, "bold"), GAP, Span(f"{'size':>9}{'calls':>7}{'sent':>14} {'cost':>{room + 10}}", "dim")]
     return Block(
-        head, action=partial(scene.actions.open, weight.index, weight.row), above=() if rank else [[], columns]
+        head, action=partial(scene.actions.open, weight.index, weight.item), above=() if rank else [[], columns]
     )

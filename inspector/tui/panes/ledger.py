@@ -71,11 +71,15 @@ def _ending(text: str, shown: int, pieces: Sequence[str], width: int) -> list[Sp
 
 def _layers(scene: Scene) -> Iterator[Block]:
     """A budget's layers: as the agent noted them, or as the simulated budget shares itself out at this call."""
-    run, rows, note = scene.run, list(scene.run.session.run.layers), "as the agent's context engine last reported them"
+    run, rows, note = (
+        scene.run,
+        list(scene.run.session.script.layers),
+        "as the agent's context engine last reported them",
+    )
     if run.simulated:
         if run.settings.policy != "budget":
             return
-        history = run.transcript(scene.call.thread).moments[scene.position].history
+        history = run.transcript(scene.call.thread).at_calls[scene.position].history
         report = layers(history, run.settings, scene.call.envelope)
         rows, note = (
             [*report.layers, *report.dropped],

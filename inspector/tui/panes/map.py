@@ -13,7 +13,7 @@ from inspector.tui.panes.blocks import SIGHTS
 from inspector.tui.panes.composition import merged
 from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import Line, Span, fit
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.harnesses.cuts import tool_cut
 from sessions.words import counted
 
@@ -22,13 +22,13 @@ MANY_ROWS = 100
 
 
 def page(scene: Scene) -> Page:
-    grid, rows = _Grid(scene), scene.visibility.rows
+    grid, rows = _Grid(scene), scene.visibility.items
     if not rows:
         return Page.saying("This thread has no tool results or user messages to follow.")
     step = min(grid.zoom, -(-len(rows) // MANY_ROWS))
 
     def block(index: int) -> Block:
-        row = max(rows[index * step : (index + 1) * step], key=lambda row: len(row.fetches))
+        row = max(rows[index * step : (index + 1) * step], key=lambda row: len(row.tool_uses))
         return Block(grid.line(row), action=partial(grid.open, row), subject=row, point=grid.point)
 
     legend = "█ whole ▒ cut · gone ↺ fetched again ✂ cut by the tool"
@@ -62,7 +62,7 @@ class _Grid:
                 numbers = longer if len(longer) < scene.width - self._label else numbers  # half a number misleads
         marks = []
         for start in self.starts:
-            compacts = any(scene.run.tally(index).compaction for index in indexes[start : start + self.zoom])
+            compacts = any(scene.run.view_count(index).compaction for index in indexes[start : start + self.zoom])
             mark = (
                 Span("▼", "bold accent")
                 if start // self.zoom == self._column
@@ -77,7 +77,7 @@ class _Grid:
             [*fit([Span(scale or "◆ compaction", "dim")], self._label + 1), *merged(marks)],
         ]
 
-    def line(self, row: Row) -> Line:
+    def line(self, row: TrackedItem) -> Line:
         visibility, cells = self._scene.visibility, []
         again = {position // self.zoom for position in visibility.repeats(row)}
         first, end = self.starts[0] // self.zoom, self.starts[-1] // self.zoom + 1
@@ -97,7 +97,7 @@ class _Grid:
         label = Span(set_cell_size(name, self._label) + " ", "" if row.kind == "result" else "good")
         return [label, *cells]
 
-    def _shown(self, row: Row, start: int) -> int:
+    def _shown(self, row: TrackedItem, start: int) -> int:
         """The call that a cell shows: its last, unless the row arrived within it."""
         return row.arrived if start <= row.arrived < start + self.zoom else min(start + self.zoom, self._calls) - 1
 
@@ -105,6 +105,6 @@ class _Grid:
         if 0 <= (column := (x - self._label - 1) // self._cell) < len(self.starts):
             self._scene.actions.change(call=self._scene.thread.indexes[self.starts[column]])
 
-    def open(self, row: Row) -> None:
+    def open(self, row: TrackedItem) -> None:
         scene = self._scene
         scene.actions.open(scene.thread.indexes[max(scene.position, row.arrived)], row)

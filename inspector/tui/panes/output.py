@@ -10,7 +10,7 @@ from inspector.tui.spans import Span, joined
 
 
 def page(scene: Scene) -> Page:
-    run, following = scene.run.session.run, scene.state.snapshot.following
+    run, following = scene.run.session.script, scene.state.snapshot.following
     if not (run.command or run.output):
         return Page.saying("This trace holds no output of a script. `ctxinspect run SCRIPT` records that too.")
     status = "running" if following else "its end was not recorded"

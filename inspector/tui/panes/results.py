@@ -10,23 +10,23 @@ from inspector.tui.spans import Span
 
 
 def page(scene: Scene) -> Page:
-    visibility, position, tally = scene.visibility, scene.position, scene.run.tally(scene.state.call)
-    size = bisect_right(visibility.rows, position, key=lambda row: row.arrived)
+    visibility, position, counts = scene.visibility, scene.position, scene.run.view_count(scene.state.call)
+    size = bisect_right(visibility.items, position, key=lambda item: item.arrived)
     if scene.call.view_missing or not size:
         return Page.saying(
             NOT_RECORDED if scene.call.view_missing else "No result has arrived yet.", [scene.headline()]
         )
 
     def block(index: int) -> Block:
-        row = visibility.rows[index]
-        return row_block(scene, row, visibility.at(row, position))
+        item = visibility.items[index]
+        return row_block(scene, item, visibility.at(item, position))
 
     losses = [
-        Span(f"{tally.cut:,} cut" * bool(tally.cut), "warn"),
-        Span(f"{tally.gone:,} gone" * bool(tally.gone), "bad"),
+        Span(f"{counts.cut:,} cut" * bool(counts.cut), "warn"),
+        Span(f"{counts.gone:,} gone" * bool(counts.gone), "bad"),
     ]
     header = scene.headline(
-        f"{size:,} so far", *losses, "" if tally.cut or tally.gone else "every tool result is whole"
+        f"{size:,} so far", *losses, "" if counts.cut or counts.gone else "every tool result is whole"
     )
     return Page(
         size, block, [header], size - 1 if size > scene.height else 0, legend="tool results and the user's messages"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 from sessions.analysis.totals import known_sum
 from sessions.analysis.weights import Scale, Stay, Weight, scales
 from sessions.diagnosis.findings.finding import Evidence, Finding
@@ -34,41 +34,41 @@ def _cost(inspection: Inspection, tokens: int, usd: float | None, total: int) ->
     )
 
 
-def _name(row: Row) -> str:
-    return named(row.fetches[0].call) if row.fetches else f"the user's {quoted(row.text, 40)}"
+def _name(item: TrackedItem) -> str:
+    return named(item.tool_uses[0].call) if item.tool_uses else f"the user's {quoted(item.text, 40)}"
 
 
 def _load(stays: Sequence[Stay]) -> int:
     """In characters, which are never fewer than tokens in text of any length."""
-    return sum(stay.sight.shown * (stay.stop - stay.start) for stay in stays)
+    return sum(stay.visible.shown * (stay.stop - stay.start) for stay in stays)
 
 
 def _oversized(inspection: Inspection, threads: Sequence[Scale], total: int) -> Iterator[Finding]:
     long = [
-        (scale, row)
+        (scale, item)
         for scale in threads
-        for row, stays in scale.stays.items()
-        if row.fetches and max(stay.sight.shown for stay in stays) >= LARGE_CHARS
+        for item, stays in scale.stays.items()
+        if item.tool_uses and max(stay.visible.shown for stay in stays) >= LARGE_CHARS
     ]
-    if sum(_load(scale.stays[row]) for scale, row in long) < LARGE_SHARE * total:
+    if sum(_load(scale.stays[item]) for scale, item in long) < LARGE_SHARE * total:
         return
     heaviest = nlargest(20, long, key=lambda pair: _load(pair[0].stays[pair[1]]))
-    weights = [weight for scale, row in heaviest if (weight := scale.weigh(row)).size >= LARGE_TOKENS]
+    weights = [weight for scale, item in heaviest if (weight := scale.weigh(item)).size >= LARGE_TOKENS]
     if (tokens := sum(weight.tokens for weight in weights)) < LARGE_SHARE * total:
         return
     first, usd = max(weights, key=lambda weight: weight.tokens), known_sum(weight.cost_usd for weight in weights)
-    tools = [tool or "the tool" for tool, _ in Counter(weight.row.tool for weight in weights).most_common()]
+    tools = [tool or "the tool" for tool, _ in Counter(weight.item.tool for weight in weights).most_common()]
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
     yield Finding(
         kind="oversized_result",
         severity="hint",
         calls=tuple(sorted({weight.index for weight in weights})),
-        cause=f"{_name(first.row)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
+        cause=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
         f"{tense(inspection, 'carried', 'carry')}{', whole or in part,' * (first.tokens < first.size * first.calls)} "
         f"from call {first.index + 1} on.",
         cost=f"{others} {_cost(inspection, tokens, usd, total)}",
-        fix=f"Return less from {some(tools, 'tool')}; --cap {first.row.tool or '*'}=4000 shows what that would save.",
-        evidence=Evidence(first.index, first.row),
+        fix=f"Return less from {some(tools, 'tool')}; --cap {first.item.tool or '*'}=4000 shows what that would save.",
+        evidence=Evidence(first.index, first.item),
         tokens=tokens,
         cost_usd=usd,
     )
@@ -78,44 +78,45 @@ def _duplicates(inspection: Inspection, threads: Sequence[Scale], total: int) ->
     extras = [(scale, *extra) for scale in threads for extra in _extra_copies(inspection, scale)]
     if sum(_load([stay]) for *_, stay in extras) < LEAST_SHARE * total:
         return
-    weights: list[tuple[Weight, Row, int]] = [
-        (scale.weigh(row, [stay]), original, scale.thread.indexes[stay.start]) for scale, row, original, stay in extras
+    weights: list[tuple[Weight, TrackedItem, int]] = [
+        (scale.weigh(item, [stay]), original, scale.thread.indexes[stay.start])
+        for scale, item, original, stay in extras
     ]
     tokens, usd = sum(weight.tokens for weight, *_ in weights), known_sum(weight.cost_usd for weight, *_ in weights)
     if tokens < LEAST_SHARE * total:
         return
     first, original, index = max(weights, key=lambda each: each[0].tokens)
     calls = tuple(sorted({index for *_, index in weights}))
-    twice = "twice" if original is first.row else f"beside the same text from {_name(original)}"
+    twice = "twice" if original is first.item else f"beside the same text from {_name(original)}"
     yield Finding(
         kind="duplicate",
         severity="hint",
         calls=calls,
-        cause=f"From call {index + 1}, {_name(first.row)} {tense(inspection, 'was', 'be')} in view {twice}"
+        cause=f"From call {index + 1}, {_name(first.item)} {tense(inspection, 'was', 'be')} in view {twice}"
         + (f"; second copies came at {call_numbers(calls)}." if len(calls) > 1 else "."),
         cost=f"The extra text {_cost(inspection, tokens, usd, total)}",
         fix="Send each text once, and answer a repeat with a note that nothing has changed.",
-        evidence=Evidence(index, first.row),
+        evidence=Evidence(index, first.item),
         tokens=tokens,
         cost_usd=usd,
     )
 
 
-def _extra_copies(inspection: Inspection, scale: Scale) -> Iterator[tuple[Row, Row, Stay]]:
+def _extra_copies(inspection: Inspection, scale: Scale) -> Iterator[tuple[TrackedItem, TrackedItem, Stay]]:
     """Each whole copy, with the row of the earlier one, for as long as that is in view too."""
-    copies: dict[str, list[tuple[Stay, Row]]] = {}
-    for row, stays in scale.stays.items():
-        if len(row.text) >= DUPLICATE_CHARS:
-            copies.setdefault(row.text, []).extend([(stay, row) for stay in stays if stay.sight.state == "whole"])
+    copies: dict[str, list[tuple[Stay, TrackedItem]]] = {}
+    for item, stays in scale.stays.items():
+        if len(item.text) >= DUPLICATE_CHARS:
+            copies.setdefault(item.text, []).extend([(stay, item) for stay in stays if stay.visible.state == "whole"])
     for same in (same for same in copies.values() if len(same) > 1):
         (held, original), *later = sorted(same, key=lambda copy: copy[0].start)
-        for stay, row in later:
+        for stay, item in later:
             # Under other settings a re-read would not have been made, so its copy is not theirs.
-            needless = inspection.simulated and any(fetch in inspection.rereads for fetch in row.fetches[1:3])
+            needless = inspection.simulated and any(use in inspection.rereads for use in item.tool_uses[1:3])
             if stay.start < held.stop and not needless:
-                yield row, original, stay._replace(stop=min(stay.stop, held.stop))
+                yield item, original, stay._replace(stop=min(stay.stop, held.stop))
             if stay.stop > held.stop:
-                held, original = stay, row
+                held, original = stay, item
 
 
 def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) -> Iterator[Finding]:

@@ -82,13 +82,13 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _breaks(inspection: Inspection, thread: Thread) -> Iterator[_Break]:
-    figures, meter, moments = inspection.figures, inspection.meter, inspection.transcript(thread.name).moments
+    figures, meter, at_calls = inspection.figures, inspection.meter, inspection.transcript(thread.name).at_calls
     caches = any(figures[i].cache_read_tokens or figures[i].cache_write_tokens for i in thread.indexes)
     served = [(n, i) for n, i in enumerate(thread.indexes) if not (thread.calls[n].error or thread.calls[n].pending)]
     for (earlier, old), (position, index) in pairwise(served):
         before, call, own = thread.calls[earlier], thread.calls[position], figures[index]
         sent_before = min(figures[old].input_tokens, own.input_tokens)
-        if sent_before - own.cache_read_tokens < LEAST_TOKENS or moments[position].branched or call.view_missing:
+        if sent_before - own.cache_read_tokens < LEAST_TOKENS or at_calls[position].branched or call.view_missing:
             continue
         rule = meter.cache_rule(call)
         if rule.trigger == "never" or sent_before < rule.minimum:
@@ -103,7 +103,7 @@ def _breaks(inspection: Inspection, thread: Thread) -> Iterator[_Break]:
             cause = _unchanged(inspection, before, call, meter.cache_rule(before))
         if cause and cause.name in ("compaction", "edited"):
             summaries = [message for message in call.view.diff(before.view).added if message.origin == "summary"]
-            new = sum(meter.message_tokens(call, message) for message in (*moments[position].new, *summaries))
+            new = sum(meter.message_tokens(call, message) for message in (*at_calls[position].new, *summaries))
             sent_before = min(sent_before, own.input_tokens - new)
         elif cause and (rewritten := _rewritten(before, call)):
             tail = sum(meter.message_tokens(call, message) for message in rewritten)
@@ -203,7 +203,7 @@ def _difference(names: Sequence[str], others: Sequence[str], verb: str) -> str:
 def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     """Both sides are priced with the best-case cache."""
     figures = inspection.figures
-    calls = tuple(index for index in range(len(figures)) if inspection.tally(index).compaction)
+    calls = tuple(index for index in range(len(figures)) if inspection.view_count(index).compaction)
     window = max(own.window or 0 for own in figures)
     if not calls or (window and _surely_overflows(inspection, window)):
         return
@@ -237,5 +237,5 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
 def _surely_overflows(inspection: Inspection, window: int) -> bool:
     """Whether some thread's results alone outgrow the window, even at six characters to a token."""
     return any(
-        sum(len(row.text) for row in inspection.rows(name).all) > 6 * window for name in inspection.session.threads
+        sum(len(item.text) for item in inspection.items(name).all) > 6 * window for name in inspection.session.threads
     )

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sessions.analysis.items import Row
+from sessions.analysis.items import TrackedItem
 
 _BEHAVIOUR = {
     "orphan_tool_message": "tool message without its partner",
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
     """Where to look. It is not meant for export: the phrase is recorded text, cut anywhere."""
 
     call: int
-    row: Row | None = None
+    item: TrackedItem | None = None
     phrase: str | None = None
 
 

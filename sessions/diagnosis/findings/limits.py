@@ -78,7 +78,7 @@ def near_window(inspection: Inspection) -> Iterator[Finding]:
         return
     peak = max(refused or near, key=lambda index: shares.get(index, 0))
     own, share = figures[peak], shares.get(peak, 0)
-    relieved = any(inspection.tally(index).compaction for index in range(peak + 1, len(calls)))
+    relieved = any(inspection.view_count(index).compaction for index in range(peak + 1, len(calls)))
     part = max(_PARTS, key=lambda name: getattr(own.composition, name))
     of_window = f", {share:.0%} of the window of {own.window:,}" if own.window else ""
     if refused:
@@ -101,7 +101,7 @@ def near_window(inspection: Inspection) -> Iterator[Finding]:
 
 def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]:
     """A log that merely stops may be a session that its user left, or one still being written."""
-    run, thread = inspection.session.run, inspection.session.threads[inspection.main]
+    run, thread = inspection.session.script, inspection.session.threads[inspection.main]
     index, last = thread.indexes[-1], thread.calls[-1]
     running = last.pending or (run.command and run.exit_status is None and not run.outcome)
     if inspection.answer is not None or running or run.stopped or run.outcome == "answer":

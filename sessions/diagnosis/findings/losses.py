@@ -38,8 +38,8 @@ def _suspects(recorded: Inspection) -> Iterator[Fact]:
     for name, thread in recorded.session.threads.items():
         if not recorded.transcript(name).compacted:
             continue
-        tallies, summaries = recorded.visibility(name).tallies, summarised(thread.calls)
-        lacking = spans_where(((n, tally.cut + tally.gone) for n, tally in enumerate(tallies)), len(tallies))
+        view_counts, summaries = recorded.visibility(name).view_counts, summarised(thread.calls)
+        lacking = spans_where(((n, counts.cut + counts.gone) for n, counts in enumerate(view_counts)), len(view_counts))
         yield from words_said(recorded, name)
         yield from values_used(recorded, name, without(lacking, summaries))
 
@@ -55,13 +55,15 @@ def _calls(inspection: Inspection, group: Sequence[_Loss]) -> tuple[int, ...]:
 
 def _evidence(inspection: Inspection, loss: _Loss) -> Evidence:
     index = inspection.session.threads[loss.fact.thread].indexes[loss.spans[0].start]
-    return Evidence(index, loss.fact.row, loss.fact.text.partition("\n")[0][:200])
+    return Evidence(index, loss.fact.item, loss.fact.text.partition("\n")[0][:200])
 
 
 def _lost_task(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> Finding:
     calls, (fact, spans) = _calls(inspection, group), group[0]
-    sight = inspection.visibility(fact.thread).at(fact.row, spans[0].start)
-    state = f"cut to {sight.shown:,} of {len(fact.row.text):,} characters" if sight.state == "cut" else "out of view"
+    visible = inspection.visibility(fact.thread).at(fact.item, spans[0].start)
+    state = (
+        f"cut to {visible.shown:,} of {len(fact.item.text):,} characters" if visible.state == "cut" else "out of view"
+    )
     others = f", and so {tense(inspection, 'was', 'be')} that of {counted(len(group) - 1, 'later turn')}"
     return Finding(
         kind="lost_task",
@@ -105,7 +107,7 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
 def _described(fact: Fact) -> str:
     if fact.kind == "user":
         return f"the user's message {quoted(fact.text, 50)}"
-    source, text = named(fact.row.fetches[0].call), fact.row.text
+    source, text = named(fact.item.tool_uses[0].call), fact.item.text
     if fact.kind == "failure":
         return f"the failure of {source}"
     # A value is quoted only if it cannot be a piece of a secret.

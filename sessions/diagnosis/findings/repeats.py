@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection, Simulation
 from sessions.analysis.totals import known_sum
-from sessions.analysis.transcript import Fetch
+from sessions.analysis.transcript import ToolUse
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, calls_opening, named, quoted, some, tense
 from sessions.diagnosis.findings.repetition import Repeat, Repetition, is_failure, is_status
@@ -26,13 +26,13 @@ def repeats(inspection: Inspection) -> Iterator[Finding]:
     retries: list[Repeat] = []
     waits: list[Repeat] = []
     for repeat in (repeat for name in recorded.session.threads for repeat in Repetition(recorded, name)):
-        if repeat.sight.state != "whole":
+        if repeat.visible.state != "whole":
             thread, position = inspection.locate(repeat.index)
-            repeat = replace(repeat, sight=inspection.visibility(thread.name).at(repeat.row, position))
-            if repeat.sight.state != "whole":
-                (retries if is_failure(repeat.row) else rereads).append(repeat)
-        elif repeat.idle and repeat.fetch not in stale:
-            (retries if is_failure(repeat.row) else waits if is_status(repeat.row) else loops).append(repeat)
+            repeat = replace(repeat, visible=inspection.visibility(thread.name).at(repeat.item, position))
+            if repeat.visible.state != "whole":
+                (retries if is_failure(repeat.item) else rereads).append(repeat)
+        elif repeat.idle and repeat.use not in stale:
+            (retries if is_failure(repeat.item) else waits if is_status(repeat.item) else loops).append(repeat)
     if rereads:
         yield _reread(inspection, rereads, loops)
     if loops:
@@ -44,9 +44,9 @@ def repeats(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _reread(inspection: Inspection, rereads: Sequence[Repeat], loops: Sequence[Repeat]) -> Finding:
-    calls, counts = _calls(rereads), Counter(repeat.row for repeat in rereads)
-    stuck = _most_often([*rereads, *(repeat for repeat in loops if repeat.row in counts)]) > 1
-    first = max(rereads, key=lambda repeat: counts[repeat.row])
+    calls, counts = _calls(rereads), Counter(repeat.item for repeat in rereads)
+    stuck = _most_often([*rereads, *(repeat for repeat in loops if repeat.item in counts)]) > 1
+    first = max(rereads, key=lambda repeat: counts[repeat.item])
     how, fix = _how_lost(inspection, first, len(counts) > 1)
     grave = stuck or len(calls) >= max(3, len(inspection.figures) / 5)
     cause = f"{calls_opening(calls)} fetched {_names(rereads)} again after {how}."
@@ -55,15 +55,15 @@ def _reread(inspection: Inspection, rereads: Sequence[Repeat], loops: Sequence[R
 
 def _how_lost(inspection: Inspection, repeat: Repeat, several: bool) -> tuple[str, str]:
     """What happened to the result, and the fix."""
-    sight, view = repeat.sight, inspection.session.calls[repeat.index].view
+    visible, view = repeat.visible, inspection.session.calls[repeat.index].view
     origins, it = {message.origin for message in view}, "them" if several else "it"
-    if sight.state == "cut":
-        which = f"them, {named(repeat.row.fetches[0].call)}" if several else "it"
-        sizes = f"cut {which} to {sight.shown:,} of {len(repeat.row.text):,} characters"
-        if sight.quoted and "ledger" in origins:
+    if visible.state == "cut":
+        which = f"them, {named(repeat.item.tool_uses[0].call)}" if several else "it"
+        sizes = f"cut {which} to {visible.shown:,} of {len(repeat.item.text):,} characters"
+        if visible.quoted and "ledger" in origins:
             return f"the ledger {sizes}", "Raise keep_result_chars"
         return f"compaction {sizes}", "Keep more of each result"
-    ids = {fetch.call.id for fetch in repeat.row.fetches}
+    ids = {use.call.id for use in repeat.item.tool_uses}
     if stub := next((result for message in view for result in message.results if result.id in ids), None):
         verb = "offloaded" if stub.text.startswith(OFFLOADED) else "cleared"
         return f"compaction {verb} {it}", "Raise keep_results or trigger_tokens"
@@ -76,7 +76,7 @@ def _how_lost(inspection: Inspection, repeat: Repeat, several: bool) -> tuple[st
 
 def _loop(inspection: Inspection, loops: Sequence[Repeat]) -> Finding:
     cause = f"{calls_opening(_calls(loops))} asked for {_names(loops)} again with the earlier result in full view"
-    if cut := tool_cut(loops[0].row.text):
+    if cut := tool_cut(loops[0].item.text):
         cause, fix = f"{cause}; each time {cut.words}.", "Give the tool a way to fetch the part that it cuts."
     else:
         cause += ", and got the same."
@@ -85,11 +85,11 @@ def _loop(inspection: Inspection, loops: Sequence[Repeat]) -> Finding:
 
 
 def _retry(inspection: Inspection, retries: Sequence[Repeat]) -> Finding:
-    blind = [repeat for repeat in retries if repeat.sight.state == "gone"]
+    blind = [repeat for repeat in retries if repeat.visible.state == "gone"]
     first = (blind or retries)[0]
     cause = (
         f"{calls_opening(_calls(retries))} tried {_names(retries)} again, unchanged, after a failure. At call "
-        f"{first.index + 1} the failure, {quoted(first.row.text)}, {tense(inspection, 'was', 'be')} "
+        f"{first.index + 1} the failure, {quoted(first.item.text)}, {tense(inspection, 'was', 'be')} "
         f"{'out of' if blind else 'in'} view."
     )
     fix = (
@@ -101,7 +101,7 @@ def _retry(inspection: Inspection, retries: Sequence[Repeat]) -> Finding:
 
 def _wait(inspection: Inspection, waits: Sequence[Repeat]) -> Finding:
     """The status may yet change, so this is never more than a hint."""
-    cause = f"{calls_opening(_calls(waits))} polled {_names(waits)} and never got past {quoted(waits[0].row.text)}."
+    cause = f"{calls_opening(_calls(waits))} polled {_names(waits)} and never got past {quoted(waits[0].item.text)}."
     return _finding(inspection, "loop", False, waits, waits[0], cause, "Let the tool itself wait, with a time limit.")
 
 
@@ -109,8 +109,8 @@ def _finding(
     inspection: Inspection, kind: str, grave: bool, found: Sequence[Repeat], first: Repeat, cause: str, fix: str
 ) -> Finding:
     """A call that also asked for something new would have been made anyway, so it is not counted as waste."""
-    fetches, noun = {repeat.fetch for repeat in found}, "Re-reads" if kind == "reread" else "Repeats"
-    wasted = [inspection.figures[index] for index in _calls(found) if fetches.issuperset(inspection.asked(index))]
+    tool_uses, noun = {repeat.use for repeat in found}, "Re-reads" if kind == "reread" else "Repeats"
+    wasted = [inspection.figures[index] for index in _calls(found) if tool_uses.issuperset(inspection.asked(index))]
     tokens, usd = sum(own.input_tokens for own in wasted), known_sum(own.cost_usd for own in wasted)
     if wasted:
         size = f" and {amount(tokens, usd)}" if tokens else ""
@@ -124,7 +124,7 @@ def _finding(
         cause=cause,
         cost=cost,
         fix=fix,
-        evidence=Evidence(first.index, first.row),
+        evidence=Evidence(first.index, first.item),
         tokens=tokens or None,
         cost_usd=usd if tokens else None,
     )
@@ -138,7 +138,7 @@ def _persistent(found: Sequence[Repeat]) -> bool:
 
 def _most_often(found: Sequence[Repeat]) -> int:
     """The most calls that idly repeated any one tool call."""
-    pairs = {(repeat.row.signature, repeat.index) for repeat in found if repeat.idle}
+    pairs = {(repeat.item.signature, repeat.index) for repeat in found if repeat.idle}
     return max(Counter(signature for signature, _ in pairs).values(), default=0)
 
 
@@ -147,32 +147,32 @@ def _calls(found: Sequence[Repeat]) -> tuple[int, ...]:
 
 
 def _names(found: Sequence[Repeat]) -> str:
-    calls = {repeat.row.signature: repeat.row.fetches[0].call for repeat in found}
+    calls = {repeat.item.signature: repeat.item.tool_uses[0].call for repeat in found}
     return some(list(calls.values()), "result", named)
 
 
-def _stale(inspection: Inspection) -> Iterator[Fetch]:
+def _stale(inspection: Inspection) -> Iterator[ToolUse]:
     """A simulation knows what the tool really gave. In a recording, a reused status is the sign."""
     if isinstance(inspection, Simulation):
         yield from inspection.stale
-    fetches = set(inspection.reused) & set(inspection.recorded.reused)
-    for name in inspection.session.threads if fetches else ():
-        rows = inspection.rows(name)
-        for fetch in inspection.transcript(name).fetches:
-            row = rows.wanted(fetch) if fetch in fetches else None
-            if row and (is_status(row) or len(rows.by_signature[row.signature]) > 1):
-                yield fetch
+    tool_uses = set(inspection.reused) & set(inspection.recorded.reused)
+    for name in inspection.session.threads if tool_uses else ():
+        items = inspection.items(name)
+        for use in inspection.transcript(name).tool_uses:
+            item = items.wanted(use) if use in tool_uses else None
+            if item and (is_status(item) or len(items.by_signature[item.signature]) > 1):
+                yield use
 
 
 def stale_reuse(inspection: Inspection) -> Iterator[Finding]:
     if not (stale := set(_stale(inspection))):
         return
-    asked = [(i, fetch) for i in range(len(inspection.figures)) for fetch in inspection.asked(i) if fetch in stale]
+    asked = [(i, use) for i in range(len(inspection.figures)) for use in inspection.asked(i) if use in stale]
     calls, (index, first) = tuple(dict.fromkeys(index for index, _ in asked)), asked[0]
-    row = inspection.rows(inspection.session.calls[index].thread).wanted(first)
-    text = quoted(row.text if row else "")
+    item = inspection.items(inspection.session.calls[index].thread).wanted(first)
+    text = quoted(item.text if item else "")
     known = isinstance(inspection, Simulation) and first in inspection.stale
-    tools = sorted({fetch.call.name for fetch in stale})
+    tools = sorted({use.call.name for use in stale})
     yield Finding(
         kind="stale_reuse",
         severity="problem",
@@ -183,5 +183,5 @@ def stale_reuse(inspection: Inspection) -> Iterator[Finding]:
         ),
         cost=f"The model {tense(inspection, 'acted', 'act')} on {counted(len(asked), 'old value')}.",
         fix=f"Take {some(tools, 'tool')} out of reuse_results, which is for results that cannot change.",
-        evidence=Evidence(index, row),
+        evidence=Evidence(index, item),
     )

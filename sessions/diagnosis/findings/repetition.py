@@ -10,9 +10,9 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import Row
-from sessions.analysis.transcript import Fetch
-from sessions.analysis.visibility import Sight
+from sessions.analysis.items import TrackedItem
+from sessions.analysis.transcript import ToolUse
+from sessions.analysis.visibility import VisiblePart
 from sessions.model import ToolCall
 from sessions.tool_calls import failed
 
@@ -28,12 +28,12 @@ _WAITS = re.compile(r"sleep|wait|poll|status|health", re.I)
 
 
 class Repeat(Struct, frozen=True):
-    fetch: Fetch
+    use: ToolUse
     index: int
     """The call that asked."""
-    row: Row
+    item: TrackedItem
     """What the same tool call had given before."""
-    sight: Sight
+    visible: VisiblePart
     idle: bool
     """Nothing had happened since then that could call for another go."""
 
@@ -42,79 +42,81 @@ class Repetition:
     """The repeats in one thread of a recording."""
 
     def __init__(self, recorded: Inspection, thread: str) -> None:
-        self._transcript, self._rows = recorded.transcript(thread), recorded.rows(thread)
+        self._transcript, self._items = recorded.transcript(thread), recorded.items(thread)
         self._visibility = recorded.visibility(thread)
 
     def __iter__(self) -> Iterator[Repeat]:
         """Failures of one call count as the same result however they are worded."""
-        rows, transcript = self._rows, self._transcript
-        latest: dict[str, tuple[int, Row]] = {}  # by signature
+        items, transcript = self._items, self._transcript
+        latest: dict[str, tuple[int, TrackedItem]] = {}  # by signature
         turn = -1
-        for position, moment in enumerate(transcript.moments):
-            for fetch in rows.arriving[position]:
-                latest[rows.of[fetch].signature] = position, rows.of[fetch]
-            if moment.branched:
+        for position, at_call in enumerate(transcript.at_calls):
+            for use in items.arriving[position]:
+                latest[items.of[use].signature] = position, items.of[use]
+            if at_call.branched:
                 latest = {}
-            if any(message.from_user for message in moment.new):
+            if any(message.from_user for message in at_call.new):
                 turn = position
-            for fetch in moment.asked:
-                if not (now := rows.wanted(fetch)) or now.signature not in latest:
+            for use in at_call.asked:
+                if not (now := items.wanted(use)) or now.signature not in latest:
                     continue
-                when, row = latest[now.signature]
-                sight, failure = self._visibility.at(row, position), is_failure(row)
-                same = row is now or (failure and is_failure(now))
+                when, item = latest[now.signature]
+                visible, failure = self._visibility.at(item, position), is_failure(item)
+                same = item is now or (failure and is_failure(now))
                 # The user may well ask for the same again, but not for a failure to be forgotten.
                 if (
                     same
-                    and (when > turn or (failure and sight.state == "gone"))
-                    and self._in_vain(fetch, row, position)
+                    and (when > turn or (failure and visible.state == "gone"))
+                    and self._in_vain(use, item, position)
                 ):
-                    reasons = self._news if _acts(fetch.call) and not failure else self._actions
+                    reasons = self._news if _acts(use.call) and not failure else self._actions
                     idle = when > turn and not _between(reasons, when, position + 1)
-                    yield Repeat(fetch, transcript.thread.indexes[position], row, sight, idle)
+                    yield Repeat(use, transcript.thread.indexes[position], item, visible, idle)
 
-    def _in_vain(self, fetch: Fetch, row: Row, position: int) -> bool:
-        if (fetch.result and fetch.result.media) or self._paid_off(row, position):
+    def _in_vain(self, use: ToolUse, item: TrackedItem, position: int) -> bool:
+        if (use.result and use.result.media) or self._paid_off(item, position):
             return False
-        track = self._visibility.tracks[row]
-        since, sight = track[bisect_right(track, position, key=lambda entry: entry[0]) - 1]
-        says_only_done = len(row.text) < 200 and _acts(fetch.call) and not is_failure(row)
-        return sight.state == "whole" or (position - since <= RECENT and not says_only_done)
+        track = self._visibility.tracks[item]
+        since, visible = track[bisect_right(track, position, key=lambda entry: entry[0]) - 1]
+        says_only_done = len(item.text) < 200 and _acts(use.call) and not is_failure(item)
+        return visible.state == "whole" or (position - since <= RECENT and not says_only_done)
 
-    def _paid_off(self, row: Row, position: int) -> bool:
+    def _paid_off(self, item: TrackedItem, position: int) -> bool:
         """Whether the same call went on to give something new with nothing done in between, as polling does."""
-        same = self._rows.by_signature[row.signature]
+        same = self._items.by_signature[item.signature]
         later = bisect_right(same, position, key=_arrival)
-        if is_failure(row):
+        if is_failure(item):
             return not is_failure(same[-1]) and not _between(self._actions, position + 1, same[-1].arrived)
         return later < len(same) and not _between(self._actions, position + 1, same[later].arrived)
 
     @cached_property
-    def _news(self) -> list[Row]:
-        return [row for row in self._rows.all if row.fetches]
+    def _news(self) -> list[TrackedItem]:
+        return [item for item in self._items.all if item.tool_uses]
 
     @cached_property
-    def _actions(self) -> list[Row]:
-        return [row for row in self._news if _acts(row.fetches[0].call)]
+    def _actions(self) -> list[TrackedItem]:
+        return [item for item in self._news if _acts(item.tool_uses[0].call)]
 
 
-def _between(rows: Sequence[Row], after: int, before: int) -> bool:
+def _between(items: Sequence[TrackedItem], after: int, before: int) -> bool:
     """Whether any of these arrived between the two positions."""
-    return bisect_right(rows, after, key=_arrival) < bisect_left(rows, before, key=_arrival)
+    return bisect_right(items, after, key=_arrival) < bisect_left(items, before, key=_arrival)
 
 
-def _arrival(row: Row) -> int:
-    return row.arrived
+def _arrival(item: TrackedItem) -> int:
+    return item.arrived
 
 
-def is_failure(row: Row) -> bool:
-    return bool((result := row.fetches[0].result) and failed(result))
+def is_failure(item: TrackedItem) -> bool:
+    return bool((result := item.tool_uses[0].result) and failed(result))
 
 
-def is_status(row: Row) -> bool:
+def is_status(item: TrackedItem) -> bool:
     """Whether it is the short kind of result that an agent waits to see change."""
-    call = row.fetches[0].call
-    return len(row.text) < 500 and bool(_UNFINISHED.search(row.text) or _WAITS.search(call.name + call.arguments[:200]))
+    call = item.tool_uses[0].call
+    return len(item.text) < 500 and bool(
+        _UNFINISHED.search(item.text) or _WAITS.search(call.name + call.arguments[:200])
+    )
 
 
 def _acts(call: ToolCall) -> bool:

@@ -15,7 +15,7 @@ from sessions.formats.native.saved import SavedCalls, build
 from sessions.formats.native.store import LOST, Change, Reference, Store, members
 from sessions.formats.reader import Reader
 from sessions.jsontext import dumps, loads
-from sessions.model import Call, Message, Rope, Run, Session, ToolRun, View
+from sessions.model import Call, Message, Rope, ScriptInfo, Session, ToolRun, View
 from sessions.providers import Decoder
 
 NEWEST_VERSION = 1
@@ -98,7 +98,7 @@ class NativeReader(Reader):
         self._ledgers: dict[bytes | None, Message] = {}
         self._views: dict[View, View] = {}
         self._whole = Session(format=self.name)
-        self._run = Run()
+        self._run = ScriptInfo()
         self._output: list[tuple[str, str]] = []
         self._tool_runs: dict[str, ToolRun] = {}
 
@@ -143,7 +143,7 @@ class NativeReader(Reader):
 
     def session(self) -> Session:
         run = replace(self._run, output=tuple(self._output), tool_runs=dict(self._tool_runs))
-        return replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), run=run)
+        return replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), script=run)
 
     def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
         request = convert(fields, Request)
@@ -192,9 +192,9 @@ class NativeReader(Reader):
                     f"{NEWEST_VERSION}; upgrade ctxinspect to open it"
                 )
             case "session":
-                self._whole = build(Session, fields, format=self.name, calls=(), run=Run())
+                self._whole = build(Session, fields, format=self.name, calls=(), script=ScriptInfo())
             case "run":
-                given = build(Run, fields)
+                given = build(ScriptInfo, fields)
                 self._run = replace(self._run, command=given.command, directory=given.directory, python=given.python)
             case "output":
                 self._output.append(convert((fields["stream"], fields["text"]), tuple[str, str]))

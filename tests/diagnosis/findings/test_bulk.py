@@ -5,7 +5,7 @@ from tests.support.runs import doing, found, logged
 def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
     run = record(tmp_path, doing(("dump", "all", document("all", 30_000)), ("read", "a", document("a"))))
     (finding,) = found(run, "oversized_result")
-    assert (finding.severity, finding.calls, finding.evidence.row.tool) == ("hint", (1,), "dump")
+    assert (finding.severity, finding.calls, finding.evidence.item.tool) == ("hint", (1,), "dump")
     assert "--cap dump=" in finding.fix
     assert found(run.simulate({"tool_caps": {"dump": 4000}}), "oversized_result") == []
 

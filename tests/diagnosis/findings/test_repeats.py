@@ -11,7 +11,7 @@ FAIL = ("pay", "x", "Error: the card was declined")
 def test_a_reread_names_its_calls_cause_cost_and_fix(tmp_path):
     run = record(tmp_path, reading("abaca"), policy="ledger", keep_result_chars=500, keep_repeats=False)
     (finding,) = found(run, "reread")
-    assert (finding.severity, finding.calls, finding.evidence.row.label) == ("problem", (2, 4), "read(a)")
+    assert (finding.severity, finding.calls, finding.evidence.item.label) == ("problem", (2, 4), "read(a)")
     assert finding.cause == "Calls 3 and 5 fetched read(a) again after the ledger cut it to 500 of 3,000 characters."
     assert finding.cost.startswith("Re-reads took 2 of 6 calls")
     assert finding.text.endswith("Raise keep_result_chars, or return less from the tool.")

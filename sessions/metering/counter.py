@@ -85,10 +85,10 @@ class Preamble(Struct, frozen=True, gc=False):
     """The lifetime asked for by a cache breakpoint among the tools."""
 
 
-class Tally:
+class TokenCounter:
     """Remembers all that it counts. One made over a `base` also knows the base's messages, and can be thrown away."""
 
-    def __init__(self, formula: Formula, base: Tally | None = None) -> None:
+    def __init__(self, formula: Formula, base: TokenCounter | None = None) -> None:
         self.formula = formula
         self.prefixes: dict[View, Prefix] = {}
         self._blocks: dict[Message, list[Block]] = {}
