@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.story import MODEL, Step, Story
+from sessions.simulation import simulate
 
 
 def write(shape: str, story: list[Any], path: str) -> None:
@@ -28,7 +29,7 @@ def setting_changes(path: str) -> dict[str, float]:
     favour_keys()
     run, seconds = sessions.load(path), {}
     prepare(run, ())
-    run.simulate({})
+    simulate(run, {})
     changes: dict[str, dict[str, Any]] = {f"--policy {name}": {"policy": name} for name in POLICIES}
     changes["--keep-result-chars 5000"] = {"policy": "ledger", "keep_result_chars": 5000}
     changes["--max-tokens 50000"] = {"policy": "ledger", "max_tokens": 50_000}
@@ -36,7 +37,7 @@ def setting_changes(path: str) -> dict[str, float]:
     changes["--reuse '*'"] = {"policy": "auto", "reuse_results": ("*",)}
     for flag, change in changes.items():
         started = time.perf_counter()
-        prepare(run.simulate(change), ())
+        prepare(simulate(run, change), ())
         seconds[flag] = time.perf_counter() - started
     return seconds
 

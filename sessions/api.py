@@ -5,13 +5,14 @@ from os import PathLike, fspath
 from typing import Any
 
 from sessions import formats
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.report import report_data
 from sessions.formats.loading.loader import collector_paused
 from sessions.masking import Masker
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.policies import Settings
+from sessions.simulation import Simulation, settings_of
 
 
 def load(path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | None = None) -> Inspection:
@@ -22,7 +23,7 @@ def load(path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | 
 @collector_paused()
 def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
     """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
-    return run.simulate((settings or run.settings).changed(changes))
+    return Simulation(run.recorded, (settings or settings_of(run)).changed(changes))
 
 
 @collector_paused()

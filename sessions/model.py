@@ -18,6 +18,10 @@ Origin = Literal["", "injected", "ledger", "note", "summary", "facts"]
 """Who wrote a message: a party to the conversation (""), the harness in passing ("injected"), or compaction."""
 
 
+Purpose = Literal["step", "summary", "side"]
+"""Why a call was made: as a step of an agent or subagent, to write a summary, or aside (a title, a probe)."""
+
+
 class Text(Struct, frozen=True, gc=False):
     text: str
 
@@ -177,6 +181,15 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     seconds: float | None = None
     thread: str = ""
     """Set by a reader whose format says; the loader names the rest."""
+    purpose: Purpose = "step"
+    parent: str = ""
+    """For a subagent's call, the thread that started the subagent."""
+    stop: Literal["", "length", "refusal"] = ""
+    """Why the reply ended early: the output limit cut it, or the model or a filter refused."""
+    replayed: bool = False
+    """It was answered from a recording, so its usage is counted and was not billed."""
+    identity: str = ""
+    """The provider's id of the reply, by which a call that stands in several files counts once."""
     compaction: str = ""
     """How the file or the provider describes a compaction that took effect at this call."""
     unsent: tuple[Message, ...] = ()
@@ -246,12 +259,19 @@ class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
     format: str
     path: str = ""
+    harness: str = ""
+    """The name of the program around the model, where the trace or the user gives it."""
+    harness_version: str = ""
     calls: tuple[Call, ...] = ()
     exact: bool = True
     """The views are the requests as sent, not rebuilt from a log."""
     limits: tuple[str, ...] = ()
     """What this format does not record, in sentences."""
     warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """Why calls may be absent, in sentences: a record that was lost or unreadable, or a subagent's file."""
+    stopped_by: str = ""
+    """The limit or failure that a log says ended the run, in a few words."""
     usage: Usage | None = None
     """Run totals, from a file that has none per call."""
     compactions: int | None = None

@@ -10,11 +10,12 @@ from inspector.cli.viewing import inspect, masked, print_json, print_lines
 from inspector.reports.table import columns, paragraph
 from inspector.reports.wording import if_known, next_step
 from inspector.text import one_line
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import totals_data
 from sessions.diagnosis.compare import Comparison, Side, change, compare
 from sessions.masking import Masker
 from sessions.metering.prices import Pricing
+from sessions.simulation import Simulation, simulate
 
 
 @click.command()
@@ -41,7 +42,7 @@ def command(
     if second is None and not changes:
         raise click.UsageError("Name a second trace, or give a setting to simulate.")
     a = inspect(first, pricing=pricing)
-    b = a.simulate(changes) if second is None else inspect(second, changes, pricing)
+    b = simulate(a, changes) if second is None else inspect(second, changes, pricing)
     comparison = compare(a, b, watch)
     if not as_json:
         return print_lines(masked(list(_lines(comparison, a, b)), masker, a, b))

@@ -33,11 +33,12 @@ def inspect(
     from sessions.formats import load
     from sessions.metering.meter import Meter
     from sessions.metering.prices import Pricing
+    from sessions.simulation import simulate
 
     recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))
     for warning in recorded.session.warnings:
         tell(f"{path}: {warning}")
-    return recorded.simulate(changes) if changes else recorded
+    return simulate(recorded, changes) if changes else recorded
 
 
 def tell(message: str) -> None:

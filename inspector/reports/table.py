@@ -9,8 +9,9 @@ from rich.cells import cell_len
 
 from inspector.reports.wording import first_models, if_known, input_size, next_step, notes, summary, trace_name
 from inspector.text import one_line, printable
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.findings import find
+from sessions.simulation import Simulation
 from sessions.words import counted, dollars
 
 

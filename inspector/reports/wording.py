@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.text import one_line
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import describe
 from sessions.metering.figures import Figures
 from sessions.model import Session
+from sessions.simulation import Simulation, detected
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
 
 NOT_RECORDED = "The trace does not record this call's messages."
@@ -75,7 +76,7 @@ def notes(inspection: Inspection) -> Iterator[str]:
     if inspection.rereads:
         yield "↺ fetches again a result that the recording had cut or dropped."
     if isinstance(inspection, Simulation):
-        yield f"The model's actions are held as recorded. Recording: {inspection.detected.summary}."
+        yield f"The model's actions are held as recorded. Recording: {detected(inspection).summary}."
         if inspection.needless:
             yield f"These settings keep in view what {call_numbers(inspection.needless)} fetched again."
         yield from inspection.caveats

@@ -120,6 +120,7 @@ class Analyst:
         from inspector.tui.study import details, prepare, tools
         from sessions.analysis.inspection import Inspection
         from sessions.metering.meter import Meter
+        from sessions.simulation import detected, simulate
 
         recorded, simulation, started = snapshot.recorded, snapshot.simulation, time.monotonic()
         if reread and snapshot.session:
@@ -128,7 +129,7 @@ class Analyst:
             self._snapshot = snapshot
             return self._send()
         if reread or changes != snapshot.changes:
-            simulation = recorded.simulate(changes) if changes and recorded.session.calls else None
+            simulation = simulate(recorded, changes) if changes and recorded.session.calls else None
         runs = [run for run in (recorded, simulation) if run]
         for run in runs:
             prepare(run, watches)
@@ -142,8 +143,8 @@ class Analyst:
             self._send()
             if self._wanted != (changes, watches) and snapshot.detected:
                 return None
-        detected = recorded.detected if recorded.session.calls else None
-        self._snapshot = replace(self._snapshot, detected=detected, tools=tools(recorded))
-        if time.monotonic() - started > PATIENCE_SECONDS and detected != snapshot.detected:
+        detection = detected(recorded) if recorded.session.calls else None
+        self._snapshot = replace(self._snapshot, detected=detection, tools=tools(recorded))
+        if time.monotonic() - started > PATIENCE_SECONDS and detection != snapshot.detected:
             self._send()
         return self._send(details={run: known.get(run) or details(run) for run in runs})

@@ -7,9 +7,10 @@ from inspector.text import one_line
 from inspector.tui.page import Block, Page
 from inspector.tui.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.state import State
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.metering.figures import Figures
 from sessions.model import Thread
+from sessions.simulation import Simulation
 from sessions.words import counted, dollars
 
 WATCH_MARKS = {"seen": ("●", "good"), "cut": ("◐", "warn"), "gone": ("○", "bad"), "not yet": ("·", "faint")}

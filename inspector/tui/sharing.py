@@ -21,6 +21,7 @@ from inspector.tui.study import details, prepare
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.masking import Masker
+from sessions.simulation import simulate
 from sessions.words import counted
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def _masked(snapshot: Snapshot, masker: Masker) -> Snapshot:
     assert snapshot.recorded
     recorded = Inspection(masker.session(snapshot.recorded.session), snapshot.recorded.meter)
     recorded.figures = snapshot.recorded.figures
-    simulation = snapshot.simulation and recorded.simulate(snapshot.simulation.settings)
+    simulation = snapshot.simulation and simulate(recorded, snapshot.simulation.settings)
     if simulation and snapshot.simulation:
         simulation.figures = snapshot.simulation.figures
     watches, runs = tuple(map(masker.text, snapshot.watches)), [run for run in (recorded, simulation) if run]

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from inspector.tui.study import Details
-    from sessions.analysis.inspection import Inspection, Simulation
+    from sessions.analysis.inspection import Inspection
     from sessions.analysis.items import TrackedItem
     from sessions.model import Session, Thread
     from sessions.policies.settings import Settings
+    from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
 
 

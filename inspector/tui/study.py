@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sessions.analysis.facts import Fact, Fate, fates, needed
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.weights import Weight, by_result, by_tool
 from sessions.diagnosis.findings import Finding, find
 from sessions.metering.cache import Fit, fit
+from sessions.simulation import Simulation
 
 
 @dataclass(frozen=True)

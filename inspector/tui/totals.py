@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from inspector.tui.page import Block, Page, prose
 from inspector.tui.spans import GAP, Line, Span
 from inspector.tui.state import State
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
 from sessions.diagnosis.compare import change
+from sessions.simulation import Simulation
 from sessions.words import counted, dollars
 
 

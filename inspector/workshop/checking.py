@@ -16,6 +16,7 @@ from inspector.workshop.lesson import Lesson, LessonError, Prose, Step, Written
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.formats import load
+from sessions.simulation import simulate
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Traces:
     def run(self, name: str, changes: Mapping[str, Any] | None = None) -> Inspection:
         key = name, repr(changes or None)
         if key not in self._runs:
-            run = self.run(name).simulate(changes) if changes else Inspection(load(self.path(name)))
+            run = simulate(self.run(name), changes) if changes else Inspection(load(self.path(name)))
             if not run.session.calls:
                 raise InputError(f"{name} holds no model call")
             self._runs[key] = run

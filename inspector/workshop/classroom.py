@@ -26,6 +26,7 @@ from inspector.workshop.figures import Sighting
 from inspector.workshop.presenter import Presenter
 from inspector.workshop.progress import Progress
 from sessions.errors import InputError
+from sessions.simulation import settings_of
 
 BESIDE = 124
 """From this many columns on, the card stands beside the inspector; with fewer, it lies below."""
@@ -134,7 +135,7 @@ class Classroom(Screen[None]):
             return self._set_up(self._wanted)
         state = self.inspector.state
         run = state.snapshot.simulation if state.changes else state.snapshot.recorded
-        caught_up = run and run in state.snapshot.details and run.settings == state.settings
+        caught_up = run and run in state.snapshot.details and settings_of(run) == state.settings
         if run and caught_up and self.attempt.observe(Sighting(run, state.call, state.pane, state.watches)):
             self._judged()
         return None

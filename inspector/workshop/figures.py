@@ -5,13 +5,14 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 
 from inspector.tui.panes import PANES
 from sessions.analysis.facts import in_view, needed
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
 from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
 from sessions.diagnosis.findings import KINDS, find
 from sessions.errors import InputError
 from sessions.policies.settings import KNOBS, POLICIES
+from sessions.simulation import Simulation, settings_of
 from sessions.words import dollars
 
 Unit = Literal["count", "call", "dollars", "times", "percent", "word"]
@@ -109,7 +110,7 @@ def _layer(field: str) -> Figure:
 
 def _setting(asked: Asked) -> int | None:
     numbers = {knob.flag: knob.field for knob in KNOBS if knob.kind in ("number", "limit")}
-    value: int | None = getattr(asked.run.settings, _named(numbers, asked.phrase, "setting"))
+    value: int | None = getattr(settings_of(asked.run), _named(numbers, asked.phrase, "setting"))
     return value
 
 
@@ -165,7 +166,7 @@ FIGURES = {
     "carried": Figure(lambda asked: _result(asked).calls, quoted="result"),
     "layer": _layer("tokens"),
     "priority": _layer("priority"),
-    "policy": Figure(lambda asked: asked.run.settings.policy, "word", words=tuple(POLICIES)),
+    "policy": Figure(lambda asked: settings_of(asked.run).policy, "word", words=tuple(POLICIES)),
     "setting": Figure(_setting, quoted="flag"),
     "call": Figure(lambda asked: asked.screen.call + 1, "call"),
     "pane": Figure(lambda asked: asked.screen.pane, "word", words=tuple(PANES)),

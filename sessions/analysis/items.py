@@ -9,6 +9,7 @@ from typing import Literal
 
 from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.model import Text, ToolCall
+from sessions.policies.ledger import syntax
 from sessions.policies.offload import FETCH_TOOL
 from sessions.tool_calls import arguments, signature
 
@@ -90,10 +91,8 @@ class TrackedItems:
 
     def entry(self, piece: str) -> tuple[list[TrackedItem], int]:
         """For a ledger's piece of the form ` tool(arguments) = text`: that call's items, and where the text starts."""
-        end = piece.find(") = ")
-        while end >= 0 and piece[1 : end + 1] not in self.by_signature:
-            end = piece.find(") = ", end + 1)
-        return (self.by_signature[piece[1 : end + 1]] if end >= 0 else []), end + 4
+        call, start = syntax.split_line(piece, self.by_signature)
+        return self.by_signature.get(call, []), start
 
     def wanted(self, use: ToolUse) -> TrackedItem | None:
         """The item that a tool call fetched or, if its result never came, the latest that the same call had."""

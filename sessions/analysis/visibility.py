@@ -6,7 +6,6 @@ placeholder uses and whatever markers a result imitates.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,6 +16,7 @@ from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.excerpts import LEAST, common_end, common_start, longest_start
 from sessions.model import Call, Text, ToolResult
+from sessions.policies.ledger import syntax
 
 State = Literal["not yet", "whole", "cut", "gone"]
 
@@ -158,7 +158,7 @@ class Visibility:
                 self._held[atom] = [_Held(item, _sight(item, len(item.text)))]
             elif isinstance(atom, str) and (entry := self._in_entry(atom, change.added, index, position)) is not None:
                 self._held[atom] = entry
-            elif isinstance(atom, Text) or (isinstance(atom, str) and not _LABEL.fullmatch(atom)):
+            elif isinstance(atom, Text) or (isinstance(atom, str) and not syntax.is_label(atom)):
                 carriers.append(atom)
         if carriers:
             placed = {held.item for atom in change.added for held in self._held[atom] if held.visible.state == "whole"}
@@ -234,7 +234,6 @@ class Visibility:
         return inherited + [held for rivals in found.values() for held in rivals]
 
 
-_LABEL = re.compile(r"- \[\d+\]")
 _LEAST_IN_PLACE = 8
 """Where a result is known to belong, a shorter match than `LEAST` is evidence enough."""
 

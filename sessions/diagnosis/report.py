@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import totals_data, usage_data, usd_data
 from sessions.diagnosis.findings import find
+from sessions.simulation import Simulation, detected
 
 
 def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, Any]:
@@ -36,11 +37,11 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
         ],
     }
     if isinstance(inspection, Simulation):
-        detected = inspection.detected
+        detection = detected(inspection)
         data["simulation"] = {
             "flags": inspection.flags,
-            "recorded_flags": detected.settings.flags(),
-            "reproduced_calls": detected.reproduced,
+            "recorded_flags": detection.settings.flags(),
+            "reproduced_calls": detection.reproduced,
             "recorded_totals": totals_data(inspection.recorded.totals),
             "needless_calls": sorted(index + 1 for index in inspection.needless),
             "totals_without_needless": totals_data(inspection.totals_without_needless),

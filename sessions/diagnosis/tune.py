@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sessions.analysis.facts import in_view, needed
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.metering.figures import Figures
 from sessions.model import View
 from sessions.policies.settings import KNOBS, Settings
+from sessions.simulation import Simulation, settings_of, simulate
 from sessions.words import counted, dollars
 
 HEADROOM = 1.25
@@ -72,8 +73,8 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
     if not any(not call.view_missing for call in recorded.session.calls):
         raise InputError(f"{recorded.session.path}: the trace holds no messages, so there is nothing to tune")
     search = _Search(recorded, watch)
-    as_recorded = search.judge(recorded.settings)
-    advisable = [search.judge(replace(recorded.settings, policy="full", keep_facts=False))]
+    as_recorded = search.judge(settings_of(recorded))
+    advisable = [search.judge(replace(settings_of(recorded), policy="full", keep_facts=False))]
     families = list(_families(recorded, advisable[0].peak))
     for done, (settings, field) in enumerate(families):
         if progress:
@@ -102,7 +103,7 @@ def tune(run: Inspection, watch: Sequence[str] = (), progress: Callable[[int, in
 
 def _families(recorded: Inspection, peak: int) -> Iterator[tuple[Settings, str]]:
     """Starting points, each with the one field to search: more of it never loses a fact."""
-    base = replace(recorded.settings, max_tokens=None, keep_facts=False, trigger_tokens=0)
+    base = replace(settings_of(recorded), max_tokens=None, keep_facts=False, trigger_tokens=0)
     results = max(len(recorded.transcript(name).tool_uses) for name in recorded.session.threads)
     window = min((figures.window for figures in recorded.figures if figures.window), default=peak)
     half = max(1000, round(min(peak, window) // 2, -3))
@@ -161,7 +162,7 @@ class _Search:
     @cached_property
     def _too_long(self) -> list[View]:
         """Each thread's first history that does not fit. No setting that keeps all of one can."""
-        full = self._recorded.simulate({"policy": "full", "keep_facts": False})
+        full = simulate(self._recorded, {"policy": "full", "keep_facts": False})
         firsts = (
             next((i for i in own.indexes if not _fits(full.figures[i])), None) for own in full.session.threads.values()
         )
@@ -172,11 +173,11 @@ class _Search:
 
     def judge(self, settings: Settings) -> Candidate:
         if settings not in self._judged:
-            simulation = self._recorded.simulate(settings)
+            simulation = simulate(self._recorded, settings)
             totals, kept = simulation.totals_without_needless, list(self._kept(simulation))
             self._judged[settings] = Candidate(
                 settings=settings,
-                flags=settings.flags(self._recorded.settings),
+                flags=settings.flags(settings_of(self._recorded)),
                 cost_usd=totals.modelled_cost_usd,
                 input_tokens=totals.input_tokens,
                 cached_tokens=totals.cache_read_tokens,

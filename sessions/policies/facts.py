@@ -3,9 +3,9 @@
 import re
 
 from sessions.chain import EMPTY, Chain
-from sessions.harnesses.origins import FACTS
 from sessions.model import Message, Rope, ToolCall, View
 from sessions.policies.compactor import Compactor
+from sessions.policies.wording import FACTS
 from sessions.tool_calls import claim, failed, signature
 
 _DECISION = re.compile(

@@ -8,7 +8,7 @@ from sessions.policies.budget import Budget
 from sessions.policies.clear import Clear
 from sessions.policies.compactor import Compactor, Full, Setup, Summarise
 from sessions.policies.facts import WithFacts
-from sessions.policies.ledger import Auto, Ledger, Scoped
+from sessions.policies.ledger.compactors import Auto, Ledger, Scoped
 from sessions.policies.offload import Offload
 from sessions.policies.settings import Settings
 from sessions.policies.summarize import Summarize

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from sessions.harnesses.origins import SUMMARY
 from sessions.model import Message, Text, View
 from sessions.policies.compactor import Setup
 from sessions.policies.sizes import approximate
 from sessions.policies.window import Dropping
+from sessions.policies.wording import SUMMARY
 
 
 class Summarize(Dropping):

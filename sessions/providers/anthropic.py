@@ -81,7 +81,7 @@ class Anthropic(TurnsApi):
     def is_event(self, body: Json) -> bool:
         return string(body.get("type")).startswith(("message_", "content_block_", "ping"))
 
-    def assemble(self, events: list[Json]) -> Json:
+    def assemble(self, events: list[Json]) -> Json:  # noqa: C901
         body: Json = {}
         blocks: dict[int, Json] = {}
         pieces: dict[tuple[int, str], list[str]] = {}

@@ -1,1 +1,5 @@
 """What a run would have sent under other settings, and which settings it had."""
+
+from sessions.simulation.simulation import Simulation, detected, settings_of, simulate
+
+__all__ = ["Simulation", "detected", "settings_of", "simulate"]

@@ -10,9 +10,9 @@ from sessions.analysis.changes import text_of
 from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.visibility import Visibility
 from sessions.excerpts import common_start
-from sessions.harnesses.origins import LEDGER, NOTE
 from sessions.model import Text, ToolResult
 from sessions.policies.caps import earlier_cap
+from sessions.policies.ledger import syntax
 from sessions.policies.offload import OFFLOADED
 from sessions.policies.wording import Wording
 
@@ -38,17 +38,17 @@ class RecordedWording:
     def wording(self) -> Wording:
         return Wording(**self.sentences)
 
-    def study(self, visibility: Visibility, items: TrackedItems) -> None:
+    def study(self, visibility: Visibility, items: TrackedItems) -> None:  # noqa: C901
         placeholders: Counter[str] = Counter()
         quoted = None
         unread = dict.fromkeys((atom for change in visibility.changes for atom in change.added), True)
         for atom in unread:
             if isinstance(atom, str):
-                if atom.startswith(LEDGER):
+                if atom.startswith(syntax.OPENING):
                     self.sentences["ledger_header"] = atom.partition("\n")[0]
                 elif not quoted and "[shortened: " in atom:
                     quoted = _SHORTENED.search(atom)
-            elif isinstance(atom, Text) and atom.text.startswith(NOTE):
+            elif isinstance(atom, Text) and atom.text.startswith(syntax.NOTE_OPENING):
                 self._note(atom.text)
             elif isinstance(atom, ToolResult):
                 if marker := earlier_cap(atom.text):

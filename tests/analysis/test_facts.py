@@ -6,6 +6,7 @@ from sessions import load
 from sessions.analysis.facts import fates, in_view, needed
 from sessions.analysis.mentions import Finder, values
 from sessions.analysis.ranges import spans_where, without
+from sessions.simulation import simulate
 from tests.support.agents import TASK, conversations, document, exchanges, record, settings, write
 from tests.support.runs import doing
 
@@ -55,27 +56,27 @@ def test_a_log_of_requests_alone_shows_uses_in_the_next_request(tmp_path):
     ],
 )
 def test_settings_decide_a_fact_s_fate(tmp_path, changes, state):
-    seen = states(record(tmp_path, REFUND).simulate(changes))
+    seen = states(simulate(record(tmp_path, REFUND), changes))
     assert (seen[TASK], seen["A-4471"]) == ("in view", state)
 
 
 def test_a_fact_is_in_view_wherever_its_text_is(tmp_path):
     run = record(tmp_path, doing(*STEPS, ("read", "mail", "About A-4471."), answer="A-4471, 2915"))
-    seen = states(run.simulate({"policy": "clear", "keep_results": 1}))
+    seen = states(simulate(run, {"policy": "clear", "keep_results": 1}))
     assert (seen["A-4471"], seen["2915"]) == ("in view", "lost")
 
 
 def test_a_facts_list_keeps_the_user_s_words_and_failures(tmp_path):
     run = record(tmp_path, doing("Card only.", ("pay", "x", "Error: opted out"), *STEPS, "Go on.", *STEPS[1:]))
     assert [fact.kind for fact in needed(run)].count("failure") == 1
-    assert not all(in_view(run.simulate({"policy": "window", "window_messages": 2}), needed(run)))
-    assert all(in_view(run.simulate({"policy": "window", "window_messages": 2, "keep_facts": True}), needed(run)))
+    assert not all(in_view(simulate(run, {"policy": "window", "window_messages": 2}), needed(run)))
+    assert all(in_view(simulate(run, {"policy": "window", "window_messages": 2, "keep_facts": True}), needed(run)))
 
 
 @given(conversations(), settings("full", "auto", "ledger", "scoped", "clear", "window", "offload", "facts"))
 def test_in_view_agrees_with_reading_each_view(tmp_path_factory, conversation, chosen):
     run = record(tmp_path_factory.mktemp("run"), conversation)
-    simulation, facts = run.simulate(chosen), needed(run)
+    simulation, facts = simulate(run, chosen), needed(run)
     texts = ["\n".join(message.text for message in call.view) for call in simulation.session.calls]
     expected = [all(fact.text in texts[position] for span in fact.spans for position in span) for fact in facts]
     assert in_view(simulation, facts) == expected

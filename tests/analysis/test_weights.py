@@ -2,6 +2,7 @@ import pytest
 
 from sessions import load
 from sessions.analysis.weights import by_result, by_tool
+from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record, write
 from tests.support.runs import doing
 
@@ -26,9 +27,9 @@ def test_tools_add_up_to_the_results_in_the_composition(tmp_path):
 
 def test_a_simulation_weighs_only_what_it_sends(tmp_path):
     run = record(tmp_path, reading("abcd"))
-    cleared = by_result(run.simulate({"policy": "clear", "keep_results": 1}))
+    cleared = by_result(simulate(run, {"policy": "clear", "keep_results": 1}))
     assert {weight.calls for weight in cleared} == {1}
-    first = by_result(run.simulate({"policy": "ledger", "keep_result_chars": 300}))[0]
+    first = by_result(simulate(run, {"policy": "ledger", "keep_result_chars": 300}))[0]
     assert first.tokens == pytest.approx(first.size * 1.3, rel=0.02)
 
 

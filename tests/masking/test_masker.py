@@ -10,6 +10,7 @@ from sessions.errors import InputError
 from sessions.masking import Masker
 from sessions.model import ScriptInfo, Session
 from sessions.providers import Decoder, request_body, response_body
+from sessions.simulation import detected, simulate
 from tests.support.agents import ANSWER, SYSTEM, USER, document, reading, record, step
 from tests.support.exchanges import API_NAMES, chat_call, chat_delta, exchange, sse
 from tests.support.secrets import KEY, KEY_LINES, OTHER_KEY, PASSWORD, PRIVATE_KEY, leaks, noise
@@ -125,12 +126,12 @@ def test_masking_and_simulating_can_come_in_either_order(tmp_path, keep):
     settings = {"policy": "auto", "after_tool_results": 2, "keep_result_chars": keep}
     session = record(tmp_path, conversation(), **settings).session
     masked = Inspection(Masker().session(session))
-    assert masked.detected.reproduced == len(session.calls)
+    assert detected(masked).reproduced == len(session.calls)
     other = {"keep_result_chars": keep + 2}
     masker = Masker()
     masker.learn(session)
-    after = masker.session(Inspection(session).simulate(other).session)
-    assert list(map(request_body, after.calls)) == list(map(request_body, masked.simulate(other).session.calls))
+    after = masker.session(simulate(Inspection(session), other).session)
+    assert list(map(request_body, after.calls)) == list(map(request_body, simulate(masked, other).session.calls))
 
 
 def test_a_private_key_cut_by_a_ledger_is_masked(tmp_path):

@@ -8,6 +8,7 @@ from langchain_openai import ChatOpenAI
 
 from sessions import load, simulate
 from sessions.providers import request_body
+from sessions.simulation import detected, settings_of
 from tests.support.agents import TASK, document, write
 from tests.support.model_server import ModelServer
 
@@ -63,4 +64,4 @@ def test_the_middleware_is_detected_and_undone(tmp_path, plain):
         tmp_path, traffic(ClearToolUsesEdit(trigger=2000, keep=3, placeholder="(gone)")), policy="full"
     )
     assert ours == plain
-    assert (run.settings.policy, run.settings.keep_results, run.detected.reproduced) == ("clear", 3, 7)
+    assert (settings_of(run).policy, settings_of(run).keep_results, detected(run).reproduced) == ("clear", 3, 7)

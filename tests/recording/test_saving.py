@@ -27,6 +27,7 @@ from sessions.model import (
 )
 from sessions.providers import request_body, response_body
 from sessions.recording.saving import save
+from sessions.simulation import simulate
 
 
 def plain(value):
@@ -84,7 +85,7 @@ def test_everything_that_a_foreign_session_can_hold(tmp_path):
 @pytest.mark.parametrize("changes", [{}, {"keep_result_chars": 300}, {"policy": "summarize"}, {"policy": "clear"}])
 def test_a_recording_and_its_simulations(tmp_path, changes):
     run = sessions.load(sample_runs.TRACES["default"].path)
-    assert_round_trip((run.simulate(changes) if changes else run).session, tmp_path / "saved.jsonl")
+    assert_round_trip((simulate(run, changes) if changes else run).session, tmp_path / "saved.jsonl")
     assert (tmp_path / "saved.jsonl").stat().st_size < 2 * sample_runs.TRACES["default"].path.stat().st_size
 
 

@@ -14,6 +14,7 @@ from inspector.cli import main
 from inspector.reports import export as exporting
 from inspector.reports.export import FORMATS
 from sessions import TokenMeter, load, report
+from sessions.simulation import detected
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
 from tests.support.secrets import KEY, PASSWORD, leaks
 
@@ -62,7 +63,7 @@ def test_a_pattern_masks_more(trace):
 def test_a_masked_export_still_reproduces_its_settings(trace, tmp_path, to):
     export(trace, "--to", to, "-o", tmp_path / "out")
     original, masked = load(trace), load(tmp_path / "out")
-    assert masked.detected == original.detected
+    assert detected(masked) == detected(original)
     assert [masked.view_count(n) for n in range(6)] == [original.view_count(n) for n in range(6)]
 
 

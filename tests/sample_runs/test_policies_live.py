@@ -15,6 +15,7 @@ from sessions.formats import load
 from sessions.model import ScriptInfo
 from sessions.policies.settings import POLICIES, Settings
 from sessions.providers import request_body
+from sessions.simulation import simulate
 from tests.support.live_agent import agent_for
 from tests.support.model_server import ModelServer
 
@@ -64,7 +65,7 @@ async def test_simulating_the_live_settings_reproduces_the_traffic(settings, tmp
     await run(settings, path, HISTORY, max_agent_iterations=13)
     sent = [json.loads(line)["request"]["messages"] for line in path.read_text().splitlines()]
     session = replace(load(path), script=ScriptInfo(settings=settings.fields()))
-    simulated = Inspection(session).simulate(settings).session.calls
+    simulated = simulate(Inspection(session), settings).session.calls
     assert [request_body(call)["messages"] for call in simulated] == sent
 
 

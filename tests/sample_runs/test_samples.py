@@ -13,6 +13,7 @@ from sample_runs import FOLDER, MODES, SCRIPTS, TRACES, remake
 from sessions.analysis.inspection import Inspection
 from sessions.catalog import tokens
 from sessions.formats import load
+from sessions.simulation import detected, simulate
 
 ERRORS = {"gateway": 4, "inventory": 7, "orders": 5, "payments": 2}
 RIGHT = ("gateway 4, inventory 7", "orders 5, payments 2", "Total: 18", "inventory at 2026-10-09T14:07:41.204Z")
@@ -56,7 +57,7 @@ def test_a_trace_is_a_stand_in_s_and_is_reproduced_by_its_own_settings(name):
     run = inspect(name)
     assert (run.session.script.stand_in, run.session.script.exit_status, run.session.warnings) == (True, 0, ())
     assert (run.session.script.python, run.session.script.directory) == ("", "")
-    assert run.detected.reproduced == len(run.session.calls)
+    assert detected(run).reproduced == len(run.session.calls)
     assert run.settings.policy == run.session.script.settings["policy"]
 
 
@@ -76,7 +77,7 @@ def test_the_other_modes_are_right_and_lean_costs_about_a_twentieth():
 
 
 def test_reuse_makes_the_polled_status_stale():
-    assert inspect("polling").simulate({"reuse_results": True}).stale
+    assert simulate(inspect("polling"), {"reuse_results": True}).stale
     assert inspect("polling-reused").answer is None
 
 
@@ -86,8 +87,8 @@ def test_a_summary_loses_the_traveller_s_constraint_and_a_list_of_facts_keeps_it
     assert inspect("support-summarized").answer.endswith("T-410.")  # it has steps
     summarize = {"policy": "summarize", "trigger_tokens": 2000}
     for phrase in ("I use a wheelchair", "T-411 is taken"):
-        assert whole.simulate(summarize).watch(phrase)[-1] == "gone"
-        assert whole.simulate(summarize | {"keep_facts": True}).watch(phrase)[-1] == "seen"
+        assert simulate(whole, summarize).watch(phrase)[-1] == "gone"
+        assert simulate(whole, summarize | {"keep_facts": True}).watch(phrase)[-1] == "seen"
 
 
 def test_the_chat_forgets_its_oldest_turns_and_keeps_its_layers():

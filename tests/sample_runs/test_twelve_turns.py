@@ -14,6 +14,7 @@ from sessions.metering.prices import Price, Pricing
 from sessions.model import Usage
 from sessions.policies import Settings
 from sessions.policies.wording import Wording
+from sessions.simulation import simulate
 
 PRICING = Pricing({"assumed": Price(input=3, output=0, cached=0.3, write=3.75)})
 MARKER = len(Wording().capped.format(keep=100, total=1000)) + 2
@@ -26,7 +27,7 @@ def size(call, messages):
 
 
 def simulated(name, **settings):
-    return Inspection(load(TRACES[name].path)).simulate(Settings(**settings)).session.calls[1:]
+    return simulate(Inspection(load(TRACES[name].path)), Settings(**settings)).session.calls[1:]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from sessions import load, simulate
 from sessions.policies.wording import Wording
 from sessions.providers import request_body
+from sessions.simulation import detected, settings_of
 from tests.support import agents
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, record, step, write
 
@@ -29,7 +30,7 @@ def test_any_recording_predicts_any_other_settings(tmp_path, conversation, recor
 def test_the_detected_settings_reproduce_the_recording(tmp_path, conversation, recorded):
     recorded["keep_results"] += 3
     run = record(tmp_path, conversation, **recorded)
-    assert run.detected.reproduced == run.detected.calls
+    assert detected(run).reproduced == detected(run).calls
     again = simulate(run)
     assert sent(again) == sent(run)
     assert [each.input_tokens for each in again.figures] == [each.input_tokens for each in run.figures]
@@ -44,7 +45,7 @@ def test_the_detected_settings_reproduce_the_recording(tmp_path, conversation, r
     ],
 )
 def test_settings_are_detected(tmp_path, recorded):
-    found = record(tmp_path, reading("abcdeafg"), **recorded).settings
+    found = settings_of(record(tmp_path, reading("abcdeafg"), **recorded))
     assert {field: getattr(found, field) for field in recorded} == recorded
 
 
@@ -79,7 +80,7 @@ def test_a_prompt_that_changes_at_every_call_is_kept(tmp_path):
     for number, (messages, _) in enumerate(calls):
         messages[0] = {"role": "system", "content": f"It is 10:0{number}. You look things up."}
     run = load(write(tmp_path / "run.jsonl", calls))
-    assert run.detected.reproduced == 5
+    assert detected(run).reproduced == 5
     assert [(m[0]["content"][6:11], len(m)) for m in sent(simulate(run, policy="full"))] == [
         (f"10:0{n}", 2 + 2 * n) for n in range(5)
     ]
@@ -90,7 +91,7 @@ def test_a_rewind_is_no_compaction(tmp_path):
     abandoned = [*first, {"role": "user", "content": "And red?"}, *step(1, ("b", document("b"))), ANSWER]
     again = [*first, {"role": "user", "content": "And green?"}]
     run = load(write(tmp_path / "run.jsonl", [*exchanges(abandoned), (again, ANSWER)]))
-    assert (run.totals.compactions, run.settings.policy) == (0, "full")
+    assert (run.totals.compactions, settings_of(run).policy) == (0, "full")
 
 
 def test_results_that_the_trace_never_held_are_not_invented(tmp_path):
@@ -100,7 +101,7 @@ def test_results_that_the_trace_never_held_are_not_invented(tmp_path):
     full = simulate(run, policy="full")
     assert sent(full)[-1] == calls[-1][0]
     assert full.caveats == ["The trace never held the results asked for at call 2; they are left out."]
-    assert run.settings.policy == "recorded"
+    assert settings_of(run).policy == "recorded"
     assert sent(simulate(run)) == sent(run)
 
 

@@ -5,6 +5,7 @@ import pytest
 from inspector.tui.controls import controls
 from sample_runs import TRACES
 from sessions.policies.settings import KNOBS, POLICIES, Settings
+from sessions.simulation import settings_of, simulate
 from tests.support.screens import opened, settle
 
 
@@ -23,7 +24,7 @@ async def test_a_change_simulates_flips_and_resets():
         await user.type("lots")
         assert "keep chars is a whole number" in user.screen
         await user.type("30,000")
-        expected = user.state.snapshot.recorded.simulate({"keep_result_chars": 30_000})
+        expected = simulate(user.state.snapshot.recorded, {"keep_result_chars": 30_000})
         for text in ("SIMULATED", "↺ needless", "without 5 needless re-reads", "held as recorded", "best-case cache"):
             assert text in user.screen
         assert f"{expected.totals.input_tokens:,}" in user.screen
@@ -41,7 +42,7 @@ async def test_quick_changes_end_on_the_last_one():
         for _ in range(4):
             user.app.simulate_key("right")
         await settle(user.pilot)
-        assert user.state.inspection.settings.after_tool_results == 10
+        assert settings_of(user.state.inspection).after_tool_results == 10
         await user.press(*["left"] * 4)
         assert not user.state.simulated
         await user.press("k", *["right"] * len(POLICIES))
@@ -67,7 +68,7 @@ async def test_tune_applies_a_candidate_and_compare_shows_where_it_parts():
         await user.press("T")
         assert "No compaction is best" in user.screen
         await user.press("enter")
-        assert user.state.inspection.settings.policy == "full"
+        assert settings_of(user.state.inspection).policy == "full"
         await user.press("c", "enter")
         assert "They part at call 7" in user.screen
         await user.press("escape", "r", "c", "j", "enter")

@@ -6,11 +6,12 @@ from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
 from inspector.reports.wording import NOT_RECORDED, first_models, next_step, notes, trace_name
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
 from sessions.diagnosis.findings import Finding, find
 from sessions.masking import Masker
 from sessions.model import Tool
+from sessions.simulation import Simulation
 from sessions.words import SOURCE_MARKS, counted, dollars
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from inspector.reports.wording import REBUILT, STAND_IN, summary
 from inspector.tui.page import Block, Page, Passage, heading
 from inspector.tui.panes.scene import Scene
-from sessions.analysis.inspection import Simulation
+from sessions.simulation import Simulation
 from sessions.words import call_numbers, counted, dollars, listed
 
 _SOURCES = {

@@ -14,6 +14,7 @@ from inspector.tui.panes.scene import Scene
 from inspector.tui.spans import GAP, Span, bar
 from sessions.model import Message, Rope
 from sessions.policies.budget import layers
+from sessions.simulation import settings_of
 from sessions.words import counted
 
 _LABEL = re.compile(r"- \[\d+\]")
@@ -77,10 +78,10 @@ def _layers(scene: Scene) -> Iterator[Block]:
         "as the agent's context engine last reported them",
     )
     if run.simulated:
-        if run.settings.policy != "budget":
+        if settings_of(run).policy != "budget":
             return
         history = run.transcript(scene.call.thread).at_calls[scene.position].history
-        report = layers(history, run.settings, scene.call.envelope)
+        report = layers(history, settings_of(run), scene.call.envelope)
         rows, note = (
             [*report.layers, *report.dropped],
             f"{report.total_tokens:,} of a budget of {report.budget:,} tokens",

@@ -17,6 +17,7 @@ from sessions.metering.cache_rules import CacheRule
 from sessions.metering.figures import Figures
 from sessions.model import Call, Envelope, Message, Thread
 from sessions.policies import Settings
+from sessions.simulation import simulate
 from sessions.words import call_numbers, counted, dollars
 
 LEAST_TOKENS = 1000
@@ -208,7 +209,7 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     if not calls or (window and _surely_overflows(inspection, window)):
         return
     if inspection.recorded not in _uncut:
-        _uncut[inspection.recorded] = inspection.simulate(Settings(policy="full")).figures
+        _uncut[inspection.recorded] = simulate(inspection, Settings(policy="full")).figures
     full = _uncut[inspection.recorded]
     cost, uncut = (known_sum(own.modelled_cost_usd for own in side) for side in (figures, full))
     if (

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from sessions.analysis.inspection import Inspection, Simulation
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
 from sessions.analysis.transcript import ToolUse
 from sessions.diagnosis.findings.finding import Evidence, Finding
@@ -15,6 +15,7 @@ from sessions.diagnosis.findings.phrasing import amount, calls_opening, named, q
 from sessions.diagnosis.findings.repetition import Repeat, Repetition, is_failure, is_status
 from sessions.harnesses.cuts import tool_cut
 from sessions.policies.offload import OFFLOADED
+from sessions.simulation import Simulation
 from sessions.words import counted
 
 

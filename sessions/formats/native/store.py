@@ -8,8 +8,9 @@ from msgspec import Struct
 from sessions import jsontext
 from sessions.chain import EMPTY, Chain, common_length
 from sessions.formats import records
-from sessions.harnesses.origins import LEDGER, marked
+from sessions.harnesses.origins import marked
 from sessions.model import Message, Rope, Text
+from sessions.policies.ledger import syntax
 
 MAX_TEXT = 1 << 24
 MAX_LIST = 1 << 20
@@ -143,7 +144,7 @@ class Store:
             kept, length = EMPTY, 0
         moved = [step if isinstance(step, str) else (step[0] - length, step[1] - length) for step in rest]
         text = _edited("".join(base.pieces.since(kept.size)), [(0, opening[1] - length), *moved])
-        pieces = _ledger_pieces(f"{LEDGER}\n{text}")[1:] if kept.size else _ledger_pieces(text)
+        pieces = _ledger_pieces(f"{syntax.OPENING}\n{text}")[1:] if kept.size else _ledger_pieces(text)
         if not pieces:
             return None
         pieces = [self._pieces.setdefault(piece, piece) for piece in pieces]

@@ -159,7 +159,7 @@ class Conversations:
     def _is_known(self, story: _Story, step: Step) -> bool:
         return (step.story.opening, story.key) in self._sources
 
-    def _predecessor(self, step: Step) -> Step | None:
+    def _predecessor(self, step: Step) -> Step | None:  # noqa: C901
         story = step.story
         if len(self.steps) == 1 and self.steps[0].call.view_missing:
             return self.steps[0]

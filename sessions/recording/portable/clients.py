@@ -82,7 +82,7 @@ class _CopiedStream:
         return getattr(self._stream, name)
 
 
-def _tap_httpx(httpx: Any, writer: Writer) -> None:
+def _tap_httpx(httpx: Any, writer: Writer) -> None:  # noqa: C901
     class SyncStream(_CopiedStream, httpx.SyncByteStream):  # type: ignore[misc]
         def __iter__(self) -> Iterator[bytes]:
             return _copied(self._stream, self._exchange)

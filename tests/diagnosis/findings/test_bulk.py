@@ -1,3 +1,4 @@
+from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record
 from tests.support.runs import doing, found, logged
 
@@ -7,14 +8,14 @@ def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
     (finding,) = found(run, "oversized_result")
     assert (finding.severity, finding.calls, finding.evidence.item.tool) == ("hint", (1,), "dump")
     assert "--cap dump=" in finding.fix
-    assert found(run.simulate({"tool_caps": {"dump": 4000}}), "oversized_result") == []
+    assert found(simulate(run, {"tool_caps": {"dump": 4000}}), "oversized_result") == []
 
 
 def test_the_same_text_from_two_calls_is_a_duplicate_while_both_are_in_view(tmp_path):
     run = record(tmp_path, doing(("read", "a", document("a")), ("read", "link", document("a"))))
     (finding,) = found(run, "duplicate")
     assert finding.cause == "From call 3, read(link) was in view beside the same text from read(a)."
-    assert found(run.simulate({"policy": "clear", "keep_results": 1}), "duplicate") == []
+    assert found(simulate(run, {"policy": "clear", "keep_results": 1}), "duplicate") == []
 
 
 def test_heavy_tools_that_are_never_called_are_named(tmp_path):

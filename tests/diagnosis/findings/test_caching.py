@@ -1,5 +1,6 @@
 import pytest
 
+from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record
 from tests.support.runs import doing, found, logged, problems
 
@@ -89,7 +90,7 @@ def test_requests_that_never_ask_for_caching_are_told_so(tmp_path):
 
 def test_compaction_that_saves_little_costs_more(tmp_path):
     run = record(tmp_path, reading("abcdefgh"))
-    simulation = run.simulate({"policy": "ledger", "keep_result_chars": 2800})
+    simulation = simulate(run, {"policy": "ledger", "keep_result_chars": 2800})
     (finding,) = found(simulation, "compaction_cost_more")
     assert finding.cost_usd == pytest.approx(simulation.totals.cost_usd - run.totals.cost_usd)
     assert "compaction rewrote the request from message 3" in found(simulation, "cache_break")[0].cause
@@ -98,5 +99,5 @@ def test_compaction_that_saves_little_costs_more(tmp_path):
 
 def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path):
     chat = record(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
-    findings = found(chat.simulate({"policy": "window", "window_messages": 5}), "cache_break")
+    findings = found(simulate(chat, {"policy": "window", "window_messages": 5}), "cache_break")
     assert ["compaction rewrote" in finding.cause for finding in findings] == [True]

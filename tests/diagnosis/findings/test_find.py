@@ -6,6 +6,7 @@ from sessions import load
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.findings import KINDS, find
 from sessions.model import Session
+from sessions.simulation import simulate
 from tests.support.agents import conversations, record, settings
 from tests.support.runs import problems
 
@@ -33,7 +34,7 @@ POLICIES = settings("full", "auto", "ledger", "scoped", "clear", "window", "offl
 @given(conversations(), POLICIES, POLICIES)
 def test_findings_are_ranked_and_well_formed(tmp_path_factory, conversation, recorded, simulated):
     run = record(tmp_path_factory.mktemp("run"), conversation, **recorded)
-    for inspection in (run, run.simulate(simulated)):
+    for inspection in (run, simulate(run, simulated)):
         findings, calls = find(inspection), set(range(len(run.figures)))
         assert [finding.severity for finding in findings] == sorted((f.severity for f in findings), reverse=True)
         for finding in findings:

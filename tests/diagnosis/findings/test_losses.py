@@ -1,4 +1,5 @@
 from sessions import load
+from sessions.simulation import simulate
 from tests.support.agents import TASK, USER, document, exchanges, reading, record, write
 from tests.support.runs import doing, found, problems
 
@@ -23,8 +24,8 @@ def test_a_value_used_unseen_is_a_lost_fact(tmp_path):
 def test_a_simulation_says_what_would_be_lost_or_at_risk(tmp_path):
     run = record(tmp_path, USES_ID)
     assert problems(run) == []
-    assert problems(run.simulate({"policy": "clear"})) == ["lost_fact"]
-    (finding,) = found(run.simulate({"policy": "summarize", "trigger_tokens": 100}), "lost_fact")
+    assert problems(simulate(run, {"policy": "clear"})) == ["lost_fact"]
+    (finding,) = found(simulate(run, {"policy": "summarize", "trigger_tokens": 100}), "lost_fact")
     assert finding.severity == "hint"
     assert "would be at risk" in finding.cause
 

@@ -1,5 +1,6 @@
 import pytest
 
+from sessions.simulation import simulate
 from tests.support.agents import document, reading, record
 from tests.support.runs import doing, found, problems
 
@@ -29,15 +30,15 @@ def test_rereads_of_several_results_merge(tmp_path, policy, verb):
 
 def test_a_reread_that_settings_make_needless_is_no_loop(tmp_path):
     run = record(tmp_path, LOOPING, policy="clear", keep_results=1)
-    assert problems(run.simulate({"keep_results": 1})) == ["reread"]
-    assert problems(run.simulate({"policy": "full"})) == []
-    assert found(run.simulate({"policy": "full"}), "duplicate") == []
+    assert problems(simulate(run, {"keep_results": 1})) == ["reread"]
+    assert problems(simulate(run, {"policy": "full"})) == []
+    assert found(simulate(run, {"policy": "full"}), "duplicate") == []
 
 
 def test_a_repeat_in_full_view_is_a_loop_under_any_settings(tmp_path):
     run = record(tmp_path, LOOPING)
     assert found(run, "loop")[0].calls == (3, 4, 5, 6, 7)
-    assert problems(run) == problems(run.simulate({"policy": "clear", "keep_results": 1})) == ["loop"]
+    assert problems(run) == problems(simulate(run, {"policy": "clear", "keep_results": 1})) == ["loop"]
 
 
 def test_a_loop_on_what_the_tool_cut_says_so(tmp_path):
@@ -90,7 +91,7 @@ def test_going_back_to_what_left_long_ago_is_ordinary(tmp_path):
 
 def test_reuse_that_would_hide_a_new_value_is_stale(tmp_path):
     run = record(tmp_path, doing(READ, ("job", "7", "running"), ("job", "7", "finished")))
-    (finding,) = found(run.simulate({"policy": "ledger", "reuse_results": ["*"]}), "stale_reuse")
+    (finding,) = found(simulate(run, {"policy": "ledger", "reuse_results": ["*"]}), "stale_reuse")
     assert finding.calls == (2,)
     assert "job(7) where the tool really returned “finished”" in finding.cause
-    assert found(run.simulate({"policy": "ledger", "reuse_results": ["read"]}), "stale_reuse") == []
+    assert found(simulate(run, {"policy": "ledger", "reuse_results": ["read"]}), "stale_reuse") == []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sessions.chain import EMPTY, Chain, Spliced
 from sessions.model import Message, Rope
 from sessions.policies.compactor import Setup
+from sessions.policies.ledger import syntax
 
 
 @dataclass(eq=False, slots=True)
@@ -60,7 +61,7 @@ class Entries:
             entry.text = text
         else:
             entry = self._by_signature[signature] = _Entry(signature, tool, text)
-            self._labels.append(f"- [{len(self._by_signature)}]")
+            self._labels.append(syntax.label(len(self._by_signature)))
             self._weight += self._setup.scale.weigh(self._labels[-1])
         self._entries.append(entry)
         self._write(entry)
@@ -94,10 +95,10 @@ class Entries:
         entry.repeat = self._is_repeat(entry.signature)
         if total > keep and not entry.repeat:
             note = wording.shortened.format(cut=total - keep, keep=keep, total=total, tool=entry.tool)
-            shown = f"{shown[:keep].rstrip()} … {note}"
-        entry.line = f" {entry.signature} = {shown}\n"
+            shown = syntax.shortened(shown[:keep], note)
+        entry.line = syntax.line(entry.signature, shown)
         if settings.max_tokens is not None:
-            entry.reference = f" {entry.signature} = {wording.reference.format(total=total, tool=entry.tool)}\n"
+            entry.reference = syntax.line(entry.signature, wording.reference.format(total=total, tool=entry.tool))
             self._weight -= entry.weight
             entry.weight = weigh(entry.line)
             self._weight += entry.weight

@@ -3,7 +3,7 @@
 from sessions.chain import EMPTY
 from sessions.model import Message, Text, ToolCall, View
 from sessions.policies.compactor import Compactor, Setup, Steps
-from sessions.policies.entries import Entries
+from sessions.policies.ledger.entries import Entries
 from sessions.tool_calls import claim, signature
 
 

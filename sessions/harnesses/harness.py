@@ -1,0 +1,84 @@
+"""The description of a harness: the program around the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from sessions.model import Origin, ToolCall
+
+if TYPE_CHECKING:
+    from sessions.policies.description import Policy
+    from sessions.remedy import Remedy
+
+Place = Literal["start", "middle", "end"]
+
+_NUMBER = r"\d[\d,]{0,14}"
+CUT = f"(?P<cut>{_NUMBER})"
+TOTAL = f"(?P<total>{_NUMBER})"
+
+
+class CutMarker(NamedTuple):
+    """What a harness writes into a tool result that it has cut."""
+
+    pattern: str
+    """It should begin with fixed text, which makes the search quick. It may hold `CUT`, `TOTAL` and a group `unit`."""
+    places: tuple[Place, ...]
+    """Where in a result it counts. An agent that reads code or logs can quote any marker."""
+    own_line: bool = True
+
+
+class FileRange(NamedTuple):
+    """The lines of a file that a tool call reads, counted from 1."""
+
+    path: str
+    first: int = 1
+    last: int | None = None
+    """`None` for the end of the file."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Harness:
+    """All that is known of one harness. Whatever is left out gets the general behaviour."""
+
+    name: str
+    """As `--harness` takes it."""
+    title: str
+
+    # How to recognise it
+    formats: tuple[str, ...] = ()
+    """The trace formats that only it writes."""
+    modules: tuple[str, ...] = ()
+    """Python modules whose import shows that a recorded process uses it."""
+    client_names: tuple[str, ...] = ()
+    """How its User-Agent header begins."""
+    prompt_signs: tuple[str, ...] = ()
+    """Phrases that only its system prompt holds."""
+
+    # The text that it writes
+    openings: Mapping[str, Origin] = field(default_factory=dict)
+    """How the messages that it writes itself begin, and what each one is."""
+    summary_requests: tuple[str, ...] = ()
+    """Phrases of the prompt with which it asks a model for a summary."""
+    side_requests: tuple[str, ...] = ()
+    """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
+    cut_markers: tuple[CutMarker, ...] = ()
+
+    # Its tools
+    noise: tuple[str, ...] = ()
+    """Patterns for the parts of a tool result that differ every time, such as timings and chunk ids."""
+    failures: tuple[str, ...] = ()
+    """Patterns that mark a tool result as a failure, such as a non-zero exit status."""
+    file_read: Callable[[ToolCall], FileRange | None] | None = None
+    """The lines that a call to one of its own tools reads."""
+    shell_command: Callable[[ToolCall], str | None] | None = None
+    """The command that a call to one of its own tools runs, without any wrapper."""
+
+    # Its settings
+    policies: tuple[Policy, ...] = ()
+    remedies: Mapping[Remedy, str] = field(default_factory=dict)
+    """Its own words for the remedies that no knob of its policies serves."""
+
+
+UNKNOWN = Harness(name="", title="")

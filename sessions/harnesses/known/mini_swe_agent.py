@@ -1,0 +1,14 @@
+"""mini-swe-agent."""
+
+from sessions.harnesses.harness import CUT, CutMarker, Harness
+
+HARNESS = Harness(
+    name="mini-swe-agent",
+    title="mini-swe-agent",
+    formats=("mini-swe-agent",),
+    modules=("minisweagent",),
+    cut_markers=(
+        CutMarker(rf"<elided_chars>\s*{CUT} characters elided", ("middle",)),
+        CutMarker(rf'"elided_chars": {CUT}(?=,\s*"warning": "Output too long)', ("end",), own_line=False),
+    ),
+)

@@ -1,0 +1,13 @@
+"""Promptise Foundry."""
+
+from sessions.harnesses.harness import TOTAL, CutMarker, Harness
+from sessions.policies.ledger import syntax
+
+HARNESS = Harness(
+    name="promptise",
+    title="Promptise",
+    formats=("promptise",),
+    modules=("promptise",),
+    openings={syntax.OPENING: "ledger", syntax.NOTE_OPENING: "note"},
+    cut_markers=(CutMarker(rf"\[Result cut: showing [\d,]+ of {TOTAL} characters", ("end",)),),
+)

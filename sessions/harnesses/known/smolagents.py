@@ -1,0 +1,9 @@
+"""smolagents."""
+
+from sessions.harnesses.harness import Harness
+
+HARNESS = Harness(
+    name="smolagents",
+    title="smolagents",
+    modules=("smolagents",),
+)

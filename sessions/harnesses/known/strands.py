@@ -1,0 +1,9 @@
+"""Strands Agents."""
+
+from sessions.harnesses.harness import Harness
+
+HARNESS = Harness(
+    name="strands",
+    title="Strands Agents",
+    modules=("strands",),
+)

@@ -1,0 +1,5 @@
+"""The description of a policy."""
+
+
+class Policy:
+    """One rule for building requests."""

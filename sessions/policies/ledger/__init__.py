@@ -1,0 +1,1 @@
+"""The ledger: earlier tool results as numbered entries in one message."""
