@@ -2,6 +2,7 @@ import gc
 import gzip
 import io
 import json
+import lzma
 import os
 import threading
 from importlib import metadata
@@ -11,7 +12,8 @@ import pytest
 
 from sessions.errors import TraceError
 from sessions.formats import Loader, load
-from sessions.formats.loading import source
+from sessions.formats.loading import packing, source
+from sessions.formats.loading.packing import zstd
 from sessions.formats.reader import Reader
 from tests.support.chats import jsonl, outline, run, saved
 from tests.support.claude_code import short_session
@@ -34,6 +36,9 @@ SAVINGS = {
     "no last newline": lambda records: jsonl(records)[:-1],
     "no newlines": lambda records: jsonl(records).replace(b"\n", b""),
     "gzip": lambda records: gzip.compress(jsonl(records)),
+    "zstd": lambda records: zstd.compress(jsonl(records)),
+    "zstd frames": lambda records: b"".join(zstd.compress(jsonl([record])) for record in records),
+    "xz": lambda records: lzma.compress(jsonl(records)),
     "gzip members": lambda records: b"".join(gzip.compress(jsonl([record])) for record in records),
     "gzipped utf-16 array": lambda records: gzip.compress(pretty(records).decode().encode("utf-16")),
     "array": lambda records: json.dumps(records).encode() + b"\n",
@@ -73,6 +78,8 @@ def test_a_pipe_given_by_name(tmp_path):
         (b"[]", "it is empty"),
         (b"name,bed\nleek,3\n", "line 1 is not valid JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0", "line 1 is not UTF-8"),
+        (b"\x28\xb5\x2f\xfdnot zstd at all", "zstd data is"),
+        (b"\xfd7zXZ\x00not xz at all", "xz data is damaged"),
         (b"\x1f\x8bnot gzip at all", "gzip data is damaged"),
         (b'{"name": "leek"}\n', "not in a trace format"),
         (b"[1, 2]", "is not a JSON object"),
@@ -95,7 +102,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "MAX_RECORD_BYTES", 2**20)
-    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 2**21)
+    monkeypatch.setattr(packing, "MAX_UNPACKED_BYTES", 2**21)
     with pytest.raises(TraceError, match="line 4 is longer than the limit of 1 MiB"):
         load(saved(tmp_path, jsonl(run()) + b"x" * 2**21))
     with pytest.raises(TraceError, match="over 1 MiB"):

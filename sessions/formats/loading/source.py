@@ -1,14 +1,12 @@
 """A file as a series of records, however it was saved and while it still grows."""
 
 import codecs
-import gzip
 import json
 import os
 import shutil
 import stat
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,12 +14,10 @@ from typing import IO
 
 from sessions.errors import TraceError
 from sessions.formats.loading.json_recovery import Document, Fault, Record, is_json, opens_document
+from sessions.formats.loading.packing import packing_of, unpack
 
 MAX_RECORD_BYTES = 2**29
 """For one line, and for a file that is not one record to a line."""
-MAX_UNPACKED_BYTES = 2**28
-MAX_UNPACKED_RATIO = 100
-"""Gzip data may unpack to that many bytes, and beyond them to this many times its own size. Traces reach about 10."""
 
 GZIP = b"\x1f\x8b"
 PADDING = b" \t\r\n\0" + codecs.BOM_UTF8
@@ -71,8 +67,8 @@ class Source:
         with ExitStack() as opened:
             saved = file = opened.enter_context(self._open())
             self._stamp, damage = _stamp(os.fstat(file.fileno())), ""
-            if _head(file).startswith(GZIP):
-                damage = _unpack(file, file := opened.enter_context(tempfile.TemporaryFile()))
+            if packing := packing_of(_head(file)):
+                damage = unpack(packing, file, file := opened.enter_context(tempfile.TemporaryFile()))
             if not (encoding := json.detect_encoding(_head(file))).startswith("utf-8"):
                 _transcode(file, file := opened.enter_context(tempfile.TemporaryFile()), encoding)
             self._size = file.seek(0, os.SEEK_END)
@@ -123,22 +119,6 @@ class Source:
         self.unfinished, self._offset, self._document = self._document.unfinished, self._size, None
 
 
-def _unpack(packed: IO[bytes], into: IO[bytes]) -> str:
-    """Unpacks all that it can, and says what stopped it, if anything did."""
-    with gzip.GzipFile(fileobj=packed) as stream:
-        try:
-            while block := stream.read1(_BLOCK_BYTES):
-                into.write(block)
-                if into.tell() > max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.tell()):
-                    limit = f"{_mebibytes(MAX_UNPACKED_BYTES)} and {MAX_UNPACKED_RATIO} times its size"
-                    raise TraceError(f"it unpacks to more than the limit of {limit}; unpack it first if you trust it")
-        except EOFError:
-            return "is where the gzip data is cut short"
-        except (zlib.error, gzip.BadGzipFile) as error:
-            return f"is where the gzip data is damaged ({error})"
-    return ""
-
-
 def _transcode(file: IO[bytes], into: IO[bytes], encoding: str) -> None:
     blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
     into.writelines(text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
@@ -146,7 +126,7 @@ def _transcode(file: IO[bytes], into: IO[bytes], encoding: str) -> None:
 
 def _head(file: IO[bytes]) -> bytes:
     file.seek(0)
-    head = file.read(4)
+    head = file.read(8)
     file.seek(0)
     return head
 
