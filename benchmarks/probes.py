@@ -23,7 +23,7 @@ def setting_changes(path: str) -> dict[str, float]:
     """The seconds that the app's worker takes from each change to the figures of every call."""
     import sessions
     from inspector.tui.app import favour_keys
-    from inspector.tui.study import prepare
+    from inspector.tui.workers.precompute import prepare
     from sessions.policies.settings import POLICIES
 
     favour_keys()

@@ -4,10 +4,10 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from inspector.tui.analyst import Trace
 from inspector.tui.app import InspectorApp
-from inspector.tui.sharing import picture
-from inspector.tui.sheets import Sheet
+from inspector.tui.dialogs.sharing import picture
+from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.workers.analyst import Trace
 from sample_runs import TRACES
 
 FOLDER = Path(__file__).with_name("pictures")

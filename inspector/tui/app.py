@@ -15,12 +15,12 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.text import printable
-from inspector.tui.analyst import Live, Trace
-from inspector.tui.background import Failed
 from inspector.tui.inspector import Inspector
 from inspector.tui.keys import KEYS
 from inspector.tui.panes import PANES
-from inspector.tui.theme import DARK, THEMES
+from inspector.tui.widgets.theme import DARK, THEMES
+from inspector.tui.workers.analyst import Live, Trace
+from inspector.tui.workers.background import Failed
 from sessions.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class InspectorApp(BaseApp):
         trace = self._named
         if trace.path and not os.path.isdir(trace.path):
             return self._open(trace)
-        from inspector.tui.picker import Picker
+        from inspector.tui.dialogs.picker import Picker
 
         def choose(path: str) -> None:
             self._open(Trace(path, trace.follow, pricing=trace.pricing))

@@ -4,9 +4,9 @@ from bisect import bisect_left
 
 from inspector.reports.wording import input_size, reply_gist, reread_mark
 from inspector.text import one_line
-from inspector.tui.page import Block, Page
-from inspector.tui.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.state import State
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
 from sessions.analysis.inspection import Inspection
 from sessions.metering.figures import Figures
 from sessions.model import Thread

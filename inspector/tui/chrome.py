@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from inspector.text import one_line
 from inspector.tui.keys import KEYS
 from inspector.tui.panes import PANES
-from inspector.tui.spans import GAP, Line, Span, joined, width_of
 from inspector.tui.state import Actions, State
+from inspector.tui.widgets.spans import GAP, Line, Span, joined, width_of
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:

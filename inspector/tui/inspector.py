@@ -19,14 +19,14 @@ from textual.message import Message
 
 from inspector.text import one_line
 from inspector.tui import chrome, keys, panes
-from inspector.tui.analyst import Analyst, Trace
-from inspector.tui.background import Background, Failed
-from inspector.tui.outline import Bar, Outline
-from inspector.tui.page import Page, Spot
 from inspector.tui.panes import PANES
-from inspector.tui.side import SidePanel
+from inspector.tui.side.panel import SidePanel
 from inspector.tui.state import Snapshot, State
-from inspector.tui.theme import DARK, LIGHT
+from inspector.tui.widgets.outline import Bar, Outline
+from inspector.tui.widgets.page import Page, Spot
+from inspector.tui.widgets.theme import DARK, LIGHT
+from inspector.tui.workers.analyst import Analyst, Trace
+from inspector.tui.workers.background import Background, Failed
 
 if TYPE_CHECKING:
     from sessions.analysis.items import TrackedItem
@@ -240,7 +240,7 @@ class Inspector(Vertical):
     # Keys
 
     def action_dialog(self, name: str) -> None:
-        getattr(import_module("inspector.tui.dialogs"), name)(self)
+        getattr(import_module("inspector.tui.dialogs.openers"), name)(self)
 
     def action_step(self, count: int) -> None:
         if thread := self.state.thread:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inspector.tui.page import Spot
+from inspector.tui.widgets.page import Spot
 from sessions.analysis.changes import Atom, text_of
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem

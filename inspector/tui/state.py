@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from inspector.tui.study import Details
+    from inspector.tui.workers.precompute import Details
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.items import TrackedItem
     from sessions.model import Session, Thread

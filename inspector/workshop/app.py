@@ -7,12 +7,12 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from inspector.tui.analyst import Trace
 from inspector.tui.app import BaseApp, TraceScreen, favour_keys, finish
-from inspector.tui.background import Failed
 from inspector.tui.chrome import key_line
 from inspector.tui.inspector import Inspector
-from inspector.tui.outline import Bar
+from inspector.tui.widgets.outline import Bar
+from inspector.tui.workers.analyst import Trace
+from inspector.tui.workers.background import Failed
 from inspector.workshop.catalog import built_in
 from inspector.workshop.checking import Exercise, prepare
 from inspector.workshop.classroom import Classroom

@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Input, Static
 
-from inspector.tui.outline import Bar
-from inspector.tui.spans import Line, bar
-from inspector.tui.theme import style
+from inspector.tui.widgets.outline import Bar
+from inspector.tui.widgets.spans import Line, bar
+from inspector.tui.widgets.theme import style
 from inspector.workshop.attempt import Attempt
 from inspector.workshop.drawing import Words, numbered
 from inspector.workshop.figures import Value

@@ -13,11 +13,11 @@ from textual.screen import Screen
 from textual.widgets import Input
 
 from inspector.text import one_line
-from inspector.tui.analyst import Trace
-from inspector.tui.background import Failed
 from inspector.tui.chrome import Hint, key_line
 from inspector.tui.inspector import Inspector
-from inspector.tui.spans import GAP, Line, Span
+from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.workers.analyst import Trace
+from inspector.tui.workers.background import Failed
 from inspector.workshop.attempt import Attempt
 from inspector.workshop.card import Card
 from inspector.workshop.checking import Exercise, Setup

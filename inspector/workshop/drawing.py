@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.theme import Theme
 
-from inspector.tui.spans import Span
+from inspector.tui.widgets.spans import Span
 from inspector.workshop.progress import Progress
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from textwrap import wrap
 
-from inspector.tui.background import Failed
 from inspector.tui.chrome import Hint
-from inspector.tui.page import Block, Page
-from inspector.tui.sheets import Sheet
-from inspector.tui.spans import GAP, Span
+from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import GAP, Span
+from inspector.tui.workers.background import Failed
 from inspector.workshop.drawing import dots
 from inspector.workshop.progress import Progress
 from sessions.errors import InputError

@@ -14,8 +14,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from inspector.tui.chrome import Hint, key_line
-from inspector.tui.outline import Bar
-from inspector.tui.theme import DARK, LIGHT
+from inspector.tui.widgets.outline import Bar
+from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.workshop.checking import Exercise
 from inspector.workshop.drawing import Words, numbered
 from inspector.workshop.numerals import Numerals

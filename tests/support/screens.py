@@ -5,9 +5,9 @@ import json
 from contextlib import asynccontextmanager
 
 import sample_runs
-from inspector.tui.analyst import Trace
 from inspector.tui.app import InspectorApp
 from inspector.tui.inspector import Inspector
+from inspector.tui.workers.analyst import Trace
 from sessions.errors import InputError
 
 

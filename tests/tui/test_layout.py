@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from inspector.tui.page import Block, Layout, Page, Passage, Spot
-from inspector.tui.spans import GAP, Span, fit, shown
-from inspector.tui.wrapping import STRETCH, line_end, line_start
+from inspector.tui.widgets.page import Block, Layout, Page, Passage, Spot
+from inspector.tui.widgets.spans import GAP, Span, fit, shown
+from inspector.tui.widgets.wrapping import STRETCH, line_end, line_start
 
 texts = st.text(alphabet="ab  \n\t\x1b漢é\u202e\u05d0[/]", max_size=120)
 

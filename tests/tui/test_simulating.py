@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.tui.controls import controls
+from inspector.tui.side.controls import controls
 from sample_runs import TRACES
 from sessions.policies.settings import KNOBS, POLICIES, Settings
 from sessions.simulation import settings_of, simulate

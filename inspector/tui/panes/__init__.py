@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from inspector.tui.page import Page
     from inspector.tui.panes.scene import Scene
+    from inspector.tui.widgets.page import Page
 
 
 class Pane(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.text import one_line
-from inspector.tui.page import Block, Passage
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import GAP, Line, Span
+from inspector.tui.widgets.page import Block, Passage
+from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.analysis.items import TrackedItem, describe
 from sessions.analysis.visibility import VisiblePart
 from sessions.harnesses.cuts import tool_cut

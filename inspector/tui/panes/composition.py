@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from itertools import accumulate, groupby
 
-from inspector.tui.spans import Line, Span, joined, width_of
+from inspector.tui.widgets.spans import Line, Span, joined, width_of
 from sessions.metering.figures import Composition, Figures
 
 KINDS = {

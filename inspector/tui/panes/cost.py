@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from inspector.tui.page import Block, Page
 from inspector.tui.panes.composition import key, merged, stacked
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import GAP, Line, Span, bar, width_of
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import GAP, Line, Span, bar, width_of
 from sessions.analysis.weights import Weight
 from sessions.words import counted, dollars
 

@@ -5,9 +5,9 @@ from itertools import groupby, islice
 
 from inspector.text import one_line
 from inspector.tui.calls import WATCH_MARKS
-from inspector.tui.page import Block, Page, Passage, heading, prose
 from inspector.tui.panes.scene import WORKING, Scene
-from inspector.tui.spans import GAP, Span
+from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.facts import Fact, Fate
 from sessions.words import call_numbers
 

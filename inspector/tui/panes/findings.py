@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from inspector.tui.page import Block, Page, Passage
 from inspector.tui.panes.scene import WORKING, Scene
-from inspector.tui.spans import GAP, Span
+from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.spans import GAP, Span
 from sessions.words import call_numbers, dollars
 
 

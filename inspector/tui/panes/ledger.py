@@ -8,10 +8,10 @@ from typing import Any
 
 from inspector.reports.wording import NOT_RECORDED
 from inspector.text import one_line
-from inspector.tui.page import Block, Page, Passage, heading, prose
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import GAP, Span, bar
+from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.spans import GAP, Span, bar
 from sessions.model import Message, Rope
 from sessions.policies.budget import layers
 from sessions.simulation import settings_of

@@ -8,11 +8,11 @@ from itertools import pairwise
 from rich.cells import set_cell_size
 
 from inspector.text import one_line
-from inspector.tui.page import Block, Page
 from inspector.tui.panes.blocks import SIGHTS
 from inspector.tui.panes.composition import merged
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import Line, Span, fit
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import Line, Span, fit
 from sessions.analysis.items import TrackedItem
 from sessions.harnesses.cuts import tool_cut
 from sessions.words import counted

@@ -4,9 +4,9 @@ from itertools import groupby
 
 from rich.ansi import re_ansi
 
-from inspector.tui.page import Block, Page, Passage
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import Span, joined
+from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.spans import Span, joined
 
 
 def page(scene: Scene) -> Page:

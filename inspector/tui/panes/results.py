@@ -3,10 +3,10 @@
 from bisect import bisect_right
 
 from inspector.reports.wording import NOT_RECORDED
-from inspector.tui.page import Block, Page
 from inspector.tui.panes.blocks import row_block
 from inspector.tui.panes.scene import Scene
-from inspector.tui.spans import Span
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import Span
 
 
 def page(scene: Scene) -> Page:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from inspector.tui.spans import Line, Span, joined
 from inspector.tui.state import Actions, State
+from inspector.tui.widgets.spans import Line, Span, joined
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.visibility import Visibility
 from sessions.model import Call, Thread

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 import sample_runs
 from inspector.text import one_line
-from inspector.tui.analyst import Trace
-from inspector.tui.background import Failed
-from inspector.tui.page import Block, Passage
+from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.searching import find_next, search_pattern
-from inspector.tui.sheets import Menu, Question
-from inspector.tui.spans import GAP, Line, Span
+from inspector.tui.widgets.page import Block, Passage
+from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.workers.analyst import Trace
+from inspector.tui.workers.background import Failed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.watch import pattern
 from sessions.errors import InputError
@@ -26,14 +26,14 @@ from sessions.policies.settings import POLICIES
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
-    from inspector.tui.controls import Control
     from inspector.tui.inspector import Inspector
+    from inspector.tui.side.controls import Control
 
 _REGEX = "Begin with re: for a regular expression."
 
 
 def help(inspector: Inspector) -> None:
-    from inspector.tui.help import Help
+    from inspector.tui.dialogs.help import Help
 
     inspector.app.push_screen(Help())
 
@@ -104,7 +104,7 @@ def threads(inspector: Inspector) -> None:
 
 
 def tune(inspector: Inspector) -> None:
-    from inspector.tui.tuning import Tuner
+    from inspector.tui.dialogs.tuning import Tuner
 
     if run := _with_calls(inspector):
         inspector.app.push_screen(Tuner(inspector, run.recorded))
@@ -156,8 +156,8 @@ def _runnable(run: ScriptInfo) -> ScriptInfo:
 
 
 def compare(inspector: Inspector) -> None:
-    from inspector.tui.comparing import Comparer
-    from inspector.tui.picker import Picker
+    from inspector.tui.dialogs.comparing import Comparer
+    from inspector.tui.dialogs.picker import Picker
     from sessions.formats import load
     from sessions.metering.meter import Meter
 
@@ -180,7 +180,7 @@ def compare(inspector: Inspector) -> None:
 
 
 def open_trace(inspector: Inspector) -> None:
-    from inspector.tui.picker import Picker
+    from inspector.tui.dialogs.picker import Picker
 
     def switch(path: str) -> None:
         inspector.post_message(inspector.Switch(Trace(path, pricing=inspector.trace.pricing)))
@@ -191,7 +191,7 @@ def open_trace(inspector: Inspector) -> None:
 
 
 def export(inspector: Inspector) -> None:
-    from inspector.tui.sharing import offer
+    from inspector.tui.dialogs.sharing import offer
 
     if _with_calls(inspector):
         offer(inspector)

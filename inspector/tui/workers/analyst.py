@@ -117,7 +117,7 @@ class Analyst:
             self._answered = wanted
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
-        from inspector.tui.study import details, prepare, tools
+        from inspector.tui.workers.precompute import details, prepare, tools
         from sessions.analysis.inspection import Inspection
         from sessions.metering.meter import Meter
         from sessions.simulation import detected, simulate

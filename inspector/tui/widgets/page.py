@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from inspector.tui.spans import Line, Span
-from inspector.tui.wrapping import line_end, line_start
+from inspector.tui.widgets.spans import Line, Span
+from inspector.tui.widgets.wrapping import line_end, line_start
 
 
 class Passage(NamedTuple):

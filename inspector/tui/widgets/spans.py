@@ -9,7 +9,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from inspector.text import printable
-from inspector.tui.theme import style
+from inspector.tui.widgets.theme import style
 
 
 class Span(NamedTuple):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.keys import KEYS, MOVING
-from inspector.tui.page import Block, Page, heading
 from inspector.tui.panes import PANES
-from inspector.tui.sheets import Sheet
-from inspector.tui.spans import Span
+from inspector.tui.widgets.page import Block, Page, heading
+from inspector.tui.widgets.spans import Span
 
 MARKS = (
     ("█ ▒", "In a call's bar: fresh input, and input read from the cache"),

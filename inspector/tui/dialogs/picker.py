@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import sample_runs
 from inspector.text import one_line
 from inspector.tui.chrome import Hint
-from inspector.tui.page import Block, Page, Passage, heading
-from inspector.tui.sheets import Question, Sheet
-from inspector.tui.spans import GAP, Line, Span
+from inspector.tui.dialogs.sheets import Question, Sheet
+from inspector.tui.widgets.page import Block, Page, Passage, heading
+from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.errors import InputError, TraceError
 from sessions.words import counted, dollars
 

@@ -13,11 +13,11 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from inspector.text import one_line, printable
-from inspector.tui.background import Background
 from inspector.tui.chrome import Hint, key_line
-from inspector.tui.outline import Bar, Outline
-from inspector.tui.page import Block, Page
-from inspector.tui.spans import Line
+from inspector.tui.widgets.outline import Bar, Outline
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import Line
+from inspector.tui.workers.background import Background
 from sessions.errors import InputError
 
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from inspector.tui.outline import Outline
-from inspector.tui.page import Block, Page
-from inspector.tui.spans import Span
+from inspector.tui.widgets.outline import Outline
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import Span
 
 if TYPE_CHECKING:
-    from inspector.tui.controls import Control
     from inspector.tui.inspector import Inspector
+    from inspector.tui.side.controls import Control
 
 ROOMY = 32
 """From this many rows on, the chosen control is explained below the others."""
@@ -47,8 +47,8 @@ class SidePanel(Vertical):
             self.controls.show(Page.saying(waiting), title="Compaction")
             self.totals.show(Page.saying(""), title="Totals")
             return
-        from inspector.tui.controls import control_line, controls
-        from inspector.tui.totals import totals_page
+        from inspector.tui.side.controls import control_line, controls
+        from inspector.tui.side.totals import totals_page
 
         def block(control: Control | None) -> Block:
             if not control:
@@ -75,7 +75,7 @@ class SidePanel(Vertical):
             self._inspector.adjust(control.stepped(direction))
 
     def _edit(self, control: Control) -> None:
-        from inspector.tui.dialogs import edit_setting
+        from inspector.tui.dialogs.openers import edit_setting
 
         if control.toggles:
             self.step(1, control)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from rich.cells import cell_len
 
-from inspector.tui.spans import shown
+from inspector.tui.widgets.spans import shown
 
 STRETCH = 8192
 """A longer paragraph also breaks at multiples of this, so that its lines can be found without reading all of it."""

@@ -14,10 +14,10 @@ from textual.app import App
 
 from inspector.reports.export import export
 from inspector.text import printable
-from inspector.tui.sheets import Menu, Question
-from inspector.tui.spans import Span
+from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.state import Snapshot
-from inspector.tui.study import details, prepare
+from inspector.tui.widgets.spans import Span
+from inspector.tui.workers.precompute import details, prepare
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.masking import Masker

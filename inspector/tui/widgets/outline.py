@@ -14,8 +14,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.tui.page import Block, Layout, Page, Spot
-from inspector.tui.spans import Line, Span, clicked, fit, strip
+from inspector.tui.widgets.page import Block, Layout, Page, Spot
+from inspector.tui.widgets.spans import Line, Span, clicked, fit, strip
 
 
 class _Drawn(NamedTuple):

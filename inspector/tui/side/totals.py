@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inspector.tui.page import Block, Page, prose
-from inspector.tui.spans import GAP, Line, Span
 from inspector.tui.state import State
+from inspector.tui.widgets.page import Block, Page, prose
+from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
 from sessions.diagnosis.compare import change

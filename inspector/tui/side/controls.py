@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from inspector.tui.spans import GAP, Line, Span
+from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.errors import InputError
 from sessions.policies.settings import KNOBS, POLICIES, Knob, Settings
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from inspector.reports.wording import TUNING_METHOD
 from inspector.tui.chrome import Hint
-from inspector.tui.dialogs import rerun
-from inspector.tui.page import Block, Page, Passage, heading, prose
-from inspector.tui.sheets import Sheet
-from inspector.tui.spans import Line, Span, bar
+from inspector.tui.dialogs.openers import rerun
+from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.spans import Line, Span, bar
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.snippets import snippets
 from sessions.diagnosis.tune import Candidate, Tuning, tune

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from inspector.reports.wording import input_size, next_step
 from inspector.tui.chrome import Hint
-from inspector.tui.page import Block, Page, prose
-from inspector.tui.sheets import Sheet
-from inspector.tui.spans import Line, Span, bar, fit
+from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.widgets.page import Block, Page, prose
+from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
 from sessions.errors import InputError

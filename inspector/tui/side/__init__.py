@@ -1,0 +1,1 @@
+"""The side panel: the settings, their totals, and the top finding."""
