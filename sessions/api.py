@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Any
 
-from sessions import formats
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Reading
 from sessions.diagnosis.report import report_data
 from sessions.formats.loading.loader import collector_paused
 from sessions.masking import Masker
-from sessions.metering.meter import Meter
-from sessions.metering.prices import Pricing
 from sessions.policies import Settings
 from sessions.simulation import Simulation, settings_of
 
 
-def load(path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | None = None) -> Inspection:
-    """Read a trace in any known format. `prices` and `model` are as `--price` and `--model`. Raises `TraceError`."""
-    return Inspection(formats.load(fspath(path)), Meter(Pricing.from_options(prices, model)))
+def load(
+    path: str | PathLike[str], *, prices: Sequence[str] = (), model: str | None = None, harness: str | None = None
+) -> Inspection:
+    """Read a trace of any format. The keywords are as `--price`, `--model` and `--harness`. Raises `InputError`."""
+    return Reading.from_options(prices, model, harness).load(fspath(path))
 
 
 @collector_paused()

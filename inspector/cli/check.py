@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, trace_argument
-from inspector.cli.viewing import inspect, masked, print_json, print_lines
+from inspector.cli.options import settings_options
+from inspector.cli.reading import json_option, masking_options, reading_options, trace_argument
+from inspector.cli.viewing import masked, open_trace, print_json, print_lines
 from inspector.reports.table import paragraph
+from sessions.analysis.reading import Reading
 from sessions.diagnosis.check import check
 from sessions.diagnosis.findings import KINDS
 from sessions.masking import Masker
-from sessions.metering.prices import Pricing
 
 
 @click.command()
@@ -43,14 +44,14 @@ from sessions.metering.prices import Pricing
 )
 @json_option
 @masking_options
-@pricing_options
+@reading_options
 @settings_options
 def command(
     trace: str,
     baseline: str | None,
     as_json: bool,
     masker: Masker | None,
-    pricing: Pricing,
+    reading: Reading,
     changes: dict[str, Any],
     **rules: Any,
 ) -> None:
@@ -58,8 +59,8 @@ def command(
 
     With no rule, any finding of severity 'problem' fails.
     """
-    before = inspect(baseline, pricing=pricing) if baseline else None
-    run = inspect(trace, changes, pricing)
+    before = open_trace(baseline, reading) if baseline else None
+    run = open_trace(trace, reading, changes)
     verdicts = check(run, baseline=before, **rules)
     texts = masked([verdict.text for verdict in verdicts], masker, run)
     verdicts = [verdict._replace(text=text) for verdict, text in zip(verdicts, texts, strict=True)]

@@ -5,16 +5,17 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import json_option, masking_options, pricing_options, settings_options, watch_option
-from inspector.cli.viewing import inspect, masked, print_json, print_lines
+from inspector.cli.options import settings_options
+from inspector.cli.reading import json_option, masking_options, reading_options, watch_option
+from inspector.cli.viewing import masked, open_trace, print_json, print_lines
 from inspector.reports.table import columns, paragraph
 from inspector.reports.wording import if_known, next_step
 from inspector.text import one_line
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Reading
 from sessions.analysis.totals import totals_data
 from sessions.diagnosis.compare import Comparison, Side, change, compare
 from sessions.masking import Masker
-from sessions.metering.prices import Pricing
 from sessions.simulation import Simulation, simulate
 
 
@@ -24,7 +25,7 @@ from sessions.simulation import Simulation, simulate
 @json_option
 @watch_option
 @masking_options
-@pricing_options
+@reading_options
 @settings_options
 def command(
     first: str,
@@ -32,7 +33,7 @@ def command(
     as_json: bool,
     watch: tuple[str, ...],
     masker: Masker | None,
-    pricing: Pricing,
+    reading: Reading,
     changes: dict[str, Any],
 ) -> None:
     """Set two runs side by side, call by call.
@@ -41,8 +42,8 @@ def command(
     """
     if second is None and not changes:
         raise click.UsageError("Name a second trace, or give a setting to simulate.")
-    a = inspect(first, pricing=pricing)
-    b = simulate(a, changes) if second is None else inspect(second, changes, pricing)
+    a = open_trace(first, reading)
+    b = simulate(a, changes) if second is None else open_trace(second, reading, changes)
     comparison = compare(a, b, watch)
     if not as_json:
         return print_lines(masked(list(_lines(comparison, a, b)), masker, a, b))

@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import masking_options, pricing_options, settings_options, trace_argument
-from inspector.cli.viewing import inspect
+from inspector.cli.options import settings_options
+from inspector.cli.reading import masking_options, reading_options, trace_argument
+from inspector.cli.viewing import open_trace
 from inspector.reports.export import FORMATS, export
 from inspector.text import printable
+from sessions.analysis.reading import Reading
 from sessions.masking import Masker
-from sessions.metering.prices import Pricing
 from sessions.words import counted
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv", ".jsonl": "trace"}
@@ -25,10 +26,10 @@ _BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv", ".jsonl": "trace"}
     "-o", "--output", type=click.Path(readable=False), metavar="FILE", required=True, help="Or - for standard output."
 )
 @masking_options
-@pricing_options
+@reading_options
 @settings_options
 def command(
-    trace: str, to: str | None, output: str, masker: Masker | None, pricing: Pricing, changes: dict[str, Any]
+    trace: str, to: str | None, output: str, masker: Masker | None, reading: Reading, changes: dict[str, Any]
 ) -> None:
     """Write a run, or a simulation of it, to a file with its secrets masked.
 
@@ -41,7 +42,7 @@ def command(
     to = to or _BY_SUFFIX.get(Path(output).suffix.lower())
     if to is None:
         raise click.UsageError(f"The name {output!r} does not tell the format. Add --to {'|'.join(FORMATS)}.")
-    inspection = inspect(trace, changes, pricing)
+    inspection = open_trace(trace, reading, changes)
     export(inspection, to, output, masker)
     calls = counted(len(inspection.session.calls), "simulated call" if inspection.simulated else "call")
     masked = f"masked {counted(masker.count, 'secret')}" if masker else "secrets are NOT masked"

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import json_option, pricing_options
+from inspector.cli.reading import json_option, reading_options
 from inspector.cli.viewing import print_json, print_lines, tell
 from inspector.text import one_line, printable
 from sessions.analysis.overview import Overview, overviews
+from sessions.analysis.reading import Reading
 from sessions.analysis.totals import floor_sum, totals_data
 from sessions.formats.loading.listing import Found, find_runs
 from sessions.formats.loading.loader import ForeignFileError
-from sessions.metering.prices import Pricing
 from sessions.words import counted, dollars
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(allow_dash=True))
 @json_option
-@pricing_options
-def command(paths: tuple[str, ...], as_json: bool, pricing: Pricing) -> None:
+@reading_options
+def command(paths: tuple[str, ...], as_json: bool, reading: Reading) -> None:
     """Print the totals of each trace, newest first.
 
     Folders are searched all the way down. With no PATH: ./.ctxinspect and the folders of Claude Code and Codex.
@@ -30,7 +30,7 @@ def command(paths: tuple[str, ...], as_json: bool, pricing: Pricing) -> None:
     """
     runs, skipped = find_runs(paths)
     rows, failed = [], False
-    for run, result in zip(runs, overviews([run.path for run in runs], pricing), strict=True):
+    for run, result in zip(runs, overviews([run.path for run in runs], reading.pricing), strict=True):
         if isinstance(result, Overview):
             rows.append((run, result))
         elif isinstance(result, ForeignFileError) and not run.named:

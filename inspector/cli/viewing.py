@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from inspector.cli.progress import ProgressLine
 from inspector.text import printable
 
 if TYPE_CHECKING:
     from os import PathLike
 
     from sessions.analysis.inspection import Inspection
+    from sessions.analysis.reading import Reading
     from sessions.masking import Masker
     from sessions.metering.prices import Pricing
 
@@ -25,20 +27,26 @@ def has_terminal() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def open_trace(path: str | PathLike[str], reading: Reading, changes: Mapping[str, Any] | None = None) -> Inspection:
+    """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
+    from sessions.simulation import simulate
+
+    with ProgressLine("Reading") as progress:
+        recorded = reading.load(os.fspath(path), progress)
+    for warning in recorded.session.warnings:
+        tell(f"{path}: {warning}")
+    if not changes:
+        return recorded
+    with ProgressLine("Simulating"):
+        return simulate(recorded, changes)
+
+
 def inspect(
     path: str | PathLike[str], changes: Mapping[str, Any] | None = None, pricing: Pricing | None = None
 ) -> Inspection:
-    """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
-    from sessions.analysis.inspection import Inspection
-    from sessions.formats import load
-    from sessions.metering.meter import Meter
-    from sessions.metering.prices import Pricing
-    from sessions.simulation import simulate
+    from sessions.analysis.reading import Reading
 
-    recorded = Inspection(load(os.fspath(path)), Meter(pricing or Pricing.from_options((), None)))
-    for warning in recorded.session.warnings:
-        tell(f"{path}: {warning}")
-    return simulate(recorded, changes) if changes else recorded
+    return open_trace(path, Reading(pricing) if pricing else Reading.from_options(), changes)
 
 
 def tell(message: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import json
 from msgspec.structs import asdict
 
 from sessions.analysis.inspection import Inspection
@@ -16,21 +17,25 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
     watched = {phrase: inspection.watch(phrase) for phrase in watch}
     data: dict[str, Any] = {
         "format": session.format,
+        "harness": _harness(inspection),
         "exact": session.exact,
         "limits": list(session.limits),
         "stand_in": session.script.stand_in,
         "priced_as": inspection.meter.pricing.as_model,
         "simulated": inspection.simulated,
         "warnings": list(session.warnings),
+        "missing": list(session.missing),
         "answer": inspection.answer,
         "totals": totals_data(inspection.totals),
         "calls": [_call(inspection, index, watched) for index in range(len(session.calls))],
         "findings": [
             {
                 "kind": finding.kind,
+                "cause": finding.kind,
                 "severity": finding.severity,
                 "calls": [index + 1 for index in finding.calls],
                 "text": finding.text,
+                "fix": finding.fix,
                 "cost_usd": usd_data(finding.cost_usd),
             }
             for finding in find(inspection)
@@ -51,11 +56,26 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
     return data
 
 
+def _harness(inspection: Inspection) -> dict[str, Any]:
+    """The program that made the recording, and the policy that reproduces its requests."""
+    detection = detected(inspection)
+    policy = detection.settings.policy
+    return {
+        "name": inspection.harness.name or None,
+        "version": inspection.session.harness_version or None,
+        "policy": policy,
+        "settings": {} if policy == "full" else json.decode(json.encode(detection.settings.fields())),
+        "reproduced_calls": detection.reproduced,
+        "calls": detection.calls,
+    }
+
+
 def _call(inspection: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any]:
     call, figures, counts = inspection.session.calls[index], inspection.figures[index], inspection.view_count(index)
     return {
         "index": index + 1,
         "thread": call.thread,
+        "purpose": call.purpose,
         "model": call.model or None,
         "error": call.error,
         "pending": call.pending,
