@@ -10,8 +10,10 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
 from sessions.analysis.totals import known_sum
 from sessions.analysis.weights import Scale, Stay, Weight, scales
+from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, named, quoted, some, tense
+from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
 LARGE_TOKENS = 4000
@@ -60,14 +62,15 @@ def _oversized(inspection: Inspection, threads: Sequence[Scale], total: int) -> 
     tools = [tool or "the tool" for tool, _ in Counter(weight.item.tool for weight in weights).most_common()]
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
     yield Finding(
-        kind="oversized_result",
+        cause=Cause.LARGE_RESULT,
         severity="hint",
         calls=tuple(sorted({weight.index for weight in weights})),
-        cause=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
+        explanation=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
         f"{tense(inspection, 'carried', 'carry')}{', whole or in part,' * (first.tokens < first.size * first.calls)} "
         f"from call {first.index + 1} on.",
         cost=f"{others} {_cost(inspection, tokens, usd, total)}",
-        fix=f"Return less from {some(tools, 'tool')}; --cap {first.item.tool or '*'}=4000 shows what that would save.",
+        remedy=Remedy.CAP_RESULTS,
+        fix=f"Return less from {some(tools, 'tool')}.",
         evidence=Evidence(first.index, first.item),
         tokens=tokens,
         cost_usd=usd,
@@ -89,10 +92,10 @@ def _duplicates(inspection: Inspection, threads: Sequence[Scale], total: int) ->
     calls = tuple(sorted({index for *_, index in weights}))
     twice = "twice" if original is first.item else f"beside the same text from {_name(original)}"
     yield Finding(
-        kind="duplicate",
+        cause=Cause.SECOND_COPY,
         severity="hint",
         calls=calls,
-        cause=f"From call {index + 1}, {_name(first.item)} {tense(inspection, 'was', 'be')} in view {twice}"
+        explanation=f"From call {index + 1}, {_name(first.item)} {tense(inspection, 'was', 'be')} in view {twice}"
         + (f"; second copies came at {call_numbers(calls)}." if len(calls) > 1 else "."),
         cost=f"The extra text {_cost(inspection, tokens, usd, total)}",
         fix="Send each text once, and answer a repeat with a note that nothing has changed.",
@@ -138,10 +141,10 @@ def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) 
         return
     usd = scale.cost(size, start, len(calls))
     yield Finding(
-        kind="unused_tools",
+        cause=Cause.UNUSED_TOOLS,
         severity="hint",
         calls=(indexes[start],),
-        cause=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} "
+        explanation=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} "
         f"tokens at each of {counted(len(calls) - start, 'call')}.",
         cost=f"The definitions {_cost(inspection, tokens, usd, total)}",
         fix="Offer only the tools that the task can need, or shorten their descriptions.",

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
+from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import brief, quoted_at, some, tense
 from sessions.excerpts import common_start
@@ -17,6 +18,7 @@ from sessions.metering.cache_rules import CacheRule
 from sessions.metering.figures import Figures
 from sessions.model import Call, Envelope, Message, Thread
 from sessions.policies import Settings
+from sessions.remedy import Remedy
 from sessions.simulation import simulate
 from sessions.words import call_numbers, counted, dollars
 
@@ -27,24 +29,25 @@ SERIOUS_SHARE = 0.1
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d|\b1[6-9]\d{8}")
 _FIXES = {
-    "timestamp": "Move the time to the end of the request, or round it to the day.",
-    "system": "Keep the system prompt the same from call to call, and put what changes last.",
-    "reordered": "Send the tools in a fixed order, for instance sorted by name.",
-    "tools": "Send the same tools at every call.",
-    "model": "Each model has its own cache, so switch early in a run or not at all.",
-    "compaction": "Compact seldom and in large steps, so that the calls between only append.",
-    "edited": "Send earlier messages back unchanged, and put what changes last.",
-    "expired": "Ask for a longer cache lifetime, or shorten the pauses.",
-    "unmarked": "Put a cache breakpoint on the newest message of each request.",
-    "unseen": "Record the requests themselves, with ctxinspect proxy, to see what changed.",
-    "provider": "A hit is never certain; where the API takes a cache key, a fixed one raises the odds.",
+    Cause.TIMESTAMP: "Move the time to the end of the request, or round it to the day.",
+    Cause.SYSTEM_CHANGED: "Keep the system prompt the same from call to call, and put what changes last.",
+    Cause.TOOLS_REORDERED: "Send the tools in a fixed order, for instance sorted by name.",
+    Cause.TOOLS_CHANGED: "Send the same tools at every call.",
+    Cause.MODEL_CHANGED: "Each model has its own cache, so switch early in a run or not at all.",
+    Cause.HISTORY_COMPACTED: "Compact seldom and in large steps, so that the calls between only append.",
+    Cause.HISTORY_EDITED: "Send earlier messages back unchanged, and put what changes last.",
+    Cause.PAUSE: "Ask for a longer cache lifetime, or shorten the pauses.",
+    Cause.NO_BREAKPOINT: "Put a cache breakpoint on the newest message of each request.",
+    Cause.UNLOGGED_CHANGE: "Record the requests themselves, with ctxinspect proxy, to see what changed.",
+    Cause.PROVIDER_MISS: "A hit is never certain; where the API takes a cache key, a fixed one raises the odds.",
 }
-_AVOIDABLE = ("timestamp", "reordered")
+_REMEDIES = {Cause.PAUSE: Remedy.LONGER_CACHE, Cause.HISTORY_COMPACTED: Remedy.COMPACT_LESS}
+_AVOIDABLE = (Cause.TIMESTAMP, Cause.TOOLS_REORDERED)
 _uncut: WeakKeyDictionary[Inspection, list[Figures]] = WeakKeyDictionary()
 
 
 class _Cause(NamedTuple):
-    name: str
+    name: Cause
     """A key of `_FIXES`."""
     words: str
     phrase: str | None = None
@@ -58,7 +61,7 @@ class _Break(NamedTuple):
 
 
 def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
-    groups: dict[str, list[_Break]] = {}
+    groups: dict[Cause, list[_Break]] = {}
     for thread in inspection.session.threads.values():
         for found in _breaks(inspection, thread):
             groups.setdefault(found.cause.name, []).append(found)
@@ -68,13 +71,14 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
         tokens, usd = sum(found.tokens for found in group), known_sum(found.usd for found in group)
         habit = len(group) > 2 and usd is not None and usd >= SERIOUS_SHARE * spent
         yield Finding(
-            kind="cache_break",
-            severity="problem" if name in _AVOIDABLE or (habit and name == "system") else "hint",
+            cause=name,
+            severity="problem" if name in _AVOIDABLE or (habit and name == Cause.SYSTEM_CHANGED) else "hint",
             calls=calls,
-            cause=f"The prompt cache {tense(inspection, 'missed', 'miss')} at {call_numbers(calls)}"
+            explanation=f"The prompt cache {tense(inspection, 'missed', 'miss')} at {call_numbers(calls)}"
             f"{f'. At call {first.call + 1},' if len(calls) > 1 else ':'} {first.cause.words}.",
             cost=f"{counted(tokens, 'token')} sent before {tense(inspection, 'were', 'be')} paid for in full again"
             f"{'' if usd is None else f', {dollars(usd)} more than from the cache'}.",
+            remedy=_REMEDIES.get(name),
             fix=_FIXES[name],
             evidence=Evidence(first.call, None, first.cause.phrase),
             tokens=tokens,
@@ -97,12 +101,12 @@ def _breaks(inspection: Inspection, thread: Thread) -> Iterator[_Break]:
         read = own.cache_read_tokens
         if not caches and rule.trigger == "marked":
             asks = inspection.session.exact and call.envelope.fields and len(served) > 3
-            cause = _Cause("unmarked", "the request asked for no caching") if asks else None
+            cause = _Cause(Cause.NO_BREAKPOINT, "the request asked for no caching") if asks else None
         elif cause := _change(before, call):
             read = max(read, own.modelled_cache_read_tokens)  # the change is not to blame for a miss before it
         elif caches and read < sent_before / 2:
             cause = _unchanged(inspection, before, call, meter.cache_rule(before))
-        if cause and cause.name in ("compaction", "edited"):
+        if cause and cause.name in (Cause.HISTORY_COMPACTED, Cause.HISTORY_EDITED):
             summaries = [message for message in call.view.diff(before.view).added if message.origin == "summary"]
             new = sum(meter.message_tokens(call, message) for message in (*at_calls[position].new, *summaries))
             sent_before = min(sent_before, own.input_tokens - new)
@@ -129,13 +133,14 @@ def _rewritten(before: Call, call: Call) -> Sequence[Message]:
 def _unchanged(inspection: Inspection, before: Call, call: Call, rule: CacheRule) -> _Cause | None:
     """Why a request that only appends to the one before was not served from the cache."""
     if before.started and call.started and (pause := call.started - before.started) > rule.lifetime:
-        return _Cause("expired", f"{_duration(pause)} had passed, and its entries last {_duration(rule.lifetime)}")
+        return _Cause(Cause.PAUSE, f"{_duration(pause)} had passed, and its entries last {_duration(rule.lifetime)}")
     if not call.usage or call.usage.cache_read_tokens is None:
         return None
     if (inspection.session.exact and call.envelope.fields) or rule.trigger == "automatic":
-        return _Cause("provider", "the provider did not serve it, though no recorded message had changed")
+        return _Cause(Cause.PROVIDER_MISS, "the provider did not serve it, though no recorded message had changed")
     return _Cause(
-        "unseen", "no recorded message changed, so the likely cause is the system prompt or tools, which the log lacks"
+        Cause.UNLOGGED_CHANGE,
+        "no recorded message changed, so the likely cause is the system prompt or tools, which the log lacks",
     )
 
 
@@ -147,7 +152,10 @@ def _duration(seconds: float) -> str:
 def _change(before: Call, call: Call) -> _Cause | None:
     """The first thing in a request that differs from the one before."""
     if before.envelope.model != call.envelope.model:
-        return _Cause("model", f"the model changed from {brief(before.envelope.model)} to {brief(call.envelope.model)}")
+        return _Cause(
+            Cause.MODEL_CHANGED,
+            f"the model changed from {brief(before.envelope.model)} to {brief(call.envelope.model)}",
+        )
     if before.envelope is not call.envelope and (cause := _tools_change(before.envelope, call.envelope)):
         return cause
     kept, removed, added = call.view.diff(before.view)
@@ -159,8 +167,8 @@ def _change(before: Call, call: Call) -> _Cause | None:
             stays = len(added) >= len(removed) and (old is removed[-1] or removed[n + 1].parts == added[n + 1].parts)
             if old.role == "system" or (stays and not call.compaction):
                 return _reworded(old, new, kept + n + 1)
-        return _Cause("compaction", f"compaction rewrote the request from message {kept + n + 1} on")
-    return _Cause("compaction", "the provider compacted the context") if call.compaction else None
+        return _Cause(Cause.HISTORY_COMPACTED, f"compaction rewrote the request from message {kept + n + 1} on")
+    return _Cause(Cause.HISTORY_COMPACTED, "the provider compacted the context") if call.compaction else None
 
 
 def _same_text(old: Message, new: Message) -> bool:
@@ -174,9 +182,9 @@ def _reworded(old: Message, new: Message, number: int) -> _Cause:
     start = text.rfind("\n", 0, position) + 1
     line = text[start : start + 200].partition("\n")[0] or None
     if _TIME.search(text[max(start, position - 24) : position + 40].partition("\n")[0]):
-        return _Cause("timestamp", f"a timestamp changed {where}, {quoted_at(text, position)}", line)
+        return _Cause(Cause.TIMESTAMP, f"a timestamp changed {where}, {quoted_at(text, position)}", line)
     at = f"at {quoted_at(text, position)}" if line and old.text != text else "in form, or at its end"
-    return _Cause("system" if new.role == "system" else "edited", f"{where} changed {at}", line)
+    return _Cause(Cause.SYSTEM_CHANGED if new.role == "system" else Cause.HISTORY_EDITED, f"{where} changed {at}", line)
 
 
 def _tools_change(before: Envelope, now: Envelope) -> _Cause | None:
@@ -185,11 +193,17 @@ def _tools_change(before: Envelope, now: Envelope) -> _Cause | None:
         edited = [
             b.name for a, b in zip(before.tools, now.tools, strict=True) if _definition(a.raw) != _definition(b.raw)
         ]
-        return _Cause("tools", f"the definition of {some(edited, 'tool')} changed", edited[0]) if edited else None
+        return (
+            _Cause(Cause.TOOLS_CHANGED, f"the definition of {some(edited, 'tool')} changed", edited[0])
+            if edited
+            else None
+        )
     if sorted(old) == sorted(new):
         was, name = next((a, b) for a, b in zip(old, new, strict=True) if a != b)
-        return _Cause("reordered", f"the tools were reordered, with {name} in place of {was}", name)
-    return _Cause("tools", f"the tools changed, {_difference(new, old, 'gaining') or _difference(old, new, 'losing')}")
+        return _Cause(Cause.TOOLS_REORDERED, f"the tools were reordered, with {name} in place of {was}", name)
+    return _Cause(
+        Cause.TOOLS_CHANGED, f"the tools changed, {_difference(new, old, 'gaining') or _difference(old, new, 'losing')}"
+    )
 
 
 def _definition(raw: bytes) -> bytes:
@@ -223,11 +237,12 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     savings = counted(saved, "token") if saved > 0 else "no tokens"
     summaries = " and the summaries" if any(call.passes for call in inspection.session.calls) else ""
     yield Finding(
-        kind="compaction_cost_more",
+        cause=Cause.NEEDLESS_COMPACTION,
+        remedy=Remedy.COMPACT_LESS,
         severity="hint",
         calls=calls,
-        cause=f"Compaction from call {calls[0] + 1} on {tense(inspection, 'saved', 'save')} {savings}, which does not "
-        f"pay for the lost cache hits{summaries}.",
+        explanation=f"Compaction from call {calls[0] + 1} on {tense(inspection, 'saved', 'save')} {savings}, "
+        f"which does not pay for the lost cache hits{summaries}.",
         cost=f"With the best-case cache the run costs {dollars(cost)}, against {dollars(uncut)} uncut.",
         fix=f"Compact later or not at all: the largest call would have {max(f.input_tokens for f in full):,} tokens.",
         evidence=Evidence(calls[0]),

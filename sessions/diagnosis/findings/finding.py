@@ -1,30 +1,15 @@
 """One thing that went wrong."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from sessions.analysis.items import TrackedItem
+from sessions.diagnosis.findings.causes import BEHAVIOUR, Cause
+from sessions.remedy import Remedy
 
-_BEHAVIOUR = {
-    "orphan_tool_message": "tool message without its partner",
-    "lost_task": "task out of view",
-    "stale_reuse": "stale result reused",
-    "reread": "fetched again after a cut",
-    "loop": "same call again and again",
-    "lost_fact": "needed fact out of view",
-    "near_window": "near the context window",
-    "no_answer": "no answer",
-}
-_WASTE = {
-    "cache_break": "prompt cache broken",
-    "compaction_cost_more": "compaction cost more",
-    "oversized_result": "oversized result",
-    "duplicate": "same text sent twice",
-    "unused_tools": "tools never called",
-}
-KINDS = _BEHAVIOUR | _WASTE
-"""Each kind with a few words to head it, the most harmful first."""
+Severity = Literal["problem", "hint"]
 
 
 class Evidence(NamedTuple):
@@ -36,28 +21,39 @@ class Evidence(NamedTuple):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    kind: str
-    severity: Literal["problem", "hint"]
+    cause: Cause
+    severity: Severity
     calls: tuple[int, ...]
-    """Indexes, in order."""
-    cause: str
+    """The indexes of the calls concerned, in order."""
+    explanation: str
     """What happened and why. Like `cost` and `fix`, it is one or two whole sentences."""
     cost: str
-    fix: str
+    remedy: Remedy | None = None
+    """What would put it right, where a harness may have a setting or words for that."""
+    fix: str = ""
+    """A search gives general advice or none. `find` puts the harness's own words for the remedy in its place."""
+    changes: Mapping[str, Any] = {}
+    """The settings that try the fix in a simulation; empty if it is no matter of settings."""
     evidence: Evidence
+    hardest: Evidence | None = None
+    """The case that asks most of the remedy, where that is not the evidence."""
     tokens: int | None = None
     cost_usd: float | None = None
     """What it wasted, where that can be measured."""
 
     @property
+    def kind(self) -> str:
+        return self.cause.kind
+
+    @property
     def title(self) -> str:
-        return KINDS[self.kind]
+        return self.cause.heading
 
     @property
     def text(self) -> str:
-        return f"{self.cause} {self.cost} {self.fix}"
+        return f"{self.explanation} {self.cost} {self.fix}"
 
     @property
     def rank(self) -> tuple[bool, int, float, int]:
-        order = list(_BEHAVIOUR).index(self.kind) if self.kind in _BEHAVIOUR else len(_BEHAVIOUR)
+        order = list(BEHAVIOUR).index(self.kind) if self.kind in BEHAVIOUR else len(BEHAVIOUR)
         return self.severity != "problem", order, -(self.cost_usd or 0), -(self.tokens or 0)

@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
+from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, brief, calls_opening, named, quoted, tense
 from sessions.model import Thread, ToolCall, ToolResult
+from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
 NEAR, FULL = 0.8, 0.95
@@ -23,7 +25,7 @@ _PARTS = {
     "tools": ("tool definitions", "Offer fewer tools."),
     "conversation": ("the conversation", "Summarise or drop older turns."),
     "tool_results": ("tool results", "Return less from the tools, or clear older results."),
-    "ledger": ("what compaction wrote", "Set max_tokens, or lower keep_result_chars."),
+    "ledger": ("what compaction wrote", "Keep less of each result when compacting."),
     "unrecorded": ("context that the trace lacks", "Compact sooner."),
 }
 
@@ -41,10 +43,11 @@ def orphans(inspection: Inspection) -> Iterator[Finding]:
     )
     refused = [index for index in calls if inspection.session.calls[index].error]
     yield Finding(
-        kind="orphan_tool_message",
+        cause=Cause.PAIR_SPLIT,
+        remedy=Remedy.KEEP_PAIRS,
         severity="problem",
         calls=calls,
-        cause=f"{calls_opening(calls)} {tense(inspection, 'sent', 'send')} {what} (id {brief(part.id)}).",
+        explanation=f"{calls_opening(calls)} {tense(inspection, 'sent', 'send')} {what} (id {brief(part.id)}).",
         cost=f"The provider refused {call_numbers(refused)}." if refused else "Most providers refuse such a request.",
         fix="When trimming history, keep or drop a tool call and its results together.",
         evidence=Evidence(calls[0], None, part.id),
@@ -88,10 +91,11 @@ def near_window(inspection: Inspection) -> Iterator[Finding]:
     else:
         cost = f"That leaves {counted((own.window or 0) - own.input_tokens, 'token')} for the next result."
     yield Finding(
-        kind="near_window",
+        cause=Cause.WINDOW_FULL,
+        remedy=Remedy.COMPACT_EARLIER,
         severity="problem" if refused or share > 1 or (share >= FULL and not relieved) else "hint",
         calls=tuple(near),
-        cause=f"Call {peak + 1} {tense(inspection, 'held', 'hold')} {own.input_tokens:,} tokens{of_window}; "
+        explanation=f"Call {peak + 1} {tense(inspection, 'held', 'hold')} {own.input_tokens:,} tokens{of_window}; "
         f"the largest part is {_PARTS[part][0]}, at {getattr(own.composition, part):,}.",
         cost=cost,
         fix=_PARTS[part][1],
@@ -137,10 +141,10 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]
     spent = f" and {amount(tokens, usd)}" if tokens else ""
     return [
         Finding(
-            kind="no_answer",
+            cause=Cause.CALL_FAILED if last.error else Cause.STOPPED,
             severity="problem" if grave and not inspection.simulated else "hint",
             calls=(index,),
-            cause=cause,
+            explanation=cause,
             cost=f"It took {counted(len(inspection.figures), 'call')}{spent}.",
             fix=fix,
             evidence=Evidence(index),

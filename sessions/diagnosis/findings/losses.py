@@ -8,8 +8,10 @@ from typing import NamedTuple
 from sessions.analysis.facts import Fact, fates, in_view, needed, summarised, values_used, words_said
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.ranges import spans_where, without
+from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import follows_secret_name, named, quoted, some, tense
+from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
 
@@ -66,10 +68,11 @@ def _lost_task(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> Fi
     )
     others = f", and so {tense(inspection, 'was', 'be')} that of {counted(len(group) - 1, 'later turn')}"
     return Finding(
-        kind="lost_task",
+        cause=Cause.TASK_DROPPED,
+        remedy=Remedy.KEEP_TASK,
         severity="problem" if lost else "hint",
         calls=calls,
-        cause=f"The task, {quoted(fact.text)}, {tense(inspection, 'was', 'be')} "
+        explanation=f"The task, {quoted(fact.text)}, {tense(inspection, 'was', 'be')} "
         f"{state if lost else 'left to a summary'}{others if len(group) > 1 else ''}.",
         cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without the user's own words.",
         fix="Send the current question word for word at every call, whatever else is compacted.",
@@ -88,18 +91,15 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> F
     calls = _calls(inspection, group)
     names = some([loss.fact for loss in group], "fact", _described, most=1)
     were = tense(inspection, "was" if len(group) == 1 else "were", "be")
-    verbatim = any(fact.kind in ("user", "failure") for fact in facts)
-    values = any(fact.kind not in ("user", "failure") for fact in facts)
-    fixes = ["keep more of each result for longer"] * values + ["turn on keep_facts"] * verbatim
     return Finding(
-        kind="lost_fact",
+        cause=Cause.FACT_DROPPED,
+        remedy=Remedy.KEEP_MORE_HISTORY,
         severity="problem" if lost and grave else "hint",
         calls=calls,
-        cause=f"At {call_numbers(calls)}, {names} {were} {'out of view' if lost else 'at risk, left to a summary,'} "
-        "when needed.",
+        explanation=f"At {call_numbers(calls)}, {names} {were} "
+        f"{'out of view' if lost else 'at risk, left to a summary,'} when needed.",
         cost=f"The model {tense(inspection, 'had', 'have')} to "
         f"{'guess or do without' if lost else 'rely on what the summary kept'}.",
-        fix=f"{', and '.join(fixes).capitalize()}; tune finds the cheapest settings that lose nothing.",
         evidence=_evidence(inspection, group[0]),
     )
 

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
 from sessions.analysis.transcript import ToolUse
+from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, calls_opening, named, quoted, some, tense
 from sessions.diagnosis.findings.repetition import Repeat, Repetition, is_failure, is_status
 from sessions.harnesses.cuts import tool_cut
 from sessions.policies.offload import OFFLOADED
+from sessions.remedy import Remedy
 from sessions.simulation import Simulation
 from sessions.words import counted
 
@@ -48,31 +50,37 @@ def _reread(inspection: Inspection, rereads: Sequence[Repeat], loops: Sequence[R
     calls, counts = _calls(rereads), Counter(repeat.item for repeat in rereads)
     stuck = _most_often([*rereads, *(repeat for repeat in loops if repeat.item in counts)]) > 1
     first = max(rereads, key=lambda repeat: counts[repeat.item])
-    how, fix = _how_lost(inspection, first, len(counts) > 1)
+    how = _how_lost(inspection, first, len(counts) > 1)
     grave = stuck or len(calls) >= max(3, len(inspection.figures) / 5)
     cause = f"{calls_opening(calls)} fetched {_names(rereads)} again after {how}."
-    return _finding(inspection, "reread", grave, rereads, first, cause, f"{fix}, or return less from the tool.")
+    if first.visible.state == "cut":
+        why, remedy = Cause.RESULT_CUT, Remedy.KEEP_MORE_OF_EACH_RESULT
+        hardest = max(rereads, key=lambda repeat: len(repeat.item.text))
+    else:
+        why, remedy = Cause.RESULT_DROPPED, Remedy.KEEP_MORE_HISTORY
+        hardest = max(rereads, key=lambda repeat: repeat.index - repeat.item.arrived)
+    finding = _finding(inspection, why, grave, rereads, first, cause, "")
+    return replace(finding, remedy=remedy, hardest=Evidence(hardest.index, hardest.item))
 
 
-def _how_lost(inspection: Inspection, repeat: Repeat, several: bool) -> tuple[str, str]:
-    """What happened to the result, and the fix."""
+def _how_lost(inspection: Inspection, repeat: Repeat, several: bool) -> str:
     visible, view = repeat.visible, inspection.session.calls[repeat.index].view
     origins, it = {message.origin for message in view}, "them" if several else "it"
     if visible.state == "cut":
         which = f"them, {named(repeat.item.tool_uses[0].call)}" if several else "it"
         sizes = f"cut {which} to {visible.shown:,} of {len(repeat.item.text):,} characters"
         if visible.quoted and "ledger" in origins:
-            return f"the ledger {sizes}", "Raise keep_result_chars"
-        return f"compaction {sizes}", "Keep more of each result"
+            return f"the ledger {sizes}"
+        return f"compaction {sizes}"
     ids = {use.call.id for use in repeat.item.tool_uses}
     if stub := next((result for message in view for result in message.results if result.id in ids), None):
         verb = "offloaded" if stub.text.startswith(OFFLOADED) else "cleared"
-        return f"compaction {verb} {it}", "Raise keep_results or trigger_tokens"
+        return f"compaction {verb} {it}"
     if "summary" in origins:
-        return f"a summary replaced {it}", "Summarise later, keep more of the newest results"
+        return f"a summary replaced {it}"
     if "ledger" in origins:
-        return f"the ledger left {it} out", "Raise max_tokens or keep_result_chars"
-    return f"compaction dropped {it}", "Keep more of the newest messages"
+        return f"the ledger left {it} out"
+    return f"compaction dropped {it}"
 
 
 def _loop(inspection: Inspection, loops: Sequence[Repeat]) -> Finding:
@@ -82,7 +90,9 @@ def _loop(inspection: Inspection, loops: Sequence[Repeat]) -> Finding:
     else:
         cause += ", and got the same."
         fix = "More context will not help: have the result say what to do next, or stop the agent when it repeats."
-    return _finding(inspection, "loop", _persistent(loops), loops, loops[0], cause, fix)
+    return _finding(
+        inspection, Cause.TOOL_CUT if cut else Cause.SAME_RESULT, _persistent(loops), loops, loops[0], cause, fix
+    )
 
 
 def _retry(inspection: Inspection, retries: Sequence[Repeat]) -> Finding:
@@ -93,24 +103,24 @@ def _retry(inspection: Inspection, retries: Sequence[Repeat]) -> Finding:
         f"{first.index + 1} the failure, {quoted(first.item.text)}, {tense(inspection, 'was', 'be')} "
         f"{'out of' if blind else 'in'} view."
     )
-    fix = (
-        "Keep failures in view, as keep_facts does." if blind else "Have the error say what to change, or cap retries."
-    )
+    fix = "Keep failures in view." if blind else "Have the error say what to change, or cap retries."
     grave = _persistent(retries) or any(repeat.idle for repeat in blind)
-    return _finding(inspection, "loop", grave, retries, first, cause, fix)
+    return _finding(inspection, Cause.FAILURE_DROPPED if blind else Cause.SAME_ERROR, grave, retries, first, cause, fix)
 
 
 def _wait(inspection: Inspection, waits: Sequence[Repeat]) -> Finding:
     """The status may yet change, so this is never more than a hint."""
     cause = f"{calls_opening(_calls(waits))} polled {_names(waits)} and never got past {quoted(waits[0].item.text)}."
-    return _finding(inspection, "loop", False, waits, waits[0], cause, "Let the tool itself wait, with a time limit.")
+    return _finding(
+        inspection, Cause.POLLING, False, waits, waits[0], cause, "Let the tool itself wait, with a time limit."
+    )
 
 
 def _finding(
-    inspection: Inspection, kind: str, grave: bool, found: Sequence[Repeat], first: Repeat, cause: str, fix: str
+    inspection: Inspection, why: Cause, grave: bool, found: Sequence[Repeat], first: Repeat, cause: str, fix: str
 ) -> Finding:
     """A call that also asked for something new would have been made anyway, so it is not counted as waste."""
-    tool_uses, noun = {repeat.use for repeat in found}, "Re-reads" if kind == "reread" else "Repeats"
+    tool_uses, noun = {repeat.use for repeat in found}, "Re-reads" if why.kind == "reread" else "Repeats"
     wasted = [inspection.figures[index] for index in _calls(found) if tool_uses.issuperset(inspection.asked(index))]
     tokens, usd = sum(own.input_tokens for own in wasted), known_sum(own.cost_usd for own in wasted)
     if wasted:
@@ -119,10 +129,10 @@ def _finding(
     else:
         cost = f"{noun} took {counted(len(found), 'tool call')}, in steps that did other work too."
     return Finding(
-        kind=kind,
+        cause=why,
         severity="problem" if grave else "hint",
         calls=_calls(found),
-        cause=cause,
+        explanation=cause,
         cost=cost,
         fix=fix,
         evidence=Evidence(first.index, first.item),
@@ -175,14 +185,16 @@ def stale_reuse(inspection: Inspection) -> Iterator[Finding]:
     known = isinstance(inspection, Simulation) and first in inspection.stale
     tools = sorted({use.call.name for use in stale})
     yield Finding(
-        kind="stale_reuse",
+        cause=Cause.STALE_RESULT,
+        remedy=Remedy.STOP_REUSE,
         severity="problem",
         calls=calls,
-        cause=f"{calls_opening(calls)} {tense(inspection, 'got', 'get')} an earlier result for {named(first.call)} "
+        explanation=f"{calls_opening(calls)} {tense(inspection, 'got', 'get')} an earlier result "
+        f"for {named(first.call)} "
         + (
             f"where the tool really returned {text}." if known else f"without running it, though it can change: {text}."
         ),
         cost=f"The model {tense(inspection, 'acted', 'act')} on {counted(len(asked), 'old value')}.",
-        fix=f"Take {some(tools, 'tool')} out of reuse_results, which is for results that cannot change.",
+        fix=f"Do not reuse the results of {some(tools, 'tool')}: reuse is for results that cannot change.",
         evidence=Evidence(index, item),
     )

@@ -38,7 +38,7 @@ def test_a_break_names_the_first_change_and_its_price(tmp_path, change, severity
     run = edited(tmp_path, change)
     (finding,) = found(run, "cache_break")
     assert (finding.severity, finding.calls) == (severity, (3,))
-    assert words in finding.cause
+    assert words in finding.explanation
     assert finding.tokens == run.figures[2].input_tokens
     assert finding.cost_usd == pytest.approx(finding.tokens * (0.25 - 0.025) / 1e6)
 
@@ -71,7 +71,7 @@ def session_log(minutes, reads):
 
 def test_a_log_shows_breaks_by_usage_and_time(tmp_path):
     run = logged(tmp_path, session_log([0, 1, 2, 20], [0, 19_900, 0, 0]))
-    causes = {finding.calls: finding.cause for finding in found(run, "cache_break")}
+    causes = {finding.calls: finding.explanation for finding in found(run, "cache_break")}
     assert "system prompt or tools" in causes[2,]
     assert "18 minutes had passed, and its entries last 5 minutes" in causes[3,]
     assert problems(run) == []
@@ -85,7 +85,7 @@ def test_requests_that_never_ask_for_caching_are_told_so(tmp_path):
         lines.append({"url": "https://api.anthropic.com/v1/messages", "request": request})
         messages = [*messages, {"role": "assistant", "content": f"Read {number}."}]
     (finding,) = found(logged(tmp_path, lines), "cache_break")
-    assert "asked for no caching" in finding.cause
+    assert "asked for no caching" in finding.explanation
 
 
 def test_compaction_that_saves_little_costs_more(tmp_path):
@@ -93,11 +93,11 @@ def test_compaction_that_saves_little_costs_more(tmp_path):
     simulation = simulate(run, {"policy": "ledger", "keep_result_chars": 2800})
     (finding,) = found(simulation, "compaction_cost_more")
     assert finding.cost_usd == pytest.approx(simulation.totals.cost_usd - run.totals.cost_usd)
-    assert "compaction rewrote the request from message 3" in found(simulation, "cache_break")[0].cause
+    assert "compaction rewrote the request from message 3" in found(simulation, "cache_break")[0].explanation
     assert found(run, "compaction_cost_more") == []
 
 
 def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path):
     chat = record(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
     findings = found(simulate(chat, {"policy": "window", "window_messages": 5}), "cache_break")
-    assert ["compaction rewrote" in finding.cause for finding in findings] == [True]
+    assert ["compaction rewrote" in finding.explanation for finding in findings] == [True]

@@ -41,4 +41,4 @@ def test_findings_are_ranked_and_well_formed(tmp_path_factory, conversation, rec
             assert finding.kind in KINDS.keys() - {"lost_task", "orphan_tool_message", "no_answer"}
             assert list(finding.calls) == sorted(calls.intersection(finding.calls)) != []
             assert finding.evidence.call in calls
-            assert all(sentence.endswith(".") for sentence in (finding.cause, finding.cost, finding.fix))
+            assert all(sentence.endswith(".") for sentence in (finding.explanation, finding.cost, finding.fix))

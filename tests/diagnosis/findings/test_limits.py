@@ -12,7 +12,7 @@ from tests.support.runs import found, logged, problems
 def test_half_an_exchange_is_an_orphan(tmp_path, kept, words):
     run = logged(tmp_path, [{"model": "gpt-5-mini", "messages": [SYSTEM, step(0, ("a", "text"))[kept], USER]}])
     (finding,) = found(run, "orphan_tool_message")
-    assert words in finding.cause
+    assert words in finding.explanation
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_nearness_to_the_window(tmp_path, share, severities):
     price = Price(1, 1, window=round(run.totals.peak_input_tokens / share))
     findings = found(Inspection(run.session, Meter(Pricing({"gpt-5-mini": price}))), "near_window")
     assert [finding.severity for finding in findings] == severities
-    assert all("tool results" in finding.cause for finding in findings)
+    assert all("tool results" in finding.explanation for finding in findings)
 
 
 def test_a_request_refused_as_too_long_ends_the_run(tmp_path):

@@ -13,9 +13,11 @@ def test_a_reread_names_its_calls_cause_cost_and_fix(tmp_path):
     run = record(tmp_path, reading("abaca"), policy="ledger", keep_result_chars=500, keep_repeats=False)
     (finding,) = found(run, "reread")
     assert (finding.severity, finding.calls, finding.evidence.item.label) == ("problem", (2, 4), "read(a)")
-    assert finding.cause == "Calls 3 and 5 fetched read(a) again after the ledger cut it to 500 of 3,000 characters."
+    assert (
+        finding.explanation == "Calls 3 and 5 fetched read(a) again after the ledger cut it to 500 of 3,000 characters."
+    )
     assert finding.cost.startswith("Re-reads took 2 of 6 calls")
-    assert finding.text.endswith("Raise keep_result_chars, or return less from the tool.")
+    assert (finding.cause, finding.remedy.name) == ("result_cut", "KEEP_MORE_OF_EACH_RESULT")
     assert finding.cost_usd == pytest.approx(run.figures[2].cost_usd + run.figures[4].cost_usd)
 
 
@@ -24,8 +26,8 @@ def test_rereads_of_several_results_merge(tmp_path, policy, verb):
     run = record(tmp_path, LOOPING, policy=policy, keep_results=1, window_messages=2, trigger_tokens=1)
     (finding,) = found(run, "reread")
     assert finding.calls == (3, 4, 5, 6, 7)
-    assert "read(a) and read(b) again after" in finding.cause
-    assert f"{verb} them" in finding.cause
+    assert "read(a) and read(b) again after" in finding.explanation
+    assert f"{verb} them" in finding.explanation
 
 
 def test_a_reread_that_settings_make_needless_is_no_loop(tmp_path):
@@ -43,7 +45,7 @@ def test_a_repeat_in_full_view_is_a_loop_under_any_settings(tmp_path):
 
 def test_a_loop_on_what_the_tool_cut_says_so(tmp_path):
     cut = ("read", "a", document("a") + "\n... [90 lines truncated] ...")
-    assert "the tool left out 90 lines" in found(record(tmp_path, doing(cut, cut, cut)), "loop")[0].cause
+    assert "the tool left out 90 lines" in found(record(tmp_path, doing(cut, cut, cut)), "loop")[0].explanation
 
 
 def test_retrying_a_failure_is_a_loop_however_it_is_worded(tmp_path):
@@ -55,7 +57,7 @@ def test_one_retry_of_a_forgotten_failure_is_a_problem(tmp_path):
     run = record(tmp_path, doing(FAIL, READ, FAIL), policy="window", window_messages=2)
     (finding,) = found(run, "loop")
     assert finding.severity == "problem"
-    assert "out of view" in finding.cause
+    assert "out of view" in finding.explanation
 
 
 def test_a_loop_counts_even_if_an_edit_later_ends_it(tmp_path):
@@ -93,5 +95,5 @@ def test_reuse_that_would_hide_a_new_value_is_stale(tmp_path):
     run = record(tmp_path, doing(READ, ("job", "7", "running"), ("job", "7", "finished")))
     (finding,) = found(simulate(run, {"policy": "ledger", "reuse_results": ["*"]}), "stale_reuse")
     assert finding.calls == (2,)
-    assert "job(7) where the tool really returned “finished”" in finding.cause
+    assert "job(7) where the tool really returned “finished”" in finding.explanation
     assert found(simulate(run, {"policy": "ledger", "reuse_results": ["read"]}), "stale_reuse") == []

@@ -1,0 +1,67 @@
+"""The stable words for what can go wrong in a run: a kind says what showed, and a cause says why."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+BEHAVIOUR = {
+    "orphan_tool_message": "tool message without its partner",
+    "lost_task": "task out of view",
+    "stale_reuse": "stale result reused",
+    "reread": "fetched again after a cut",
+    "loop": "same call again and again",
+    "lost_fact": "needed fact out of view",
+    "near_window": "near the context window",
+    "no_answer": "no answer",
+}
+WASTE = {
+    "cache_break": "prompt cache broken",
+    "compaction_cost_more": "compaction cost more",
+    "oversized_result": "oversized result",
+    "duplicate": "same text sent twice",
+    "unused_tools": "tools never called",
+}
+KINDS = BEHAVIOUR | WASTE
+"""Each kind with a few words to head it, the most harmful first."""
+
+
+class Cause(StrEnum):
+    """Each member is its word in JSON, and has the kind of finding that it leads to and a few words to head it."""
+
+    kind: str
+    heading: str
+
+    def __new__(cls, word: str, kind: str = "", heading: str = "") -> Cause:
+        cause = str.__new__(cls, word)
+        cause._value_, cause.kind, cause.heading = word, kind, heading or KINDS[kind]
+        return cause
+
+    PAIR_SPLIT = "pair_split", "orphan_tool_message"
+    TASK_DROPPED = "task_dropped", "lost_task"
+    STALE_RESULT = "stale_result", "stale_reuse"
+    RESULT_CUT = "result_cut", "reread"
+    RESULT_DROPPED = "result_dropped", "reread", "fetched again after compaction"
+    SAME_RESULT = "same_result", "loop"
+    TOOL_CUT = "tool_cut", "loop", "asked again for what the tool cuts"
+    SAME_ERROR = "same_error", "loop", "same error again and again"
+    FAILURE_DROPPED = "failure_dropped", "loop", "forgotten failure tried again"
+    POLLING = "polling", "loop", "polling with no change"
+    FACT_DROPPED = "fact_dropped", "lost_fact"
+    WINDOW_FULL = "window_full", "near_window"
+    CALL_FAILED = "call_failed", "no_answer"
+    STOPPED = "stopped", "no_answer"
+    TIMESTAMP = "timestamp", "cache_break", "a timestamp broke the cache"
+    SYSTEM_CHANGED = "system_changed", "cache_break", "a new system prompt broke the cache"
+    TOOLS_REORDERED = "tools_reordered", "cache_break", "reordered tools broke the cache"
+    TOOLS_CHANGED = "tools_changed", "cache_break", "changed tools broke the cache"
+    MODEL_CHANGED = "model_changed", "cache_break", "another model, another cache"
+    HISTORY_COMPACTED = "history_compacted", "cache_break", "compaction broke the cache"
+    HISTORY_EDITED = "history_edited", "cache_break", "an edited message broke the cache"
+    PAUSE = "pause", "cache_break", "the cache expired in a pause"
+    NO_BREAKPOINT = "no_breakpoint", "cache_break", "no caching asked for"
+    UNLOGGED_CHANGE = "unlogged_change", "cache_break"
+    PROVIDER_MISS = "provider_miss", "cache_break"
+    NEEDLESS_COMPACTION = "needless_compaction", "compaction_cost_more"
+    LARGE_RESULT = "large_result", "oversized_result"
+    SECOND_COPY = "second_copy", "duplicate"
+    UNUSED_TOOLS = "unused_tools", "unused_tools"
