@@ -13,11 +13,13 @@ from sessions.analysis.items import describe
 from sessions.analysis.totals import Totals
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.findings.phrasing import quoted_at
+from sessions.diagnosis.side_by_side import change as change
+from sessions.diagnosis.side_by_side import side_by_side
 from sessions.excerpts import common_start
 from sessions.model import Message, View
 from sessions.simulation.agreement import agreement
 from sessions.tool_calls import signature
-from sessions.words import call_numbers, dollars
+from sessions.words import call_numbers
 
 Pair = tuple[int | None, int | None]
 """The index of a call in each run; `None` where only the other run has one."""
@@ -47,24 +49,17 @@ class Comparison:
     """The first pair that was sent different messages or asked for different tools."""
     difference: str
     """What differs there, as a sentence."""
+    modelled: bool
+    """Both costs assume the best-case cache, since a side is a simulation."""
 
     @property
     def lines(self) -> list[tuple[str, str, str, str]]:
         """(what, in A, in B, the change), ready to show."""
         a, b = self.a, self.b
-        numbers = {
-            "calls": "calls",
-            "input tokens": "input_tokens",
-            "cached": "cache_read_tokens",
-            "peak input": "peak_input_tokens",
-            "output tokens": "output_tokens",
-            "tool runs": "tool_runs",
-        }
-        figures = ((label, getattr(a.totals, name), getattr(b.totals, name)) for label, name in numbers.items())
+        rows = side_by_side(a.totals, b.totals, modelled=self.modelled).values()
         return [
-            *((label, f"{x:,}", f"{y:,}", change(x, y)) for label, x, y in figures),
+            *((row.label, row.before, row.after, row.change) for row in rows),
             ("input is", a.source, b.source, ""),
-            ("cost", _cost(a), _cost(b), change(a.cost_usd, b.cost_usd)),
             ("facts in view", f"{a.facts_kept} of {a.facts_needed}", f"{b.facts_kept} of {b.facts_needed}", ""),
             *((f"“{phrase}”", _lost(a.lost[phrase]), _lost(b.lost[phrase]), "") for phrase in a.lost),
             ("problems", ", ".join(a.problems) or "none", ", ".join(b.problems) or "none", ""),
@@ -76,9 +71,8 @@ def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparis
     modelled = a.simulated or b.simulated
     pairs = list(_aligned(_actions(a), _actions(b)))
     parted, difference = _parting(a, b)
-    return Comparison(
-        side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference + _later_parting(a, b, parted)
-    )
+    difference += _later_parting(a, b, parted)
+    return Comparison(side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference, modelled)
 
 
 def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:
@@ -94,16 +88,6 @@ def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> 
         problems=tuple(dict.fromkeys(finding.kind for finding in find(run) if finding.severity == "problem")),
         lost={phrase: run.lost(phrase) for phrase in watch},
     )
-
-
-def change(before: float | None, after: float | None) -> str:
-    if not before or after is None or after == before:
-        return ""
-    return f"×{after / before:,.1f}" if after >= 3 * before else f"{after / before - 1:+.1%}"
-
-
-def _cost(side: Side) -> str:
-    return dollars(side.cost_usd, side.totals.cost_is_floor)
 
 
 def _lost(calls: Sequence[int]) -> str:
@@ -145,8 +129,10 @@ def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
     """A reworded prompt parts two runs at once, and would hide where one of them starts to lose results."""
     for index in range(min(len(a.session.calls), len(b.session.calls))):
         x, y = (counts.cut + counts.gone for counts in (a.view_count(index), b.view_count(index)))
+        if x != y and index == parted:
+            return ""
         if x != y:
-            return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B." * (index != parted)
+            return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B."
     return ""
 
 
