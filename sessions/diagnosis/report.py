@@ -31,11 +31,12 @@ def report_data(inspection: Inspection, watch: Sequence[str] = ()) -> dict[str, 
         "findings": [
             {
                 "kind": finding.kind,
-                "cause": finding.kind,
+                "cause": str(finding.cause),
                 "severity": finding.severity,
                 "calls": [index + 1 for index in finding.calls],
                 "text": finding.text,
                 "fix": finding.fix,
+                "tokens": finding.tokens,
                 "cost_usd": usd_data(finding.cost_usd),
             }
             for finding in find(inspection)

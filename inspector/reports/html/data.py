@@ -77,7 +77,7 @@ def _finding(finding: Finding, texts: Numbered[str]) -> dict[str, Any]:
     return {
         "title": finding.title,
         "severity": finding.severity,
-        "cause": texts[f"{finding.cause} {finding.cost}"],
+        "cause": texts[f"{finding.explanation} {finding.cost}"],
         "fix": texts[finding.fix],
         "call": finding.evidence.call,
     }
