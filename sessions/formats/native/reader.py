@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, convert
+from msgspec import Meta, Struct, convert, field
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY, Chain
@@ -34,7 +34,7 @@ class Request(Struct):
     url: str = ""
     time: float | None = None
     messages: list[Reference] = []
-    list: str = "messages"
+    list_key: str = field(name="list", default="messages")
 
 
 class Response(Struct):
@@ -151,7 +151,7 @@ class NativeReader(Reader):
         def item(items: Chain[bytes], id: int) -> Chain[bytes]:
             if id not in stream.store:
                 self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
-                return items.plus([dumps(_LOST_ITEMS[request.list])])
+                return items.plus([dumps(_LOST_ITEMS[request.list_key])])
             if (ledger := stream.store.ledgers.get(id)) and request.url.endswith("/chat/completions"):
                 stand_in = dumps({"role": ledger.role, "content": f"{LOST} {fields['writer']} {id}"})
                 message = Message("user" if ledger.role == "user" else "system", (Rope(ledger.pieces),), None, "ledger")
