@@ -1,4 +1,4 @@
-"""Masks secrets. `patterns` spots them, `vault` finds them again wherever they recur, and `walk` reaches all text."""
+"""Masks secrets. `vault` finds them again wherever they recur, and `walk` reaches all text."""
 
 from sessions.masking.masker import Masker
 

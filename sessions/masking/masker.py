@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import TypeVar
 
 from sessions.errors import InputError
-from sessions.masking.named import ENDINGS
-from sessions.masking.patterns import Span, spot
 from sessions.masking.vault import Vault
 from sessions.masking.walk import Walk
 from sessions.model import Session
+from sessions.secrets.named import ENDINGS
+from sessions.secrets.patterns import Span, spot
 
 T = TypeVar("T")
 _Led = tuple[str, str]

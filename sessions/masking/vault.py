@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from ahocorasick_rs import BytesAhoCorasick
 
 from sessions.excerpts import common_start
-from sessions.masking.patterns import flattened
+from sessions.secrets.patterns import flattened
 
 _CONTEXT = 24
 """How much is remembered of what stood on each side of a secret."""

@@ -10,7 +10,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from sessions.masking import named
+from sessions.secrets import named
 
 Span = tuple[int, int]
 Rule = Callable[[bytes, int], list[Span]]
