@@ -15,6 +15,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.text import printable
+from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
 from inspector.tui.keys import KEYS
 from inspector.tui.panes import PANES
@@ -100,8 +101,9 @@ class InspectorApp(BaseApp):
         else:
             self.push_screen(TraceScreen(self.inspector))
 
-    def on_inspector_switch(self, message: Inspector.Switch) -> None:
-        self.reruns += [message.trace] * bool(message.trace.live)
+    def on_switch_trace(self, message: SwitchTrace) -> None:
+        if message.trace.live:
+            self.reruns.append(message.trace)
         self._open(message.trace)
 
     def on_failed(self, message: Failed) -> None:
@@ -112,7 +114,7 @@ class InspectorApp(BaseApp):
             self.refusal = message.error
             self.exit()
         elif not inspector.trace.live:
-            self.call_later(inspector.action_dialog, "open_trace")
+            self.call_later(inspector.action_open_trace)
 
 
 def run_app(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -12,15 +12,12 @@ from inspector.text import one_line
 from inspector.tui.keys import KEYS
 from inspector.tui.panes import PANES
 from inspector.tui.state import Actions, State
+from inspector.tui.widgets.hints import key_line
 from inspector.tui.widgets.spans import GAP, Line, Span, joined, width_of
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
-    from inspector.tui.inspector import Inspector
     from sessions.analysis.inspection import Inspection
-
-Hint = tuple[str, str, Callable[[], object] | None]
-"""A key, what it does, and the same for a click."""
 
 
 def title(state: State, path: str, width: int) -> Line:
@@ -118,37 +115,21 @@ def tabs(state: State, actions: Actions, width: int) -> Line:
     return [Span("…" if start else " ", "dim"), *line[start:]]
 
 
-def footer(inspector: Inspector, width: int) -> Line:
+def footer(state: State, focus: str, run_action: Callable[[str], object], width: int) -> Line:
     """The keys that matter most where the user is."""
-    state, hints = inspector.state, [("↑↓", "call"), ("tab", "pane"), ("enter", "go in")]
-    if inspector.side.controls.has_focus:
+    hints = [("↑↓", "call"), ("tab", "pane"), ("enter", "go in")]
+    if focus == "controls":
         hints = [("←→", "change"), ("enter", "edit"), ("esc", "back"), ("t", "flip"), ("r", "reset"), ("T", "tune")]
-    elif inspector.detail.has_focus:
+    elif focus == "detail":
         hints = [("enter", "open"), ("←→", "call"), ("tab", "pane"), ("esc", "back")]
         hints += [("-", "zoom out"), ("+", "in")] * (state.pane == "map") + [("z", "enlarge"), ("y", "copy")]
-    if inspector.detail.sought:
+    if state.sought:
         hints.insert(1, ("n", "next match"))
-    hints += [("s", "settings")] * (not inspector.side.controls.has_focus)
+    hints += [("s", "settings")] * (focus != "controls")
     hints += [("t", "recorded" if state.simulated else "simulated"), ("r", "reset")] * bool(state.changes)
     hints += [("f", "findings"), ("m", "map"), ("/", "search"), ("w", "watch"), ("T", "tune")]
-    hints += [("space", "play")] * (not inspector.side.controls.has_focus) + [("c", "compare"), ("e", "export")]
-    actions = {
-        key.shown: partial(inspector.call_later, inspector.run_action, key.action)
-        for group in KEYS.values()
-        for key in group
-    }
+    hints += [("space", "play")] * (focus != "controls") + [("c", "compare"), ("e", "export")]
+    actions = {key.shown: partial(run_action, key.action) for group in KEYS.values() for key in group}
     unique = dict(reversed(hints))
     line = [(key, unique[key], actions.get(key)) for key in dict(hints)]
-    return key_line(line, [("?", "help", actions["?"]), ("q", "quit", inspector.app.exit)], width)
-
-
-def key_line(hints: Sequence[Hint], last: Sequence[Hint], width: int) -> Line:
-    """As many of the hints as fit before the last ones, which are always there."""
-    gap = Span("  ")
-    end = [GAP, *joined(list(map(_hint, last)), width, gap), Span(" ")]
-    return [Span(" "), *joined(list(map(_hint, hints)), width - width_of(end) - 2, gap), *end]
-
-
-def _hint(hint: Hint) -> Line:
-    key, meaning, click = hint
-    return [Span(key, "bold accent", click), Span(f" {meaning}", "dim", click)]
+    return key_line(line, [("?", "help", actions["?"]), ("q", "quit", partial(run_action, "app.quit"))], width)

@@ -1,14 +1,10 @@
-"""The inspector as one widget. It holds a `State`, draws it, and turns keys into changes of it."""
+"""The inspector as one widget. It draws the controller's state, and turns keys into changes of it."""
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
@@ -18,18 +14,20 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
 from inspector.text import one_line
-from inspector.tui import chrome, keys, panes
+from inspector.tui import chrome, keys
+from inspector.tui.controller import Controller
 from inspector.tui.panes import PANES
+from inspector.tui.panes.view import PaneView
 from inspector.tui.side.panel import SidePanel
-from inspector.tui.state import Snapshot, State
+from inspector.tui.state import State
 from inspector.tui.widgets.outline import Bar, Outline
 from inspector.tui.widgets.page import Page, Spot
+from inspector.tui.widgets.spans import Line
 from inspector.tui.widgets.theme import DARK, LIGHT
-from inspector.tui.workers.analyst import Analyst, Trace
-from inspector.tui.workers.background import Background, Failed
+from inspector.tui.workers.analyst import Trace
 
 if TYPE_CHECKING:
-    from sessions.analysis.items import TrackedItem
+    from sessions.analysis.inspection import Inspection
 
 NARROW = 110
 """Below this many columns the side panel is an overlay."""
@@ -37,7 +35,7 @@ PLAY_SECONDS = 0.7
 
 
 class Inspector(Vertical):
-    """Read `state`; set it through `change` and `adjust`. Every change posts `Inspector.Changed`."""
+    """Read `state`; set it through `change`. Every change posts `Inspector.Changed`."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
     DEFAULT_CSS = """
@@ -62,32 +60,24 @@ class Inspector(Vertical):
             super().__init__()
             self.state = state
 
-    class Switch(Message):
-        """The user has picked, or begun to record, another trace."""
-
-        def __init__(self, trace: Trace) -> None:
-            super().__init__()
-            self.trace = trace
-
     def __init__(self, trace: Trace, changes: Mapping[str, Any] | None = None, watch: Sequence[str] = ()) -> None:
         super().__init__()
         self.trace = trace
-        self.state = State(changes=dict(changes or {}), watches=tuple(watch))
+        self.controller = Controller(
+            self, trace, State(changes=dict(changes or {}), watches=tuple(watch)), self._redraw
+        )
+        self.change = self.controller.change
         self.calls = Outline("calls", self._draw_calls, self._call_chosen)
         self.calls.keeps_cursor = True
-        self.detail = Outline("detail", self._draw_pane)
+        self.detail = PaneView(self.controller)
         self.calls.chosen = self.detail.focus
-        self.side = SidePanel(self)
-        self.searching, self.working, self._paging = Background(self), Background(self), Background(self)
+        self.side = SidePanel(self.controller)
         self._bars = [
             Bar(lambda width: chrome.title(self.state, trace.path, width), "title", "band"),
-            Bar(lambda width: chrome.notices(self.state, self, width), "notices"),
-            Bar(lambda width: chrome.tabs(self.state, self, width), "tabs"),
-            Bar(lambda width: chrome.footer(self, width), "keys", "band"),
+            Bar(lambda width: chrome.notices(self.state, self.detail, width), "notices"),
+            Bar(lambda width: chrome.tabs(self.state, self.detail, width), "tabs"),
+            Bar(self._footer, "keys", "band"),
         ]
-        self._analyst = Analyst(trace, partial(self.call_later, self._receive), lambda e: self.post_message(Failed(e)))
-        self._steered = self._hurried = False
-        self._once_drawn: Callable[[], object] | None = None
 
     def compose(self) -> ComposeResult:
         title, notices, tabs, footer = self._bars
@@ -98,11 +88,10 @@ class Inspector(Vertical):
     def on_mount(self) -> None:
         self.calls.focus()
         self._player = self.set_interval(PLAY_SECONDS, self._play_on, pause=True)
-        self._analyst.want(self.state.changes, self.state.watches)
-        self.call_after_refresh(self._analyst.start)
+        self.call_after_refresh(self.controller.start)
 
     def on_unmount(self) -> None:
-        self._analyst.close()
+        self.controller.close()
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width < NARROW, "-narrow")
@@ -115,90 +104,46 @@ class Inspector(Vertical):
     @property
     def settled(self) -> bool:
         """Whether nothing is being worked out. A message may still be on its way."""
-        return self._analyst.idle and not (self.searching.busy or self.working.busy or self._paging.busy)
+        return self.controller.idle and not self.detail.busy
 
-    # The state
+    @property
+    def state(self) -> State:
+        return self.controller.state
 
-    def change(self, **fields: Any) -> None:
-        """Replace fields of the state, and redraw what depends on them."""
-        before = self.state
-        self.state = state = replace(before, **fields)
-        self._steered |= "call" in fields and "snapshot" not in fields
-        if (state.changes, state.watches) != (before.changes, before.watches):
-            self._analyst.want(state.changes, state.watches)
-        (self._player.resume if state.playing else self._player.pause)()
-        anew = "snapshot" in fields or state.inspection is not before.inspection or state.thread is not before.thread
+    # Drawing
+
+    def _redraw(self, before: State, fields: Collection[str]) -> None:
+        """Draw again what depends on the fields that were set."""
+        state, changed = self.state, set(fields)
+        if state.playing:
+            self._player.resume()
+        else:
+            self._player.pause()
+        if state.sought is not self.detail.sought:
+            self.detail.sought = state.sought
+            self.detail.refresh()
+        anew = "snapshot" in changed or state.inspection is not before.inspection or state.thread is not before.thread
         if anew:
             self._draw_calls()
-        if "call" in fields:
+        if "call" in changed:
             self._point_at_call()
-        if anew or fields.keys() & {"pane", "zoom"} or ("call" in fields and PANES[state.pane].scope != "run"):
-            self._draw_pane(rezoomed=state.zoom != before.zoom)
-        if fields.keys() & {"snapshot", "changes", "wants_simulation"}:
+        if anew or changed & {"pane", "zoom"} or ("call" in changed and PANES[state.pane].scope != "run"):
+            self.detail.redraw(rezoomed=state.zoom != before.zoom)
+        if changed & {"snapshot", "changes", "wants_simulation"}:
             self.side.redraw()
         for bar in self._bars:
             bar.redraw()
         self.post_message(self.Changed(state))
 
-    def adjust(self, changes: Mapping[str, Any]) -> None:
-        """Change some of the settings in the panel. Raises `InputError` for a bad value."""
-        if (settings := self.state.settings) and (detected := self.state.snapshot.detected):
-            wanted, recorded = settings.changed(changes), detected.settings
-            given = {name: getattr(wanted, name) for name in ("policy", *self.state.changes, *changes)}
-            differing = {name: value for name, value in given.items() if value != getattr(recorded, name)}
-            self.change(changes=differing and {**differing, "policy": wanted.policy}, wants_simulation=True)
-
-    def open(self, call: int, row: TrackedItem | None = None, phrase: str | None = None) -> None:
-        from inspector.tui.searching import show_evidence
-
-        self.detail.focus()
-        show_evidence(self, call, row, phrase)
-
-    def show(self, then: Callable[[], object], **fields: Any) -> None:
-        """Change the state, and do something once the pane has been drawn."""
-        self._once_drawn = then
-        self.change(**fields)
-
-    @contextmanager
-    def pretending(self, snapshot: Snapshot) -> Iterator[None]:
-        """Draw another snapshot of the same trace for a moment, with no pane left to the background."""
-        real, self._hurried = self.state.snapshot, True
-        try:
-            self.change(snapshot=snapshot)
-            yield
-        finally:
-            self._hurried = False
-            self.change(snapshot=real)
-
-    def _receive(self, snapshot: Snapshot) -> None:
-        """Until the user chooses a call, start at the first, or keep up with the newest. So too from the last call."""
-        session, before = snapshot.session, self.state
-        call, pane = before.call, before.pane
-        if session and session.calls:
-            chosen = session.calls[min(call, len(session.calls) - 1)].thread
-            if not self._steered:
-                chosen = snapshot.recorded.main if snapshot.recorded else session.calls[0].thread
-            indexes, live = session.threads[chosen].indexes, before.snapshot.following
-            if live and (not self._steered or not before.thread or call == before.thread.indexes[-1]):
-                call = indexes[-1]
-            elif not self._steered and not (self.trace.follow or self.trace.live):
-                call = indexes[0]
-            call = min(call, len(session.calls) - 1)
-            if pane == "output" and not before.thread:
-                pane = "messages"
-        elif session and snapshot.recorded and (snapshot.progress == 1 or snapshot.following):
-            pane = (
-                "output" if session.script.command or session.script.output else pane if snapshot.following else "about"
-            )
-        self.change(snapshot=snapshot, call=call, pane=pane)
-
-    # Drawing
+    def _footer(self, width: int) -> Line:
+        focus = self.screen.focused.id if self.screen.focused else None
+        return chrome.footer(self.state, focus or "", partial(self.call_later, self.run_action), width)
 
     def _draw_calls(self) -> None:
         state, thread = self.state, self.state.thread
         if not (thread and state.snapshot.session):
             return self.calls.show(Page.saying(chrome.absence(state)), title="Calls")
-        from inspector.tui.calls import call_list
+        from inspector.tui.calls.listing import call_list
 
         page, threads = call_list(state, thread, self.calls.room), len(state.snapshot.session.threads)
         title = f"Calls of {one_line(thread.name, 40)} · h: {threads:,} threads" if threads > 1 else "Calls"
@@ -209,38 +154,11 @@ class Inspector(Vertical):
         if self.calls.cursor.block != position:
             self.calls.go(Spot(position), centre=not self.calls.is_near(position))
 
-    def _draw_pane(self, rezoomed: bool = False) -> None:
-        state, run, pane = self.state, self.state.inspection, PANES[self.state.pane]
-        self._paging.cancel()
-        if not run or not (run.session.calls or state.pane in ("output", "about")):
-            return self.detail.show(Page.saying("Counting tokens…" if state.thread else ""))
-        from inspector.tui.panes.scene import Scene
-
-        make = partial(panes.page, state.pane, Scene(state, run, self, self.detail.room, self.detail.size.height))
-        subject: object = state.thread and state.thread.name
-        if pane.scope in ("call", "rows"):
-            subject = state.call, run.session.calls[state.call].pending, state.zoom
-        elif state.pane == "output":
-            subject = len(run.session.script.output)
-
-        def show(page: Page) -> None:
-            self.detail.show(
-                page, state.pane, subject, keep=pane.scope != "call" and self.detail.has_focus and not rezoomed
-            )
-            then, self._once_drawn = self._once_drawn, None
-            if then:
-                then()
-
-        return self._paging.run(make, show, patience=0.006) if pane.slow and not self._hurried else show(make())
-
     def _call_chosen(self, position: int) -> None:
         if thread := self.state.thread:
             self.change(call=thread.indexes[position])
 
     # Keys
-
-    def action_dialog(self, name: str) -> None:
-        getattr(import_module("inspector.tui.dialogs.openers"), name)(self)
 
     def action_step(self, count: int) -> None:
         if thread := self.state.thread:
@@ -288,7 +206,7 @@ class Inspector(Vertical):
 
     def action_back(self) -> None:
         if self.calls.has_focus:
-            self.seek(None)
+            self.change(sought=None)
         self.remove_class("-enlarged")
         self.calls.focus()
 
@@ -316,19 +234,11 @@ class Inspector(Vertical):
     def action_reset(self) -> None:
         self.change(changes={}, wants_simulation=True)
 
-    def seek(self, sought: re.Pattern[str] | None) -> None:
-        """Highlight the matches of a pattern, and let `n` go to them."""
-        self.detail.sought = sought
-        self.detail.refresh()
-        self._bars[-1].redraw()
-
     def action_find(self, forward: bool) -> None:
-        from inspector.tui.searching import find_next
-
-        if self.detail.sought:
-            find_next(self, self.detail.sought, forward)
+        if self.state.sought:
+            self.detail.searcher.find_next(forward)
         else:
-            self.action_dialog("search")
+            self.action_search()
 
     def action_copy(self) -> None:
         block = (self.side.totals if self.side.totals.has_focus else self.detail).block
@@ -338,3 +248,66 @@ class Inspector(Vertical):
 
     def action_theme(self) -> None:
         self.app.theme = LIGHT if self.app.current_theme.dark else DARK
+
+    # Dialogs. They import the analysis, which the first frame does not wait for.
+
+    def _run_with_calls(self) -> Inspection | None:
+        if (run := self.state.inspection) and run.session.calls:
+            return run
+        self.notify("There are no calls yet.")
+        return None
+
+    def action_help(self) -> None:
+        from inspector.tui.dialogs.help import Help
+
+        self.controller.push(Help())
+
+    def action_search(self) -> None:
+        from inspector.tui.dialogs.phrases import ask_search
+
+        ask_search(self.controller, self.detail.searcher.search)
+
+    def action_watch(self) -> None:
+        from inspector.tui.dialogs.phrases import ask_watch
+
+        ask_watch(self.controller)
+
+    def action_threads(self) -> None:
+        from inspector.tui.dialogs.places import ask_thread
+
+        if run := self._run_with_calls():
+            ask_thread(self.controller, run)
+
+    def action_go_to(self) -> None:
+        from inspector.tui.dialogs.places import ask_call
+
+        if run := self._run_with_calls():
+            ask_call(self.controller, run)
+
+    def action_tune(self) -> None:
+        from inspector.tui.dialogs.tuning import Tuner
+
+        if run := self._run_with_calls():
+            self.controller.push(Tuner(self.controller, run.recorded))
+
+    def action_rerun(self) -> None:
+        from inspector.tui.dialogs.rerun import offer_rerun
+
+        offer_rerun(self.controller)
+
+    def action_compare(self) -> None:
+        from inspector.tui.dialogs.comparing import offer_comparison
+
+        if run := self._run_with_calls():
+            offer_comparison(self.controller, run)
+
+    def action_open_trace(self) -> None:
+        from inspector.tui.dialogs.picker import offer_traces
+
+        offer_traces(self.controller)
+
+    def action_export(self) -> None:
+        from inspector.tui.dialogs.sharing import offer_export
+
+        if self._run_with_calls():
+            offer_export(self.controller)

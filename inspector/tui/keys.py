@@ -19,7 +19,8 @@ KEYS = {
         Key("greater_than_sign", ">", "compaction(1)", "Next compaction"),
         Key("less_than_sign", "<", "compaction(-1)", "Previous compaction"),
         Key("space", "space", "play", "Play or pause"),
-        Key("h", "h", "dialog('threads')", "Switch thread"),
+        Key("colon,number_sign", ":", "go_to", "Go to a call by its number"),
+        Key("h", "h", "threads", "Switch thread"),
     ),
     "Panes": (
         Key("tab", "tab", "cycle(1)", "Next pane"),
@@ -33,27 +34,27 @@ KEYS = {
         Key("plus,equals_sign", "+", "zoom(False)", "Zoom the map in"),
     ),
     "Find": (
-        Key("slash", "/", "dialog('search')", "Search"),
+        Key("slash", "/", "search", "Search"),
         Key("n", "n", "find(True)", "Next match"),
         Key("N", "N", "find(False)", "Previous match"),
-        Key("w", "w", "dialog('watch')", "Watch a phrase, or stop watching it"),
+        Key("w", "w", "watch", "Watch a phrase, or stop watching it"),
     ),
     "Simulate": (
         Key("s", "s", "settings", "Compaction settings"),
         Key("t", "t", "flip", "Flip between recorded and simulated"),
         Key("r", "r", "reset", "Reset to the recorded settings"),
-        Key("T", "T", "dialog('tune')", "Tune: find the cheapest settings that keep the facts"),
-        Key("R", "R", "dialog('rerun')", "Rerun the script with these settings"),
-        Key("c", "c", "dialog('compare')", "Compare with the simulation or another trace"),
+        Key("T", "T", "tune", "Tune: find the cheapest settings that keep the facts"),
+        Key("R", "R", "rerun", "Rerun the script with these settings"),
+        Key("c", "c", "compare", "Compare with the simulation or another trace"),
     ),
     "Share": (
         Key("y", "y", "copy", "Copy the text under the cursor"),
-        Key("e", "e", "dialog('export')", "Export this view or a picture, with secrets masked"),
+        Key("e", "e", "export", "Export this view or a picture, with secrets masked"),
     ),
     "App": (
-        Key("O", "O", "dialog('open_trace')", "Open another trace"),
+        Key("O", "O", "open_trace", "Open another trace"),
         Key("d", "d", "theme", "Dark or light"),
-        Key("question_mark", "?", "dialog('help')", "Help"),
+        Key("question_mark", "?", "help", "Help"),
     ),
 }
 

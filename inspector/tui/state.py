@@ -2,49 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
+
+from inspector.tui.workers.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from inspector.tui.workers.precompute import Details
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.items import TrackedItem
-    from sessions.model import Session, Thread
+    from sessions.model import Thread
     from sessions.policies.settings import Settings
-    from sessions.simulation import Simulation
-    from sessions.simulation.detection import Detection
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What has been worked out so far. Whatever it holds is finished, so drawing it computes next to nothing."""
-
-    session: Session | None = None
-    """Comes first, so that rows appear before anything is counted."""
-    recorded: Inspection | None = None
-    simulation: Simulation | None = None
-    changes: Mapping[str, Any] = field(default_factory=dict)
-    """What the simulation was made with."""
-    watches: tuple[str, ...] = ()
-    detected: Detection | None = None
-    tools: tuple[str, ...] = ()
-    details: Mapping[Inspection, Details] = field(default_factory=dict)
-    progress: float = 0.0
-    following: bool = False
-    """More may yet be written to the file."""
-
-    @cached_property
-    def dearest(self) -> float:
-        """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
-        runs = filter(None, (self.recorded, self.simulation))
-        return max((figures.cost_usd or 0 for run in runs for figures in run.figures), default=0)
-
-    @cached_property
-    def largest(self) -> int:
-        runs = filter(None, (self.recorded, self.simulation))
-        return max((figures.input_tokens for run in runs for figures in run.figures), default=0)
 
 
 @dataclass(frozen=True)
@@ -61,6 +31,8 @@ class State:
     zoom: int = 1
     """How many calls a cell of the map stands for."""
     playing: bool = False
+    sought: re.Pattern[str] | None = None
+    """Its matches are highlighted in the pane, and `n` goes to them."""
 
     @property
     def simulated(self) -> bool:
@@ -92,5 +64,5 @@ class Actions(Protocol):
     def change(self, **fields: Any) -> None:
         """Replace fields of the state."""
 
-    def open(self, call: int, row: TrackedItem | None = None, phrase: str | None = None) -> None:
+    def open(self, call: int, item: TrackedItem | None = None, phrase: str | None = None) -> None:
         """Show a result, or a phrase, as it stood at a call."""

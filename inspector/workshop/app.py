@@ -8,8 +8,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from inspector.tui.app import BaseApp, TraceScreen, favour_keys, finish
-from inspector.tui.chrome import key_line
+from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
+from inspector.tui.widgets.hints import key_line
 from inspector.tui.widgets.outline import Bar
 from inspector.tui.workers.analyst import Trace
 from inspector.tui.workers.background import Failed
@@ -69,8 +70,9 @@ class WorkshopApp(BaseApp):
         if isinstance(self.screen, Classroom):
             self.switch_screen(self._menu())
 
-    def on_inspector_switch(self, message: Inspector.Switch) -> None:
-        self.reruns += [message.trace] * bool(message.trace.live)
+    def on_switch_trace(self, message: SwitchTrace) -> None:
+        if message.trace.live:
+            self.reruns.append(message.trace)
         show = self.switch_screen if isinstance(self.screen, Detour) else self.push_screen
         show(Detour(Inspector(message.trace)))
 

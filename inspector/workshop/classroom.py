@@ -13,8 +13,8 @@ from textual.screen import Screen
 from textual.widgets import Input
 
 from inspector.text import one_line
-from inspector.tui.chrome import Hint, key_line
 from inspector.tui.inspector import Inspector
+from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.spans import GAP, Line, Span
 from inspector.tui.workers.analyst import Trace
 from inspector.tui.workers.background import Failed

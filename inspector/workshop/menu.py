@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from textwrap import wrap
 
-from inspector.tui.chrome import Hint
 from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import GAP, Span
 from inspector.tui.workers.background import Failed

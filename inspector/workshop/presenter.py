@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from inspector.tui.chrome import Hint, key_line
+from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.workshop.checking import Exercise

@@ -31,7 +31,7 @@ COMMANDS = [key.keys.split(",")[0] for group in KEYS.values() for key in group i
 @pytest.mark.parametrize("sample", TRACES)
 async def test_monkey(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("inspector.tui.dialogs.tuning.rerun", lambda _: None)
+    monkeypatch.setattr("inspector.tui.dialogs.tuning.offer_rerun", lambda _: None)
     chance = random.Random(sample)
     async with opened(sample, (120, 30)) as user:
         app, pilot = user.app, user.pilot

@@ -81,7 +81,7 @@ async def test_a_rerun_records_the_script_with_the_new_settings(tmp_path, monkey
         assert user.state.inspection.answer is None
         await user.press("R")
         assert "costs nothing" in user.screen
-        await user.press("enter")
+        await user.press("k", "enter")
         while user.state.snapshot.following:
             await user.pilot.pause(0.1)
         await settle(user.pilot)

@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from inspector.reports.wording import input_size, next_step
-from inspector.tui.chrome import Hint
-from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.controller import Controller
+from inspector.tui.dialogs.picker import Picker
+from inspector.tui.dialogs.sheets import Menu, Sheet
+from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
 from sessions.errors import InputError
-
-if TYPE_CHECKING:
-    from inspector.tui.inspector import Inspector
+from sessions.formats import load
+from sessions.metering.meter import Meter
 
 
 class Comparer(Sheet):
     heading, columns = "Compare", 140
 
     def __init__(
-        self, inspector: Inspector, a: Inspection, b: Callable[[], Inspection], names: tuple[str, str]
+        self, controller: Controller, a: Inspection, b: Callable[[], Inspection], names: tuple[str, str]
     ) -> None:
         super().__init__()
-        self._inspector, self._a, self._make_b, self._names = inspector, a, b, names
+        self._controller, self._a, self._make_b, self._names = controller, a, b, names
         self._result: tuple[Inspection, Comparison] | str = "Comparing…"
 
     def on_mount(self) -> None:
@@ -34,7 +35,7 @@ class Comparer(Sheet):
 
     def _compare(self) -> tuple[Inspection, Comparison] | str:
         try:
-            return (b := self._make_b()), compare(self._a, b, self._inspector.state.watches)
+            return (b := self._make_b()), compare(self._a, b, self._controller.state.watches)
         except InputError as error:
             return str(error)
 
@@ -87,6 +88,22 @@ class Comparer(Sheet):
         return Page(len(top) + len(comparison.pairs), block)
 
     def _go(self, call: int | None) -> None:
-        if call is not None and (run := self._inspector.state.inspection) and call < len(run.session.calls):
+        if call is not None and (run := self._controller.state.inspection) and call < len(run.session.calls):
             self.action_close()
-            self._inspector.change(call=call)
+            self._controller.change(call=call)
+
+
+def offer_comparison(controller: Controller, run: Inspection) -> None:
+    push, pricing = controller.push, controller.trace.pricing
+    name = Path(controller.trace.path).name + (", simulated" if run.simulated else "")
+
+    def with_trace(path: str) -> None:
+        push(Comparer(controller, run, lambda: Inspection(load(path), Meter(pricing)), (name, Path(path).name)))
+
+    picker = Picker("Compare with", with_trace, pricing, without=controller.trace.path)
+    if simulation := controller.state.snapshot.simulation:
+        comparer = Comparer(controller, run.recorded, lambda: simulation, ("recorded", "simulated"))
+        choices = [([Span("The recording with the simulation")], partial(push, comparer))]
+        push(Menu("Compare", [*choices, ([Span("This view with another trace…")], partial(push, picker))]))
+    else:
+        push(picker)

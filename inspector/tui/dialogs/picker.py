@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 
 import sample_runs
 from inspector.text import one_line
-from inspector.tui.chrome import Hint
+from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Question, Sheet
+from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, heading
 from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.workers.analyst import Trace
 from sessions.errors import InputError, TraceError
 from sessions.words import counted, dollars
 
@@ -188,3 +190,10 @@ class Picker(Sheet):
                 raise InputError(f"{path}: there is no such file or folder")
 
         self.app.push_screen(Question("Open", "A trace, or a folder to search all the way down.", answer, self._folder))
+
+
+def offer_traces(controller: Controller) -> None:
+    if (live := controller.trace.live) and live.running:
+        controller.tell("This run is still being recorded.")
+    else:
+        controller.push(Picker("Open a trace", lambda path: controller.switch(Trace(path)), controller.trace.pricing))

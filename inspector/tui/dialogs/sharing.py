@@ -8,24 +8,21 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import App
 
 from inspector.reports.export import export
-from inspector.text import printable
+from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
-from inspector.tui.state import Snapshot
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.precompute import details, prepare
+from inspector.tui.workers.snapshot import Snapshot
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.masking import Masker
 from sessions.simulation import simulate
 from sessions.words import counted
-
-if TYPE_CHECKING:
-    from inspector.tui.inspector import Inspector
 
 KINDS = {
     "html": (".html", "a report in one file that works offline"),
@@ -36,40 +33,40 @@ KINDS = {
 }
 
 
-def offer(inspector: Inspector) -> None:
+def offer_export(controller: Controller) -> None:
     choices = [
-        ([Span(f"{kind:<7}", "bold"), Span(about, "dim")], partial(_ask_where, inspector, kind))
+        ([Span(f"{kind:<7}", "bold"), Span(about, "dim")], partial(_ask_where, controller, kind))
         for kind, (_, about) in KINDS.items()
     ]
-    view = "simulation" if inspector.state.simulated else "recording"
-    inspector.app.push_screen(Menu(f"Export the {view}, with secrets masked", choices))
+    view = "simulation" if controller.state.simulated else "recording"
+    controller.push(Menu(f"Export the {view}, with secrets masked", choices))
 
 
-def _ask_where(inspector: Inspector, kind: str) -> None:
-    stem = Path(inspector.trace.path).stem.strip("-.") or "trace"
-    stem += "-simulated" if inspector.state.simulated else "-masked"
+def _ask_where(controller: Controller, kind: str) -> None:
+    stem = Path(controller.trace.path).stem.strip("-.") or "trace"
+    stem += "-simulated" if controller.state.simulated else "-masked"
     names = (f"{stem}{f'-{n}' * (n > 1)}{KINDS[kind][0]}" for n in count(1))
 
     def answer(text: str) -> None:
-        path, run, masker = Path(os.path.expanduser(text.strip())), inspector.state.inspection, Masker()
+        path, run, masker = Path(os.path.expanduser(text.strip())), controller.state.inspection, Masker()
         if os.path.lexists(path):
             raise InputError(f"{path} already exists; choose another name")
         if not os.path.isdir(path.parent):
             raise InputError(f"there is no folder {path.parent}")
         if kind == "svg":
-            masking = partial(_masked, inspector.state.snapshot, masker)
-            inspector.working.run(
-                masking, partial(inspector.call_after_refresh, _save_picture, inspector, path, masker)
+            masking = partial(_masked, controller.state.snapshot, masker)
+            controller.working.run(
+                masking, partial(controller.host.call_after_refresh, _save_picture, controller, path, masker)
             )
         elif run:
-            inspector.working.run(partial(export, run, kind, path, masker), lambda _: _saved(inspector, path, masker))
+            controller.working.run(partial(export, run, kind, path, masker), lambda _: _saved(controller, path, masker))
 
     suggested = next(name for name in names if not os.path.lexists(name))
-    inspector.app.push_screen(Question(f"Export as {kind}", "The name of a new file.", answer, suggested))
+    controller.push(Question(f"Export as {kind}", "The name of a new file.", answer, suggested))
 
 
-def _saved(inspector: Inspector, path: Path, masker: Masker) -> None:
-    inspector.notify(printable(f"Saved {path}, with {counted(masker.count, 'secret')} masked."), markup=False)
+def _saved(controller: Controller, path: Path, masker: Masker) -> None:
+    controller.tell(f"Saved {path}, with {counted(masker.count, 'secret')} masked.")
 
 
 def _masked(snapshot: Snapshot, masker: Masker) -> Snapshot:
@@ -89,17 +86,17 @@ def _masked(snapshot: Snapshot, masker: Masker) -> Snapshot:
     )
 
 
-def _save_picture(inspector: Inspector, path: Path, masker: Masker, masked: Snapshot) -> None:
-    inspector.app.clear_notifications()
-    with inspector.pretending(masked):
-        svg = picture(inspector.app)
+def _save_picture(controller: Controller, path: Path, masker: Masker, masked: Snapshot) -> None:
+    controller.host.app.clear_notifications()
+    with controller.pretending(masked):
+        svg = picture(controller.host.app)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(svg)
     except OSError as error:
-        inspector.notify(printable(f"Cannot write {path}: {error.strerror}"), severity="error", markup=False)
+        controller.fail(InputError(f"Cannot write {path}: {error.strerror}"))
     else:
-        _saved(inspector, path, masker)
+        _saved(controller, path, masker)
 
 
 def picture(app: App[Any]) -> str:

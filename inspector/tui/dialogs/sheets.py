@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from inspector.text import one_line, printable
-from inspector.tui.chrome import Hint, key_line
+from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.outline import Bar, Outline
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import Line

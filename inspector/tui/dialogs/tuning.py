@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from inspector.reports.wording import TUNING_METHOD
-from inspector.tui.chrome import Hint
-from inspector.tui.dialogs.openers import rerun
+from inspector.tui.controller import Controller
+from inspector.tui.dialogs.rerun import offer_rerun
 from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import Line, Span, bar
 from sessions.analysis.inspection import Inspection
@@ -17,9 +17,6 @@ from sessions.diagnosis.snippets import snippets
 from sessions.diagnosis.tune import Candidate, Tuning, tune
 from sessions.errors import InputError
 from sessions.words import dollars
-
-if TYPE_CHECKING:
-    from inspector.tui.inspector import Inspector
 
 _METHOD = f"{TUNING_METHOD} Watched phrases count as facts here."
 
@@ -31,9 +28,9 @@ class _ClosedError(Exception):
 class Tuner(Sheet):
     heading, columns = "Tune", 140
 
-    def __init__(self, inspector: Inspector, run: Inspection) -> None:
+    def __init__(self, controller: Controller, run: Inspection) -> None:
         super().__init__()
-        self._inspector, self._run = inspector, run
+        self._controller, self._run = controller, run
         self._share = 0.0
         self._result: Tuning | str | None = None
 
@@ -45,7 +42,7 @@ class Tuner(Sheet):
 
     def _search(self) -> Tuning | str:
         try:
-            return tune(self._run, self._inspector.state.watches, self._progress)
+            return tune(self._run, self._controller.state.watches, self._progress)
         except (InputError, _ClosedError) as error:
             return str(error)
 
@@ -119,11 +116,11 @@ class Tuner(Sheet):
 
     def _apply(self, candidate: Candidate) -> None:
         self.action_close()
-        self._inspector.adjust(candidate.settings.fields())
+        self._controller.adjust(candidate.settings.fields())
 
     def _rerun(self) -> None:
         self._apply(self._chosen())
-        rerun(self._inspector)
+        offer_rerun(self._controller)
 
     def _copy(self) -> None:
         block = self.outline.block

@@ -1,13 +1,6 @@
 """The panes below the list of calls. Each is a function from a `Scene` to a `Page`, imported when first shown."""
 
-from __future__ import annotations
-
-from importlib import import_module
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    from inspector.tui.panes.scene import Scene
-    from inspector.tui.widgets.page import Page
+from typing import Literal, NamedTuple
 
 
 class Pane(NamedTuple):
@@ -33,8 +26,3 @@ PANES = {
     "output": Pane("Output", "What the script printed", "run", slow=True),
     "about": Pane("About", "Warnings, limits, and where the figures come from", "run", slow=True),
 }
-
-
-def page(name: str, scene: Scene) -> Page:
-    made: Page = import_module(f"{__name__}.{name}").page(scene)
-    return made

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from inspector.text import one_line
-from inspector.tui.calls import WATCH_MARKS
+from inspector.tui.calls.listing import WATCH_MARKS
 from inspector.tui.panes.scene import WORKING, Scene
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import GAP, Span

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from inspector.tui.controller import Controller
 from inspector.tui.widgets.outline import Outline
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import Span
 
 if TYPE_CHECKING:
-    from inspector.tui.inspector import Inspector
     from inspector.tui.side.controls import Control
 
 ROOMY = 32
@@ -23,9 +23,9 @@ HELP_LINES = 3
 
 
 class SidePanel(Vertical):
-    def __init__(self, inspector: Inspector) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__(id="side")
-        self._inspector, self._more = inspector, False
+        self._controller, self._more = controller, False
         self.controls = Outline("controls", self.redraw, lambda _: self.redraw())
         self.totals = Outline("totals", self.redraw)
 
@@ -40,7 +40,7 @@ class SidePanel(Vertical):
         return control
 
     def redraw(self) -> None:
-        state = self._inspector.state
+        state = self._controller.state
         settings, detected = state.settings, state.snapshot.detected
         if not (settings and detected):
             waiting = "Detecting the recorded settings…" if state.thread else "Settings appear with the first call."
@@ -72,15 +72,15 @@ class SidePanel(Vertical):
 
     def step(self, direction: int, control: Control | None = None) -> None:
         if control := control or self.control:
-            self._inspector.adjust(control.stepped(direction))
+            self._controller.adjust(control.stepped(direction))
 
     def _edit(self, control: Control) -> None:
-        from inspector.tui.dialogs.openers import edit_setting
+        from inspector.tui.side.editing import edit_setting
 
         if control.toggles:
             self.step(1, control)
         else:
-            edit_setting(self._inspector, control)
+            edit_setting(self._controller, control)
 
     def _fold(self) -> None:
         self._more = not self._more

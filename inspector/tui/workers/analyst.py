@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from inspector.tui.state import Snapshot
+from inspector.tui.workers.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from sessions.formats import Loader

@@ -1,0 +1,77 @@
+"""The widget that shows the chosen pane."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from inspector.tui.controller import Controller
+from inspector.tui.panes import PANES
+from inspector.tui.panes.searching import Searcher
+from inspector.tui.widgets.outline import Outline
+from inspector.tui.widgets.page import Page
+from inspector.tui.workers.background import Background
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
+    from sessions.analysis.items import TrackedItem
+
+
+class PaneView(Outline):
+    """It is also the `Actions` of the pages that it shows."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__("detail", self.redraw)
+        self._controller = controller
+        self._paging = Background(self)
+        self._once_drawn: Callable[[], object] | None = None
+        self.searcher = Searcher(controller, self, self._change_then)
+
+    @property
+    def busy(self) -> bool:
+        return self._paging.busy or self.searcher.busy
+
+    def change(self, **fields: Any) -> None:
+        self._controller.change(**fields)
+
+    def open(self, call: int, item: TrackedItem | None = None, phrase: str | None = None) -> None:
+        self.focus()
+        self.searcher.show_evidence(call, item, phrase)
+
+    def _change_then(self, then: Callable[[], object], **fields: Any) -> None:
+        self._once_drawn = then
+        self.change(**fields)
+
+    def redraw(self, rezoomed: bool = False) -> None:
+        state = self._controller.state
+        run, pane = state.inspection, PANES[state.pane]
+        self._paging.cancel()
+        if not run or not (run.session.calls or state.pane in ("output", "about")):
+            self.show(Page.saying("Counting tokens…" if state.thread else ""))
+            return
+        from inspector.tui.panes.pages import PAGES
+        from inspector.tui.panes.scene import Scene
+
+        make = partial(PAGES[state.pane], Scene(state, run, self, self.room, self.size.height))
+        subject = self._subject_of(run)
+
+        def show(page: Page) -> None:
+            self.show(page, state.pane, subject, keep=pane.scope != "call" and self.has_focus and not rezoomed)
+            then, self._once_drawn = self._once_drawn, None
+            if then:
+                then()
+
+        if pane.slow and not self._controller.is_pretending:
+            self._paging.run(make, show, patience=0.006)
+        else:
+            show(make())
+
+    def _subject_of(self, run: Inspection) -> object:
+        """What the page is about. The cursor keeps its place for as long as this stays the same."""
+        state = self._controller.state
+        if PANES[state.pane].scope in ("call", "rows"):
+            return state.call, run.session.calls[state.call].pending, state.zoom
+        if state.pane == "output":
+            return len(run.session.script.output)
+        return state.thread and state.thread.name

@@ -1,0 +1,45 @@
+"""What the analyst hands to the screen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inspector.tui.workers.precompute import Details
+    from sessions.analysis.inspection import Inspection
+    from sessions.model import Session
+    from sessions.simulation import Simulation
+    from sessions.simulation.detection import Detection
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What has been worked out so far. Whatever it holds is finished, so drawing it computes next to nothing."""
+
+    session: Session | None = None
+    """Comes first, so that rows appear before anything is counted."""
+    recorded: Inspection | None = None
+    simulation: Simulation | None = None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    """What the simulation was made with."""
+    watches: tuple[str, ...] = ()
+    detected: Detection | None = None
+    tools: tuple[str, ...] = ()
+    details: Mapping[Inspection, Details] = field(default_factory=dict)
+    progress: float = 0.0
+    following: bool = False
+    """More may yet be written to the file."""
+
+    @cached_property
+    def dearest(self) -> float:
+        """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
+        runs = filter(None, (self.recorded, self.simulation))
+        return max((figures.cost_usd or 0 for run in runs for figures in run.figures), default=0)
+
+    @cached_property
+    def largest(self) -> int:
+        runs = filter(None, (self.recorded, self.simulation))
+        return max((figures.input_tokens for run in runs for figures in run.figures), default=0)
