@@ -24,7 +24,7 @@ def page(scene: Scene) -> Page:
             Span(f"  {call_numbers(finding.calls, 3)}" * bool(finding.calls), "dim"),
         ]
         head += [GAP, Span(dollars(finding.cost_usd) if finding.cost_usd else "", "warn")]
-        brief = [Passage(f"{finding.cause} {finding.cost}"), Passage(f"Fix: {finding.fix}", "good")]
+        brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(f"Fix: {finding.fix}", "good")]
         return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] * bool(index))
 
     return Page(len(findings), block, legend="enter goes to the evidence")
