@@ -126,6 +126,32 @@ class Spliced(Chain[T]):
         return self if count >= self.size else Spliced(self._front, self._base.first(count))
 
 
+class Rewriter(Generic[T]):
+    """Replaces items in chains. The results share with each other, and with the originals, all that they can."""
+
+    def __init__(self, rewrite: Callable[[T], T]) -> None:
+        self._rewrite = rewrite
+        self._done: dict[Chain[T], Chain[T]] = {}
+
+    def __call__(self, chain: Chain[T]) -> Chain[T]:
+        todo = []
+        while chain.size and chain not in self._done:
+            todo.append(chain)
+            chain = chain.parent
+        result = self._done.get(chain, chain)
+        for link in reversed(todo):
+            item = self._rewrite(link.last)
+            unchanged = result is link.parent and item is link.last
+            result = self._done[link] = link if unchanged else Chain(result, item, link.size)
+        return result
+
+    def forget(self, chain: Chain[T], start: int) -> None:
+        """The chain's items from position `start` on are to be rewritten anew."""
+        while chain.size > start:
+            self._done.pop(chain, None)
+            chain = chain.parent
+
+
 def common_length(a: Sequence[T], b: Sequence[T]) -> int:
     """How many of their first items are equal."""
     for position, (x, y) in enumerate(zip(a, b, strict=False)):

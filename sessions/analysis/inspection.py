@@ -59,6 +59,19 @@ class Inspection:
         threads = self.session.threads
         return "main" if "main" in threads else max(threads, key=lambda name: len(threads[name].calls), default="")
 
+    @cached_property
+    def step_threads(self) -> dict[str, Thread]:
+        """The threads of agents and subagents. A summary or side call may hold a copy of their history."""
+        return {name: thread for name, thread in self.session.threads.items() if thread.calls[0].purpose == "step"}
+
+    @cached_property
+    def last_step(self) -> int | None:
+        """The index of the call that ended the run: the last that is no summary, side call or subagent's."""
+        ends = [thread.indexes[-1] for thread in self.step_threads.values() if not _is_subagent(thread)]
+        if not ends and self.session.calls:
+            return self.session.threads[self.main].indexes[-1]
+        return max(ends, default=None)
+
     def label(self, source: Source) -> Source:
         """What to call a figure. What the stand-in model reports, it has only counted."""
         return "counted" if self.session.script.stand_in and source == "reported" else source
@@ -123,7 +136,7 @@ class Inspection:
         """How often the model called each tool."""
         if self.simulated:
             return self.recorded.tools_called
-        return Counter(use.call.name for name in self.session.threads for use in self.transcript(name).tool_uses)
+        return Counter(use.call.name for name in self.step_threads for use in self.transcript(name).tool_uses)
 
     @cached_property
     def rereads(self) -> dict[ToolUse, int]:
@@ -132,7 +145,7 @@ class Inspection:
             return self.recorded.rereads
         return {
             use: thread.indexes[use.asked]
-            for name, thread in self.session.threads.items()
+            for name, thread in self.step_threads.items()
             for use in self.transcript(name).tool_uses
             if use.asked is not None
             and (item := self.items(name).wanted(use))
@@ -161,10 +174,12 @@ class Inspection:
     @cached_property
     def answer(self) -> str | None:
         """The final reply's text; `None` if the run ended without one."""
-        if not self.session.calls:
+        if self.last_step is None or self.session.stopped_by:
             return None
-        last = self.session.threads[self.main].calls[-1]
-        return None if last.tool_calls or last.error else "\n".join(filter(None, (m.text for m in last.reply))) or None
+        last = self.session.calls[self.last_step]
+        if last.tool_calls or last.error or last.stop:
+            return None
+        return "\n".join(message.text for message in last.reply if message.text) or None
 
     @cached_property
     def totals(self) -> Totals:
@@ -187,3 +202,7 @@ class Inspection:
         if compute not in self._kept:
             self._kept[compute] = compute(self)
         return cast("T", self._kept[compute])
+
+
+def _is_subagent(thread: Thread) -> bool:
+    return bool(thread.calls[0].parent) or thread.name.startswith("subagent")

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.model import Call, Message, Thread, ToolCall, ToolResult, ToolRun, View
+from sessions.model import Call, Message, Part, Thread, ToolCall, ToolResult, ToolRun, View
 from sessions.policies.compactor import with_results
 from sessions.tool_calls import claim
+
+_ACKNOWLEDGEMENT = 120
+"""The most characters in what a harness has the model say to a summary, such as "Got it"."""
 
 
 @dataclass(eq=False, slots=True)
@@ -54,6 +58,7 @@ class Transcript:
         self._history: View = EMPTY
         self._prompts: dict[Message, Message] = {}
         self._originals: dict[Hashable, Message] = {}  # the history's system messages, by any text they have had
+        self._questions: set[Hashable] = set()  # the parts of the user's messages in the history
         self._whole = True  # the latest view held all of the history
         self._waiting: dict[int, ToolUse] = {}  # by the identity of the tool call
         self._before: Call | None = None
@@ -111,36 +116,55 @@ class Transcript:
         if not removed and not any(message.generated for message in added):
             return self._extend(added, view if self._whole and self._history is before.view else None), False
 
-        anchor = _reply_position(before, removed, added)
         compaction = bool(call.compaction) or any(message.generated for message in added)
-        known = {message.parts for message in removed}
-        if anchor is None:
-            older, newer = added, _unknown(added, known)
-            newer = [message for message in newer if message.role != "system" and not message.generated]
-            if _lost(removed, added) and not compaction and not _edits_in_place(removed, added):
+        lost = _lost(removed, added)
+        if compaction:
+            added = _without_acknowledgement(before, added)
+        if (anchor := _reply_position(before, removed, added)) is not None:
+            older, newer = added[:anchor], _with_whole_reply(before, added[anchor:])
+        elif removed and _edits_in_place(removed, added):
+            older, newer = added[: len(removed)], added[len(removed) :]
+        else:
+            older, newer = added, self._unknown(before, removed, added)
+            compaction = compaction or (lost and self._is_trimmed(before, view, kept, newer))
+            if compaction:
+                newer = [*self._unseen_step(before), *newer]
+            elif lost:
                 self._branch(view, kept)
                 return newer, True
-            if _edits_in_place(removed, added):
-                older, newer = added[: len(removed)], added[len(removed) :]
-            elif compaction:
-                newer = [*self._unseen_step(before), *newer]
-        else:
-            older, newer = added[:anchor], added[anchor:]
 
         self._note_prompts(removed, older)
-        if self._whole and not compaction and not _lost(removed, added):
-            if len(older) == len(removed):
-                return self._extend(newer), False
-            self._begin(view)  # a system message came or went
-            return newer, False
-        # A system message that arrives while others leave is a ledger or summary, whatever its wording.
-        newer = [message for message in newer if message.role != "system" and not message.generated]
+        if compaction or lost or not self._whole or _lost_prompt(kept, removed, added):
+            return self._compact(view, _conversation(newer))
+        if len(older) == len(removed):
+            return self._extend(newer), False
+        self._begin(view)  # a system message came or went
+        return newer, False
+
+    def _compact(self, view: View, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
+        """Go on with a history of which the view is only a part."""
         self._extend(newer)
         if newer and newer[-1].from_user and _is_bare_chat(view, self._history):
             self._begin(view)
             return newer, True
         self._whole, self.compacted = False, True
         return newer, False
+
+    def _unknown(self, before: Call, removed: Sequence[Message], added: Sequence[Message]) -> list[Message]:
+        """What is new in a view that lacks the last reply: the messages after the last that is known."""
+        known: set[Hashable] = {message.parts for message in removed}
+        if before.tool_calls and not self._whole:  # in mid-turn, a question that comes back is not asked anew
+            known |= self._questions
+        last = max((i for i, m in enumerate(added) if m.parts in known or m.role in ("assistant", "tool")), default=-1)
+        return _conversation(added[last + 1 :])
+
+    def _is_trimmed(self, before: Call, view: View, kept: int, newer: Sequence[Message]) -> bool:
+        """Whether a view that lacks the last reply was cut down, and not taken back to an earlier point."""
+        shares_messages = any(message.role != "system" for message in reversed(view.first(kept)))
+        if newer:  # a new question takes the place of an old one, unless the harness is known to drop turns
+            handed_over = bool(before.tool_calls) and kept == 0
+            return handed_over or (not shares_messages and not self._whole and not before.tool_calls)
+        return bool(before.reply) and (kept < len(view) or not shares_messages or view.last.generated)
 
     def _begin(self, view: View) -> None:
         self._history = EMPTY.plus(map(self._marked, view)) if self._failures else view
@@ -187,7 +211,11 @@ class Transcript:
                 self._prompts = {**self._prompts, original: now}
 
     def _note_originals(self, messages: Iterable[Message]) -> None:
-        self._originals.update((message.parts, message) for message in messages if message.role == "system")
+        for message in messages:
+            if message.role == "system":
+                self._originals[message.parts] = message
+            elif message.role == "user":
+                self._questions.add(message.parts)
 
 
 def _gist(messages: Sequence[Message]) -> Hashable:
@@ -200,7 +228,7 @@ def _replies(messages: Sequence[Message]) -> list[tuple[int, Sequence[Message]]]
     """Each run of assistant messages, with its position."""
     runs: list[tuple[int, list[Message]]] = []
     for position, message in enumerate(messages):
-        if message.role == "assistant":
+        if message.role == "assistant" and not message.generated:
             if not runs or runs[-1][0] + len(runs[-1][1]) != position:
                 runs.append((position, []))
             runs[-1][1].append(message)
@@ -215,18 +243,63 @@ def _reply_position(before: Call, removed: Sequence[Message], added: Sequence[Me
         for position, run in reversed(replies):
             if _gist(run) == gist:
                 return position
+    old = {_call_key(part) for message in removed for part in message.parts}
+    asked = {_call_key(call) for call in before.tool_calls} - old
+    for position, message in enumerate(added):  # a trim may have cut into the reply, or left only its results
+        if asked.intersection(map(_call_key, message.parts)):
+            return position
     known = Counter(_gist(run) for _, run in _replies(removed))
     for position, run in replies:
         known[gist := _gist(run)] -= 1
-        if known[gist] < 0:
+        if known[gist] < 0 and not _is_rest_of_old_reply(position, run, removed, added):
             return position
     return None
 
 
-def _unknown(messages: Sequence[Message], known: Container[Hashable]) -> list[Message]:
-    """The messages after the last that is known."""
-    last = max((i for i, m in enumerate(messages) if m.parts in known or m.role in ("assistant", "tool")), default=-1)
-    return list(messages[last + 1 :])
+def _without_acknowledgement(before: Call, added: list[Message]) -> list[Message]:
+    """A harness may answer its own summary in the model's name."""
+    for position, (summary, message) in enumerate(pairwise(added), 1):
+        brief = message.role == "assistant" and not message.tool_calls and 0 < len(message.text) < _ACKNOWLEDGEMENT
+        if brief and summary.origin == "summary" and before.reply and message.text not in _texts(before.reply):
+            return [*added[:position], *added[position + 1 :]]
+    return added
+
+
+def _texts(messages: Sequence[Message]) -> list[str]:
+    return [message.text for message in messages]
+
+
+def _call_key(part: Part) -> str | None:
+    return part.id if isinstance(part, (ToolCall, ToolResult)) else None
+
+
+def _is_rest_of_old_reply(
+    position: int, run: Sequence[Message], removed: Sequence[Message], added: Sequence[Message]
+) -> bool:
+    """Whether a trim has cut into an earlier reply."""
+    return position <= 1 and all(message in removed for message in run) and len(removed) > len(added)
+
+
+def _with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Message]:
+    """The new messages, with whatever a trim took of the reply that they begin with."""
+    reply = list(takewhile(lambda message: message.role == "assistant", newer))
+    rest = newer[len(reply) :]
+    sent = [call.id for message in reply for call in message.tool_calls]
+    asked = [call.id for call in before.tool_calls]
+    if len(sent) < len(asked) and asked[len(asked) - len(sent) :] == sent:
+        return [*before.reply, *rest]
+    return newer
+
+
+def _conversation(messages: Sequence[Message]) -> list[Message]:
+    """A system message that arrives while others leave is a ledger or summary, whatever its wording."""
+    return [message for message in messages if message.role != "system" and not message.generated]
+
+
+def _lost_prompt(kept: int, removed: Sequence[Message], added: Sequence[Message]) -> bool:
+    """Whether the system prompt left the view with none in its place."""
+    had_prompt = kept == 0 and bool(removed) and removed[0].role == "system"
+    return had_prompt and not any(message.role == "system" for message in added)
 
 
 def _lost(removed: Sequence[Message], added: Sequence[Message]) -> bool:

@@ -10,94 +10,22 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
+from sessions.formats.threads.purposes import stated_purpose
+from sessions.formats.threads.story import Step, Story, is_telling, keys_of
+from sessions.formats.threads.summaries import Summaries, results_shown
+from sessions.model import Call, View
 
 _SUMMARY = re.compile(
     r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*summary\b", re.I
 )
-_TELLING = 16
-"""An id or text this long does not recur by chance."""
+_HANDOFF = re.compile(r"transfer_?(back_?)?to|hand_?(off|over)|switch_?(to_?)?agent", re.I)
 _RECENT = 8
 _MOST_TWINS = 256
 """How many agents may wait at the same point of the same story and still be told apart."""
-
-
-class _Story(Struct, frozen=True):
-    """A view without what may change within a conversation: system prompts, ledgers and the text of results."""
-
-    before: _Story | None = None
-    key: Hashable = None
-    """Of the last message."""
-    digest: int = 0
-    size: int = 0
-    opening: Hashable = None
-    spoken: bool = False
-    """The last message is not the model's or a tool's."""
-    begun: bool = False
-    """The model has acted in it."""
-    used_tools: bool = False
-    compacted: bool = False
-    system: str = ""
-
-    def __iter__(self) -> Iterator[_Story]:
-        """This story and its beginnings, longest first."""
-        while self.before is not None:
-            yield self
-            self = self.before
-
-    def plus(self, message: Message) -> _Story:
-        if message.generated:
-            return replace(self, compacted=True)
-        if message.role == "system":
-            return self if self.system else replace(self, system=message.text)
-        if not (keys := _keys(message)):
-            return self
-        spoken = message.role == "user"
-        return _Story(
-            before=self,
-            key=keys[0],
-            digest=hash((self.digest, *keys)),
-            size=self.size + 1,
-            opening=self.opening or keys[0],
-            spoken=spoken,
-            begun=self.begun or not spoken,
-            used_tools=self.used_tools or bool(message.tool_calls),
-            compacted=self.compacted or any(map(is_compaction, message.parts)),
-            system=self.system,
-        )
-
-
-@dataclass(eq=False, slots=True)
-class Step:
-    """One call in its conversation."""
-
-    call: Call
-    story: _Story
-    tools: frozenset[str]
-    conversation: list[Step] = field(default_factory=list)
-    said: frozenset[Hashable] = frozenset()
-    """The keys of its reply."""
-    follows: int | None = None
-    """The digest of the story before it."""
-    follows_reply: bool = False
-    """Its view holds the reply of the step before."""
-
-    @property
-    def unfinished(self) -> bool:
-        """As far as is known, the conversation was not over."""
-        return not self.call.reply or bool(self.call.tool_calls)
-
-    def resembles(self, other: Step) -> bool:
-        """Whether one agent may have made both calls. A system prompt may gain a date at either end."""
-        a, b = self.story.system, other.story.system
-        shared = len(self.tools & other.tools)
-        return a[:80] == b[:80] or a[-80:] == b[-80:] or 2 * shared > max(len(self.tools), len(other.tools))
 
 
 class Conversations:
@@ -105,7 +33,10 @@ class Conversations:
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
-        self._stories: dict[View, _Story] = {}
+        self._last: Step | None = None
+        """The latest that was an agent's step."""
+        self._summaries = Summaries()
+        self._stories: dict[View, Story] = {}
         self._tools: dict[object, frozenset[str]] = {}
         self._told: dict[int, Step] = {}
         """By digest, the last step with that story."""
@@ -119,28 +50,97 @@ class Conversations:
         """By system prompt and by tools, the last steps of recent conversations."""
 
     def add(self, call: Call) -> Step:
-        if call.envelope not in self._tools:
-            self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
-        story = _Story() if call.view_missing else call.view.fold(self._stories, _Story(), _Story.plus)
-        step = Step(call, story, self._tools[call.envelope])
-        if before := self._predecessor(step):
-            step.conversation, step.follows = before.conversation, before.conversation[-1].story.digest
-            self._remember(step, list(self._news(step)))
-        step.conversation.append(step)
+        if call.view_missing and self._last:
+            return self._last
+        step = self._step(call)
+        step.purpose = "summary" if self._summaries.is_asked_for(step) else stated_purpose(step)
+        if step.purpose == "step":
+            before = self._after_summary(step)
+            step = self._step(call, marked=True)
+            self._join(step, before or self._predecessor(step))
+        else:
+            step.conversation.append(step)
+        if step.purpose == "summary":
+            source = self._source(step, 0) or self._last
+            self._serve(step, source.conversation[-1] if source else None)
+        if step.purpose == "summary" or (step.purpose == "step" and not step.tools and len(step.conversation) == 1):
+            self._summaries.consider(step)
         self.steps.append(step)
-        self._told[story.digest] = self._latest[story.opening] = step
-        self._waiting.setdefault(story.digest, deque(maxlen=_MOST_TWINS)).append(step)
-        for agent in _agent_keys(step):
-            others = [other for other in self._agents.get(agent, ()) if other.conversation is not step.conversation]
-            self._agents[agent] = [step, *others[:_RECENT]]
-        self.answer(step, call)
         return step
 
     def answer(self, step: Step, call: Call) -> None:
         """Take in the step's reply, which may come after later calls were added."""
-        step.call = call
-        step.said = frozenset(key for message in call.reply for key in _keys(message))
-        self._remember(step, [*step.said])
+        step.call = call if call.view is step.call.view else replace(call, view=step.call.view)
+        if step.purpose == "step":
+            step.said = frozenset(key for message in call.reply for key in keys_of(message))
+            self._remember(step, [*step.said])
+
+    def _step(self, call: Call, marked: bool = False) -> Step:
+        if call.envelope not in self._tools:
+            self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
+        if marked and (view := self._summaries.marked(call.view)) is not call.view:
+            call = replace(call, view=view)
+        story = Story() if call.view_missing else call.view.fold(self._stories, Story(), Story.plus)
+        return Step(call, story, self._tools[call.envelope])
+
+    def _join(self, step: Step, before: Step | None) -> None:
+        story = step.story
+        if before:
+            last = before.conversation[-1]
+            step.conversation, step.follows = before.conversation, last.story.digest
+            step.later_turn = last.later_turn or (story.spoken and not last.unfinished)
+            self._remember(step, list(self._news(step)))
+        step.conversation.append(step)
+        self._last = self._told[story.digest] = self._latest[story.opening] = step
+        self._waiting.setdefault(story.digest, deque(maxlen=_MOST_TWINS)).append(step)
+        for agent in _agent_keys(step):
+            others = [other for other in self._agents.get(agent, ()) if other.conversation is not step.conversation]
+            self._agents[agent] = [step, *others[:_RECENT]]
+        self.answer(step, step.call)
+
+    def _recent(self, step: Step) -> list[Step]:
+        """The last steps of the same agent's recent conversations, latest first."""
+        found = (other.conversation[-1] for agent in _agent_keys(step) for other in self._agents.get(agent, ()))
+        return [other for other in dict.fromkeys(found) if other.purpose == "step"]
+
+    def _after_summary(self, step: Step) -> Step | None:
+        """The step from which this one carries on with a summary. The calls that wrote that are set aside."""
+        source = self._source(step, 0)
+        if source and (source.tools or len(source.conversation) > 1):
+            lasts = [source.conversation[-1]]  # what is left of the history shows which conversation it is
+        else:
+            lasts = self._recent(step)
+            lasts += [last for last in self._summarised_lately() if last not in lasts and _same_agent(last, step)]
+        for last in lasts:
+            if last.story.size and (summary := self._summaries.find(last, step)):
+                self._summaries.accept(summary, step.call.view)
+                conversation = last.conversation
+                for writer in summary.writers:
+                    self._set_aside(writer)
+                for writer in summary.writers:
+                    self._serve(writer, conversation[-1])
+                return conversation[-1]
+        return None
+
+    def _summarised_lately(self) -> list[Step]:
+        """The conversations that the calls just made have to do with. A summary may take the system prompt's place."""
+        return [(step.serves or step).conversation[-1] for step in self.steps[-2:] if step.serves or step.story.begun]
+
+    def _set_aside(self, writer: Step) -> None:
+        """It keeps its `conversation`, so that whatever is traced to it leads to the steps before."""
+        if writer.purpose == "step":
+            writer.purpose = "summary"
+            if writer in (waiting := self._waiting[writer.story.digest]):
+                waiting.remove(writer)
+            if len(writer.conversation) > 1:
+                writer.conversation.pop()
+
+    def _serve(self, writer: Step, last: Step | None) -> None:
+        if writer.serves:
+            writer.serves.unsent = ()
+        writer.serves = last
+        if last:
+            last.unsent = results_shown(writer, last) or last.unsent
 
     def _remember(self, step: Step, keys: list[Hashable]) -> None:
         for key in keys:
@@ -156,23 +156,25 @@ class Conversations:
             if not story.spoken:
                 yield story.key
 
-    def _is_known(self, story: _Story, step: Step) -> bool:
+    def _is_known(self, story: Story, step: Step) -> bool:
         return (step.story.opening, story.key) in self._sources
 
-    def _predecessor(self, step: Step) -> Step | None:  # noqa: C901
+    def _predecessor(self, step: Step) -> Step | None:
         story = step.story
-        if len(self.steps) == 1 and self.steps[0].call.view_missing:
-            return self.steps[0]
+        if self._last and self._last.call.view_missing:
+            return self._last
         twin, latest = self._told.get(story.digest), self._latest.get(story.opening)
         rerun = twin and self._rerun(twin)
         if twin and (twin.call.error or (twin is latest and not rerun)) and _is_retry(twin, step):
-            if twin.call.error:
-                self._continue(twin)
-            return twin
+            return self._continue(twin) if twin.call.error else twin
         if twin and not (story.begun or story.compacted):
-            return None
+            return self._handed_over(step) or self._trimmed(step)
         if rerun:
             return self._continue(rerun)
+        return self._by_history(step, twin) or self._handed_over(step) or self._summarised(step) or self._trimmed(step)
+
+    def _by_history(self, step: Step, twin: Step | None) -> Step | None:
+        """The step to which the messages in view lead."""
         continued, branched = self._beginnings(step)
         source = self._source(step, continued.story.size if continued else 0)
         if continued and step.follows_reply:
@@ -180,17 +182,41 @@ class Conversations:
             resumed = source and source is not continued and source.conversation is continued.conversation
             return source if resumed else self._continue(continued)
         if source:
-            if branched and _was_aside(branched, step):
-                return self._continue(branched)
-            return source
-        if continued and (continued is continued.conversation[-1] or not story.compacted):
+            return self._continue(branched) if branched and _was_aside(branched, step) else source
+        if continued and (continued is continued.conversation[-1] or not step.story.compacted):
             return self._continue(continued)
-        for earlier in (twin, continued, branched):
+        return self._resumed(step, twin, continued, branched)
+
+    def _resumed(self, step: Step, *alike: Step | None) -> Step | None:
+        """The same agent's step with which this one shares its beginning, as after a rewind or under a ledger."""
+        for earlier in alike:
             if earlier and earlier.resembles(step) and _may_resume(earlier.conversation[-1], step):
                 return earlier
-        if latest and story.used_tools and latest.resembles(step):
-            return latest
-        return self._summarised(step)
+        latest = self._latest.get(step.story.opening)
+        return latest if latest and step.story.used_tools and latest.resembles(step) else None
+
+    def _handed_over(self, step: Step) -> Step | None:
+        """The step whose tool call passed the conversation to this agent, which is not shown that call."""
+        for earlier in (self._latest.get(step.story.opening), self._last):
+            if earlier and (calls := earlier.conversation[-1].call.tool_calls):
+                last = earlier.conversation[-1]
+                another = (last.story.system, last.tools) != (step.story.system, step.tools)
+                if another and any(_HANDOFF.search(call.name) for call in calls):
+                    return last
+        return None
+
+    def _trimmed(self, step: Step) -> Step | None:
+        """The same agent's conversation, of which a trim has left at most the question."""
+        story, last = step.story, next(iter(self._recent(step)), None)
+        if not last or story.begun:
+            return None
+        if not story.size:
+            return last if last.story.size or last.follows is not None else None
+        if not last.later_turn or story.opening == last.conversation[0].story.opening:
+            return None
+        if last.unfinished:
+            return last if story.question == last.story.question or not last.story.size else None
+        return last if last.story.questions <= 1 else None  # it is known to leave out all earlier turns
 
     def _rerun(self, twin: Step) -> Step | None:
         """The last step of another run that has gone just as the twin's did, and is about to repeat it."""
@@ -207,7 +233,7 @@ class Conversations:
             if story.digest in self._told:
                 waiting = self._waiting.get(story.digest, ())
                 for earlier in reversed(waiting):
-                    if added.key in earlier.said and (earlier.resembles(step) or not step.story.spoken):
+                    if added.key in earlier.said and _may_take_over(earlier, step):
                         step.follows_reply = True
                         return earlier, nearest
                 for earlier in reversed(waiting):
@@ -229,9 +255,9 @@ class Conversations:
             source = self._sources.get((step.story.opening, story.key))
             if not source and (source := self._sources.get(story.key)):
                 slid = source.story.system == step.story.system and source.conversation[-1] is source
-                source = source if slid or _is_telling(story.key) else None
+                source = source if slid or is_telling(story.key) else None
             if source and not _is_example(story, source):
-                return source if source.resembles(step) or not step.story.spoken else None
+                return source if _may_take_over(source, step) else None
         return None
 
     def _continue(self, earlier: Step) -> Step:
@@ -250,43 +276,31 @@ class Conversations:
 
     def _summarised(self, step: Step) -> Step | None:
         """The same agent's conversation for which this view's summary stands."""
-        recent = [other for agent in _agent_keys(step) for other in self._agents.get(agent, ())]
+        recent = self._recent(step)
         if not step.story.compacted:
             recent = [other for other in recent if other.story.begun and other.story.size >= step.story.size]
-            if not recent or not self._has_summary(step.call.view):
+            if not recent or not _has_summary(step.call.view):
                 return None
         return max(
             recent, key=lambda other: (other.story.opening == step.story.opening, other.unfinished), default=None
         )
 
-    def _has_summary(self, view: View) -> bool:
-        """Whether a message is headed as a summary, or quotes what a side call has just written."""
-        asides = [step.call.reply for step in self.steps[-2:] if len(step.conversation) == 1 and not step.tools]
-        written = [text for reply in asides for message in reply if len(text := message.text.strip()) >= _TELLING]
-        texts = [message.text for message in view if message.role != "tool"]
-        return any(_SUMMARY.match(text) or any(piece in text for piece in written) for text in texts)
+
+def _has_summary(view: View) -> bool:
+    """Whether a message is headed as a summary."""
+    return any(_SUMMARY.match(message.text) for message in view if message.role != "tool")
 
 
-def _keys(message: Message) -> list[Hashable]:
-    """What stays the same in a message from the reply that wrote it to every view that holds it."""
-    calls: list[Hashable] = []
-    texts: list[Hashable] = []
-    for part in message.parts:
-        if isinstance(part, ToolCall):
-            calls.append(part.id if _is_telling(part.id) else (part.id, part.name, part.arguments.replace(" ", "")))
-        elif isinstance(part, ToolResult):
-            if not _is_telling(part.id):
-                return []
-            calls.append(part.id)
-        elif isinstance(part, Text) and part.text:
-            texts.append(part.text)
-        elif is_compaction(part):
-            texts.append(part)
-    return calls or texts or ([message.parts] if message.role == "user" else [])
+def _same_agent(last: Step, step: Step) -> bool:
+    """The last step may be a summary call that is not yet known as one."""
+    return any(earlier.resembles(step) for earlier in last.conversation[-2:])
 
 
-def _is_telling(key: Hashable) -> bool:
-    return isinstance(key, str) and len(key) >= _TELLING
+def _may_take_over(earlier: Step, step: Step) -> bool:
+    """Whether a call that is shown the earlier one's reply carries on. One without tools may only ask about it."""
+    if earlier.resembles(step) or not step.story.spoken or step.tools:
+        return True
+    return bool(earlier.call.tool_calls) and earlier is earlier.conversation[-1]
 
 
 def _agent_keys(step: Step) -> list[Hashable]:
@@ -298,10 +312,10 @@ def _is_retry(earlier: Step, step: Step) -> bool:
     return bool(unanswered) and earlier is earlier.conversation[-1] and earlier.resembles(step)
 
 
-def _is_example(story: _Story, source: Step) -> bool:
+def _is_example(story: Story, source: Step) -> bool:
     """Whether the source was shown this very message, and only happened to reply in the same words."""
     shown = (part for part in source.story if part.size <= story.size)
-    return story.key in source.said and next(shown, _Story()).digest == story.digest
+    return story.key in source.said and next(shown, Story()).digest == story.digest
 
 
 def _was_aside(branched: Step, step: Step) -> bool:

@@ -1,18 +1,26 @@
-"""Gives every call the name of its thread."""
+"""Gives every call its purpose, the name of its thread, and that of the thread it works for."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.threads.conversations import Conversations, Step
-from sessions.model import Call, Text, ToolCall
+from sessions.formats.threads.conversations import Conversations
+from sessions.formats.threads.purposes import asks_for_summary, side_label
+from sessions.formats.threads.story import Step
+from sessions.model import Call, Purpose, Text, ToolCall
 
 MAIN = "main"
 
-_PURPOSES = {"title": re.compile(r"\btitle\b", re.I), "summary": re.compile(r"\bsummar[iy]|<messages>", re.I)}
+
+class _Kind(NamedTuple):
+    """What the conversation that starts at some step is for."""
+
+    label: str = ""
+    purpose: Purpose = "step"
+    parent: Step | None = None
 
 
 class Threads:
@@ -29,17 +37,26 @@ class Threads:
         self._named: list[Call] = []
         self._delegations = Delegations()
         self._indexed = 0
-        self._labels: dict[Step, str] = {}
+        self._subagents: dict[Step, _Kind] = {}
 
     def named(self, calls: Sequence[Call], coarse: bool = False) -> tuple[Call, ...]:
         """A reader's names are kept. If they are `coarse`, each may cover several threads and names the chief one."""
         if not coarse and all(call.thread for call in calls):
             return tuple(calls)
         self._update(calls, coarse)
-        names = self._names({call.thread for call in calls})
+        names, kinds = self._names({call.thread for call in calls})
         for index, step in enumerate(self._steps):
-            if step and self._named[index].thread != (name := names[id(step.conversation)]):
-                self._named[index] = replace(calls[index], thread=name)
+            if step:
+                given, first = calls[index], _first(step)
+                kind = kinds[first]
+                parent = names[_first(kind.parent)] if kind.parent else given.parent
+                view, unsent = (given.view, ()) if given.view_missing else (step.call.view, given.unsent or step.unsent)
+                found = names[first], kind.purpose, parent, view, unsent
+                old = self._named[index]
+                if (old.thread, old.purpose, old.parent, old.view, old.unsent) != found:
+                    self._named[index] = replace(
+                        given, thread=names[first], purpose=kind.purpose, parent=parent, view=view, unsent=unsent
+                    )
         return tuple(self._named)
 
     def _update(self, calls: Sequence[Call], coarse: bool) -> None:
@@ -49,50 +66,51 @@ class Threads:
             changed = []
         for index in changed:
             call = self._given[index] = self._named[index] = calls[index]
-            if (step := self._steps[index]) and step.call.view is call.view and not call.view_missing:
+            if (step := self._steps[index]) and not call.view_missing:
                 self._groups[call.thread].answer(step, call)
                 self._indexed = min(self._indexed, index)
         for call in calls[len(self._given) :]:
-            self._steps.append(self._step(call) if coarse or not call.thread else None)
+            self._steps.append(self._group(call.thread).add(call) if coarse or not call.thread else None)
             self._given.append(call)
             self._named.append(call)
 
-    def _step(self, call: Call) -> Step:
-        """A call whose messages the file lacks goes wherever the call before it goes."""
-        if call.thread not in self._groups:
-            self._groups[call.thread] = Conversations()
-        group = self._groups[call.thread]
-        return group.steps[-1] if call.view_missing and group.steps else group.add(call)
+    def _group(self, name: str) -> Conversations:
+        if name not in self._groups:
+            self._groups[name] = Conversations()
+        return self._groups[name]
 
-    def _names(self, taken: set[str]) -> dict[int, str]:
-        """By the identity of each conversation."""
-        names, numbering = {}, Numbering(taken)
+    def _names(self, taken: set[str]) -> tuple[dict[Step, str], dict[Step, _Kind]]:
+        """The name and the kind of each conversation, by its first step."""
+        names: dict[Step, str] = {}
+        kinds: dict[Step, _Kind] = {}
+        numbering = Numbering(taken)
         for given, group in self._groups.items():
-            firsts = [step for step in group.steps if step.conversation[0] is step]
-            labels = {first: self._label(first) if len(firsts) > 1 else "" for first in firsts}
-            chief = max(firsts, key=lambda first: _rank(first, labels[first]))
-            names[id(chief.conversation)] = given or numbering.name(MAIN)
+            firsts = [step for step in group.steps if _first(step) is step]
+            kinds |= {first: self._kind(first) if len(firsts) > 1 else _Kind("", first.purpose) for first in firsts}
+            chief = max(firsts, key=lambda first: _rank(first, kinds[first]))
+            names[chief] = given or numbering.name(MAIN)
+            if chief.purpose == "step":
+                kinds[chief] = _Kind()
             for first in firsts:
                 if first is not chief:
-                    lone = len(first.conversation) == 1 and not first.tools and chief.tools
-                    label = labels[first] or ("side call" if lone else "")
-                    if label in _PURPOSES and first.resembles(chief) and not lone:
-                        label = ""  # the same agent at the same job
-                    label = f"{given}: {label}" if label and given not in ("", MAIN) else label or given or MAIN
-                    names[id(first.conversation)] = numbering.name(label)
-        return names
+                    kind = kinds[first] = kinds[first] if kinds[first].label else _beside(first, chief)
+                    label = f"{given}: {kind.label}" if kind.label and given not in ("", MAIN) else kind.label
+                    names[first] = numbering.name(label or given or MAIN)
+        return names, kinds
 
-    def _label(self, first: Step) -> str:
-        """What the conversation that starts here is for, if that shows."""
-        if first not in self._labels:
-            for call in self._given[self._indexed :]:
-                self._delegations.note(call.tool_calls)
+    def _kind(self, first: Step) -> _Kind:
+        if first.purpose == "summary":
+            return _Kind("summary", "summary", first.serves)
+        if first.purpose == "side":
+            return _Kind(side_label(first) or "side call", "side")
+        if first not in self._subagents:
+            for call, step in zip(self._given[self._indexed :], self._steps[self._indexed :], strict=True):
+                self._delegations.note(call.tool_calls, step)
             self._indexed = len(self._given)
             parts = [part for message in first.call.view if message.role == "user" for part in message.parts]
-            subagent = self._delegations.subagent(part.text for part in parts if isinstance(part, Text))
-            self._labels[first] = subagent or _purpose(first)
-        label = self._labels[first]
-        return label if len(first.conversation) == 1 or label not in _PURPOSES else ""
+            texts = [part.text for part in parts if isinstance(part, Text)]
+            self._subagents[first] = _Kind(self._delegations.subagent(texts), "step", self._delegations.giver(texts))
+        return self._subagents[first]
 
 
 class Delegations:
@@ -100,8 +118,9 @@ class Delegations:
 
     def __init__(self) -> None:
         self._kinds: dict[str, str] = {}
+        self._givers: dict[str, Step | None] = {}
 
-    def note(self, calls: Iterable[ToolCall]) -> None:
+    def note(self, calls: Iterable[ToolCall], giver: Step | None = None) -> None:
         for call in calls:
             try:
                 arguments = jsontext.loads(call.arguments)
@@ -110,11 +129,17 @@ class Delegations:
             if isinstance(arguments, dict):
                 kind = arguments.get("subagent_type") or arguments.get("agent_type") or call.name
                 tasks = [value.strip() for value in arguments.values() if isinstance(value, str)]
-                self._kinds.update((task, str(kind)) for task in tasks if " " in task)
+                for task in tasks:
+                    if " " in task:
+                        self._kinds[task], self._givers[task] = str(kind), giver
 
     def subagent(self, texts: Iterable[str]) -> str:
         """The name for a thread that opens with these texts; empty if nobody delegated them."""
         return next((f"subagent: {kind}" for text in texts if (kind := self._kinds.get(text.strip()))), "")
+
+    def giver(self, texts: Iterable[str]) -> Step | None:
+        """The step that delegated one of these texts."""
+        return next(filter(None, (self._givers.get(text.strip()) for text in texts)), None)
 
 
 class Numbering:
@@ -137,17 +162,25 @@ def _same_request(old: Call, new: Call) -> bool:
     return old.view is new.view and old.thread == new.thread
 
 
-def _rank(first: Step, label: str) -> tuple[bool, ...]:
+def _first(step: Step) -> Step:
+    """The step that stands for its thread."""
+    return step.conversation[0] if step.purpose == "step" else step
+
+
+def _rank(first: Step, kind: _Kind) -> tuple[bool, ...]:
     """The principal conversation is the earliest of those that rank highest."""
-    return not label.startswith("subagent"), len(first.conversation) > 1, bool(first.tools), not label
+    several = len(first.conversation) > 1
+    errand = not several and (bool(side_label(first)) or asks_for_summary(first))
+    return first.purpose == "step", not kind.label, several, bool(first.tools), not errand
 
 
-def _purpose(first: Step) -> str:
-    if first.call.envelope.fields.get("max_tokens") == 1:
-        return "probe"
-    if first.call.envelope.fields.get("generate") is False:
-        return "warm-up"
-    if len(first.tools) > 1 or not first.call.view:
-        return ""
-    request = f"{first.story.system[:600]}\n{first.call.view.last.text[:300]}"
-    return next((name for name, words in _PURPOSES.items() if words.search(request)), "")
+def _beside(first: Step, chief: Step) -> _Kind:
+    """The kind of a conversation that nobody delegated, judged beside the principal one."""
+    if len(first.conversation) > 1:
+        return _Kind()
+    toolless = bool(chief.tools) and not first.tools
+    if (label := side_label(first)) and (toolless or not first.resembles(chief)):
+        return _Kind(label, "side")
+    if toolless or (len(chief.conversation) > 1 and not first.tools and not first.resembles(chief)):
+        return _Kind("side call", "side")
+    return _Kind()

@@ -1,0 +1,159 @@
+"""Finds the calls that wrote a summary, and the message that carries it, whatever their wording.
+
+A call wrote a summary if its reply stands in a later view of a conversation, in place of messages that have left.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sessions.chain import Rewriter
+from sessions.formats.threads.purposes import asks_for_summary, last_words
+from sessions.formats.threads.story import TELLING, Step, keys_of
+from sessions.model import Message, ToolResult, View, is_compaction
+
+_MOST_WRITERS = 16
+"""A long history may be summarised in this many pieces."""
+
+
+class Summary(NamedTuple):
+    writers: list[Step]
+    carriers: list[Message]
+
+
+class Summaries:
+    """For the calls of one trace, in order."""
+
+    def __init__(self) -> None:
+        self._candidates: deque[Step] = deque(maxlen=_MOST_WRITERS)
+        self._prompts: set[tuple[str, str]] = set()
+        self._marked: dict[Message, Message] = {}
+        self._rewriter = Rewriter[Message](lambda message: self._marked.get(message, message))
+
+    def consider(self, step: Step) -> None:
+        """Keep in mind a call that is no agent's step, or none as yet."""
+        self._candidates.append(step)
+
+    def is_asked_for(self, step: Step) -> bool:
+        """Whether a summary was asked for in the same words before."""
+        return bool(self._prompts) and _prompt(step) in self._prompts
+
+    def find(self, last: Step, step: Step) -> Summary | None:
+        """The summary with which `step` carries on the conversation that has come as far as `last`."""
+        candidates = [each for each in self._candidates if each is not last and len(each.conversation) == 1]
+        if _may_be_writer(last):
+            candidates.append(last)
+        if not candidates:
+            return None
+        _, removed, added = self.marked(step.call.view).diff(last.call.view)
+        if not _loses_messages(removed, added) and not any(each.serves is last for each in candidates):
+            return None
+        news = _before_the_reply(last, added, set(removed))
+        found = {each: [message for message in news if _carries(message, each, last)] for each in candidates}
+        carriers = [message for messages in found.values() for message in messages]
+        replaced = any(message.origin == "summary" for message in news)
+        writers = [each for each in candidates if found[each] or (replaced and _may_have_written(each, last))]
+        if not writers or not (replaced or _is_carried_on(last, writers, added)):
+            return None
+        drafts = [each for each in candidates if each not in writers and _is_draft(each, writers)]
+        return Summary([*drafts, *writers], [message for message in carriers if not _holds_prompt(message, last)])
+
+    def accept(self, summary: Summary, view: View) -> None:
+        for writer in summary.writers:
+            if writer in self._candidates:
+                self._candidates.remove(writer)
+            if writer.purpose == "step" and not writer.tools and len(last_words(writer)) >= TELLING:
+                self._prompts.add(_prompt(writer))
+        for position, message in enumerate(view):
+            if message in summary.carriers and not message.generated:
+                self._marked[message] = replace(message, origin="summary")
+                self._rewriter.forget(view, position)
+
+    def marked(self, view: View) -> View:
+        """The view in which the summaries found so far have their origin."""
+        return self._rewriter(view) if self._marked else view
+
+
+def results_shown(writer: Step, last: Step) -> tuple[Message, ...]:
+    """The results for the last step's reply, if the summary call was sent them as messages."""
+    ids = {call.id for call in last.call.tool_calls}
+    shown: list[Message] = []
+    for message in reversed(writer.call.view):
+        if not ids or message.role == "assistant":
+            break
+        results = tuple(part for part in message.parts if isinstance(part, ToolResult) and part.id in ids)
+        if results:
+            shown.append(message if len(results) == len(message.parts) else Message("tool", results))
+    return tuple(reversed(shown))
+
+
+def _prompt(step: Step) -> tuple[str, str]:
+    return step.story.system, last_words(step)[:60]
+
+
+def _may_be_writer(last: Step) -> bool:
+    """Whether what seemed a conversation's last step may have been sent its history only to summarise it."""
+    if len(last.conversation) < 2 or not last.story.spoken or last.call.tool_calls:
+        return False
+    return asks_for_summary(last) or not last.resembles(last.conversation[-2])
+
+
+def _loses_messages(removed: Sequence[Message], added: Sequence[Message]) -> bool:
+    present = {message.parts for message in added}
+    return any(message.role != "system" and message.parts not in present for message in removed)
+
+
+def _before_the_reply(last: Step, added: Sequence[Message], known: set[Message]) -> list[Message]:
+    """The new messages that may stand for the past. What follows the last reply is the conversation going on."""
+    news = []
+    for message in added:
+        if last.said.intersection(keys_of(message)) and message.role == "assistant" and last.resembles(_first(last)):
+            break
+        if (message not in known or message.generated) and message.role != "tool":
+            news.append(message)
+    return news
+
+
+def _first(step: Step) -> Step:
+    return step.conversation[0]
+
+
+def _carries(message: Message, writer: Step, last: Step) -> bool:
+    """Whether the message holds the writer's reply, or a good part of it: a harness may keep one section."""
+    if any(map(is_compaction, message.parts)):
+        return writer is not last and any(is_compaction(part) for each in writer.call.reply for part in each.parts)
+    return _quotes(message.text, writer)
+
+
+def _quotes(text: str, writer: Step) -> bool:
+    reply = "\n".join(message.text for message in writer.call.reply if message.role == "assistant")
+    lines = [line.strip() for line in reply.splitlines()]
+    quoted = sum(len(line) for line in lines if len(line) >= TELLING and line in text)
+    return quoted > 0 and 4 * quoted >= len(reply)
+
+
+def _may_have_written(writer: Step, last: Step) -> bool:
+    """For a summary that is known by its opening, and a reply that is missing or was reworded."""
+    if writer.purpose == "summary":
+        return writer.serves is not None and writer.serves.conversation is last.conversation
+    return writer is not last and not writer.call.reply and asks_for_summary(writer)
+
+
+def _is_carried_on(last: Step, writers: Sequence[Step], added: Sequence[Message]) -> bool:
+    """Whether the reply is a summary, and not a planner's next task for an agent that has finished."""
+    if last in writers or last.call.tool_calls or any(message.role == "assistant" for message in added):
+        return True
+    return any(writer.purpose == "summary" or asks_for_summary(writer) for writer in writers)
+
+
+def _is_draft(candidate: Step, writers: Sequence[Step]) -> bool:
+    """Whether a later summary call built on its reply."""
+    return any(_quotes(message.text, candidate) for writer in writers for message in writer.call.view)
+
+
+def _holds_prompt(message: Message, last: Step) -> bool:
+    """Whether it is the system prompt, with the summary written into it."""
+    prompt = _first(last).story.system
+    return message.role == "system" and bool(prompt) and prompt[:80] in message.text
