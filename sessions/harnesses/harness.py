@@ -51,6 +51,8 @@ class Harness:
     """The trace formats that only it writes."""
     modules: tuple[str, ...] = ()
     """Python modules whose import shows that a recorded process uses it."""
+    generality: int = 0
+    """Above 0 for a framework that others are built on or import. Of several imported, the lowest made the run."""
     client_names: tuple[str, ...] = ()
     """How its User-Agent header begins."""
     prompt_signs: tuple[str, ...] = ()
@@ -58,7 +60,10 @@ class Harness:
 
     # The text that it writes
     openings: Mapping[str, Origin] = field(default_factory=dict)
-    """How the messages that it writes itself begin, and what each one is."""
+    """How the messages that it writes itself begin, and what each one is.
+
+    Injected text that opens with a whole tag must end with one too, or else the user's words follow it.
+    """
     summary_requests: tuple[str, ...] = ()
     """Phrases of the prompt with which it asks a model for a summary."""
     side_requests: tuple[str, ...] = ()
@@ -67,7 +72,8 @@ class Harness:
 
     # Its tools
     noise: tuple[str, ...] = ()
-    """Patterns for the parts of a tool result that differ every time, such as timings and chunk ids."""
+    """Patterns for the parts of a tool result that differ every time, such as timings and chunk ids. Each is searched for
+    anywhere, and sets its own flags."""
     failures: tuple[str, ...] = ()
     """Patterns that mark a tool result as a failure, such as a non-zero exit status."""
     file_read: Callable[[ToolCall], FileRange | None] | None = None

@@ -1,4 +1,4 @@
-"""Tell the messages that a harness wrote by their openings."""
+"""Tell the text that a harness wrote by its opening."""
 
 from functools import cache
 
@@ -10,19 +10,45 @@ from sessions.model import Message, Origin, Rope, Text
 from sessions.policies.ledger import syntax
 
 
+def origin_of(text: str) -> Origin:
+    """What one part of a user's or system message is. Harnesses put their own parts beside the user's."""
+    text = text.lstrip()
+    if not text.startswith(_any_opening()):
+        return ""
+    opening, origin = next(known for known in _openings().items() if text.startswith(known[0]))
+    if origin == "injected" and opening.endswith(">") and not text.rstrip().endswith(">"):
+        return ""
+    return origin
+
+
+def spoken(message: Message) -> str:
+    """The user's own words in a message, without what the harness put beside them."""
+    if message.role != "user" or message.origin == "injected":
+        return ""
+    texts = [part.text for part in message.parts if isinstance(part, Text)]
+    own = [text for text in texts if not origin_of(text)]
+    return "" if message.origin and len(own) == len(texts) else "\n".join(own)
+
+
 def marked(message: Message, earlier: dict[str, Chain[str]]) -> Message:
     """The message with its origin. A ledger becomes a rope that shares pieces with the last one, kept in `earlier`."""
     if message.origin or message.role not in ("system", "user"):
         return message
+    injected = 0
     for part in message.parts:
-        if isinstance(part, Text) and part.text.startswith(_any_opening()):
-            origin = next(origin for opening, origin in _openings().items() if part.text.startswith(opening))
-            if origin == "note" and message.role == "user" and "\nUser: " not in part.text:
-                break  # people open sentences this way too
-            if origin != "ledger" or len(message.parts) > 1:
-                return replace(message, origin=origin)
+        if not isinstance(part, Text) or not (origin := origin_of(part.text)):
+            continue
+        if origin == "injected":
+            injected += 1
+        elif origin == "note" and message.role == "user" and "\nUser: " not in part.text:
+            return message  # people open sentences this way too
+        elif origin == "ledger" and len(message.parts) == 1:
             earlier[origin] = earlier.get(origin, EMPTY).become(syntax.pieces(part.text))
             return replace(message, origin=origin, parts=(Rope(earlier[origin]),))
+        else:
+            return replace(message, origin=origin)
+    if message.role == "user" and 0 < injected == len(message.parts):
+        return replace(message, origin="injected")
     return message
 
 

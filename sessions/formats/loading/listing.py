@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessions.formats.claude_code.neighbours import subagent_files
-from sessions.formats.loading.source import GZIP, PADDING
+from sessions.formats.loading.packing import PACKED
+from sessions.formats.loading.source import PADDING
 
 OWN_FOLDER = Path(".ctxinspect")
 
@@ -75,7 +76,7 @@ def _may_be_trace(path: Path) -> bool:
         if path.suffix in _SUFFIXES:
             return True
         with path.open("rb") as file:
-            return file.read(256).lstrip(PADDING + _UTF16_MARKS).startswith((b"{", b"[", GZIP))
+            return file.read(256).lstrip(PADDING + _UTF16_MARKS).startswith((b"{", b"[", *PACKED))
     except OSError:
         return True  # loading it will say what is wrong
 

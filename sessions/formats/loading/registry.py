@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
-from sessions.errors import MALFORMED, TraceError
+from sessions.errors import MALFORMED
 from sessions.formats.reader import Reader
+from sessions.plugins import installed
 
 ENTRY_POINT_GROUP = "ctxinspect.readers"
 
@@ -42,12 +43,4 @@ def reader_for(sample: Sequence[Any]) -> type[Reader] | None:
 
 def _readers() -> Iterator[type[Reader]]:
     yield from map(resolve_name, BUILT_IN)
-
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        try:
-            reader = entry.load()
-        except Exception as error:
-            raise TraceError(f"the installed reader {entry.value} cannot be loaded: {error}") from error
-        yield reader
+    yield from installed(ENTRY_POINT_GROUP)

@@ -1,0 +1,78 @@
+"""What a tool call does, for any harness: the command that it runs, and the lines of files that it reads."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from sessions.harnesses.harness import FileRange, Harness
+from sessions.harnesses.shell import command_line, files_printed
+from sessions.model import ToolCall
+from sessions.tool_calls import arguments
+
+_SHELL_TOOL = re.compile(r"bash|shell|terminal|command|cmd|exec|^(sh|run)$", re.IGNORECASE)
+_READ_TOOL = re.compile(r"(^|[_.-])(read|view|open|cat|get_?file)", re.IGNORECASE)
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "filename", "file_name", "file", "target_file")
+_FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
+_FIRST_KEYS = ("start_line", "startLine", "line_start", "from_line", "offset")
+_LAST_KEYS = ("end_line", "endLine", "line_end", "to_line")
+_COUNT_KEYS = ("limit", "num_lines", "max_lines")
+_COSMETIC_KEYS = ("description", "explanation", "encoding", "command")
+_READ_KEYS = {*_PATH_KEYS, *_FIRST_KEYS, *_LAST_KEYS, *_COUNT_KEYS, *_COSMETIC_KEYS, "view_range"}
+
+
+@lru_cache(maxsize=4096)
+def shell_command(harness: Harness, call: ToolCall) -> str | None:
+    """The command that a tool call runs, without any wrapper."""
+    if harness.shell_command and (own := harness.shell_command(call)):
+        return command_line(own)
+    if not _SHELL_TOOL.search(call.name):
+        return None
+    command = _first(_named_arguments(call), ("command", "cmd"))
+    is_words = isinstance(command, list) and all(isinstance(word, str) for word in command)
+    return command_line(command) if command and (is_words or isinstance(command, str)) else None
+
+
+@lru_cache(maxsize=4096)
+def file_reads(harness: Harness, call: ToolCall) -> tuple[FileRange, ...]:
+    """All that a tool call reads. One shell command can print several files, or several parts of one."""
+    if harness.file_read and (own := harness.file_read(call)):
+        return (own,)
+    if command := shell_command(harness, call):
+        folder = _first(_named_arguments(call), _FOLDER_KEYS)
+        return tuple(files_printed(command, folder if isinstance(folder, str) else ""))
+    if _READ_TOOL.search(call.name) or '"view"' in call.arguments[:2000]:
+        return _read_by_tool(call)
+    return ()
+
+
+def file_read(harness: Harness, call: ToolCall) -> FileRange | None:
+    """The lines that a tool call reads, if they are one stretch of one file."""
+    reads = file_reads(harness, call)
+    return reads[0] if len(reads) == 1 else None
+
+
+def _read_by_tool(call: ToolCall) -> tuple[FileRange, ...]:
+    """An argument that is not understood, such as a page, may choose another part, so then nothing is claimed."""
+    given = {key: value for key, value in _named_arguments(call).items() if value is not None}
+    path = _first(given, _PATH_KEYS)
+    if not isinstance(path, str) or given.get("command", "view") != "view" or not given.keys() <= _READ_KEYS:
+        return ()
+    first, last, count = (_line_number(_first(given, keys)) for keys in (_FIRST_KEYS, _LAST_KEYS, _COUNT_KEYS))
+    if isinstance(span := given.get("view_range"), list) and len(span) == 2:
+        first, last = map(_line_number, span)
+    first = first or 1
+    return (FileRange(path, first, first + count - 1 if count else last),)
+
+
+def _named_arguments(call: ToolCall) -> dict[str, Any]:
+    parsed = arguments(call)
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def _first(given: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((given[key] for key in keys if given.get(key) is not None), None)
+
+
+def _line_number(value: Any) -> int | None:
+    """Models write a number as text now and then, and -1 for the end of a file."""
+    return int(value) or None if re.fullmatch("[0-9]{1,9}", str(value)) else None
