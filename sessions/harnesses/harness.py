@@ -72,8 +72,7 @@ class Harness:
 
     # Its tools
     noise: tuple[str, ...] = ()
-    """Patterns for the parts of a tool result that differ every time, such as timings and chunk ids. Each is searched for
-    anywhere, and sets its own flags."""
+    """Patterns for the parts of a tool result that differ every time, such as timings. Each sets its own flags."""
     failures: tuple[str, ...] = ()
     """Patterns that mark a tool result as a failure, such as a non-zero exit status."""
     file_read: Callable[[ToolCall], FileRange | None] | None = None
