@@ -21,6 +21,9 @@ Origin = Literal["", "injected", "ledger", "note", "summary", "facts"]
 Purpose = Literal["step", "summary", "side"]
 """Why a call was made: as a step of an agent or subagent, to write a summary, or aside (a title, a probe)."""
 
+Stop = Literal["", "length", "refusal"]
+"""Why a reply ended early: the output limit cut it, or the model or a filter refused."""
+
 
 class Text(Struct, frozen=True, gc=False):
     text: str
@@ -137,7 +140,7 @@ class Envelope(Struct, frozen=True, eq=False):
 
 
 class Usage(Struct, frozen=True, gc=False):
-    """Tokens as a provider reported them."""
+    """What a provider reported of one pass of a model. Usages can be added up, figure by figure."""
 
     input_tokens: int | None = None
     """Cache reads and writes included."""
@@ -146,17 +149,38 @@ class Usage(Struct, frozen=True, gc=False):
     output_tokens: int | None = None
     """Reasoning included."""
     cache_write_1h_tokens: int | None = None
+    """The part of the writes that was for an hour or longer."""
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
     """What the host said it charged."""
     output_is_floor: bool = False
     """The output count is a placeholder from the start of a stream."""
+    input_audio_tokens: int | None = None
+    """A part of the input, as the next two are of the cache reads and of the output."""
+    cache_audio_read_tokens: int | None = None
+    output_audio_tokens: int | None = None
+    output_image_tokens: int | None = None
+    web_searches: int | None = None
+    """How often the provider ran this tool of its own for a fee, as with the next three."""
+    file_searches: int | None = None
+    code_executions: int | None = None
+    image_generations: int | None = None
+
+
+class Service(Struct, frozen=True, gc=False):
+    """The class of service that a reply or a log names, in the provider's words. It chooses the price."""
+
+    tier: str = ""
+    """Such as "default", "flex" or "priority"."""
+    speed: str = ""
+    region: str = ""
 
 
 class Pass(Struct, frozen=True):
-    """Model work billed with a call but outside its context, such as writing a summary."""
+    """Model work billed with a call but outside its context: a summary, an advisor, an earlier iteration."""
 
     label: str
+    """What it was for; "summary" for every kind of compaction."""
     model: str
     usage: Usage
 
@@ -172,7 +196,10 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     model: str = ""
     """As the reply names it, else as requested."""
     usage: Usage | None = None
+    """Where the server ran the model several times, that of the last time; the others are in `passes`."""
     passes: tuple[Pass, ...] = ()
+    service: Service = Service()
+    """What it leaves empty is taken from the request."""
     error: str | None = None
     pending: bool = False
     """Sent, and no reply has ended."""
@@ -184,8 +211,7 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     purpose: Purpose = "step"
     parent: str = ""
     """For a subagent's call, the thread that started the subagent."""
-    stop: Literal["", "length", "refusal"] = ""
-    """Why the reply ended early: the output limit cut it, or the model or a filter refused."""
+    stop: Stop = ""
     replayed: bool = False
     """It was answered from a recording, so its usage is counted and was not billed."""
     identity: str = ""
@@ -205,6 +231,10 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     """The reply's body as received: JSON, or a stream's events."""
     recorded: Call | None = None
     """In a simulation, the call that this one stands for."""
+    not_made: bool = False
+    """In a simulation, a summariser's call that these settings would not make. It counts for nothing."""
+    cache_seconds: int = 0
+    """In a simulation, the seconds that every cache breakpoint asks for in place of the recorded lifetime."""
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -247,6 +277,10 @@ class ScriptInfo(Struct, frozen=True, kw_only=True):
     """A context engine's report of its layers."""
     stand_in: bool = False
     """The model was the bundled stand-in, whose usage is counted and not billed."""
+    replies: str = ""
+    """In a rerun, the trace whose replies answered the calls."""
+    key_variables: tuple[str, ...] = ()
+    """The names of the environment variables that held the keys which were sent."""
 
     @property
     def stopped(self) -> bool:
@@ -295,5 +329,11 @@ def is_compaction(part: Part) -> bool:
 def total_usage(usages: Iterable[Usage]) -> Usage | None:
     """The sum of each figure over those that report it."""
     columns = zip(*map(astuple, usages), strict=True)
-    sums: list[Any] = [sum(known) if (known := [x for x in column if x is not None]) else None for column in columns]
-    return Usage(*sums[:-1], output_is_floor=bool(sums[-1])) if sums else None  # type: ignore[misc]
+    sums: dict[str, Any] = {}
+    for name, column in zip(Usage.__struct_fields__, columns, strict=False):
+        if column.count(None) < len(column):
+            sums[name] = sum(filter(None, column))
+    if not sums:
+        return None
+    sums["output_is_floor"] = bool(sums["output_is_floor"])
+    return Usage(**sums)

@@ -42,11 +42,9 @@ def tariff(model: str, url: str, when: float, service: dict[str, str], write_pre
 
 
 @lru_cache(maxsize=1024)
-def window(model: str, url: str) -> int | None:
+def listed_window(model: str, url: str) -> int | None:
     """Where the host's entry has none, OpenRouter's entry for the same model may."""
     name = plain_name(model)
-    if model.endswith("[1m]"):
-        return 1_000_000
     if (listed := _find(model, url)) is None:
         return None
     routed = (entry for host in _providers() if host.id == "openrouter" for entry in host.models)

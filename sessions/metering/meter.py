@@ -15,7 +15,7 @@ from sessions.metering.formulas import formula_for
 from sessions.metering.prices import Pricing
 from sessions.metering.sizing import Anchors, Count, Sizer, apportion
 from sessions.metering.terms import KnownTerms
-from sessions.model import Call, Message, Usage
+from sessions.model import Call, Message, Session, Usage
 
 _NO_USAGE = Usage()
 
@@ -26,6 +26,23 @@ class Meter:
     def __init__(self, pricing: Pricing | None = None) -> None:
         self.pricing = pricing or Pricing()
         self._sizer, self._terms = Sizer(), KnownTerms(self.pricing)
+
+    def for_recording(self, session: Session) -> Meter:
+        """A meter that knows what this session's bill shows. It takes over what this one has counted."""
+        return self
+
+    def for_simulation(self) -> Meter:
+        """A meter for one simulation of this one's recording. What it counts goes when it does."""
+        return self
+
+    def input_tokens(self, call: Call) -> int:
+        """The input of one call, recorded or simulated."""
+        return self._sizer.input_tokens(call, self._sizer.count(call))
+
+    def overhead(self, call: Call) -> int:
+        """The part of a recorded call's input that is not in its messages: tools, and what the trace lacks."""
+        count = self._sizer.count(call)
+        return max(0, self._sizer.input_tokens(call, count) - sum(count.end.sums))
 
     def measure(self, calls: Sequence[Call]) -> list[Figures]:
         """The figures of a recording's calls, or of any of a simulation's, given in order."""

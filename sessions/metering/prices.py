@@ -13,6 +13,7 @@ import msgspec
 
 from sessions.catalog import models as catalog
 from sessions.catalog.rates import Rates, Tariff
+from sessions.catalog.windows import window_of
 from sessions.errors import InputError
 from sessions.metering.cache_rules import rule_for
 from sessions.model import Envelope, Usage
@@ -110,8 +111,10 @@ class Pricing:
         return self._tariffs[key]
 
     def window(self, model: str, url: str = "") -> int | None:
-        own = self._override(model)
-        return (own and own.window) or catalog.window(model, url)
+        """The most input that the model takes."""
+        if (own := self._override(model)) and own.window:
+            return own.window
+        return listed.input if (listed := window_of(model, url)) else None
 
     def _override(self, model: str) -> Price | None:
         """The price given under this name, else the last one given under another spelling of it."""

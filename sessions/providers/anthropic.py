@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Part, Pass, Text, ToolCall, ToolResult
+from sessions.model import Call, Message, Part, Pass, Service, Text, ToolCall, ToolResult, Usage, total_usage
 from sessions.providers.api import CUT_SHORT, Reply, message_of
 from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
 from sessions.providers.values import (
@@ -26,9 +26,8 @@ from sessions.providers.values import (
 )
 
 _THINKING = ("thinking", "redacted_thinking")
-_OWN_PASSES = ("message", "fallback_message")
-"""The iterations that the top-level usage already counts."""
-_PASSES = {"compaction": "server-side compaction", "advisor_message": "advisor"}
+_PASSES = {"compaction": "summary", "advisor_message": "advisor", "message": "earlier iteration"}
+"""Our label for each type of iteration."""
 
 
 class Anthropic(TurnsApi):
@@ -42,7 +41,9 @@ class Anthropic(TurnsApi):
         "cache_write_1h_tokens": ("cache_creation.ephemeral_1h_input_tokens",),
         "output_tokens": ("output_tokens",),
         "reasoning_tokens": ("output_tokens_details.thinking_tokens",),
+        "web_searches": ("server_tool_use.web_search_requests",),
     }
+    stop_reasons: ClassVar = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refusal"}
 
     def decode_message(self, item: Json) -> Message:
         return message_of(item["role"], _parts(item.get("content")), cache_seconds=cache_seconds(item))
@@ -117,22 +118,40 @@ class Anthropic(TurnsApi):
 
     def decode_reply(self, body: Json) -> Reply:
         model, content = string(body.get("model")), listed(body.get("content"))
-        usage = self.decode_usage(body.get("usage"))
+        usage, passes, service = self.decode_bill(body.get("usage"), model)
         if usage and body.get("stop_reason", "") is None:  # the message as it stood when its stream began
             usage = replace(usage, output_is_floor=True)
-        passes = tuple(
-            Pass(_PASSES.get(each["type"], string(each["type"])), string(each.get("model")) or model, billed)
-            for each in listed(dig(body, "usage.iterations"))
-            if each.get("type", "message") not in _OWN_PASSES and (billed := self.decode_usage(each))
-        )
         changes = [_edit(edit) for edit in listed(dig(body, "context_management.applied_edits"))]
         if any(dig(block, "type") == "compaction" for block in content):
             changes.append("The server replaced the earlier conversation with a summary.")
-        items = [{"role": "assistant", "content": content}] if content else []
-        return Reply(items=items, model=model, usage=usage, passes=passes, compaction=" ".join(changes))
+        return Reply(
+            items=[{"role": "assistant", "content": content}] if content else [],
+            id=string(body.get("id")),
+            model=model,
+            usage=usage,
+            passes=passes,
+            service=service,
+            stop=self.decode_stop(body.get("stop_reason")),
+            compaction=" ".join(changes),
+        )
+
+    def decode_bill(self, reported: Any, model: str) -> tuple[Usage | None, tuple[Pass, ...], Service]:
+        """All that a usage object says: the last iteration over the conversation, the other passes, and the service."""
+        usage = self.decode_usage(reported)
+        service = Service(*(string(dig(reported, key)) for key in ("service_tier", "speed", "inference_geo")))
+        iterations = _billed_iterations(listed(dig(reported, "iterations")))
+        own = [each for each in iterations if _kind(each) == "message"]
+        if usage and len(own) > 1 and (last := self.decode_usage(own[-1])):
+            usage = replace(last, web_searches=usage.web_searches, reasoning_tokens=usage.reasoning_tokens)
+        passes = tuple(
+            Pass(_PASSES.get(_kind(each), _kind(each)), string(each.get("model")) or model, billed)
+            for each in iterations
+            if not (own and each is own[-1]) and (billed := self.decode_usage(each))
+        )
+        return usage, passes, service
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
-        reason: str | None = "tool_use" if call.tool_calls else "end_turn"
+        reason: str | None = self.encode_stop(call.stop) or ("tool_use" if call.tool_calls else "end_turn")
         if usage and call.usage and call.usage.output_is_floor:
             reason = None
         if usage and call.passes:
@@ -141,9 +160,24 @@ class Anthropic(TurnsApi):
                 known(type=types.get(each.label, each.label), model=each.model) | self.encode_usage(each.usage)
                 for each in call.passes
             ]
-            usage = usage | {"iterations": [*extra, {"type": "message", **usage}]}
-        body = known(type="message", role="assistant", model=call.model, content=self.blocks_of(items), usage=usage)
-        return body | {"stop_reason": reason}
+            own = [each.usage for each in call.passes if each.label == _PASSES["message"]]
+            whole = total_usage([*own, call.usage or Usage()]) or Usage()
+            usage = self.encode_usage(whole) | {"iterations": [*extra, {"type": "message", **usage}]}
+        if usage:
+            usage |= known(service_tier=call.service.tier, speed=call.service.speed, inference_geo=call.service.region)
+        body = known(id=call.identity, type="message", role="assistant", model=call.model, usage=usage)
+        return body | {"content": self.blocks_of(items), "stop_reason": reason}
+
+
+def _kind(iteration: Json) -> str:
+    return (string(iteration.get("type")) or "message").removeprefix("fallback_")
+
+
+def _billed_iterations(iterations: list[Json]) -> list[Json]:
+    """Without the attempts that a model declined before it wrote anything, so that a fallback model answered."""
+    if not any(each.get("type") == "fallback_message" for each in iterations):
+        return iterations
+    return [each for each in iterations if each.get("output_tokens") or each.get("type") != "message"]
 
 
 def _parts(content: Any) -> list[Part]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from sessions.model import Call, Message, Part, Pass, Role, Tool, ToolResult, Usage
+from sessions.model import Call, Message, Part, Pass, Role, Service, Stop, Tool, ToolResult, Usage
 from sessions.providers.values import Json, dig, known, listed, spelled, string
 
 CUT_SHORT = "The stream ended before the reply was complete."
@@ -22,6 +22,8 @@ class Reply(Struct, kw_only=True):
     model: str = ""
     usage: Usage | None = None
     passes: tuple[Pass, ...] = ()
+    service: Service = Service()
+    stop: Stop = ""
     error: str | None = None
     created: float | None = None
     seconds: float | None = None
@@ -37,6 +39,8 @@ class Api(ABC):
     """The spellings of the field that holds the system prompt, if there is one."""
     usage_paths: ClassVar[Mapping[str, tuple[str, ...]]]
     """Where a usage object has each figure of `Usage`. The first path is the API's own; hosts use the others."""
+    stop_reasons: ClassVar[Mapping[str, Stop]] = {}
+    """The API's words for a reply that ended early. The first for each kind is the one that we write."""
     input_includes_cache: ClassVar[bool] = True
     needs_ids: ClassVar[bool] = True
 
@@ -112,6 +116,12 @@ class Api(ABC):
             return definition
         schema = schema or {"type": "object", "properties": {}}
         return self.define_tool(known(name=inner["name"], description=inner.get("description"), parameters=schema))
+
+    def decode_stop(self, reason: Any) -> Stop:
+        return self.stop_reasons.get(string(reason), "")
+
+    def encode_stop(self, stop: Stop) -> str | None:
+        return next((reason for reason, kind in self.stop_reasons.items() if kind == stop), None)
 
     def decode_usage(self, reported: Any) -> Usage | None:
         found = {name: _first(reported, paths) for name, paths in self.usage_paths.items()}

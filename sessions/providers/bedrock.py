@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Part, Text, Tool, ToolCall, ToolResult, Usage
+from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Reply, message_of
 from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
 from sessions.providers.values import (
@@ -37,6 +37,13 @@ class Bedrock(TurnsApi):
         "cache_read_tokens": ("cacheReadInputTokens",),
         "cache_write_tokens": ("cacheWriteInputTokens",),
         "output_tokens": ("outputTokens",),
+    }
+    stop_reasons: ClassVar = {
+        "max_tokens": "length",
+        "model_context_window_exceeded": "length",
+        "content_filtered": "refusal",
+        "guardrail_intervened": "refusal",
+        "refusal": "refusal",
     }
 
     def decode_message(self, item: Json) -> Message:
@@ -99,7 +106,7 @@ class Bedrock(TurnsApi):
             if kind in ("contentBlockStart", "contentBlockDelta"):
                 pieces.setdefault(event.get("contentBlockIndex", 0), []).append(event.get("start") or event["delta"])
             elif kind == "messageStop":
-                body["error"] = None
+                body |= {"error": None, "stopReason": dig(event, "stopReason")}
             elif kind == "metadata":
                 body |= event
             elif kind == "error" or kind.endswith("Exception"):
@@ -111,6 +118,8 @@ class Bedrock(TurnsApi):
         return Reply(
             items=[{"role": "assistant", "content": content}] if content else [],
             usage=self.decode_usage(body.get("usage")),
+            service=Service(string(dig(body, "serviceTier.type")), string(dig(body, "performanceConfig.latency"))),
+            stop=self.decode_stop(body.get("stopReason")),
             seconds=None if latency is None else latency / 1000,
         )
 
@@ -126,7 +135,9 @@ class Bedrock(TurnsApi):
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
         output = {"message": {"role": "assistant", "content": self.blocks_of(items)}}
-        return known(output=output, stopReason="tool_use" if call.tool_calls else "end_turn", usage=usage)
+        reason = self.encode_stop(call.stop) or ("tool_use" if call.tool_calls else "end_turn")
+        tier = {"type": call.service.tier} if call.service.tier else None
+        return known(output=output, stopReason=reason, usage=usage, serviceTier=tier)
 
 
 def _part(block: Json, role: str) -> Part:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from sessions.jsontext import loads
-from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult, Usage
+from sessions.model import Call, Message, Opaque, Part, Service, Text, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
 from sessions.providers.openai_content import decode_content, encode_content, texts
 from sessions.providers.values import (
@@ -38,10 +38,18 @@ class Chat(Api):
             "cache_read_input_tokens",
         ),
         "cache_write_tokens": ("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
-        "cache_write_1h_tokens": ("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",),
+        "cache_write_1h_tokens": (
+            "prompt_tokens_details.cache_write_tokens_details.ttl_12h_tokens",
+            "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
+        ),
         "output_tokens": ("completion_tokens", "output_tokens"),
         "reasoning_tokens": ("completion_tokens_details.reasoning_tokens", "reasoning_tokens"),
+        "input_audio_tokens": ("prompt_tokens_details.audio_tokens",),
+        "output_audio_tokens": ("completion_tokens_details.audio_tokens",),
+        "output_image_tokens": ("completion_tokens_details.image_tokens",),
+        "web_searches": ("server_tool_use.web_search_requests", "prompt_tokens_details.web_search_requests"),
     }
+    stop_reasons: ClassVar = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 
     def decode_message(self, item: Json) -> Message:
         role, parts = item["role"], decode_content(item.get("content"))
@@ -90,28 +98,31 @@ class Chat(Api):
 
     def assemble(self, events: list[Json]) -> Json:
         body: Json = {}
-        deltas, ended = [], False
+        deltas, ended, reason = [], False, None
         for event in events:
-            body |= {key: event[key] for key in ("id", "model", "usage", "error") if event.get(key)}
+            body |= {key: event[key] for key in ("id", "model", "service_tier", "usage", "error") if event.get(key)}
             body["created"] = body.get("created") or event.get("created")
             body["usage"] = body.get("usage") or dig(event, "x_groq.usage")
             ended |= bool(event.get("done"))
             for choice in listed(event.get("choices")):
                 if not choice.get("index"):
                     deltas.append(choice.get("delta") or {})
-                    ended |= bool(choice.get("finish_reason"))
+                    reason = choice.get("finish_reason") or reason
                     body |= known(usage=choice.get("usage"), error=choice.get("error"))
-        if not ended:
+        if not (ended or reason):
             body.setdefault("error", CUT_SHORT)
-        return body | {"choices": [{"message": _joined(deltas)}] if deltas else []}
+        return body | {"choices": [{"message": _joined(deltas), "finish_reason": reason}] if deltas else []}
 
     def decode_reply(self, body: Json) -> Reply:
         choice: Json = next(iter(listed(body.get("choices"))), {})
         message = choice.get("message")
         return Reply(
             items=[message | {"role": "assistant"}] if message else [],
+            id=string(body.get("id")),
             model=string(body.get("model")),
             usage=self.decode_usage(body.get("usage")),
+            service=Service(string(body.get("service_tier"))),
+            stop="refusal" if dig(message, "refusal") else self.decode_stop(choice.get("finish_reason")),
             error=string(dig(choice, "error.message")) or None,
             created=body.get("created"),
         )
@@ -128,9 +139,10 @@ class Chat(Api):
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
         if len(items) > 1:
             items = self.encode_message(Message("assistant", tuple(p for m in call.reply for p in m.parts)))
-        reason = "tool_calls" if call.tool_calls else "stop"
+        reason = self.encode_stop(call.stop) or ("tool_calls" if call.tool_calls else "stop")
         choices = [{"index": 0, "message": item, "finish_reason": reason} for item in items[:1]]
-        return known(object="chat.completion", created=call.started, model=call.model, choices=choices, usage=usage)
+        body = known(id=call.identity, object="chat.completion", created=call.started, model=call.model)
+        return body | known(service_tier=call.service.tier, choices=choices, usage=usage)
 
 
 def _decode_call(call: Json) -> ToolCall:

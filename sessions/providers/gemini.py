@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Part, Text, Tool, ToolCall, ToolResult, Usage
+from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Reply, message_of
 from sessions.providers.turns import TurnsApi
 from sessions.providers.values import (
@@ -25,6 +25,15 @@ from sessions.providers.values import (
     tool_result,
 )
 
+_FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
+_MODALITIES = {
+    "input_audio_tokens": ("promptTokensDetails", "AUDIO"),
+    "cache_audio_read_tokens": ("cacheTokensDetails", "AUDIO"),
+    "output_audio_tokens": ("candidatesTokensDetails", "AUDIO"),
+    "output_image_tokens": ("candidatesTokensDetails", "IMAGE"),
+}
+"""For a figure of `Usage`: the list that has it, and the modality of its entry there."""
+
 
 class Gemini(TurnsApi):
     name = "gemini"
@@ -39,6 +48,7 @@ class Gemini(TurnsApi):
         "output_tokens": ("candidatesTokenCount",),
         "reasoning_tokens": ("thoughtsTokenCount",),
     }
+    stop_reasons: ClassVar = {"MAX_TOKENS": "length"} | dict.fromkeys(_FILTERED, "refusal")
 
     def decode_message(self, item: Json) -> Message:
         if "parts" not in item and "role" not in item:
@@ -117,11 +127,17 @@ class Gemini(TurnsApi):
         error = f"The prompt was blocked: {blocked}." if blocked else None
         if not blocks and candidate.get("finishReason", "STOP") not in ("STOP", "MAX_TOKENS", 1, 2):
             error = f"The model gave no reply: {candidate['finishReason']}."
-        created = body.get("createTime")
+        created, reported = body.get("createTime"), _camel(body.get("usageMetadata"))
+        usage = self.decode_usage(reported)
+        if usage and (queries := _camel(candidate.get("groundingMetadata")).get("webSearchQueries")):
+            usage = replace(usage, web_searches=len(queries))
         return Reply(
             items=[{"role": "model", "parts": blocks}] if blocks else [],
             model=string(body.get("modelVersion")).removeprefix("models/"),
-            usage=self.decode_usage(_camel(body.get("usageMetadata"))),
+            id=string(body.get("responseId")),
+            usage=usage,
+            service=Service(string(reported.get("serviceTier") or reported.get("trafficType"))),
+            stop="refusal" if blocked else self.decode_stop(candidate.get("finishReason")),
             error=error,
             created=datetime.fromisoformat(created).timestamp() if isinstance(created, str) else None,
         )
@@ -133,17 +149,29 @@ class Gemini(TurnsApi):
             usage = replace(usage, input_tokens=(usage.input_tokens or 0) + int(extra))
         if usage.reasoning_tokens:
             usage = replace(usage, output_tokens=(usage.output_tokens or 0) + usage.reasoning_tokens)
+        for name, (key, modality) in _MODALITIES.items():
+            for entry in map(_camel, listed(reported.get(key))):
+                if entry.get("modality") == modality:
+                    usage = replace(usage, **{name: int(entry.get("tokenCount", 0))})
         return usage
 
     def encode_usage(self, usage: Usage) -> Json:
         if usage.output_tokens and usage.reasoning_tokens:
             usage = replace(usage, output_tokens=usage.output_tokens - usage.reasoning_tokens)
-        return super().encode_usage(usage)
+        reported = super().encode_usage(usage)
+        for name, (key, modality) in _MODALITIES.items():
+            if count := getattr(usage, name):
+                reported.setdefault(key, []).append({"modality": modality, "tokenCount": count})
+        return reported
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
-        candidate = {"content": {"role": "model", "parts": self.blocks_of(items)}, "finishReason": "STOP"}
+        reason = self.encode_stop(call.stop) or "STOP"
+        candidate = {"content": {"role": "model", "parts": self.blocks_of(items)}, "finishReason": reason}
+        if usage:
+            usage |= known(serviceTier=call.service.tier)
         created = datetime.fromtimestamp(call.started, UTC).isoformat() if call.started else None
-        return known(candidates=[candidate], usageMetadata=usage, modelVersion=call.model, createTime=created)
+        body = known(candidates=[candidate], usageMetadata=usage, modelVersion=call.model, createTime=created)
+        return body | known(responseId=call.identity)
 
 
 @lru_cache

@@ -1,16 +1,20 @@
 """OpenAI Responses. Each call, result and piece of reasoning is an item, and so a message, of its own."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
+
 from sessions.jsontext import loads
-from sessions.model import Call, Message, Opaque, Part, Text, ToolCall, ToolResult
+from sessions.model import Call, Message, Opaque, Part, Service, Text, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
 from sessions.providers.openai_content import decode_content, encode_content, texts
 from sessions.providers.values import (
     Json,
     cache_seconds,
+    dig,
     known,
     listed,
     media,
@@ -31,6 +35,14 @@ _ARGUMENTS = {
 }
 """The calls that the client runs, and where each keeps its arguments. Its result's type adds "_output"."""
 
+_FEES = {
+    "web_search_call": "web_searches",
+    "file_search_call": "file_searches",
+    "code_interpreter_call": "code_executions",
+    "image_generation_call": "image_generations",
+}
+"""The calls that the server runs for a fee, and the figure of `Usage` that counts each."""
+
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.done")
 
 
@@ -42,9 +54,11 @@ class Responses(Api):
         "input_tokens": ("input_tokens",),
         "cache_read_tokens": ("input_tokens_details.cached_tokens",),
         "cache_write_tokens": ("input_tokens_details.cache_write_tokens",),
+        "cache_write_1h_tokens": ("input_tokens_details.cache_write_tokens_details.ttl_12h_tokens",),
         "output_tokens": ("output_tokens",),
         "reasoning_tokens": ("output_tokens_details.reasoning_tokens",),
     }
+    stop_reasons: ClassVar = {"max_output_tokens": "length", "max_tokens": "length", "content_filter": "refusal"}
 
     def decode_message(self, item: Json) -> Message:
         kind = _type(item)
@@ -105,21 +119,33 @@ class Responses(Api):
         return body | {"output": body.get("output") or list(items.values()), "error": body.get("error") or error}
 
     def decode_reply(self, body: Json) -> Reply:
+        items, usage = listed(body.get("output")), self.decode_usage(body.get("usage"))
+        refused = any(dig(block, "type") == "refusal" for item in items for block in listed(dig(item, "content")))
         return Reply(
-            items=listed(body.get("output")),
+            items=items,
             id=string(body.get("id")),
             model=string(body.get("model")),
-            usage=self.decode_usage(body.get("usage")),
+            usage=usage and with_fees(usage, items),
+            service=Service(string(body.get("service_tier"))),
+            stop="refusal" if refused else self.decode_stop(dig(body, "incomplete_details.reason")),
             error=f"The response ended as {body['status']}." if body.get("status") in ("failed", "cancelled") else None,
             created=body.get("created_at"),
         )
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:
         output = [_as_output(item) for item in items]
-        status = "failed" if call.error else "completed"
-        return known(
-            object="response", created_at=call.started, status=status, model=call.model, output=output, usage=usage
-        )
+        body = known(id=call.identity, object="response", created_at=call.started, model=call.model)
+        body["status"] = "failed" if call.error else "completed"
+        if call.stop and not call.error:
+            body |= {"status": "incomplete", "incomplete_details": {"reason": self.encode_stop(call.stop)}}
+        return body | known(service_tier=call.service.tier, output=output, usage=usage)
+
+
+def with_fees(usage: Usage, items: Sequence[Json]) -> Usage:
+    """The usage with the server-side calls among a reply's items. Opening or reading a found page is free."""
+    charged = [item for item in items if dig(item, "action.type") not in ("open_page", "find", "find_in_page")]
+    fees = Counter(_FEES[kind] for item in charged if (kind := string(dig(item, "type"))) in _FEES)
+    return replace(usage, **fees) if fees else usage
 
 
 def _type(item: Json) -> str:

@@ -39,7 +39,7 @@ def test_reported_usage_wins():
     assert (figures.cache_read_tokens, figures.modelled_cache_read_tokens) == (1024, 0)
     assert figures.cost_usd == pytest.approx((976 * 0.25 + 1024 * 0.025 + 100 * 2) / 1e6)
     assert figures.modelled_cost_usd == figures.cost_usd
-    assert figures.window == 400_000
+    assert figures.window == 272_000
 
 
 def test_a_call_without_usage_anchors_on_its_own_thread():

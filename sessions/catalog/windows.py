@@ -1,0 +1,32 @@
+"""How much a model can read at once."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from sessions.catalog import models
+
+_LONG_WINDOW = 1_000_000
+_OUTPUT_SHARE = 128_000
+"""From GPT-5 on, this much of the window is set aside for the reply, however short that is."""
+
+
+class ContextWindow(NamedTuple):
+    total: int
+    """Input and output together."""
+    input: int
+    """The most input that a request may have."""
+
+
+@lru_cache(maxsize=1024)
+def window_of(model: str, url: str = "") -> ContextWindow | None:
+    """`None` for a model that is not listed. The URL says which host serves it."""
+    if model.endswith("[1m]"):
+        return ContextWindow(_LONG_WINDOW, _LONG_WINDOW)
+    if (total := models.listed_window(model, url)) is None:
+        return None
+    if re.match("gpt-[5-9]", models.plain_name(model)) and total > 2 * _OUTPUT_SHARE:
+        return ContextWindow(total, total - _OUTPUT_SHARE)
+    return ContextWindow(total, total)
