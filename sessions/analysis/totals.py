@@ -29,6 +29,8 @@ class Totals(Struct, frozen=True, kw_only=True):
     tool_runs: int
     """Tool calls that were not answered by reuse."""
     reported: Usage | None
+    unpriced: tuple[str, ...] = ()
+    """What was billed and is not in the cost, each in a few words, such as "the model house-7"."""
 
 
 def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_calls: int, tool_runs: int) -> Totals:

@@ -48,7 +48,7 @@ class Gemini(TurnsApi):
         "output_tokens": ("candidatesTokenCount",),
         "reasoning_tokens": ("thoughtsTokenCount",),
     }
-    stop_reasons: ClassVar = {"MAX_TOKENS": "length"} | dict.fromkeys(_FILTERED, "refusal")
+    stop_reasons: ClassVar = {"MAX_TOKENS": "length", **dict.fromkeys(_FILTERED, "refusal")}
 
     def decode_message(self, item: Json) -> Message:
         if "parts" not in item and "role" not in item:
