@@ -124,6 +124,10 @@ class Tool(Struct, frozen=True, gc=False):
     description: str
     raw: bytes
     """The whole definition as sent."""
+    deferred: bool = False
+    """It is left out of the prompt until a tool search finds it."""
+    inline: bool = False
+    """A message of the request defines it, and not its list of tools."""
 
 
 class Envelope(Struct, frozen=True, eq=False):

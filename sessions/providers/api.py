@@ -101,12 +101,20 @@ class Api(ABC):
 
     def decode_tools(self, definitions: Iterable[Json]) -> tuple[Tool, ...]:
         """Takes any API's shape, since logs keep definitions as their framework had them."""
-        tools = []
+        tools: list[Tool] = []
         for definition in definitions:
+            if definition.get("type") == "namespace":
+                tools += self.decode_tools(listed(definition.get("tools")))
+                continue
             inner = _unwrapped(definition)
             name = inner.get("name") or inner.get("type") or next(iter(inner), "")
-            tools.append(Tool(string(name), string(inner.get("description")), spelled(definition)))
+            deferred = bool(definition.get("defer_loading"))
+            tools.append(Tool(string(name), string(inner.get("description")), spelled(definition), deferred))
         return tuple(tools)
+
+    def inline_tools(self, message: Message) -> tuple[Tool, ...]:
+        """The tools that a message defines."""
+        return ()
 
     def encode_tool(self, definition: Json) -> Json:
         """A function's definition in this API's shape, whichever it had. A built-in tool stays as it is."""

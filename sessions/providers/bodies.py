@@ -18,8 +18,9 @@ def request_body(call: Call) -> Json:
     """What was sent; for a simulated or rebuilt call, a request that its provider would accept."""
     envelope, api = call.envelope, APIS[call.envelope.api]
     body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
-    if api.decode_tools(api.tool_definitions(body)) != envelope.tools:
-        api.place_tools(body, [api.encode_tool(loads(tool.raw)) for tool in envelope.tools])
+    tools = [tool.raw for tool in envelope.tools if not tool.inline]
+    if [tool.raw for tool in api.decode_tools(api.tool_definitions(body))] != tools:
+        api.place_tools(body, [api.encode_tool(loads(raw)) for raw in tools])
     original = call.recorded or call
     if not call.held and (original.held or not original.unrecorded):  # the view is all there is, so send it whole
         body = {key: value for key, value in body.items() if not (key in POINTERS and value)}

@@ -11,6 +11,7 @@ from sessions.errors import MALFORMED
 from sessions.harnesses.origins import marked
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
+from sessions.previews import preview
 from sessions.providers.api import Api
 from sessions.providers.held import Held, Server, stored_prompt
 from sessions.providers.naming import ResultNames
@@ -35,7 +36,8 @@ class Decoder:
         self._values: dict[bytes, Any] = {}
         self._messages: dict[tuple[Api, bytes], Message] = {}
         self._prompts: dict[tuple[Api, bytes], Message] = {}
-        self._tools: dict[tuple[Api, tuple[bytes | None, ...]], tuple[Tool, ...]] = {}
+        self._tools: dict[tuple[Any, ...], tuple[Tool, ...]] = {}
+        self._defining: dict[View, tuple[Message, ...]] = {}
         self._envelopes: dict[tuple[Any, ...], Envelope] = {}
         self._generated: dict[Any, Any] = {}
 
@@ -103,10 +105,10 @@ class Decoder:
             items = self._splitter.link(EMPTY, raw_fields[api.list_key])
             if isinstance(only, str):
                 fields[api.list_key], raw_fields[api.list_key] = None, b"null"
-        envelope = self._envelope(api, public_url(url), fields, raw_fields)
         held = self._server.recall(fields) if isinstance(api, Responses) else Held()
         start = self._start(prompt, held)
         view = self._view(api, start, items)
+        envelope = self._envelope(api, public_url(url), fields, raw_fields, self._tool_messages(api, view))
 
         reply = read_reply(api, content, status)
         messages: tuple[Message, ...] = ()
@@ -156,12 +158,21 @@ class Decoder:
                 return self._prompts[api, raw]
         return None
 
-    def _envelope(self, api: Api, url: str, fields: Json, raw_fields: dict[str, bytes]) -> Envelope:
-        key = api, url, *raw_fields.items()
+    def _tool_messages(self, api: Api, view: View) -> tuple[Message, ...]:
+        """The messages that define tools."""
+        if not isinstance(api, Responses):
+            return ()
+        return view.halves[1].fold(self._defining, (), lambda found, m: (*found, m) if api.inline_tools(m) else found)
+
+    def _envelope(
+        self, api: Api, url: str, fields: Json, raw_fields: dict[str, bytes], defining: tuple[Message, ...]
+    ) -> Envelope:
+        key = api, url, defining, *raw_fields.items()
         if key not in self._envelopes:
-            offered = api, tuple(map(raw_fields.get, ("tools", "functions", "toolConfig")))
+            offered = api, defining, *map(raw_fields.get, ("tools", "functions", "toolConfig"))
             if offered not in self._tools:
-                self._tools[offered] = api.decode_tools(api.tool_definitions(fields))
+                inline = {tool.raw: tool for message in defining for tool in api.inline_tools(message)}
+                self._tools[offered] = (*api.decode_tools(api.tool_definitions(fields)), *inline.values())
             self._envelopes[key] = Envelope(api.name, requested_model(url, fields), self._tools[offered], fields, url)
         return self._envelopes[key]
 
@@ -193,7 +204,7 @@ class Decoder:
                 bare = isinstance(item, str) and api.list_key != "messages"
                 message = Message("user", (Text(item),)) if bare else api.decode_message(item)
             except (AttributeError, KeyError, TypeError) as error:
-                excerpt = raw[:80].decode(errors="replace")
+                excerpt = preview(raw.decode(errors="replace"), 80)
                 raise ValueError(f"a message is not in the shape of {api.name}: {excerpt}") from error
             message = self._messages[api, raw] = marked(replace(message, raw=raw), self._generated)
         return message

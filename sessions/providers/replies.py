@@ -8,6 +8,7 @@ import msgspec
 
 from sessions.errors import MALFORMED
 from sessions.jsontext import loads
+from sessions.previews import preview
 from sessions.providers.api import Api, Reply
 from sessions.providers.aws_frames import as_events, is_framed
 from sessions.providers.values import Json, dig, spelled, string
@@ -94,7 +95,7 @@ def _error_text(error: Any) -> str | None:
 
 
 def _excerpt(value: Any) -> str:
-    return " ".join(string(value)[:_EXCERPT].split())
+    return preview(string(value), _EXCERPT)
 
 
 def _events(stream: bytes) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from sessions.jsontext import loads
-from sessions.model import Call, Message, Opaque, Part, Service, Text, ToolCall, ToolResult, Usage
+from sessions.model import Call, Message, Opaque, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
 from sessions.providers.openai_content import decode_content, encode_content, texts
 from sessions.providers.values import (
@@ -43,6 +43,9 @@ _FEES = {
 }
 """The calls that the server runs for a fee, and the figure of `Usage` that counts each."""
 
+_TASK_OPENING = "Message Type: NEW_TASK"
+"""How a message between agents begins when it gives a subagent its task."""
+_TOOLS_LABEL = "tool definitions"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.done")
 
 
@@ -64,7 +67,21 @@ class Responses(Api):
         kind = _type(item)
         if kind == "message":
             return message_of(item["role"], decode_content(item.get("content")), cache_seconds=cache_seconds(item))
+        if kind == "agent_message":
+            parts = tuple(decode_content(item.get("content")))
+            is_task = texts(item.get("content")).startswith(_TASK_OPENING)
+            return Message("user", parts, origin="" if is_task else "injected")
+        if kind == "additional_tools":
+            return Message("system", (opaque("other", _TOOLS_LABEL, item),))
+        if kind == "compaction_trigger":
+            return Message("user", (opaque("other", "request for a summary", item),), origin="injected")
         return message_of("assistant", [_part(kind, item)], cache_seconds=cache_seconds(item))
+
+    def inline_tools(self, message: Message) -> tuple[Tool, ...]:
+        first = message.parts[0] if message.role == "system" and message.parts else None
+        if not (isinstance(first, Opaque) and first.label == _TOOLS_LABEL):
+            return ()
+        return tuple(replace(tool, inline=True) for tool in self.decode_tools(listed(loads(first.raw).get("tools"))))
 
     def encode_message(self, message: Message) -> list[Json]:
         items: list[Json] = []
@@ -175,7 +192,8 @@ def _part(kind: str, item: Json) -> Part:
 
 def _is_item(part: Part) -> bool:
     if isinstance(part, Opaque):
-        return bool(part.raw) and part.kind in ("reasoning", "compaction", "server_tool")
+        whole_item = part.kind in ("reasoning", "compaction", "server_tool") or part.label == _TOOLS_LABEL
+        return bool(part.raw) and whole_item
     return isinstance(part, (ToolCall, ToolResult))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sessions.jsontext import dumps, loads
 from sessions.model import Opaque, OpaqueKind, Part, Rope, Text, ToolCall, ToolResult
+from sessions.previews import preview
 
 Json = dict[str, Any]
 
@@ -74,7 +75,7 @@ def media(kind: OpaqueKind, block: Json, *, mime: Any = "", data: Any = "", name
     if mime.startswith(("image/", "audio/")):
         kind = "image" if mime.startswith("image/") else "audio"
     size = f"{max(1, round(len(data) * 0.75 / 1000)):,} KB" if data else ""
-    return opaque(kind, ", ".join(filter(None, (name[:120], mime[:60] or kind, size))), block)
+    return opaque(kind, ", ".join(filter(None, (preview(name, 120), preview(mime, 60) or kind, size))), block)
 
 
 def tool_result(id: Any, name: Any, content: list[Part], failed: Any = False) -> ToolResult:
