@@ -18,6 +18,7 @@ from sessions.api import load
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.tracefile import encode
 from sessions.recording.portable.writer import Exchange, Writer
+from sessions.recording.relay import harness_modules
 from sessions.recording.saving import save
 from sessions.words import counted, dollars
 
@@ -41,7 +42,7 @@ class TokenMeter(BaseCallbackHandler):
             folder = tempfile.mkdtemp(prefix="ctxinspect-")
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
             path = Path(folder, "trace.jsonl")
-        self._writer = Writer(str(new_trace(path).absolute()))
+        self._writer = Writer(str(new_trace(path).absolute()), harness_modules())
         self._writer.record("session", exact=False, limits=LIMITS)
         self._exchanges: dict[UUID, Exchange | None] = {}
 

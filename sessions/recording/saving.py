@@ -52,6 +52,8 @@ def save(session: Session, path: str | Path) -> None:
 
 
 def _batches(session: Session) -> Iterable[list[str]]:
+    if any(call.replayed for call in session.calls):
+        yield [tracefile.header(tracefile.RERUN_VERSION)]
     yield [line("session", _facts(session, "format", "path", "calls", "warnings", "script"))]
     yield [line("warning", {"text": f"in the file that this was saved from, {text}"}) for text in session.warnings]
     yield list(_run_lines(session.script))
@@ -68,15 +70,23 @@ def _batches(session: Session) -> Iterable[list[str]]:
 def _run_lines(run: ScriptInfo) -> Iterable[str]:
     if run.command or run.directory or run.python:
         yield line("run", {"command": run.command, "python": run.python, "directory": run.directory})
+    if run.replies:
+        yield line("rerun", {"replies": run.replies})
+    if run.key_variables:
+        yield line("key_variables", {"names": run.key_variables})
+    yield from (line("note", {"kind": kind, "value": value}) for kind, value in _notes(run))
+    yield from (line("output", {"stream": stream, "text": text}) for stream, text in run.output)
+    if run.exit_status is not None:
+        yield line("exit", {"status": run.exit_status})
+
+
+def _notes(run: ScriptInfo) -> list[tuple[str, Any]]:
     notes: list[tuple[str, Any]] = [("tool_run", {"id": id, **_facts(each)}) for id, each in run.tool_runs.items()]
     notes += [("settings", dict(run.settings))] if run.settings is not None else []
     notes += [("outcome", {"outcome": run.outcome})] if run.outcome else []
     notes += [("layers", {"layers": [dict(layer) for layer in run.layers]})] if run.layers else []
     notes += [("stand_in", {})] if run.stand_in else []
-    yield from (line("note", {"kind": kind, "value": value}) for kind, value in notes)
-    yield from (line("output", {"stream": stream, "text": text}) for stream, text in run.output)
-    if run.exit_status is not None:
-        yield line("exit", {"status": run.exit_status})
+    return notes
 
 
 class _Saver:

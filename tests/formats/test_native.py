@@ -14,7 +14,7 @@ from sessions.formats.native.reader import NEWEST_VERSION
 from sessions.formats.native.store import LOST
 from sessions.model import ScriptInfo, ToolRun
 from sessions.providers import request_body
-from sessions.recording.portable.tracefile import VERSION
+from sessions.recording.portable.tracefile import RERUN_VERSION
 
 RECORDED = Path(__file__).with_name("native") / "version-1.jsonl"
 SAVED = RECORDED.with_stem("version-1-saved")
@@ -71,9 +71,9 @@ def test_a_saved_session_in_version_1():
 
 
 def test_a_newer_version_says_to_upgrade(tmp_path):
-    assert VERSION == NEWEST_VERSION
+    assert RERUN_VERSION == NEWEST_VERSION
     with pytest.raises(TraceError, match=r"t\.jsonl.*upgrade ctxinspect"):
-        loaded(tmp_path, [{"type": "trace", "format": "ctxinspect", "version": VERSION + 1}, {"type": "novel"}])
+        loaded(tmp_path, [{"type": "trace", "format": "ctxinspect", "version": NEWEST_VERSION + 1}, {"type": "novel"}])
 
 
 def test_unknown_records_and_fields_are_passed_over(tmp_path):

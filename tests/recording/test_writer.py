@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sessions.formats import load
 from sessions.providers import request_body
 from sessions.recording.portable import privacy, store
-from sessions.recording.portable.bodies import is_endpoint
+from sessions.recording.portable.endpoints import is_endpoint
 from tests.support.recording import CHAT, chat, exchange, writer_in
 
 texts = st.text(st.sampled_from('ab \n"\\é\u2028\ud800😀'), max_size=8)
@@ -192,4 +192,4 @@ def test_a_call_through_an_api_without_a_reader_leaves_a_warning(tmp_path, path)
     assert writer.request(url, b'{"clicked": "a button"}') is None
     assert writer.request(url, b'{"model": "m", "input": "Hi"}') is None
     [warning] = load(writer.path).warnings
-    assert url in warning and "does not read this API" in warning
+    assert url in warning and "does not read" in warning

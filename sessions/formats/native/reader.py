@@ -14,11 +14,12 @@ from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
 from sessions.formats.native.store import LOST, Change, Reference, Store, members
 from sessions.formats.reader import Reader
+from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, Message, Rope, ScriptInfo, Session, ToolRun, View
 from sessions.providers import Decoder
 
-NEWEST_VERSION = 1
+NEWEST_VERSION = 2
 UNANSWERED = "The run ended before the reply did."
 
 _VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
@@ -41,6 +42,7 @@ class Response(Struct):
     status: int | None = None
     seconds: float | None = None
     error: str | None = None
+    replayed: bool = False
 
 
 class Layer(Struct):
@@ -101,6 +103,8 @@ class NativeReader(Reader):
         self._run = ScriptInfo()
         self._output: list[tuple[str, str]] = []
         self._tool_runs: dict[str, ToolRun] = {}
+        self._missing: list[str] = []
+        self._modules: dict[str, str] = {}
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
@@ -129,7 +133,7 @@ class NativeReader(Reader):
             case "response" if fields["id"] in stream.waiting:
                 self._response(stream, fields, _content(raw, fields))
             case "response":
-                self.warnings.append(f"line {line} is the reply to a request that is missing")
+                self._miss(f"line {line} is the reply to a request that is missing")
             case "rope":
                 stream.saved.add_rope(fields["id"], stream.listed(fields, "pieces"))
             case "envelope":
@@ -143,7 +147,16 @@ class NativeReader(Reader):
 
     def session(self) -> Session:
         run = replace(self._run, output=tuple(self._output), tool_runs=dict(self._tool_runs))
-        return replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), script=run)
+        whole = replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), script=run)
+        if not whole.harness and run.settings is None:
+            name, version = harness_importing(self._modules)
+            whole = replace(whole, harness=name, harness_version=version)
+        return replace(whole, missing=(*whole.missing, *self._missing))
+
+    def _miss(self, text: str) -> None:
+        """Warn that calls may be absent."""
+        self.warnings.append(text)
+        self._missing.append(f"{text[:1].upper()}{text[1:]}.")
 
     def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
         request = convert(fields, Request)
@@ -172,7 +185,7 @@ class NativeReader(Reader):
         elif not error and not content and (response.status or 0) < 400:
             error = "The script did not read the reply."
         call = self._decoded(sent, content, status=response.status, seconds=response.seconds, error=error)
-        self._calls[sent.position] = call
+        self._calls[sent.position] = replace(call, replayed=True, identity="") if response.replayed else call
         del stream.waiting[fields["id"]]
 
     def _decoded(self, sent: Sent, content: bytes | None, **facts: Any) -> Call:
@@ -193,17 +206,34 @@ class NativeReader(Reader):
                 )
             case "session":
                 self._whole = build(Session, fields, format=self.name, calls=(), script=ScriptInfo())
+            case "harness":
+                name, version = convert((fields["name"], fields.get("version", "")), tuple[str, str])
+                self._whole = replace(self._whole, harness=name, harness_version=version)
+            case "imports":
+                self._modules |= convert(fields["modules"], dict[str, str])
+            case "warning" if fields.get("missing"):
+                self._miss(convert(fields["text"], str))
+            case "warning":
+                self.warnings.append(convert(fields["text"], str))
+            case "lost":
+                self._miss(f"{fields['count']} records could not be written: {fields['cause']}")
+            case _:
+                self._about_the_script(fields)
+
+    def _about_the_script(self, fields: dict[str, Any]) -> None:
+        match fields["type"]:
             case "run":
                 given = build(ScriptInfo, fields)
                 self._run = replace(self._run, command=given.command, directory=given.directory, python=given.python)
+            case "rerun":
+                self._run = replace(self._run, replies=convert(fields["replies"], str))
+            case "key_variables":
+                names = dict.fromkeys([*self._run.key_variables, *convert(fields["names"], list[str])])
+                self._run = replace(self._run, key_variables=tuple(names))
             case "output":
                 self._output.append(convert((fields["stream"], fields["text"]), tuple[str, str]))
             case "note":
                 self._note(fields["kind"], convert(fields["value"], dict[str, Any]))
-            case "warning":
-                self.warnings.append(convert(fields["text"], str))
-            case "lost":
-                self.warnings.append(f"{fields['count']} records could not be written: {fields['cause']}")
             case "exit":
                 self._run = replace(self._run, exit_status=convert(fields["status"], int))
                 for sent in (sent for stream in self._streams.values() for sent in stream.waiting.values()):

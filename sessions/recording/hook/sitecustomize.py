@@ -4,7 +4,6 @@ It takes its folder off `sys.path` again, runs the `sitecustomize` that it hid, 
 imports an HTTP client.
 """
 
-import io
 import os
 import sys
 
@@ -14,25 +13,32 @@ if TYPE_CHECKING:
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = "_ctxinspect"
-_CLIENTS = ("httpx", "httpx2", "requests", "aiohttp")
-_NO_INPUT = "ctxinspect: the script reads standard input, which it does not get in the app. Run it with --no-tui.\n"
+_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("CTXINSPECT_")}
+"""As they were at the start, since a script may clear its environment."""
+_CLIENTS = ("httpx", "httpx2", "requests", "aiohttp", "botocore.httpsession", "urllib.request", "websockets.uri")
 
 
-def _tap(library: "Any", trace: str) -> None:
+def _portable(name: str) -> "Any":
     import importlib.machinery
     import importlib.util
 
     spec = importlib.machinery.ModuleSpec(_PACKAGE, None, is_package=True)
     spec.submodule_search_locations = [os.path.join(os.path.dirname(_HERE), "portable")]
     sys.modules.setdefault(_PACKAGE, importlib.util.module_from_spec(spec))
-    importlib.import_module(_PACKAGE + ".clients").tap(library, trace)
+    return importlib.import_module(f"{_PACKAGE}.{name}")
+
+
+def _tap(library: "Any") -> None:
+    try:
+        _portable("taps").tap(library, _SETTINGS)
+    except Exception as error:  # our failure is never the script's
+        print(f"ctxinspect: calls through {library.__name__} could not be recorded: {error!r}", file=sys.__stderr__)
 
 
 class _Finder:
     """Lets the other finders find an HTTP client, and has it tapped once it has been imported."""
 
-    def __init__(self, trace: str) -> None:
-        self._trace = trace
+    def __init__(self) -> None:
         self._asking: set[str] = set()
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
@@ -45,14 +51,13 @@ class _Finder:
         finally:
             self._asking.discard(name)
         if spec and hasattr(spec.loader, "exec_module"):
-            spec.loader = _Loader(spec.loader, self._trace)
+            spec.loader = _Loader(spec.loader)
         return spec
 
 
 class _Loader:
-    def __init__(self, loader: "Any", trace: str) -> None:
+    def __init__(self, loader: "Any") -> None:
         self._loader = loader
-        self._trace = trace
 
     def __getattr__(self, name: str) -> "Any":
         return getattr(self._loader, name)
@@ -61,38 +66,16 @@ class _Loader:
         if module.__spec__.loader is self:
             module.__spec__.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
-        try:  # noqa: SIM105 - importing contextlib would slow every start
-            _tap(module, self._trace)
-        except Exception:
-            pass  # our failure is never the script's; a run that records no call says so
+        _tap(module)
 
 
-class _NoInput(io.FileIO):
-    """Standard input under the app: empty, and saying so when it is first read."""
-
-    _said = False
-
-    def _say(self) -> None:
-        if not self._said:
-            self._said = True
-            sys.stderr.write("\n" + _NO_INPUT)
-
-    def readinto(self, buffer: "Any") -> int:
-        self._say()
-        return super().readinto(buffer) or 0
-
-    def readall(self) -> bytes:
-        self._say()
-        return super().readall()
-
-
-def _start(trace: str) -> None:
-    if os.environ.pop("CTXINSPECT_NO_INPUT", None) and sys.stdin and os.path.samestat(os.fstat(0), os.stat(os.devnull)):
-        sys.stdin = io.TextIOWrapper(io.BufferedReader(_NoInput(0, closefd=False)), sys.stdin.encoding)
-    sys.meta_path.insert(0, _Finder(trace))
+def _start() -> None:
+    sys.meta_path.insert(0, _Finder())
     for name in _CLIENTS:
         if name in sys.modules:  # imported by a .pth file
-            _tap(sys.modules[name], trace)
+            _tap(sys.modules[name])
+    if _SETTINGS.get("CTXINSPECT_RERUN"):
+        _portable("recorder").recorder_for(_SETTINGS).guard_sockets()
 
 
 def _run_hidden_sitecustomize() -> None:
@@ -108,7 +91,7 @@ def _run_hidden_sitecustomize() -> None:
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
 try:
-    if os.environ.get("CTXINSPECT_TRACE"):
-        _start(os.environ["CTXINSPECT_TRACE"])
+    if _SETTINGS.get("CTXINSPECT_TRACE"):
+        _start()
 finally:
     _run_hidden_sitecustomize()

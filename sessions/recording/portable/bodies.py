@@ -1,4 +1,4 @@
-"""Recognising a request to a model, and cutting its JSON into fields and messages without writing it out again."""
+"""Cutting a request's JSON into fields and messages without writing it out again."""
 
 from __future__ import annotations
 
@@ -6,18 +6,11 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from .endpoints import is_endpoint as is_endpoint
 from .store import Item
 
 LIST_KEYS = ("messages", "input", "contents")
 
-_ENDPOINT = re.compile(
-    r"(?:/chat/completions|/responses(?:/compact)?|/messages|/api/chat|/invocations|/converse(?:-stream)?"
-    r"|/invoke(?:-with-response-stream)?|(?::|%3A)(?:stream)?(?:generateContent|rawPredict)"
-    r"|/completions|/interactions)/?$",
-    re.IGNORECASE,
-)
-_SURELY_A_MODEL = re.compile(r"/chat/completions|generateContent|/converse|/serving-endpoints/", re.IGNORECASE)
-_MODEL_FIELDS = ("model", "anthropic_version", "previous_response_id", "prompt", "inferenceConfig")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _scan = json.JSONDecoder().raw_decode
 
@@ -35,26 +28,6 @@ class Body(NamedTuple):
     list_key: str | None
     messages: list[Item | Piece]
     """Those that are stored already are not parsed."""
-
-
-def is_endpoint(method: str, url: str) -> bool:
-    """Whether a request may be a model call. Other services use some of these paths, so ask `is_model_call` too."""
-    return method.upper() == "POST" and bool(_ENDPOINT.search(url.partition("?")[0]))
-
-
-def surely_a_model(url: str) -> bool:
-    return bool(_SURELY_A_MODEL.search(url))
-
-
-def is_model_call(url: str, body: Body) -> bool:
-    """Raises for a call to a model through an API that has no reader, so that the user is told of it."""
-    if surely_a_model(url):
-        return body.list_key is not None or "contents" in body.fields
-    if url.endswith(("/completions", "/interactions")) and "model" in body.fields:
-        raise NotImplementedError("ctxinspect does not read this API")
-    if "/responses" in url:
-        return any(name in body.fields for name in _MODEL_FIELDS)
-    return body.list_key == "messages" and any(name in body.fields for name in _MODEL_FIELDS)
 
 
 def split(text: str, known: dict[str, Item]) -> Body:

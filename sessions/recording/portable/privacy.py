@@ -12,7 +12,8 @@ HIDDEN = "[not recorded]"
 
 _NAME = (
     r"(?:(?:api|access|secret|private|subscription|account|auth|master)[-_]?key|(?<![a-z])key|secret|password|passwd"
-    r"|(?<![a-z])token|(?:access|auth|session|refresh|api|bearer)token|authorization|credentials?)"
+    r"|(?<![a-z])token|(?:access|auth|session|refresh|api|bearer)token|authorization|credentials?"
+    r"|passphrase|passcode|(?<![a-z])(?:(?:db|ssh|admin|root|user)?(?:pass|pwd|pw)|pat|creds))"
 )
 _SECRET_NAME = re.compile(_NAME + "$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(
@@ -30,7 +31,8 @@ _URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:\"]{0,200}:[^\s/@\"]{1,500}(?=@)")
 _URL_KEY = re.compile(rf"([?&][\w-]{{0,40}}?(?:{_NAME}|sig|signature)=)[^\s&'\"\\\\]+", re.IGNORECASE)
 _QUERY = re.compile(r"(?<=\S)\?[\w.%-]+=[^\s'\")]*")
 _ASSIGNMENT = re.compile(
-    rf"({_NAME}[\"']?(?:=|: ?)[\"']?(?:Bearer |Basic )?|(?<!\S)--[\w-]*{_NAME} )[^\s\"']+", re.IGNORECASE
+    rf"((?!(?<![\w-])(?-i:PWD)=/){_NAME}[\"']?(?:=|: ?)[\"']?(?:Bearer |Basic )?|(?<!\S)--[\w-]*{_NAME} )[^\s\"']+",
+    re.IGNORECASE,
 )
 _ERROR = re.compile(r'(?<!\\)"error" ?: ?[{"]|"type" ?: ?"error"')
 _SHORTEST_SECRET = 8

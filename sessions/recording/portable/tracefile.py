@@ -5,14 +5,25 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import select
 import sys
 import time
 from typing import Any
 
-if sys.platform != "win32":
+# Scripts replace the functions of `os`, for instance to forbid them in an event loop. These are the originals.
+if sys.platform == "win32":
+    import nt
+
+    system = nt
+else:
     import fcntl
+    import posix
+
+    system = posix
 
 VERSION = 1
+RERUN_VERSION = 2
+"""That of a trace with replayed calls, whose usage a reader of version 1 would take as billed."""
 TRACE_VARIABLE = "CTXINSPECT_TRACE"
 """In the environment of a recorded process: the path of its trace."""
 
@@ -30,30 +41,34 @@ def line(kind: str, fields: dict[str, Any], value: str | None = None) -> str:
     return record[:-1] + ',"value":' + value.replace("\n", " ").replace("\r", " ") + "}\n"
 
 
+def header(version: int) -> str:
+    return line("trace", {"format": "ctxinspect", "version": version})
+
+
 def create(path: str) -> None:
     """Start a trace that only its owner can read. Raises `FileExistsError` sooner than touch another."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
     with open(descriptor, "wb") as file:
-        file.write(line("trace", {"format": "ctxinspect", "version": VERSION}).encode())
+        file.write(header(VERSION).encode())
 
 
 def append(path: str, lines: str) -> None:
     """Raises `OSError`. The file is opened anew each time, since a script may fork, or close what it did not open."""
     data = lines.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | _BINARY)
+    descriptor = system.open(path, os.O_RDWR | os.O_APPEND | _BINARY)
     try:
         _lock(descriptor)
-        if os.fstat(descriptor).st_size:
-            os.lseek(descriptor, -1, os.SEEK_END)
-            if os.read(descriptor, 1) != b"\n":  # a writer died in the middle of a line
+        if system.fstat(descriptor).st_size:
+            system.lseek(descriptor, -1, os.SEEK_END)
+            if system.read(descriptor, 1) != b"\n":  # a writer died in the middle of a line
                 data = b"\n" + data
         while data:
-            data = data[os.write(descriptor, data) :]
+            data = data[system.write(descriptor, data) :]
     finally:
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough if another thread has just forked
-        os.close(descriptor)
+        system.close(descriptor)
 
 
 def _lock(descriptor: int) -> None:
@@ -63,6 +78,6 @@ def _lock(descriptor: int) -> None:
         try:
             return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            time.sleep(0.0005)
+            select.select([], [], [], 0.0005)
         except OSError:
             return

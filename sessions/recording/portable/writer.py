@@ -6,19 +6,24 @@ import atexit
 import base64
 import json
 import os
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
-from . import privacy
-from .bodies import Piece, is_model_call, split, surely_a_model
+from . import privacy, tracefile
+from .bodies import Piece, split
 from .compression import decompressed
 from .edits import pack_events
+from .endpoints import is_model_call, surely_a_model, unread_api
+from .link import Answer
 from .store import Item, Store
-from .tracefile import append, encode, line
+from .surroundings import variables_holding, version_of
+from .tracefile import encode, line
 
 _INLINE = 120
 """A field of a request that is longer than this is stored once, like a message."""
@@ -27,8 +32,13 @@ _INLINE = 120
 class Writer:
     """Appends to a trace that exists. It is safe across threads and forks, and a failure to write never raises."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, modules: Sequence[str] = (), append: Callable[[str], None] | None = None) -> None:
+        """The trace will say which of `modules` this process has imported. `append` puts lines in the file."""
         self.path = path
+        self._unseen_modules = list(modules)
+        self._seen_keys: set[str] = set()
+        self._missed: set[str] = set()
+        self._append_to_file = append or partial(tracefile.append, path)
         self.failure: OSError | None = None
         """The last reason that something could not be written."""
         self._start()
@@ -42,6 +52,12 @@ class Writer:
     def record(self, kind: str, /, **fields: Any) -> None:
         """A record that refers to no other."""
         self._append(line(kind, fields))
+
+    def miss(self, text: str) -> None:
+        """Warn, once for each text, that a call is not in the trace."""
+        if text not in self._missed:
+            self._missed.add(text)
+            self.record("warning", text=text, missing=True)
 
     @contextmanager
     def _storing(self) -> Iterator[Store]:
@@ -68,30 +84,45 @@ class Writer:
             return self._request(bare, text, privacy.secrets_of_request(url, named))
         except Exception as error:
             if surely_a_model(bare) or not isinstance(error, ValueError):
-                cause = privacy.clean_error(error)
-                self.record("warning", text=f"a request to {bare} could not be recorded: {cause}")
+                self.miss(f"a request to {bare} could not be recorded: {privacy.clean_error(error)}")
             return None
 
     def _request(self, url: str, text: str, keys: list[str]) -> Exchange | None:
         started = time.time()
         with self._storing() as store:
             body = split(text, store.known)
-            if not is_model_call(url, body):
+            if api := unread_api(url, body):
+                self.miss(f"calls to {url} could not be recorded: ctxinspect does not read {api}")
+            if api or not is_model_call(url, body):
                 return None
+            self._note_surroundings(keys)
+            if _runs_in_background(body.fields):
+                self.miss(f"the reply to a background request to {url} could not be recorded; stream it to record it")
             fields, passed_on = store_fields(store, body.fields)
             number, references = _store_messages(store, body.messages)
             listed = {"list": body.list_key, "messages": references} if body.list_key else {}
             store.write("request", {"id": number, "time": started, "pid": os.getpid(), "url": url, **fields, **listed})
         return Exchange(self, {"writer": store.name, "id": number}, keys, passed_on)
 
+    def _note_surroundings(self, keys: list[str]) -> None:
+        """Record the frameworks that have been imported since the last call, and where new keys came from."""
+        if imported := {name: version_of(name) for name in self._unseen_modules if name in sys.modules}:
+            self._unseen_modules = [name for name in self._unseen_modules if name not in imported]
+            self.record("imports", modules=imported)
+        if new_keys := set(keys) - self._seen_keys:
+            self._seen_keys |= new_keys
+            if names := variables_holding(new_keys):
+                self.record("key_variables", names=names)
+
     def _append(self, lines: str) -> bool:
         lost, self._lost = self._lost, 0
         if lost:
             lines = line("lost", {"count": lost, "cause": self.failure and self.failure.strerror}) + lines
         try:
-            append(self.path, lines)
-        except OSError as error:
-            self.failure, self._lost = OSError(error.errno, error.strerror), self._lost + lost + 1
+            self._append_to_file(lines)
+        except Exception as error:
+            self.failure = OSError(getattr(error, "errno", None), getattr(error, "strerror", None) or repr(error))
+            self._lost += lost + 1
             return False
         return True
 
@@ -114,6 +145,11 @@ def _tell_losses() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_afresh)
+
+
+def _runs_in_background(fields: Mapping[str, Piece]) -> bool:
+    """Whether the reply will be a receipt, with the real one fetched later."""
+    return {name for name in ("background", "stream") if name in fields and fields[name].value} == {"background"}
 
 
 def store_fields(store: Store, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
@@ -153,6 +189,12 @@ class Exchange:
         self._passed_on = passed_on
         self._began = time.perf_counter()
         self._open = [os.getpid()]
+
+    def answered(self, answer: Answer) -> None:
+        """Record the answer of a rerun, which no model gave."""
+        self.status, self.chunks = answer.status, [answer.content]
+        self._identity = {**self._identity, "replayed": True}
+        self.finish()
 
     def finish(self, error: BaseException | None = None) -> None:
         """Record what has arrived. Only the first call does anything, and none raises."""
