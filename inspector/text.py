@@ -1,6 +1,9 @@
 """Recorded text and figures, made fit to show."""
 
 import re
+from pathlib import Path
+
+from sessions.previews import preview
 
 _PICTURES = {code: chr(0x2400 + code) for code in range(0x20)} | {0x7F: "␡"}
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,5 +16,10 @@ def printable(text: str) -> str:
 
 def one_line(text: str, width: int = 200) -> str:
     """The start of some text, printable and on one line."""
-    line = " ".join(text[: width * 4].split())
-    return printable(line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…")
+    return printable(preview(text, width))
+
+
+def short_path(path: str | Path) -> str:
+    """The path with "~" for the user's home."""
+    whole, home = Path(path), Path.home()
+    return printable(str("~" / whole.relative_to(home) if whole.is_relative_to(home) else whole))

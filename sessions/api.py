@@ -1,16 +1,25 @@
-"""The Python API: the functions behind `ctxinspect report`."""
+"""The Python API: every result that a command prints, as plain data.
+
+Secrets are masked in all of it. `mask` has further patterns to mask, and `keep_secrets` turns masking off.
+Each function imports what only it needs, so that no command waits for another's code.
+"""
 
 from collections.abc import Sequence
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, TypeVar
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.reading import Reading
-from sessions.diagnosis.report import report_data
+from sessions.analysis.reading import Progress, Reading
+from sessions.errors import InputError
 from sessions.formats.loading.loader import collector_paused
 from sessions.masking import Masker
 from sessions.policies import Settings
 from sessions.simulation import Simulation, settings_of
+from sessions.words import counted
+
+T = TypeVar("T")
+Data = dict[str, Any]
+Phrases = str | Sequence[str]
 
 
 def load(
@@ -27,11 +36,103 @@ def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) 
 
 
 @collector_paused()
-def report(run: Inspection, watch: str | Sequence[str] = (), *, keep_secrets: bool = False) -> dict[str, Any]:
-    """What `report --json` prints, for a recording or a simulation."""
-    data = report_data(run, [watch] if isinstance(watch, str) else watch)
+def report(
+    run: Inspection, watch: Phrases = (), *, brief: bool = False, mask: Phrases = (), keep_secrets: bool = False
+) -> Data:
+    """What `report --json` prints, for a recording or a simulation. With `brief`, only what the text report shows."""
+    from sessions.diagnosis.report import report_data
+
+    return masked(report_data(run, _several(watch), brief), run, mask=mask, keep_secrets=keep_secrets)
+
+
+def report_folder(
+    *paths: str | PathLike[str],
+    reading: Reading | None = None,
+    progress: Progress | None = None,
+    mask: Phrases = (),
+    keep_secrets: bool = False,
+) -> Data:
+    """What `report FOLDER --json` prints. With no path, it takes the folders that `list` does."""
+    from sessions.diagnosis.survey import survey, survey_data
+
+    found = survey([*map(fspath, paths)], reading or Reading.from_options(), progress, keep_secrets=keep_secrets)
+    return masked(survey_data(found), mask=mask, keep_secrets=keep_secrets)
+
+
+def list_runs(
+    *paths: str | PathLike[str],
+    reading: Reading | None = None,
+    progress: Progress | None = None,
+    mask: Phrases = (),
+    keep_secrets: bool = False,
+) -> Data:
+    """The `runs` that `list --json` prints, its `warnings`, and whether it `failed` to read a trace that was named."""
+    from sessions.diagnosis.run_list import run_list_data
+
+    data = run_list_data([*map(fspath, paths)], reading or Reading.from_options(), progress)
+    return masked(data, mask=mask, keep_secrets=keep_secrets)
+
+
+def show(run: Inspection, call: int, *, mask: Phrases = (), keep_secrets: bool = False) -> Data:
+    """What `show` prints: the messages that a call was sent, their sizes, and its reply. Calls count from 1."""
+    from sessions.diagnosis.call_contents import contents_data
+
+    return masked(contents_data(run, _index(run, call)), run, mask=mask, keep_secrets=keep_secrets)
+
+
+def request(run: Inspection, call: int, *, mask: Phrases = (), keep_secrets: bool = False) -> Data:
+    """What `show --json` prints: a call's request body. Calls count from 1."""
+    from sessions import jsontext
+    from sessions.providers import request_body
+
+    body: Data = jsontext.loads(jsontext.dumps(request_body(run.session.calls[_index(run, call)])))
+    return masked(body, run, mask=mask, keep_secrets=keep_secrets)
+
+
+@collector_paused()
+def compare(
+    a: Inspection, b: Inspection, watch: Phrases = (), *, mask: Phrases = (), keep_secrets: bool = False
+) -> Data:
+    """What `compare --json` prints. Either run may be a simulation."""
+    from sessions.diagnosis.compare import comparison_data
+
+    return masked(comparison_data(a, b, _several(watch)), a, b, mask=mask, keep_secrets=keep_secrets)
+
+
+@collector_paused()
+def check(
+    run: Inspection,
+    *,
+    require: Phrases = (),
+    fail_on: Phrases = (),
+    mask: Phrases = (),
+    keep_secrets: bool = False,
+    **limits: Any,
+) -> Data:
+    """What `check --json` prints. The limits are `max_input`, `max_total_input`, `max_cost`, `baseline`, `tolerance`."""
+    from sessions.diagnosis.check import check as verdicts_on
+
+    verdicts = verdicts_on(run, require=_several(require), fail_on=_several(fail_on), **limits)
+    data = {"passed": all(each.passed for each in verdicts), "checks": [each._asdict() for each in verdicts]}
+    return masked(data, run, mask=mask, keep_secrets=keep_secrets)
+
+
+def masked(data: T, *runs: Inspection, mask: Phrases = (), keep_secrets: bool = False) -> T:
+    """Plain data that quotes these runs, without their secrets."""
     if keep_secrets:
         return data
-    masker = Masker()
-    masker.learn(run.recorded.session)
+    masker = Masker(_several(mask))
+    for session in dict.fromkeys(run.recorded.session for run in runs):
+        masker.learn(session)
     return masker.data(data)
+
+
+def _several(phrases: Phrases) -> Sequence[str]:
+    return [phrases] if isinstance(phrases, str) else phrases
+
+
+def _index(run: Inspection, call: int) -> int:
+    count = len(run.session.calls)
+    if not 1 <= call <= count:
+        raise InputError(f"{run.session.path}: there is no call {call}; the trace has {counted(count, 'call')}")
+    return call - 1

@@ -36,3 +36,9 @@ def call_numbers(indexes: Iterable[int], most: int = 6) -> str:
     if rest := sum(map(len, runs[most:])):
         words.append(f"{rest:,} more")
     return f"call{'' if len(numbers) == 1 else 's'} {listed(words)}"
+
+
+def first_warning(warnings: Sequence[str]) -> str:
+    """One line that stands for all of a file's warnings."""
+    more = len(warnings) - 1
+    return f"{warnings[0]} (and {counted(more, 'more warning')})" if more else warnings[0]

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from inspector.cli.options import settings_options
-from inspector.cli.reading import json_option, masking_options, reading_options, trace_argument
-from inspector.cli.viewing import masked, open_trace, print_json, print_lines
-from inspector.reports.table import paragraph
+from inspector.cli.progress import ProgressLine
+from inspector.cli.reading import Masking, json_option, masking_options, reading_options, trace_argument
+from inspector.cli.viewing import open_trace, print_json, print_lines
+from inspector.reports.layout import paragraph
+from sessions import api
 from sessions.analysis.reading import Reading
-from sessions.diagnosis.check import check
 from sessions.diagnosis.findings import KINDS
-from sessions.masking import Masker
 
 
 @click.command()
@@ -50,7 +50,7 @@ def command(
     trace: str,
     baseline: str | None,
     as_json: bool,
-    masker: Masker | None,
+    masking: Masking,
     reading: Reading,
     changes: dict[str, Any],
     **rules: Any,
@@ -61,15 +61,15 @@ def command(
     """
     before = open_trace(baseline, reading) if baseline else None
     run = open_trace(trace, reading, changes)
-    verdicts = check(run, baseline=before, **rules)
-    texts = masked([verdict.text for verdict in verdicts], masker, run)
-    verdicts = [verdict._replace(text=text) for verdict, text in zip(verdicts, texts, strict=True)]
-    passed = all(verdict.passed for verdict in verdicts)
+    with ProgressLine("Checking"):
+        result = api.check(run, baseline=before, **rules, **masking)
     if as_json:
-        print_json({"passed": passed, "checks": [verdict._asdict() for verdict in verdicts]})
+        print_json(result)
     else:
-        print_lines(
-            click.style(paragraph(f"{rule}: {text}", "ok    " if ok else "FAIL  "), fg=None if ok else "red")
-            for rule, ok, text in verdicts
-        )
-    sys.exit(0 if passed else 1)
+        print_lines(map(_line, result["checks"]))
+    sys.exit(0 if result["passed"] else 1)
+
+
+def _line(verdict: dict[str, Any]) -> str:
+    text = f"{verdict['rule']}: {verdict['text']}"
+    return paragraph(text, "ok    ") if verdict["passed"] else click.style(paragraph(text, "FAIL  "), fg="red")

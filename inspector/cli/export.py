@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from inspector.cli.options import settings_options
-from inspector.cli.reading import masking_options, reading_options, trace_argument
+from inspector.cli.progress import ProgressLine
+from inspector.cli.reading import Masking, masking_options, reading_options, trace_argument
 from inspector.cli.viewing import open_trace
 from inspector.reports.export import FORMATS, export
 from inspector.text import printable
@@ -29,7 +30,7 @@ _BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv", ".jsonl": "trace"}
 @reading_options
 @settings_options
 def command(
-    trace: str, to: str | None, output: str, masker: Masker | None, reading: Reading, changes: dict[str, Any]
+    trace: str, to: str | None, output: str, masking: Masking, reading: Reading, changes: dict[str, Any]
 ) -> None:
     """Write a run, or a simulation of it, to a file with its secrets masked.
 
@@ -43,7 +44,9 @@ def command(
     if to is None:
         raise click.UsageError(f"The name {output!r} does not tell the format. Add --to {'|'.join(FORMATS)}.")
     inspection = open_trace(trace, reading, changes)
-    export(inspection, to, output, masker)
+    masker = None if masking["keep_secrets"] else Masker(masking["mask"])
+    with ProgressLine("Writing"):
+        export(inspection, to, output, masker)
     calls = counted(len(inspection.session.calls), "simulated call" if inspection.simulated else "call")
     masked = f"masked {counted(masker.count, 'secret')}" if masker else "secrets are NOT masked"
     click.echo(printable(f"Wrote {calls} to {'standard output' if output == '-' else output}; {masked}."), err=True)

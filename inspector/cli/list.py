@@ -3,97 +3,69 @@
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import click
 
-from inspector.cli.reading import json_option, reading_options
+from inspector.cli.progress import ProgressLine
+from inspector.cli.reading import Masking, json_option, masking_options, reading_options
 from inspector.cli.viewing import print_json, print_lines, tell
-from inspector.text import one_line, printable
-from sessions.analysis.overview import Overview, overviews
+from inspector.reports.layout import columns
+from inspector.text import one_line, short_path
+from sessions import api
 from sessions.analysis.reading import Reading
-from sessions.analysis.totals import floor_sum, totals_data
-from sessions.formats.loading.listing import Found, find_runs
-from sessions.formats.loading.loader import ForeignFileError
+from sessions.analysis.totals import floor_sum
 from sessions.words import counted, dollars
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(allow_dash=True))
 @json_option
+@masking_options
 @reading_options
-def command(paths: tuple[str, ...], as_json: bool, reading: Reading) -> None:
+def command(paths: tuple[str, ...], as_json: bool, masking: Masking, reading: Reading) -> None:
     """Print the totals of each trace, newest first.
 
-    Folders are searched all the way down. With no PATH: ./.ctxinspect and the folders of Claude Code and Codex.
-    A subagent's file counts with its session.
+    Folders are searched all the way down. With no PATH: ./.ctxinspect and the folders of the coding agents.
+    A subagent's file counts with its session, and a call that stands in several files counts once.
     """
-    runs, skipped = find_runs(paths)
-    rows, failed = [], False
-    for run, result in zip(runs, overviews([run.path for run in runs], reading.pricing), strict=True):
-        if isinstance(result, Overview):
-            rows.append((run, result))
-        elif isinstance(result, ForeignFileError) and not run.named:
-            skipped += 1
-        else:
-            failed = failed or run.named
-            tell(str(result))
-    joined = {path for _, overview in rows for path in overview.joined}
-    rows = [(run, overview) for run, overview in rows if run.path not in joined]
-
-    for _, overview in rows:
-        for warning in overview.warnings[:1]:
-            more = len(overview.warnings) - 1
-            tell(f"{overview.path}: {warning}" + (f" (and {counted(more, 'more warning')})" if more else ""))
-    if skipped:
-        tell(f"skipped {counted(skipped, 'file')} that {'is not a trace' if skipped == 1 else 'are not traces'}")
-    if as_json and (rows or not failed):
-        print_json([_data(overview) for _, overview in rows])
-    elif rows:
-        print_lines(_table(rows))
+    with ProgressLine("Reading", "traces") as progress:
+        listing = api.list_runs(*paths, reading=reading, progress=progress, **masking)
+    runs, failed = listing["runs"], listing["failed"]
+    for remark in listing["warnings"]:
+        tell(remark)
+    if as_json and (runs or not failed):
+        print_json(runs)
+    elif runs:
+        print_lines(_table(runs))
     elif not failed:
         tell("no traces were found" + ("" if paths else "; record one with `ctxinspect demo`, or name a folder"))
     sys.exit(2 if failed else 0)
 
 
-def _data(overview: Overview) -> dict[str, object]:
-    return {
-        "path": str(overview.path),
-        "format": overview.format,
-        "model": overview.model or None,
-        "warnings": overview.warnings,
-        "totals": totals_data(overview.totals),
-    }
-
-
-def _table(rows: list[tuple[Found, Overview]]) -> Iterator[str]:
-    from inspector.reports.table import columns
-
-    cells = [
-        [
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.modified or None)),
-            overview.format,
-            one_line(overview.model, 28),
-            f"{overview.totals.calls:,}",
-            f"{'' if overview.totals.source == 'reported' else '~'}{overview.totals.input_tokens:,}",
-            f"{overview.totals.peak_input_tokens:,}",
-            f"{overview.totals.compactions:,}",
-            dollars(overview.totals.cost_usd, overview.totals.cost_is_floor),
-            printable(_short(run.path)),
-        ]
-        for run, overview in rows
-    ]
+def _table(runs: list[dict[str, Any]]) -> Iterator[str]:
     header = ["changed", "format", "model", "calls", "input", "peak", "compactions", "cost", "trace"]
-    yield from columns(header, cells, left=(0, 1, 2, 8))
-    if len(rows) > 1:
-        totals = [overview.totals for _, overview in rows]
-        floor = any(each.cost_is_floor or each.cost_usd is None for each in totals)
+    yield from columns(header, [_row(run) for run in runs], left=(0, 1, 2, 8))
+    if len(runs) > 1:
+        totals = [run["totals"] for run in runs]
+        floor = any(each["cost_is_floor"] or each["cost_usd"] is None for each in totals)
         yield (
-            f"\ntotal: {counted(len(rows), 'trace')}, {counted(sum(each.calls for each in totals), 'call')}, "
-            f"{sum(each.input_tokens for each in totals):,} input tokens, "
-            f"cost {dollars(floor_sum([each.cost_usd for each in totals]), floor)}"
+            f"\ntotal: {counted(len(runs), 'trace')}, {counted(sum(each['calls'] for each in totals), 'call')}, "
+            f"{sum(each['input_tokens'] for each in totals):,} input tokens, "
+            f"cost {dollars(floor_sum([each['cost_usd'] for each in totals]), floor)}"
         )
 
 
-def _short(path: Path) -> str:
-    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
+def _row(run: dict[str, Any]) -> list[str]:
+    totals = run["totals"]
+    return [
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(run["modified"])),
+        run["format"],
+        one_line(run["model"] or "", 28),
+        f"{totals['calls']:,}",
+        f"{'' if totals['source'] == 'reported' else '~'}{totals['input_tokens']:,}",
+        f"{totals['peak_input_tokens']:,}",
+        f"{totals['compactions']:,}",
+        dollars(totals["cost_usd"], totals["cost_is_floor"]),
+        short_path(run["path"]),
+    ]

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypedDict
 
 import click
 
 Command = Callable[..., Any]
+
+
+class Masking(TypedDict):
+    mask: tuple[str, ...]
+    keep_secrets: bool
+
 
 trace_argument = click.argument("trace", type=click.Path(allow_dash=True))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -37,16 +43,17 @@ def reading_options(command: Command) -> Command:
 
 
 def masking_options(command: Command) -> Command:
-    """Adds `--mask` and `--keep-secrets`. The command gets `masker`, which is `None` if secrets are to be kept."""
+    """Adds `--mask` and `--keep-secrets`. The command gets `masking`, to pass on to a function of `sessions.api`."""
 
-    @click.option("--mask", "patterns", multiple=True, metavar="REGEX", help="Mask this as well. Repeatable.")
+    @click.option("--mask", multiple=True, metavar="REGEX", help="Mask this as well. Repeatable.")
     @click.option("--keep-secrets", is_flag=True, help="Do not mask keys, tokens and passwords.")
     @wraps(command)
-    def gathered(*args: Any, patterns: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
+    def gathered(*args: Any, mask: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
         from sessions.masking import Masker
 
-        if patterns and keep_secrets:
+        if mask and keep_secrets:
             raise click.UsageError("--mask and --keep-secrets contradict each other.")
-        return command(*args, masker=None if keep_secrets else Masker(patterns), **given)
+        Masker(mask)  # refuse a bad pattern before any slow work
+        return command(*args, masking=Masking(mask=mask, keep_secrets=keep_secrets), **given)
 
     return gathered

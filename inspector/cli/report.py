@@ -1,34 +1,66 @@
 """`ctxinspect report`"""
 
+import os
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from inspector.cli.options import settings_options
-from inspector.cli.reading import json_option, masking_options, reading_options, trace_argument, watch_option
-from inspector.cli.viewing import masked, open_trace, print_json, print_lines
-from inspector.reports.table import table
+from inspector.cli.progress import ProgressLine
+from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
+from inspector.cli.viewing import open_trace, print_json, print_lines, print_report, tell
+from sessions import api
 from sessions.analysis.reading import Reading
-from sessions.diagnosis.report import report_data
-from sessions.masking import Masker
 
 
 @click.command()
-@trace_argument
+@click.argument("paths", nargs=-1, required=True, metavar="TRACE|FOLDER...", type=click.Path(allow_dash=True))
 @json_option
 @watch_option
 @masking_options
 @reading_options
 @settings_options
 def command(
-    trace: str, as_json: bool, watch: tuple[str, ...], masker: Masker | None, reading: Reading, changes: dict[str, Any]
+    paths: tuple[str, ...],
+    as_json: bool,
+    watch: tuple[str, ...],
+    masking: Masking,
+    reading: Reading,
+    changes: dict[str, Any],
 ) -> None:
     """Print one row for each call, then totals and findings.
 
     Any compaction setting turns on simulation; the others stay as recorded. TRACE may be - for standard input.
+
+    For a folder, or several traces, add up their findings and spend by cause, and name the runs behind each.
     """
-    run = open_trace(trace, reading, changes)
-    if as_json:
-        print_json(masked(report_data(run, watch), masker, run))
+    if len(paths) > 1 or os.path.isdir(paths[0]):
+        if watch or changes:
+            raise click.UsageError("--watch and the compaction settings take one trace. For many, try 'tune FOLDER'.")
+        _report_many(paths, as_json, masking, reading)
+        return
+    run = open_trace(paths[0], reading, changes)
+    if not as_json:
+        print_report(run, watch, **masking)
+        return
+    with ProgressLine("Analysing"):
+        report = api.report(run, watch, **masking)
+    print_json(report)
+
+
+def _report_many(paths: Sequence[str], as_json: bool, masking: Masking, reading: Reading) -> None:
+    from inspector.reports.survey import survey_lines
+
+    with ProgressLine("Analysing", "traces") as progress:
+        report = api.report_folder(*paths, reading=reading, progress=progress, **masking)
+    for remark in report["warnings"]:
+        tell(remark)
+    if not report["runs"]:
+        tell(f"no traces were found in {', '.join(paths)}")
+    elif as_json:
+        print_json(report)
     else:
-        print_lines(masked(list(table(run, watch)), masker, run))
+        print_lines(survey_lines(report))
+    sys.exit(2 if report["failed"] or not report["runs"] else 0)

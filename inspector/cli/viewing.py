@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.reading import Reading
-    from sessions.masking import Masker
     from sessions.metering.prices import Pricing
-
-T = TypeVar("T")
 
 
 def has_terminal() -> bool:
@@ -66,21 +63,14 @@ def print_json(data: Any) -> None:
     click.echo(indented(data))
 
 
-def masked(value: T, masker: Masker | None, *runs: Inspection) -> T:
-    """Lines or plain data that quote these runs, without their secrets."""
-    if masker is None:
-        return value
-    for session in {run.recorded.session for run in runs}:
-        masker.learn(session)
-    return masker.data(value)
-
-
-def print_report(inspection: Inspection, watch: Sequence[str] = ()) -> None:
-    """What stands in for the app where there is no terminal."""
+def print_report(inspection: Inspection, watch: Sequence[str] = (), **masking: Any) -> None:
+    """The text report, which also stands in for the app where there is no terminal."""
     from inspector.reports.table import table
-    from sessions.masking import Masker
+    from sessions import api
 
-    print_lines(masked(list(table(inspection, watch)), Masker(), inspection))
+    with ProgressLine("Analysing"):
+        lines = list(table(api.report(inspection, watch, brief=True, **masking)))
+    print_lines(lines)
 
 
 def open_app(path: str | PathLike[str] | None, **options: Any) -> None:

@@ -1,60 +1,61 @@
 """One call's messages as text."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from click import style
-from msgspec.structs import asdict
 
-from inspector.reports.wording import NOT_RECORDED, results_by_tool
 from inspector.text import one_line, printable
-from sessions.analysis.inspection import Inspection
-from sessions.model import Message, Opaque, ToolCall, ToolResult
 from sessions.words import counted
 
+_PURPOSES = {"summary": "writes a summary", "side": "a side call"}
 
-def messages(inspection: Inspection, index: int) -> Iterator[str]:
-    session, meter = inspection.session, inspection.meter
-    call, figures = session.calls[index], inspection.figures[index]
-    kind = "simulated" if inspection.simulated else "as sent" if session.exact else "rebuilt from a log"
-    heading = [f"call {index + 1} of {len(session.calls)}", call.model, kind]
-    size = f"{figures.input_tokens:,} input tokens ({inspection.label(figures.source)})"
-    heading.append("input unknown" if figures.input_unknown else size)
-    yield style(one_line(" · ".join(filter(None, heading))), bold=True)
-    if parts := [f"{name.replace('_', ' ')} {size:,}" for name, size in asdict(figures.composition).items() if size]:
-        yield printable(f"Made of {', '.join(parts)}. {results_by_tool(inspection, index)}".rstrip())
-    if call.view_missing:
-        yield NOT_RECORDED
-    if call.unrecorded:
-        yield printable(call.unrecorded)
-    if tools := call.envelope.tools:
-        yield _rule("tool definitions", counted(meter.tool_tokens(call), "token"))
-        yield from (one_line(f"{tool.name}: {tool.description}") for tool in tools)
-    for number, message in enumerate(call.view, 1):
-        role = f"{message.role} ({message.origin})" if message.origin else message.role
-        size = "a preview" if call.view_missing else counted(meter.message_tokens(call, message), "token")
+
+def messages(call: dict[str, Any]) -> Iterator[str]:
+    """The lines for what `sessions.show` gives."""
+    yield style(one_line(_heading(call)), bold=True)
+    if parts := [f"{name.replace('_', ' ')} {size:,}" for name, size in call["composition"].items() if size]:
+        yield printable(f"Made of {', '.join(parts)}. {call['results_by_tool']}".rstrip())
+    yield from map(printable, call["notes"])
+    if call["tools"]:
+        yield _rule("tool definitions", counted(call["tool_tokens"], "token"))
+        yield from (one_line(f"{tool['name']}: {tool['description']}") for tool in call["tools"])
+    for number, message in enumerate(call["messages"], 1):
+        role = f"{message['role']} ({message['origin']})" if message["origin"] else message["role"]
+        size = "a preview" if message["tokens"] is None else counted(message["tokens"], "token")
         yield _rule(f"[{number}] {role}", size)
-        yield from _parts(message)
-    if call.reply or call.error:
-        yield _rule("recorded reply" if inspection.simulated else "reply")
-        yield from (line for message in call.reply for line in _parts(message))
-        if call.error:
-            yield printable(f"failed: {call.error}")
+        yield from map(_part, message["parts"])
+    if call["reply"] or call["error"]:
+        yield _rule("recorded reply" if call["simulated"] else "reply")
+        yield from (_part(part) for message in call["reply"] for part in message["parts"])
+    if call["error"]:
+        yield printable(f"failed: {call['error']}")
+
+
+def _heading(call: dict[str, Any]) -> str:
+    fidelity = "as sent" if call["exact"] else "rebuilt from a log"
+    tokens = call["input_tokens"]
+    words = [
+        f"call {call['index']} of {call['calls']}",
+        call["model"],
+        _PURPOSES.get(call["purpose"]),
+        "simulated" if call["simulated"] else fidelity,
+        "input unknown" if tokens is None else f"{tokens:,} input tokens ({call['source']})",
+    ]
+    return " · ".join(filter(None, words))
 
 
 def _rule(*words: str) -> str:
     return "\n" + style(f"── {' · '.join(words)}", fg="cyan", bold=True)
 
 
-def _parts(message: Message) -> Iterator[str]:
-    for part in message.parts:
-        if isinstance(part, ToolCall):
-            yield printable(f"→ {part.name} {part.arguments}")
-        elif isinstance(part, ToolResult):
-            yield printable(f"← {part.name or 'unknown tool'}{' (failed)' * part.failed}\n{part.text}")
-            yield from map(_block, part.media)
-        else:
-            yield _block(part) if isinstance(part, Opaque) else printable(part.text)
-
-
-def _block(part: Opaque) -> str:
-    return printable(f"[{part.kind}: {part.label}] {part.readable}".rstrip())
+def _part(part: dict[str, Any]) -> str:
+    if part["type"] == "text":
+        return printable(part["text"])
+    if part["type"] == "tool_call":
+        return printable(f"→ {part['name']} {part['text']}")
+    if part["type"] == "tool_result":
+        failed = " (failed)" if part["failed"] else ""
+        result = printable(f"← {part['name'] or 'unknown tool'}{failed}\n{part['text']}")
+        return "\n".join([result, *map(_part, part["media"])])
+    return printable(f"[{part['type']}: {part['label']}] {part['text']}".rstrip())

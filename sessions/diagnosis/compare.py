@@ -6,20 +6,25 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from typing import Any
 
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import describe
-from sessions.analysis.totals import Totals
+from sessions.analysis.totals import Totals, totals_data
+from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.findings.phrasing import quoted_at
 from sessions.diagnosis.side_by_side import change as change
 from sessions.diagnosis.side_by_side import side_by_side
 from sessions.excerpts import common_start
 from sessions.model import Message, View
+from sessions.simulation import Simulation
 from sessions.simulation.agreement import agreement
 from sessions.tool_calls import signature
 from sessions.words import call_numbers
+
+_ACTION_CHARS = 22
 
 Pair = tuple[int | None, int | None]
 """The index of a call in each run; `None` where only the other run has one."""
@@ -73,6 +78,46 @@ def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparis
     parted, difference = _parting(a, b)
     difference += _later_parting(a, b, parted)
     return Comparison(side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference, modelled)
+
+
+def comparison_data(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> dict[str, Any]:
+    """What `compare --json` prints."""
+    comparison = compare(a, b, watch)
+    return {
+        "a": _side_data(comparison.a, a),
+        "b": _side_data(comparison.b, b),
+        "parted_at": None if comparison.parted is None else comparison.parted + 1,
+        "difference": comparison.difference,
+        "table": [list(line) for line in comparison.lines],
+        "calls": [{"a": _call_data(a, x), "b": _call_data(b, y)} for x, y in comparison.pairs],
+    }
+
+
+def _side_data(side: Side, run: Inspection) -> dict[str, Any]:
+    return {
+        "path": run.session.path,
+        "simulated": run.simulated,
+        "flags": run.flags if isinstance(run, Simulation) else [],
+        "totals": totals_data(side.totals),
+        "outcome": side.outcome,
+        "facts_kept": side.facts_kept,
+        "facts_needed": side.facts_needed,
+        "problems": list(side.problems),
+        "watch_lost_at": {phrase: [index + 1 for index in calls] for phrase, calls in side.lost.items()},
+    }
+
+
+def _call_data(run: Inspection, index: int | None) -> dict[str, Any] | None:
+    if index is None:
+        return None
+    return {
+        "index": index + 1,
+        "input_tokens": run.input_tokens(index),
+        "cache_read_tokens": run.cached_tokens(index),
+        "cost_usd": run.figures[index].cost_usd,
+        "next": [use.call.name for use in run.asked(index)],
+        "action": action(run, index, _ACTION_CHARS) + reread_mark(run, index),
+    }
 
 
 def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:

@@ -5,9 +5,10 @@ from typing import Any
 from msgspec.structs import astuple
 
 from inspector.reports.html.tables import Numbered, Tables
-from inspector.reports.wording import NOT_RECORDED, first_models, next_step, notes, trace_name
+from inspector.reports.wording import first_models, next_step, trace_name
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
+from sessions.diagnosis.descriptions import NOT_RECORDED, notes
 from sessions.diagnosis.findings import Finding, find
 from sessions.masking import Masker
 from sessions.model import Tool
@@ -22,7 +23,7 @@ def page_data(inspection: Inspection, masker: Masker | None) -> dict[str, Any]:
     flags = inspection.flags if isinstance(inspection, Simulation) else []
     data = {
         "title": texts[trace_name(session.path)],
-        "about": texts[" · ".join([f"{session.format} trace", *first_models(session)])],
+        "about": texts[" · ".join([f"{session.format} trace", *first_models(call.model for call in session.calls)])],
         "kind": "simulated" if inspection.simulated else "recorded" if session.exact else "rebuilt from a log",
         "flags": texts[" ".join(flags)],
         "figures": _figures(inspection),

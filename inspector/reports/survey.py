@@ -1,0 +1,83 @@
+"""Many runs' findings and spend as text: a table of causes, then the runs behind each."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from click import style
+
+from inspector.reports.layout import columns, paragraph, severity_heading
+from inspector.text import short_path
+from sessions.words import counted, dollars
+
+_RUNS_NAMED = 3
+_COSTLIEST_RUNS = 5
+OVERLAP = "Causes overlap, since one token can be wasted in two ways, so their shares do not add up."
+
+
+def survey_lines(report: dict[str, Any]) -> Iterator[str]:
+    """The lines for what `sessions.report_folder` gives."""
+    totals, causes = report["totals"], report["causes"]
+    yield style(paragraph(headline(totals)), bold=True)
+    if repeated := totals["repeated_calls"]:
+        yield style(
+            paragraph(f"Left out: {counted(repeated, 'call')} that another of these files holds too."), dim=True
+        )
+    yield ""
+    if causes:
+        header = ["", "cause", "runs", "tokens", "of input", "cost", "of cost"]
+        yield from columns(header, [_cause_row(cause, totals) for cause in causes], left=(0, 1))
+        yield style(paragraph(OVERLAP), dim=True)
+    else:
+        yield "Nothing wrong or wasteful was found."
+    for cause in causes:
+        yield "\n" + severity_heading(f"{cause['severity']}: {cause['heading']}", cause["severity"])
+        yield from _runs_behind(cause)
+    yield ""
+    costliest = sorted(report["runs"], key=lambda run: (-(run["cost_usd"] or 0), -run["input_tokens"]))
+    rows = [_run_row(run) for run in costliest[:_COSTLIEST_RUNS]]
+    yield from columns(["cost", "calls", "input", "costliest runs"], rows, left=[3])
+
+
+def headline(totals: dict[str, Any]) -> str:
+    """The totals of `sessions.report_folder` in one sentence."""
+    problems = f"{totals['runs_with_problems']:,}" if totals["runs_with_problems"] else "none"
+    return (
+        f"{counted(totals['runs'], 'run')} ({problems} with a problem), {counted(totals['calls'], 'call')}, "
+        f"{totals['input_tokens']:,} input tokens, cost {dollars(totals['cost_usd'], totals['cost_is_floor'])}"
+    )
+
+
+def share(part: float | None, whole: float | None) -> str:
+    """Such as "31%"; empty where there is nothing to tell."""
+    if not part or not whole:
+        return ""
+    return "<1%" if part < whole / 100 else f"{part / whole:.0%}"
+
+
+def _cause_row(cause: dict[str, Any], totals: dict[str, Any]) -> list[str]:
+    return [
+        cause["severity"],
+        cause["heading"],
+        f"{len(cause['runs']):,}",
+        f"{cause['tokens']:,}" if cause["tokens"] else "",
+        share(cause["tokens"], totals["input_tokens"]),
+        dollars(cause["cost_usd"]) if cause["cost_usd"] else "",
+        share(cause["cost_usd"], totals["cost_usd"]),
+    ]
+
+
+def _runs_behind(cause: dict[str, Any]) -> Iterator[str]:
+    runs = cause["runs"]
+    for run in runs[:_RUNS_NAMED]:
+        cost = f", {dollars(run['cost_usd'])}" if run["cost_usd"] else ""
+        yield f"  {short_path(run['path'])}  " + style(f"call {run['call']}{cost}", dim=True)
+    if len(runs) > _RUNS_NAMED:
+        yield style(f"  and {counted(len(runs) - _RUNS_NAMED, 'more run')}, which --json names", dim=True)
+    yield paragraph(f"{'In the first: ' if len(runs) > 1 else ''}{runs[0]['text']}", "  ")
+    if cause["fix"]:
+        yield paragraph(cause["fix"], "  fix: ")
+
+
+def _run_row(run: dict[str, Any]) -> list[str]:
+    cost = dollars(run["cost_usd"], run["cost_is_floor"])
+    return [cost, f"{run['calls']:,}", f"{run['input_tokens']:,}", short_path(run["path"])]
