@@ -6,6 +6,7 @@ Each function imports what only it needs, so that no command waits for another's
 
 from collections.abc import Sequence
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sessions.analysis.inspection import Inspection
@@ -55,7 +56,9 @@ def report_folder(
     """What `report FOLDER --json` prints. With no path, it takes the folders that `list` does."""
     from sessions.diagnosis.survey import survey, survey_data
 
-    found = survey([*map(fspath, paths)], reading or Reading.from_options(), progress, keep_secrets=keep_secrets)
+    found = survey(
+        [Path(path) for path in paths], reading or Reading.from_options(), progress, keep_secrets=keep_secrets
+    )
     return masked(survey_data(found), mask=mask, keep_secrets=keep_secrets)
 
 
@@ -69,7 +72,7 @@ def list_runs(
     """The `runs` that `list --json` prints, its `warnings`, and whether it `failed` to read a trace that was named."""
     from sessions.diagnosis.run_list import run_list_data
 
-    data = run_list_data([*map(fspath, paths)], reading or Reading.from_options(), progress)
+    data = run_list_data([Path(path) for path in paths], reading or Reading.from_options(), progress)
     return masked(data, mask=mask, keep_secrets=keep_secrets)
 
 
@@ -109,7 +112,7 @@ def check(
     keep_secrets: bool = False,
     **limits: Any,
 ) -> Data:
-    """What `check --json` prints. The limits are `max_input`, `max_total_input`, `max_cost`, `baseline`, `tolerance`."""
+    """What `check --json` prints. The limits are named as its flags are: `max_cost`, `baseline` and so on."""
     from sessions.diagnosis.check import check as verdicts_on
 
     verdicts = verdicts_on(run, require=_several(require), fail_on=_several(fail_on), **limits)

@@ -89,6 +89,8 @@ def notes(run: Inspection) -> Iterator[str]:
 
 
 def _cost_notes(run: Inspection) -> Iterator[str]:
+    if run.totals.unpriced:
+        yield f"The cost leaves out: {'; '.join(run.totals.unpriced)}."
     if any(figures.cost_usd is None for figures in run.figures):
         flag = "--price" if all(call.model for call in run.session.calls) else "--model"
         yield f"A model here has no known price; supply one with {flag}."

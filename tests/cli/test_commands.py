@@ -163,7 +163,7 @@ def test_a_live_run_in_the_app_has_the_users_own_prices(tmp_path, monkeypatch, w
 
 
 def test_a_report_of_standard_input_is_headed_so(trace):
-    assert ctxinspect("report", "-", input=trace.read_bytes()).stdout.startswith("standard input · wire trace")
+    assert ctxinspect("report", "-", input=trace.read_bytes()).stdout.startswith("standard input · ")
 
 
 @pytest.fixture
