@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sessions.analysis.labels import describe as describe
 from sessions.analysis.transcript import ToolUse, Transcript
-from sessions.model import Text, ToolCall
+from sessions.harnesses.origins import origin_of
+from sessions.model import Text
 from sessions.policies.ledger import syntax
 from sessions.policies.offload import FETCH_TOOL
-from sessions.tool_calls import arguments, signature
-
-_DEEP_FOLDERS = re.compile(r"(?<![\w:/.~])~?/(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.@-]+(?![\w./@-]))")
+from sessions.previews import preview
+from sessions.tool_calls import signature
 
 
 @dataclass(eq=False, slots=True)
@@ -33,27 +32,7 @@ class TrackedItem:
 
     @property
     def label(self) -> str:
-        return describe(self.tool_uses[0].call) if self.tool_uses else f"user: {_brief(self.text, 60)}"
-
-
-def describe(call: ToolCall) -> str:
-    """A tool call as people say it: `read_log(auth)`."""
-    parsed = arguments(call)
-    values = parsed.values() if isinstance(parsed, dict) else [parsed]
-    telling = (value for value in values if not isinstance(value, bool) and value not in ("", None))
-    return f"{call.name or 'unknown tool'}({_brief(', '.join(map(_argument, telling)), 60)})"
-
-
-def _argument(value: object) -> str:
-    """A long path is told by its end."""
-    if not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)[:200]
-    return _DEEP_FOLDERS.sub("…/", value[:400]) if len(value) > 32 else value
-
-
-def _brief(text: str, most: int) -> str:
-    line = " ".join(text[: most * 4].split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+        return describe(self.tool_uses[0].call) if self.tool_uses else f"user: {preview(self.text, 60)}"
 
 
 class TrackedItems:
@@ -103,4 +82,4 @@ class TrackedItems:
 
 
 def _is_speech(text: str) -> bool:
-    return bool(text) and not text.isspace() and not text.startswith("<system-reminder>")
+    return bool(text) and not text.isspace() and not origin_of(text)
