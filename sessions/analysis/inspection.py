@@ -13,6 +13,7 @@ from typing import TypeVar, cast
 from sessions.analysis.items import TrackedItems
 from sessions.analysis.totals import Totals, add_up
 from sessions.analysis.transcript import ToolUse, Transcript
+from sessions.analysis.unseen import UnseenLoss, unseen_losses
 from sessions.analysis.visibility import ViewCounts, Visibility
 from sessions.analysis.watch import Watched, watch
 from sessions.harnesses import Harness
@@ -29,11 +30,13 @@ class Inspection:
 
     def __init__(self, session: Session, meter: Meter | None = None) -> None:
         self.session = session
-        self.meter = meter or Meter()
+        meter = meter or Meter()
+        self.meter = meter.for_simulation() if self.simulated else meter.for_recording(session)
         self._transcripts: dict[str, Transcript] = {}
         self._items: dict[str, TrackedItems] = {}
         self._visibilities: dict[str, Visibility] = {}
         self._watches: dict[str, list[Watched]] = {}
+        self._unseen: dict[str, dict[int, UnseenLoss]] = {}
         self._kept: dict[object, object] = {}
 
     @property
@@ -156,20 +159,32 @@ class Inspection:
         """Whether this call's reply asks for one of the `rereads`."""
         return any(use in self.rereads for use in self.asked(index))
 
+    @cached_property
+    def unseen_losses(self) -> dict[int, UnseenLoss]:
+        """By index, the calls whose reported input shows that the model got less than the trace holds."""
+        threads = self.step_threads.values()
+        return {thread.indexes[at]: loss for thread in threads for at, loss in self._losses(thread).items()}
+
+    def _losses(self, thread: Thread) -> dict[int, UnseenLoss]:
+        if thread.name not in self._unseen:
+            changes = self.visibility(thread.name).changes
+            self._unseen[thread.name] = unseen_losses(thread.calls, changes, self.meter, self.session.exact)
+        return self._unseen[thread.name]
+
     def watch(self, phrase: str) -> list[Watched]:
         """The state of a phrase, or of "re:PATTERN", at every call."""
         if phrase not in self._watches:
             states: list[Watched] = ["not yet"] * len(self.session.calls)
             for thread in self.session.threads.values():
-                own = watch(phrase, self.visibility(thread.name), thread.calls)
+                own = watch(phrase, self.visibility(thread.name), thread.calls, self._losses(thread))
                 for index, state in zip(thread.indexes, own, strict=True):
                     states[index] = state
             self._watches[phrase] = states
         return self._watches[phrase]
 
     def lost(self, phrase: str) -> list[int]:
-        """The calls at which a watched phrase was cut or gone."""
-        return [index for index, state in enumerate(self.watch(phrase)) if state in ("cut", "gone")]
+        """The calls at which a watched phrase was cut or gone, or cannot be shown to have reached the model."""
+        return [index for index, state in enumerate(self.watch(phrase)) if state in ("unsure", "cut", "gone")]
 
     @cached_property
     def answer(self) -> str | None:
