@@ -118,7 +118,7 @@ class AtifReader(DocumentReader):
                 if path != self.path.resolve() and path not in self._files:
                     self._files.append(path)
                 return
-        self.warnings.append(f"{name}, which holds more of this run, is not beside this file")
+        self.skipped(f"{name}, which holds more of this run, is not beside this file")
 
 
 def _usage(metrics: Json) -> Usage | None:

@@ -7,12 +7,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
+from sessions.errors import MALFORMED
 from sessions.formats.logged.messages import request_in, response_in, unwrapped
 from sessions.formats.logged.tree import TREE_LIMITS, Kind, Operation, TreeReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, mapping, moment, number, word
+from sessions.formats.reader import cause_of
 from sessions.formats.spans import genai
 from sessions.model import Usage
+from sessions.previews import shortened
 from sessions.providers.values import Json, listed
 
 _KINDS: dict[str, Kind] = {"GENERATION": "model", "AGENT": "agent", "TOOL": "tool"}
@@ -30,7 +33,11 @@ class LangfuseReader(TreeReader):
 
     def feed(self, record: bytes, line: int) -> None:
         for observation, trace in _observations(jsontext.loads(record)):
-            self._take(observation, trace)
+            try:
+                self._take(observation, trace)
+            except MALFORMED as error:
+                name = shortened(word(observation, "name", "id"), 60)
+                self.skipped(f"line {line}: the observation {name!r} is not valid ({cause_of(error)}) and was skipped")
 
     def _take(self, observation: Json, trace: Json) -> None:
         kind = _KINDS.get(observation["type"].upper(), "")

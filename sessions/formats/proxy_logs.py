@@ -83,7 +83,7 @@ class ClaudeTapReader(_ProxyReader):
             try:
                 self._exchange(_unpacked(packed["record"], blobs) if _TAP_PACKED in packed else packed)
             except MALFORMED as error:
-                self.warnings.append(f"record {number} is not valid ({cause_of(error)}) and was skipped")
+                self.skipped(f"record {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _exchange(self, fields: dict[str, Any]) -> None:
         request, response = members(fields["request"]), members(fields.get("response"))
@@ -123,7 +123,7 @@ class HarReader(_ProxyReader):
             try:
                 self._entry(entry)
             except MALFORMED as error:
-                self.warnings.append(f"entry {number} is not valid ({cause_of(error)}) and was skipped")
+                self.skipped(f"entry {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _entry(self, entry: dict[str, Any]) -> None:
         request, response = entry["request"], entry.get("response") or {}

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from sessions.model import Call, Session
+from sessions.previews import shortened
 
 
 def cause_of(error: Exception) -> str:
     """What was wrong with `MALFORMED` data, in words for a warning."""
     if isinstance(error, KeyError):
         return f"it has no {error}"
-    return str(error)[:200] if isinstance(error, ValueError) else "a value has the wrong type or is missing"
+    return shortened(str(error), 200) if isinstance(error, ValueError) else "a value has the wrong type or is missing"
 
 
 class Reader(ABC):
@@ -36,6 +37,13 @@ class Reader(ABC):
         self.path = path
         """`None` for standard input."""
         self.warnings: list[str] = []
+        self.missing: list[str] = []
+        """Those of the warnings that mean that calls may be absent."""
+
+    def skipped(self, warning: str) -> None:
+        """Warn that a record or a file could not be read, which may have held calls."""
+        self.warnings.append(warning)
+        self.missing.append(warning)
 
     @classmethod
     @abstractmethod
@@ -66,4 +74,11 @@ class Reader(ABC):
     def session(self) -> Session:
         """Extend this to add what the file says about the run as a whole."""
         calls = tuple(self.calls())
-        return Session(format=self.name, calls=calls, exact=self.exact, limits=self.limits, warnings=(*self.warnings,))
+        return Session(
+            format=self.name,
+            calls=calls,
+            exact=self.exact,
+            limits=self.limits,
+            warnings=tuple(self.warnings),
+            missing=tuple(self.missing),
+        )

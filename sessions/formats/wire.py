@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
+from sessions import jsontext
 from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
-from sessions.model import Call, Session
+from sessions.model import Call, Purpose, Session
 from sessions.providers import Decoder, api_for
 
 _REBUILT = "These requests were exported from a log or a simulation; no model was sent them in this form."
@@ -18,7 +19,11 @@ _NOTES: dict[str, tuple[type, ...]] = {
     "thread": (str,),
     "compaction": (str,),
     "window": (int,),
+    "purpose": (str,),
+    "parent": (str,),
 }
+_BESIDE = ("response", "url", "status")
+"""What a log may write among a request's own fields."""
 
 
 class ExchangeReader(Reader):
@@ -49,18 +54,19 @@ class WireReader(ExchangeReader):
         return any(_is_exchange(record) or _is_request(record) for record in sample if isinstance(record, dict))
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._bare:  # then this one probably is too, and need not be scanned for a "request" member
+        if self._bare and not _has_response(record):  # then it probably is too, and need not be taken apart
             with suppress(ValueError):
                 self.add(record)
                 return
         fields = members(record)
-        self._bare = "request" not in fields
+        self._bare = "request" not in fields and "response" not in fields
         if self._bare:
             self.add(record)
-        else:
-            url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
-            self.add(fields["request"], fields.get("response"), url=url, status=status, **_notes(fields))
-            self._rebuilt |= parsed(fields.get("rebuilt")) is True
+            return
+        url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
+        request = fields.get("request") or jsontext.dumps({key: fields[key] for key in fields if key not in _BESIDE})
+        self.add(request, fields.get("response"), url=url, status=status, **_notes(fields))
+        self._rebuilt |= parsed(fields.get("rebuilt")) is True
 
     def session(self) -> Session:
         session = super().session()
@@ -70,7 +76,14 @@ class WireReader(ExchangeReader):
 def _notes(fields: dict[str, Any]) -> dict[str, Any]:
     """What an export of ours says about a call beside its bodies. Another tool may mean something else by a name."""
     notes = {name: parsed(fields.get(name)) for name in _NOTES}
+    if notes["purpose"] not in get_args(Purpose):
+        notes["purpose"] = notes["parent"] = None
     return {name: value for name, value in notes.items() if type(value) in _NOTES[name]}
+
+
+def _has_response(record: bytes) -> bool:
+    """Whether it may have a member of that name. Within a text, the quotation marks would be escaped."""
+    return b'"response"' in record
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:
@@ -81,6 +94,8 @@ def _is_exchange(record: dict[str, Any]) -> bool:
 def _is_request(record: dict[str, Any]) -> bool:
     """A saved conversation has messages too, but names no model, or holds the reply as well."""
     named = isinstance(record.get("model") or record.get("modelId"), str) or "contents" in record
+    if named and isinstance(record.get("response"), dict) and "traceId" not in record:
+        return bool(api_for("", record))
     if not named or record.keys() & {"choices", "usage", "output", "type", "traceId"}:
         return False
     messages = record.get("messages")

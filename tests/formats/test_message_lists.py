@@ -65,5 +65,5 @@ def test_results_at_the_end_were_never_sent(tmp_path):
 
 
 def test_what_is_no_message_or_no_call_is_said(tmp_path):
-    session = loaded(tmp_path, CHAT[1], {"note": 1})
-    assert "line 2" in session.warnings[0] and "no call" in session.warnings[1]
+    assert "no call" in loaded(tmp_path, CHAT[1]).warnings[0]
+    assert "line 3" in loaded(tmp_path, CHAT[1], {"role": "assistant", "content": "Hi"}, {"note": 1}).warnings[0]

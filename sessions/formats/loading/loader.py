@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.errors import MALFORMED, TraceError
+from sessions.formats.loading.foreign import what_it_is
 from sessions.formats.loading.json_recovery import Fault, Record, problem_in, unglued
 from sessions.formats.loading.registry import reader_for
 from sessions.formats.loading.screening import Screening
@@ -20,6 +21,7 @@ from sessions.formats.loading.source import Source
 from sessions.formats.reader import Reader, cause_of
 from sessions.formats.threads.naming import Threads
 from sessions.model import Session
+from sessions.words import counted
 
 SAMPLE_SIZES = (20, 200, 2000)
 """A format is looked for in this many of the first records; then the file is refused."""
@@ -58,7 +60,8 @@ class Loader:
         self._reader: Reader | None = None
         self._screening = Screening()
         self._threads = Threads()
-        self._warnings: list[str] = []
+        self._unread: list[str] = []
+        """What could not be read, in sentences."""
         self._session: Session | None = None
 
     @property
@@ -80,12 +83,13 @@ class Loader:
         reading, self._reading = self._reading or self._read(), None
         news = False
         try:
-            with collector_paused():
-                for _ in reading:
-                    news = True
-                    if time.monotonic() >= deadline:
-                        self._reading = reading
-                        break
+            for _ in reading:
+                news = True
+                if time.monotonic() >= deadline:
+                    self._reading = reading
+                    break
+            if not (self._reading or self.follow):
+                self._refuse_if_nothing_was_read()
         except OSError as error:
             if not (self.follow and (self._opened or isinstance(error, FileNotFoundError))):
                 cause = "it is a folder, not a trace" if isinstance(error, IsADirectoryError) else error.strerror
@@ -96,7 +100,7 @@ class Loader:
             if not (self.follow and self._opened and self._reader is None):
                 named = str(error).startswith(self._source.name)
                 raise type(error)(error if named else f"{self._source.name}: {error}") from error
-            self._warnings.append(f"the file was replaced, and {error}")
+            self._unread.append(f"the file was replaced, and {error}")
         if news:
             self._session = None
         self._caught_up = self._reading is None
@@ -105,17 +109,23 @@ class Loader:
     def session(self) -> Session:
         """Calls that have not changed are the same objects as in the last one."""
         if self._session is None:
-            with collector_paused():
-                session = self._screening.screened(self._reader.session()) if self._reader else Session(format="")
-                calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
+            session = self._screening.screened(self._reader.session()) if self._reader else Session(format="")
+            calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
-        warnings = [*self._warnings, *self._session.warnings]
-        if not self.follow:
-            sources = [self._source, *self._neighbours.values()]
-            warnings += [self._worded(source, source.unfinished) for source in sources if source.unfinished]
-        if len(warnings) > MAX_WARNINGS:
-            warnings[MAX_WARNINGS:] = [f"and {len(warnings) - MAX_WARNINGS:,} more warnings"]
-        return replace(self._session, warnings=tuple(warnings))
+        unread = [*self._unread, *self._torn_ends()]
+        warnings, missing = [*unread, *self._session.warnings], [*unread, *self._session.missing]
+        return replace(self._session, warnings=_capped(warnings), missing=_capped(missing))
+
+    def _torn_ends(self) -> list[str]:
+        """A file that is followed may only be waiting for the rest of its last record."""
+        sources = [] if self.follow else [self._source, *self._neighbours.values()]
+        return [self._worded(source, source.unfinished) for source in sources if source.unfinished]
+
+    def _refuse_if_nothing_was_read(self) -> None:
+        skipped = [*self._unread, *(self._reader.missing if self._reader else ())]
+        if skipped and self._reader and not self._reader.calls():
+            more = f", and {counted(len(skipped) - 1, 'other record')} too" if len(skipped) > 1 else ""
+            raise TraceError(f"no call could be read: {skipped[0]}{more}")
 
     def _read(self) -> Iterator[None]:
         """Take in all that is new, pausing after each record."""
@@ -143,7 +153,7 @@ class Loader:
                 try:
                     yield from self._feed(reader, source, source)
                 except (OSError, TraceError) as error:
-                    self._warnings.append(f"{path.name} was left out: {getattr(error, 'strerror', error)}")
+                    self._unread.append(f"{path.name} was left out: {getattr(error, 'strerror', error)}")
                     yield
 
     def _recognise(self, records: Iterator[Record | Fault]) -> list[Record | Fault]:
@@ -170,6 +180,8 @@ class Loader:
             return first
         if (bad := first[0] if first else end) is None:
             raise ForeignFileError("it is empty")
+        if cause := what_it_is(self._source.opening):
+            raise ForeignFileError(cause)
         fault = bad if isinstance(bad, Fault) else Fault(bad[1], problem_in(bad[0]) or "is not a JSON object")
         raise ForeignFileError(f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}")
 
@@ -183,12 +195,17 @@ class Loader:
                 except MALFORMED as error:
                     yield from self._feed(reader, source, _rescued(reader, *record, error))
             else:
-                self._warnings.append(self._worded(source, record))
+                self._unread.append(self._worded(source, record))
             yield
 
     def _worded(self, source: Source, fault: Fault) -> str:
         file = "" if source is self._source else f"{Path(source.name).name}: "
         return f"{file}line {fault.line} {fault.problem}"
+
+
+def _capped(sentences: list[str]) -> tuple[str, ...]:
+    more = len(sentences) - MAX_WARNINGS
+    return (*sentences[:MAX_WARNINGS], f"and {more:,} more warnings") if more > 0 else tuple(sentences)
 
 
 def _objects(texts: Iterable[bytes]) -> list[Any]:

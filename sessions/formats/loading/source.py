@@ -19,10 +19,10 @@ from sessions.formats.loading.packing import packing_of, unpack
 MAX_RECORD_BYTES = 2**29
 """For one line, and for a file that is not one record to a line."""
 
-GZIP = b"\x1f\x8b"
 PADDING = b" \t\r\n\0" + codecs.BOM_UTF8
 _BLOCK_BYTES = 2**20
 _EDGE_BYTES = 512
+_OPENING_BYTES = 4096
 _OPEN_BRACE, _NEWLINE = b"{\n"
 
 
@@ -38,6 +38,8 @@ class Source:
     def rewind(self) -> None:
         self.unfinished: Fault | None = None
         """What the file ends in, if that is less than a record."""
+        self.opening = b""
+        """The first bytes, unpacked and as UTF-8."""
         self._stamp: tuple[int, ...] = ()
         self._edges: bytes | None = None
         """What a file that has only grown still has before `_offset`. `None` if it must be read from the start."""
@@ -71,6 +73,7 @@ class Source:
                 damage = unpack(packing, file, file := opened.enter_context(tempfile.TemporaryFile()))
             if not (encoding := json.detect_encoding(_head(file))).startswith("utf-8"):
                 _transcode(file, file := opened.enter_context(tempfile.TemporaryFile()), encoding)
+            self.opening = _head(file, _OPENING_BYTES)
             self._size = file.seek(0, os.SEEK_END)
             file.seek(self._offset)
             yield from self._records(file)
@@ -124,9 +127,9 @@ def _transcode(file: IO[bytes], into: IO[bytes], encoding: str) -> None:
     into.writelines(text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
 
 
-def _head(file: IO[bytes]) -> bytes:
+def _head(file: IO[bytes], size: int = 8) -> bytes:
     file.seek(0)
-    head = file.read(8)
+    head = file.read(size)
     file.seek(0)
     return head
 

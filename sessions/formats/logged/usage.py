@@ -21,7 +21,7 @@ _WRITE = (
     *("cachecreationinputtokens", "cachewriteinputtokens", "inputtokendetailscachecreation", "promptdetailscachewrite"),
     *("prompttokendetailscachecreation", "prompttokensdetailscachewritetokens", "inputtokenscachewrite"),
     *("cachewritetokens", "detailscachewritetokens", "detailscachecreationinputtokens"),
-    "inputtokendetailscachewritetokens",
+    *("inputtokendetailscachewritetokens", "inputtokensdetailscachewritetokens"),
 )
 _WRITE_5M = ("cachecreationephemeral5minputtokens", "inputtokendetailsephemeral5minputtokens")
 _WRITE_1H = ("cachecreationephemeral1hinputtokens", "inputtokendetailsephemeral1hinputtokens")

@@ -155,14 +155,16 @@ def _value(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     for key, held in value.items():
+        if held is None:  # some writers give every type of value, and null for all but one
+            continue
         match key.replace("_v", "V"):
             case "arrayValue":
-                return [_value(member) for member in held.get("values", ())]
+                return [_value(member) for member in held.get("values") or ()]
             case "kvlistValue":
-                return {pair["key"]: _value(pair.get("value")) for pair in held.get("values", ())}
+                return {pair["key"]: _value(pair.get("value")) for pair in held.get("values") or ()}
             case "stringValue" | "intValue" | "doubleValue" | "boolValue" | "bytesValue":
                 return held
-    return value or None
+    return value if any(held is not None for held in value.values()) else None
 
 
 def _error(node: Json, attributes: Json, events: list[Event]) -> str:

@@ -99,6 +99,7 @@ def _numbered(attributes: Json, prefix: str) -> list[Any]:
     messages = under(attributes, prefix)
     if not isinstance(messages, list):
         return []
+    messages = [{"content": message} if isinstance(message, str) else message for message in messages]
     return [message and _with_content({"role": "user"} | message) for message in messages]
 
 

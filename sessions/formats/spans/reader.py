@@ -15,6 +15,7 @@ from sessions.formats.logged.values import first, word
 from sessions.formats.spans import genai, openinference
 from sessions.formats.spans.containers import Event, Span, entries, event_of, is_span, span_of
 from sessions.model import Call, Session
+from sessions.previews import shortened
 from sessions.words import counted
 
 
@@ -48,7 +49,9 @@ class SpanReader(TreeReader):
                     self._logs[event.trace, event.span].append(event)
                     self._unread_logs.add((event.trace, event.span))
             except MALFORMED:
-                self.warnings.append(f"line {line}: the span {word(node, 'name')[:60]!r} is malformed and was skipped")
+                self.skipped(
+                    f"line {line}: the span {shortened(word(node, 'name'), 60)!r} is malformed and was skipped"
+                )
 
     def calls(self) -> Sequence[Call]:
         while self._unread_logs:
@@ -57,7 +60,7 @@ class SpanReader(TreeReader):
             try:
                 self.exchange(operation, *genai.exchange({}, self._logs[key]))
             except MALFORMED:
-                self.warnings.append(f"the log events of span {span} are malformed and were skipped")
+                self.skipped(f"the log events of span {span} are malformed and were skipped")
             operation.usage = genai.usage_in(self._logs[key][-1].fields)
             self.add(operation)
         return super().calls()
