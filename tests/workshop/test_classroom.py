@@ -108,7 +108,7 @@ async def test_the_presenter_reveals_on_a_key_and_hands_over_to_the_inspector():
 async def test_another_trace_opens_over_the_lesson(tmp_path):
     async with taking(3) as learner:
         inspector = learner.room.inspector
-        inspector.post_message(inspector.Switch(inspector.trace))
+        inspector.controller.switch(inspector.trace)
         await settle(learner.pilot)
         assert isinstance(learner.room, Detour) and "back to the lesson" in learner.screen
         await learner.keys("l")
