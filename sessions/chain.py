@@ -7,11 +7,15 @@ is new in each, and `diff` and `fold` let every analysis do work in that proport
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 S = TypeVar("S")
+
+LEAST_SPLICED = 16
+"""A shorter list is as cheap to copy as to splice."""
 
 
 class Diff(NamedTuple, Generic[T]):
@@ -71,6 +75,9 @@ class Chain(Generic[T]):
         return self.first(kept).plus(items[kept:])
 
     def diff(self, before: Chain[T]) -> Diff[T]:
+        if isinstance(self, Spliced) or isinstance(before, Spliced):
+            kept = next((edit.kept for edit in self.edits(before)), self.size)
+            return Diff(kept, before.since(kept), self.since(kept))
         old, new = before.first(self.size), self.first(before.size)
         while old is not new:
             old, new = old.parent, new.parent
@@ -81,9 +88,16 @@ class Chain(Generic[T]):
     def edits(self, before: Chain[T]) -> list[Diff[T]]:
         """As `diff`, but without what stays in place between a `Spliced` chain's front and its end."""
         (front, base), (old_front, old_base) = self.halves, before.halves
-        if (cut := max(front.size, old_front.size)) and (end := base.diff(old_base)).kept > cut:
-            return [each for each in (self.first(cut).diff(before.first(cut)), end) if each.removed or each.added]
-        return [self.diff(before)]
+        cut, end = max(front.size, old_front.size), base.diff(old_base)
+        if not cut:
+            return [end]
+        if end.kept <= cut:
+            return [_between(before.since(0), self.since(0))]
+        if front.size == old_front.size:  # then the bases need not be walked back to their beginnings
+            start = _between(old_front.since(0), front.since(0))
+        else:
+            start = _between(before.first(cut).since(0), self.first(cut).since(0))
+        return [each for each in (start, end) if each.removed or each.added]
 
     @property
     def halves(self) -> tuple[Chain[T], Chain[T]]:
@@ -105,10 +119,11 @@ class Chain(Generic[T]):
 class Spliced(Chain[T]):
     """`base` with its first items replaced by the shorter `front`, for a list that changes near both its ends.
 
-    The links between are made only for whoever walks them, which `first` and `edits` do not.
+    The links between are made only for whoever follows `parent`, which none of the methods does.
     """
 
     def __init__(self, front: Chain[T], base: Chain[T]) -> None:
+        """Neither is itself spliced."""
         self._front, self._base = front, base
         self.last, self.size = base.last, base.size
 
@@ -125,31 +140,63 @@ class Spliced(Chain[T]):
             return self._front.first(count)
         return self if count >= self.size else Spliced(self._front, self._base.first(count))
 
+    def __reversed__(self) -> Iterator[T]:
+        yield from islice(reversed(self._base), self.size - self._front.size)
+        yield from reversed(self._front)
 
-class Rewriter(Generic[T]):
-    """Replaces items in chains. The results share with each other, and with the originals, all that they can."""
+    def plus(self, items: Iterable[T]) -> Chain[T]:
+        base = self._base.plus(items)
+        return self if base is self._base else Spliced(self._front, base)
 
-    def __init__(self, rewrite: Callable[[T], T]) -> None:
+    def since(self, start: int) -> list[T]:
+        return self._front.since(start) + self._base.since(max(start, self._front.size))
+
+    def fold(self, memo: dict[Any, S], start: S, step: Callable[[S, T], S]) -> S:
+        """It takes up only from a chain with the same front. Where that keeps changing, fold the `halves`."""
+        front, link, todo = self._front, self._base, []
+        while link.size > front.size and (front, link) not in memo:
+            todo.append(link.last)
+            link = link.parent
+        state = memo[front, link] if link.size > front.size else front.fold(memo, start, step)
+        state = memo[front, self._base] = reduce(step, reversed(todo), state)
+        return state
+
+
+class Rewriter(Generic[T, S]):
+    """Replaces the items of chains, each once. The results share all that they can, also with the originals."""
+
+    def __init__(self, rewrite: Callable[[Chain[S], T], S]) -> None:
+        """`rewrite` is given the results so far, and the next item."""
         self._rewrite = rewrite
-        self._done: dict[Chain[T], Chain[T]] = {}
+        self._done: dict[Chain[Any], Chain[Any]] = {EMPTY: EMPTY}
 
-    def __call__(self, chain: Chain[T]) -> Chain[T]:
-        todo = []
-        while chain.size and chain not in self._done:
+    def __call__(self, chain: Chain[T]) -> Chain[S]:
+        if isinstance(chain, Spliced) and chain not in self._done:
+            halves: tuple[Any, Any] = self(chain.halves[0]), self(chain.halves[1])
+            self._done[chain] = chain if halves == chain.halves else Spliced(*halves)
+        todo: list[Chain[Any]] = []
+        while chain not in self._done:
             todo.append(chain)
             chain = chain.parent
-        result = self._done.get(chain, chain)
+        result = self._done[chain]
         for link in reversed(todo):
-            item = self._rewrite(link.last)
+            item = self._rewrite(result, link.last)
             unchanged = result is link.parent and item is link.last
             result = self._done[link] = link if unchanged else Chain(result, item, link.size)
         return result
 
     def forget(self, chain: Chain[T], start: int) -> None:
         """The chain's items from position `start` on are to be rewritten anew."""
-        while chain.size > start:
-            self._done.pop(chain, None)
-            chain = chain.parent
+        self._done.pop(chain, None)
+        for link in chain.halves:
+            while link.size > start:
+                self._done.pop(link, None)
+                link = link.parent
+
+
+def _between(old: list[T], new: list[T]) -> Diff[T]:
+    same = common_length(old, new)
+    return Diff(same, old[same:], new[same:])
 
 
 def common_length(a: Sequence[T], b: Sequence[T]) -> int:

@@ -23,7 +23,8 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
     before: View = EMPTY
     for call in calls:
         view = before if call.view_missing else call.view
-        _, removed, added = view.diff(before)
+        edits = view.edits(before)
+        removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
         if removed and added:
             removed, added = _without_staying(removed, added)
         (old, old_ropes), (new, new_ropes) = _atoms(removed), _atoms(added)

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
-from sessions.chain import EMPTY
+from sessions.chain import EMPTY, Diff
 from sessions.model import Call, Message, Part, Thread, ToolCall, ToolResult, ToolRun, View
 from sessions.policies.compactor import with_results
 from sessions.tool_calls import claim
@@ -112,9 +112,14 @@ class Transcript:
         if before is None:
             self._begin(view)
             return list(self._history), False
-        kept, removed, added = view.diff(before.view)
+        edits = view.edits(before.view)
+        if len(edits) == 2 and _rewords_prompts(edits[0]) and not edits[1].removed:  # the rest only grew
+            self._note_prompts(edits[0].removed, edits[0].added)
+            kept, removed, added = edits[1]
+        else:
+            kept, removed, added = view.diff(before.view) if view.halves[0] or before.view.halves[0] else edits[0]
         if not removed and not any(message.generated for message in added):
-            return self._extend(added, view if self._whole and self._history is before.view else None), False
+            return self._extend(added, view if self._is_history(before.view, edits) else None), False
 
         compaction = bool(call.compaction) or any(message.generated for message in added)
         lost = _lost(removed, added)
@@ -140,6 +145,10 @@ class Transcript:
             return self._extend(newer), False
         self._begin(view)  # a system message came or went
         return newer, False
+
+    def _is_history(self, view: View, edits: Sequence[Diff[Message]]) -> bool:
+        """Whether the next view, which only adds to this one, can serve as the history too."""
+        return self._whole and self._history is view and len(edits) == 1
 
     def _compact(self, view: View, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
         """Go on with a history of which the view is only a part."""
@@ -294,6 +303,10 @@ def _with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Messag
 def _conversation(messages: Sequence[Message]) -> list[Message]:
     """A system message that arrives while others leave is a ledger or summary, whatever its wording."""
     return [message for message in messages if message.role != "system" and not message.generated]
+
+
+def _rewords_prompts(edit: Diff[Message]) -> bool:
+    return all(message.role == "system" and not message.generated for message in (*edit.removed, *edit.added))
 
 
 def _lost_prompt(kept: int, removed: Sequence[Message], added: Sequence[Message]) -> bool:

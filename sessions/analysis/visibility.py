@@ -162,8 +162,10 @@ class Visibility:
                 carriers.append(atom)
         if carriers:
             placed = {held.item for atom in change.added for held in self._held[atom] if held.visible.state == "whole"}
-            for carrier in carriers:
-                self._held[carrier] = self._in_text(carrier, [r for r in candidates if r not in placed], change.removed)
+            displaced = [item for item in candidates if item not in placed]
+            for carrier in carriers:  # a rope's piece stays, so it may come to stand for what is still in its place
+                sought = list(candidates) if isinstance(carrier, str) else displaced
+                self._held[carrier] = self._in_text(carrier, sought, change.removed)
 
     def _in_result(self, result: ToolResult) -> Sequence[_Held]:
         """A result message holds its own call's result, whole or in part, or an earlier one that was reused."""

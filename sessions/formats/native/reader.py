@@ -9,20 +9,21 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, convert, field
 from msgspec.structs import replace
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import Chain, Rewriter
 from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
 from sessions.formats.native.store import LOST, Change, Reference, Store, members
 from sessions.formats.reader import Reader
 from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
-from sessions.model import Call, Message, Rope, ScriptInfo, Session, ToolRun, View
-from sessions.providers import Decoder
+from sessions.model import Call, ScriptInfo, Session, ToolRun
+from sessions.providers import APIS, Decoder
 
 NEWEST_VERSION = 2
 UNANSWERED = "The run ended before the reply did."
 
 _VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
+_PROMPT_FIELDS = {key for api in APIS.values() for key in api.system_keys}
 _LOST_ITEMS = {
     "contents": {"role": "user", "parts": [{"text": LOST}]},
     "input": {"role": "user", "content": LOST},
@@ -60,6 +61,7 @@ class Sent(Struct):
     request: Request
     body: dict[str, Any]
     items: Chain[bytes]
+    store: Store
 
 
 class Stream:
@@ -70,15 +72,26 @@ class Stream:
         self.store = Store()
         self.saved = SavedCalls(self.store)
         self.waiting: dict[int, Sent] = {}
-        self.items: dict[Chain[int], Chain[bytes]] = {}
+        self.items = Rewriter(self._item)
+        self.lost_item = _LOST_ITEMS["messages"]
+        """What stands for a message that is missing, in the shape of the request that is being read."""
+        self.lost = 0
         self._fields: dict[int, Any] = {}
+
+    def _item(self, _: Chain[bytes], id: int) -> bytes:
+        if id in self.store:
+            return self.store.abridged(id)
+        self.lost += 1
+        return dumps(self.lost_item)
 
     def body(self, record: dict[str, Any]) -> dict[str, Any]:
         body = convert(record["body"], dict[str, Any])
         for name, id in record.get("fields", {}).items():
             if id not in self._fields:
-                self._fields[id] = loads(self.store[id]) if id in self.store else None
-                if id not in self.store:
+                self._fields[id] = None
+                if id in self.store:
+                    self._fields[id] = loads(self.store.abridged(id) if name in _PROMPT_FIELDS else self.store[id])
+                else:
                     self._warnings.append(f"the field {name!r} of some requests is missing from the trace")
             body[name] = self._fields[id]
         return body
@@ -97,8 +110,6 @@ class NativeReader(Reader):
         self._decoder = Decoder()
         self._streams: defaultdict[str, Stream] = defaultdict(lambda: Stream(self.warnings))
         self._calls: list[Call] = []
-        self._ledgers: dict[bytes | None, Message] = {}
-        self._views: dict[View, View] = {}
         self._whole = Session(format=self.name)
         self._run = ScriptInfo()
         self._output: list[tuple[str, str]] = []
@@ -161,19 +172,11 @@ class NativeReader(Reader):
     def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
         request = convert(fields, Request)
 
-        def item(items: Chain[bytes], id: int) -> Chain[bytes]:
-            if id not in stream.store:
-                self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
-                return items.plus([dumps(_LOST_ITEMS[request.list_key])])
-            if (ledger := stream.store.ledgers.get(id)) and request.url.endswith("/chat/completions"):
-                stand_in = dumps({"role": ledger.role, "content": f"{LOST} {fields['writer']} {id}"})
-                message = Message("user" if ledger.role == "user" else "system", (Rope(ledger.pieces),), None, "ledger")
-                self._ledgers.setdefault(stand_in, message)
-                return items.plus([stand_in])
-            return items.plus([stream.store[id]])
-
-        items = stream.store.listed(request.id, request.messages).fold(stream.items, EMPTY, item)
-        sent = Sent(len(self._calls), request, stream.body(fields), items)
+        stream.lost_item = _LOST_ITEMS[request.list_key]
+        items = stream.items(stream.store.listed(request.id, request.messages))
+        self.warnings += [f"line {line}: a message of call {len(self._calls) + 1} is missing"] * stream.lost
+        stream.lost = 0
+        sent = Sent(len(self._calls), request, stream.body(fields), items, stream.store)
         self._calls.append(self._decoded(sent, None, pending=True))
         stream.waiting[request.id] = sent
 
@@ -192,10 +195,8 @@ class NativeReader(Reader):
         call = self._decoder.call_from_items(
             sent.body, sent.items, content, url=sent.request.url, started=sent.request.time, **facts
         )
-        if not self._ledgers:
-            return call
-        view = call.view.fold(self._views, EMPTY, lambda view, each: view.plus([self._ledgers.get(each.raw, each)]))
-        return replace(call, view=view)
+        view = sent.store.restored(call.view)
+        return call if view is call.view else replace(call, view=view)
 
     def _about_the_run(self, fields: dict[str, Any]) -> None:
         match fields["type"]:

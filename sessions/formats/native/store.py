@@ -1,16 +1,17 @@
 """The values and lists that one writer stored in a native trace, put together again."""
 
+from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.chain import EMPTY, Chain, common_length
+from sessions.chain import EMPTY, LEAST_SPLICED, Chain, Rewriter, Spliced
 from sessions.formats import records
-from sessions.harnesses.origins import marked
-from sessions.model import Message, Rope, Text
-from sessions.policies.ledger import syntax
+from sessions.formats.native.growing import Edit, GrowingText, begun, edited
+from sessions.model import Message, Rope, Text, View
 
 MAX_TEXT = 1 << 24
 MAX_LIST = 1 << 20
@@ -18,6 +19,9 @@ MAX_LIST = 1 << 20
 MAX_GROWTH = 10
 """A text may be longer still, up to this many times all that was spelled out before it."""
 _MAX_LOST = 10_000
+_MOST_IN_FRONT = 4
+"""How many messages may stand before a slice for it to be spliced."""
+_STORES = count()
 
 LOST = "[this message is missing from the trace]"
 
@@ -29,7 +33,7 @@ class Change(Struct):
 
     at: Path
     from_at: Path
-    edit: list[str | tuple[int, int]]
+    edit: Edit
     base: int = msgspec.field(name="from")
 
 
@@ -42,12 +46,12 @@ class Slice(Struct):
 Reference = tuple[int, int] | Slice
 
 
-class Ledger(NamedTuple):
-    """A version of a ledger, as pieces shared with the other versions. Joining each would take quadratic time."""
+class _Growing(NamedTuple):
+    """A value whose text at `at` is kept apart from it."""
 
-    role: str
-    pieces: Chain[str]
-    length: int
+    json: bytes
+    at: Path
+    text: GrowingText
 
 
 def members(data: bytes) -> dict[str, bytes]:
@@ -58,7 +62,11 @@ def members(data: bytes) -> dict[str, bytes]:
 class Store:
     def __init__(self) -> None:
         self._values: dict[int, bytes] = {}
-        self.ledgers: dict[int, Ledger] = {}
+        self._growing: dict[int, _Growing] = {}
+        self._number = next(_STORES)
+        self._stand_ins: dict[str, GrowingText] = {}
+        self._messages: dict[Message, Message] = {}
+        self._restored = Rewriter(self._with_ropes)
         self._highest = 0
         self._spelled = 0
         self._lists: dict[int, Chain[int]] = {}
@@ -66,11 +74,11 @@ class Store:
         self._pieces: dict[str, str] = {}
 
     def __contains__(self, id: int) -> bool:
-        return id in self._values or id in self.ledgers
+        return id in self._values or id in self._growing
 
     def __getitem__(self, id: int) -> bytes:
-        if ledger := self.ledgers.get(id):
-            return jsontext.dumps({"role": ledger.role, "content": "".join(ledger.pieces)})
+        if growing := self._growing.get(id):
+            return jsontext.dumps(_placed(jsontext.loads(growing.json), growing.at, "".join(growing.text.pieces)))
         if id not in self._values:
             raise ValueError(f"it needs value {id}, which is missing")
         return self._values[id]
@@ -86,13 +94,29 @@ class Store:
         if length > max(MAX_TEXT, MAX_GROWTH * self._spelled):
             raise ValueError(f"it unpacks to {length:,} characters, far more than the trace holds")
         value = jsontext.loads(json)
-        if ledger := self._next_ledger(value, change):
-            self.ledgers[id] = ledger
-            return
-        old = jsontext.loads(self[change.base])
-        for key in change.from_at:
-            old = old[key]
-        self._values[id] = jsontext.dumps(_placed(value, change.at, _edited(old, change.edit)))
+        if text := self._grown(value, change):
+            self._growing[id] = _Growing(json, change.at, text)
+        else:
+            self._values[id] = jsontext.dumps(_placed(value, change.at, edited(self._text(change), change.edit)))
+
+    def abridged(self, id: int) -> bytes:
+        """The value, with a short stand-in for a growing text. `restored` gives a decoded message that text."""
+        if not (growing := self._growing.get(id)):
+            return self[id]
+        stand_in = f"{LOST} {self._number} {id}"
+        self._stand_ins[stand_in] = growing.text
+        return jsontext.dumps(_placed(jsontext.loads(growing.json), growing.at, stand_in))
+
+    def restored(self, view: View) -> View:
+        return self._restored(view) if self._stand_ins else view
+
+    def _with_ropes(self, _: View, message: Message) -> Message:
+        texts = [self._stand_ins.get(part.text) if isinstance(part, Text) else None for part in message.parts]
+        if any(texts) and message not in self._messages:
+            parts = [Rope(text.pieces) if text else part for part, text in zip(message.parts, texts, strict=True)]
+            origin = "ledger" if any(text and text.is_ledger for text in texts) else message.origin
+            self._messages[message] = replace(message, parts=tuple(parts), raw=None, origin=origin)
+        return self._messages.get(message, message)
 
     def listed(self, id: int, references: list[Reference]) -> Chain[int]:
         """The ids that a request lists. The work is in proportion to what differs from earlier requests."""
@@ -110,6 +134,9 @@ class Store:
         if not 0 <= part.start <= part.stop <= self._lists[part.request].size:
             raise ValueError(f"request {part.request} has no messages {part.start} to {part.stop}")
         source = self._lists[part.request].first(part.stop)
+        front, base = source.halves
+        if front.size <= ids.size == part.start <= _MOST_IN_FRONT and ids.size and source.size >= LEAST_SPLICED:
+            return Spliced(ids, base)  # as when the system prompt holds the time
         return ids.plus(source.since(part.start)) if ids.size or part.start else source
 
     def _range(self, ids: Chain[int], first: int, last: int) -> Chain[int]:
@@ -120,53 +147,29 @@ class Store:
             run.append(run[-1].plus([id]))
         return run[last - first + 1]
 
-    def _next_ledger(self, value: Any, change: Change) -> Ledger | None:
-        """The edited ledger, if this is one in a plain chat message. Unchanged entries are not cut again."""
-        if value not in ({"role": "system", "content": ""}, {"role": "user", "content": ""}):
+    def _grown(self, value: Any, change: Change) -> GrowingText | None:
+        """The edited text as shared pieces, if it is one that may grow at every call."""
+        role = _role_of_text(value, change.at)
+        if role not in ("system", "developer", "user"):
             return None
-        if not change.at == change.from_at == ("content",):
-            return None
-        base = self.ledgers.get(change.base)
-        if base is None:
-            text = _edited(jsontext.loads(self[change.base])["content"], change.edit)
-            pieces = _ledger_pieces(text)
-            return Ledger(value["role"], EMPTY.plus(pieces), len(text)) if pieces else None
+        if (base := self._growing.get(change.base)) and base.at == change.from_at:
+            return base.text.edited(change.edit, self._pieces) if base.text.is_ledger or role != "user" else None
+        return begun(self._text(change), change.edit, is_prompt=role != "user")
 
-        opening, *rest = change.edit
-        if isinstance(opening, str) or opening[0]:
-            opening, rest = (0, 0), change.edit
-        unchanged = min([opening[1], *(step[0] for step in rest if not isinstance(step, str))])
-        kept, length = base.pieces, base.length
-        while kept.size > 1 and length + 32 > unchanged:  # back to where an entry starts, whose label is unchanged
-            length -= len(kept.last) + len(kept.parent.last)
-            kept = kept.parent.parent
-        if kept.size <= 1:
-            kept, length = EMPTY, 0
-        moved = [step if isinstance(step, str) else (step[0] - length, step[1] - length) for step in rest]
-        text = _edited("".join(base.pieces.since(kept.size)), [(0, opening[1] - length), *moved])
-        pieces = _ledger_pieces(f"{syntax.OPENING}\n{text}")[1:] if kept.size else _ledger_pieces(text)
-        if not pieces:
-            return None
-        pieces = [self._pieces.setdefault(piece, piece) for piece in pieces]
-        return Ledger(value["role"], _continued(base.pieces, kept.size, pieces), length + len(text))
+    def _text(self, change: Change) -> str:
+        """The text that a change starts from."""
+        text: Any = jsontext.loads(self[change.base])
+        for key in change.from_at:
+            text = text[key]
+        return convert(text, str)
 
 
-def _continued(old: Chain[str], kept: int, pieces: list[str]) -> Chain[str]:
-    """The first `kept` of the old pieces and then these, with every link that they have in common."""
-    same = common_length(old.since(kept), pieces)
-    return old.first(kept + same).plus(pieces[same:])
-
-
-def _ledger_pieces(text: str) -> list[str]:
-    """A header, then a label and a body for each entry; nothing unless the text is a ledger."""
-    part = marked(Message("system", (Text(text),)), {}).parts[0]
-    return list(part.pieces) if isinstance(part, Rope) else []
-
-
-def _edited(old: str, edit: list[str | tuple[int, int]]) -> str:
-    if any(not 0 <= step[0] <= step[1] <= len(old) for step in edit if not isinstance(step, str)):
-        raise ValueError("its edit does not fit the earlier text")
-    return "".join([step if isinstance(step, str) else old[step[0] : step[1]] for step in edit])
+def _role_of_text(value: Any, at: Path) -> str:
+    """Whose text it is, if this place holds plain text in a message or in a field that may be a system prompt."""
+    keys = tuple(key for key in at if isinstance(key, str))
+    if isinstance(value, dict) and "role" in value and keys in (("content",), ("content", "text"), ("parts", "text")):
+        return str(value["role"])
+    return "system" if keys in ((), ("text",), ("parts", "text")) else ""
 
 
 def _placed(value: Any, path: Path, text: str) -> Any:

@@ -80,8 +80,15 @@ class Conversations:
             self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
         if marked and (view := self._summaries.marked(call.view)) is not call.view:
             call = replace(call, view=view)
-        story = Story() if call.view_missing else call.view.fold(self._stories, Story(), Story.plus)
+        story = Story() if call.view_missing else self._story(call.view)
         return Step(call, story, self._tools[call.envelope])
+
+    def _story(self, view: View) -> Story:
+        front, base = view.halves
+        if not front or any(message.role != "system" for message in front):
+            return view.fold(self._stories, Story(), Story.plus)
+        opening, story = (half.fold(self._stories, Story(), Story.plus) for half in (front, base))
+        return replace(story, system=opening.system, compacted=story.compacted or opening.compacted)
 
     def _join(self, step: Step, before: Step | None) -> None:
         story = step.story

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.model import Call, Message, Purpose, Text, ToolCall, ToolResult, is_compaction
+from sessions.model import Call, Message, Purpose, Rope, Text, ToolCall, ToolResult, is_compaction
 
 TELLING = 16
 """An id or text this long does not recur by chance."""
@@ -45,7 +45,7 @@ class Story(Struct, frozen=True):
         if message.generated:
             return replace(self, compacted=True)
         if message.role == "system":
-            return self if self.system else replace(self, system=message.text)
+            return self if self.system else replace(self, system=_prompt(message))
         if not (keys := keys_of(message)):
             return self
         spoken = message.role == "user"
@@ -99,6 +99,12 @@ class Step:
         if a[:80] == b[:80] or a[-80:] == b[-80:] or (not (a and b) and self.tools == other.tools):
             return True
         return 2 * len(self.tools & other.tools) > max(len(self.tools), len(other.tools))
+
+
+def _prompt(message: Message) -> str:
+    """Its text, but only the first piece of one that keeps growing."""
+    part = message.parts[0] if message.parts else None
+    return part.pieces.first(1).last if isinstance(part, Rope) else message.text
 
 
 def keys_of(message: Message) -> list[Hashable]:

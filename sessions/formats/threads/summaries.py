@@ -30,7 +30,7 @@ class Summaries:
         self._candidates: deque[Step] = deque(maxlen=_MOST_WRITERS)
         self._prompts: set[tuple[str, str]] = set()
         self._marked: dict[Message, Message] = {}
-        self._rewriter = Rewriter[Message](lambda message: self._marked.get(message, message))
+        self._rewriter = Rewriter[Message, Message](lambda _, message: self._marked.get(message, message))
 
     def consider(self, step: Step) -> None:
         """Keep in mind a call that is no agent's step, or none as yet."""
