@@ -1,7 +1,7 @@
 import pytest
 
 from sessions.formats import Loader, load
-from sessions.formats.claude_code.lines import CLEARED
+from sessions.formats.claude_code.messages import CLEARED
 from sessions.metering.prices import Pricing
 from sessions.model import Usage
 from tests.support.chats import outline

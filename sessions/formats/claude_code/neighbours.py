@@ -1,20 +1,44 @@
-"""Finds the files in which a session's subagents wrote."""
+"""Finds the files in which a session's subagents and side calls wrote."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+SIDE_CALLS = Path("model-calls", "calls.jsonl.record")
+
 _SESSION_ID = re.compile(rb'"sessionId":\s*"([^"]+)"')
+_SUBAGENT_FILES = "agent-*.jsonl*"
 
 
-def subagent_files(session: Path, ids: set[str]) -> list[Path]:
+def session_files(session: Path, ids: set[str]) -> list[Path]:
     """Newer versions keep them in a folder named after the session, older ones beside it."""
     folder = session.parent
-    names = {session.name.partition(".")[0], *(name for name in ids if re.fullmatch(r"[\w-]+", name))}
-    found = [path for name in names for path in (folder / name / "subagents").rglob("agent-*.jsonl")]
+    found: list[Path] = []
+    for name in {session.name.partition(".")[0], *(name for name in ids if re.fullmatch(r"[\w-]+", name))}:
+        if (subagents := folder / name / "subagents").is_dir():
+            found += subagents.rglob(_SUBAGENT_FILES)
+            found += [subagents / SIDE_CALLS] if (subagents / SIDE_CALLS).is_file() else []
     beside = _by_session(folder.absolute(), folder.stat().st_mtime_ns)
     found += [folder / name for session_id in ids for name in beside.get(session_id, ())]
-    return sorted(path for path in found if path != session)
+    return sorted((path for path in found if path != session), key=lambda path: (path.match(str(SIDE_CALLS)), path))
+
+
+def inherited_files(session: Path, agent_ids: Iterable[str]) -> list[Path]:
+    """The files of these subagents in other sessions' folders, where a fork leaves those of the history it copied."""
+    folder = session.parent
+    known = _by_agent(folder.absolute(), folder.stat().st_mtime_ns)
+    return [folder / known[agent_id] for agent_id in agent_ids if agent_id in known]
+
+
+def agent_of(path: Path) -> str:
+    """The id of the subagent whose file this is."""
+    return path.name.partition(".")[0].removeprefix("agent-")
+
+
+@lru_cache(maxsize=16)
+def _by_agent(folder: Path, changed: int) -> dict[str, Path]:
+    return {agent_of(path): path.relative_to(folder) for path in folder.glob(f"*/subagents/{_SUBAGENT_FILES}")}
 
 
 @lru_cache(maxsize=16)

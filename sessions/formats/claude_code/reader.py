@@ -1,7 +1,10 @@
-"""Rebuilds the calls of a Claude Code session from its lines."""
+"""Reads a Claude Code session: its logged requests where it has them, else the calls that its lines imply."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,50 +12,80 @@ import msgspec
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.claude_code.lines import LINE, Body, Line, attached_message, billed, parts_of, user_message
-from sessions.formats.claude_code.neighbours import subagent_files
-from sessions.formats.claude_code.tree import Agent, Clearing, Node, Turn, messages_of, segment
+from sessions.formats.claude_code import side_calls
+from sessions.formats.claude_code.calls import CallList
+from sessions.formats.claude_code.lines import LINE, SYNTHETIC, Line, LineMessage
+from sessions.formats.claude_code.messages import (
+    attached_message,
+    parts_of,
+    snapshot_prompt,
+    snapshot_tools,
+    user_message,
+)
+from sessions.formats.claude_code.requests import LineGroups, RequestLine, RequestLog, SentRequest
+from sessions.formats.claude_code.subagents import SubagentFiles
+from sessions.formats.claude_code.tree import (
+    Agent,
+    Clearing,
+    Node,
+    Prompting,
+    Turn,
+    messages_of,
+    segment,
+    take_views_from,
+)
 from sessions.formats.reader import Reader
-from sessions.formats.records import decoded, seconds
-from sessions.formats.threads.naming import MAIN, Delegations, Numbering
-from sessions.model import Call, Message, Part, Session, ToolCall, ToolResult
+from sessions.formats.records import decoded
+from sessions.formats.threads.naming import Delegations
+from sessions.model import Call, Message, Part, Session, Text, ToolCall, ToolResult
+from sessions.previews import preview
 from sessions.words import counted
 
-_BOOKKEEPING = {"summary": "leafUuid", "last-prompt": "sessionId", "file-history-snapshot": "snapshot"} | dict.fromkeys(
-    ("queue-operation", "mode", "permission-mode", "ai-title", "custom-title"), "sessionId"
-)
-_UNNAMED_PARENT = "?"
-"""Lines nested in progress records name no parent, so each follows the one before."""
+_BOOKKEEPING = {
+    "summary": "leafUuid",
+    "file-history-snapshot": "snapshot",
+    **dict.fromkeys(("last-prompt", "queue-operation", "mode", "permission-mode"), "sessionId"),
+    **dict.fromkeys(("ai-title", "custom-title", "api-request-route"), "sessionId"),
+}
 _SIDE_TASK = re.compile(r"a([a-z_]+)-[0-9a-f]+")
+
+_NO_PROMPT = (
+    "This log lacks the system prompt, the tool definitions and some of the context that Claude Code injects, "
+    "so their tokens show as unrecorded."
+)
+_NO_REQUESTS = "This log lacks some or all of its requests, so those are rebuilt from the conversation."
+_NO_SIDE_CALLS = (
+    "Calls that Claude Code did not log, such as for a title or in older versions a summary, are in no total."
+)
 
 
 class ClaudeCodeReader(Reader):
     name = "claude-code"
     linewise = True
-    limits = (
-        "Claude Code does not save the system prompt, the tool definitions or much of the context that it injects, "
-        "so their tokens show as unrecorded.",
-        "Attachments are shown without the wording that Claude Code put around them.",
-        "The calls that write a compaction's summary or a title are not in the file, nor in the totals.",
-    )
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
+        self._calls = CallList()
+        self._subagents = SubagentFiles(path)
         self._nodes: dict[str | None, Node] = {}
-        self._turns: dict[str | None, Turn] = {}
+        self._side_calls = side_calls.SideCalls(self._nodes.get)
+        self._groups = LineGroups()
+        self._unanswered: dict[str | None, tuple[str, SentRequest | None]] = {}
+        """By agent id: the id and content of its latest request, until something comes of that."""
         self._asked: dict[str, tuple[str, Turn]] = {}
         """By tool call id: the tool's name and the turn that called it."""
         self._answered: set[str] = set()
         self._agents: dict[tuple[str | None, bool], Agent] = {}
         """By agent id, or else session id, and by whether on a sidechain: the one that wrote last."""
-        self._speakers: list[Agent] = []
         self._kept: dict[str | None, tuple[list[Message], str | None]] = {}
         """By the line that they follow: the messages that a compaction kept, and the last one's line."""
         self._delegations = Delegations()
-        self._sessions: set[str] = set()
-        """The ids of those whose main thread is in the file."""
-        self._has_file: dict[str, bool] = {}
+        self._delegators: dict[str, Agent] = {}
+        """By the task that it gave."""
         self._compactions = 0
+        self._version = ""
+        self._stopped_by = ""
+        self._has_prompt = False
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
@@ -63,9 +96,9 @@ class ClaudeCodeReader(Reader):
 
     @classmethod
     def skimmer(cls) -> type[Reader]:
-        from sessions.formats.claude_code.skimmer import Skimmer
+        from sessions.formats.claude_code.skimmer import ClaudeCodeSkimmer
 
-        return Skimmer
+        return ClaudeCodeSkimmer
 
     def feed(self, record: bytes, line: int) -> None:
         try:
@@ -75,61 +108,80 @@ class ClaudeCodeReader(Reader):
             if loose["type"] in ("user", "assistant"):
                 raise
             fields = Line("", str(loose.get("uuid")), str(loose.get("parentUuid")))  # of a kind yet to be invented
-        self._take(fields)
+        if fields.uuid is None and fields.type.startswith("api-request"):
+            self._take_request(fields.type, jsontext.loads(record))
+        elif fields.agent_id != side_calls.WRITER:
+            self._subagents.heard.add(fields.agent_id)
+            self._take(fields)
+        elif turn := self._side_calls.take(fields):
+            self._calls.add(turn.identity, turn)
 
     def neighbours(self) -> Sequence[Path]:
-        return subagent_files(self.path, self._sessions) if self.path and self._sessions else ()
+        return self._subagents.paths()
 
     def calls(self) -> Sequence[Call]:
-        self._name_threads()
-        calls = [turn.call or self._call(turn) for turn in self._turns.values()]
-        if len(self._speakers) > 1 and all(call.started for call in calls):
-            latest: dict[str, float] = {}
-            times = {}
-            for call in calls:  # a thread keeps its own order even if the clock was set back
-                times[call] = latest[call.thread] = max(latest.get(call.thread, 0), call.started or 0)
-            calls.sort(key=times.__getitem__)
-        return calls
+        return self._calls.calls()
 
     def session(self) -> Session:
-        return replace(super().session(), compactions=self._compactions)
+        steps = [turn for turn in self._calls.turns.values() if turn.agent.purpose == "step"]
+        exact = bool(steps) and all(turn.exact for turn in steps)
+        shortcomings = () if exact else (_NO_REQUESTS if self._has_prompt else _NO_PROMPT,)
+        missing = self._subagents.missing()
+        return replace(
+            super().session(),
+            harness_version=self._version,
+            exact=exact,
+            limits=(*shortcomings, _NO_SIDE_CALLS),
+            warnings=missing,
+            missing=missing,
+            stopped_by=self._stopped_by,
+            compactions=self._compactions,
+        )
+
+    @cached_property
+    def _requests(self) -> RequestLog:
+        self._has_prompt = True
+        return RequestLog()
+
+    def _take_request(self, kind: str, record: dict[str, Any]) -> None:
+        if kind == "api-request-shape":
+            self._requests.add_shape(record)
+        elif kind == "api-request-blob":
+            self._requests.add_blob(record)
+        elif kind == "api-request":
+            request = msgspec.convert(record, RequestLine, strict=False)
+            sent = self._requests.sent(request, self._groups.take(request.agent_id))
+            self._unanswered[request.agent_id] = request.id, sent
 
     def _take(self, line: Line) -> None:
         body = line.message
-        if line.type == "assistant" and isinstance(body, Body) and body.model != "<synthetic>":
+        if line.type == "assistant" and isinstance(body, LineMessage) and body.model != SYNTHETIC:
             self._nodes[line.uuid] = turn = self._reply(line, body)
             turn.agent.last = turn
-            return
-        if line.uuid is None or line.uuid in self._nodes:
-            return
-        node = self._parent(line)
-        if line.type == "user":
-            if not isinstance(body, Body):
-                raise ValueError("it has no message")
-            node = self._input(line, parts_of(body.content), node)
-            node.agent.asked_at = line.timestamp
-        elif line.attachment and (message := attached_message(line.attachment)):
-            node = self._said(message, node)
-        elif line.subtype == "compact_boundary":
-            node = self._compact(line, node.agent)
-        elif line.subtype == "microcompact_boundary":
-            ids = set((line.microcompact_metadata or {}).get("compactedToolIds") or ())
-            self._note_compaction(node.agent, f"Claude Code cleared {counted(len(ids), 'old tool result')}.")
-            node = Clearing(node.agent, node, [], ids=ids)
-        elif line.data and line.data.agent_id and isinstance(inner := line.data.message, Line):
-            self._take_nested(inner, line.data.agent_id)
-        if line.uuid in self._kept:
-            messages, tail = self._kept.pop(line.uuid)
-            self._nodes[tail] = node = Node(node.agent, node, messages)
-        self._nodes[line.uuid] = node.agent.last = node
+        elif line.uuid is not None and line.uuid not in self._nodes:
+            node = self._node(line, self._parent(line))
+            if line.uuid in self._kept:
+                messages, tail = self._kept.pop(line.uuid)
+                self._nodes[tail] = node = Node(node.agent, node, messages)
+            self._nodes[line.uuid] = node.agent.last = node
 
-    def _take_nested(self, line: Line, agent_id: str) -> None:
-        """Progress records leave out some of a subagent's lines, so its own file is better, if that is here."""
-        if agent_id not in self._has_file:
-            self._has_file[agent_id] = any(path.stem == f"agent-{agent_id}" for path in self.neighbours())
-        if not self._has_file[agent_id]:
-            line.agent_id, line.is_sidechain, line.parent_uuid = agent_id, True, _UNNAMED_PARENT
-            self._take(line)
+    def _node(self, line: Line, parent: Node) -> Node:
+        """The place in the conversation after a line that is no reply."""
+        if line.type == "user":
+            return self._input(line, parent)
+        if line.attachment:
+            return self._attach(line, line.attachment, parent)
+        if line.subtype == "compact_boundary":
+            return self._compact(line, parent.agent)
+        if line.subtype == "microcompact_boundary":
+            ids = set((line.microcompact_metadata or {}).get("compactedToolIds") or ())
+            self._note_compaction(parent.agent, f"Claude Code cleared {counted(len(ids), 'old tool result')}.")
+            return Clearing(parent.agent, parent, [], ids=ids)
+        if line.subtype == "api_error" or line.is_api_error_message:
+            self._fail(line, parent.agent)
+        elif nested := self._subagents.nested_line(line):
+            self._take(nested)
+        return parent
 
     def _parent(self, line: Line) -> Node:
         """Where the line goes on from. If its parent is not in the file, that is where its writer last stood."""
@@ -140,78 +192,116 @@ class ClaudeCodeReader(Reader):
         if parent and parent.agent is agent:
             return parent
         if line.session_id and not line.is_sidechain:
-            self._sessions.add(line.session_id)
+            self._subagents.session_ids.add(line.session_id)
         if parent and not line.agent_id and parent.agent.sidechain == key[1]:
             self._agents[key] = parent.agent
             return parent
         if agent is None or not (parent_id or line.agent_id or line.subtype == "compact_boundary"):
-            side_task = _SIDE_TASK.fullmatch(line.agent_id or "")
-            agent = self._agents[key] = Agent(key[1], side_task[1].replace("_", " ") if side_task else "")
+            agent = self._agents[key] = _new_agent(line)
         return agent.last if agent.last and parent_id and not parent else Node(agent, parent, [])
 
-    def _reply(self, line: Line, body: Body) -> Turn:
-        parts, key = parts_of(body.content), body.id or line.uuid
-        turn = self._turns.get(key)
-        if turn is None:
-            parent = self._parent(line)
-            agent = parent.agent
-            turn = self._turns[key] = Turn(
-                agent,
-                parent,
-                [],
-                sent=parent.context(),
-                model=body.model or "",
-                compaction=agent.compaction,
-                started=agent.asked_at or line.timestamp,
-            )
-            agent.compaction, agent.asked_at = "", None
-            if not agent.name:
-                agent.name = MAIN
-                self._speakers.append(agent)
+    def _reply(self, line: Line, body: LineMessage) -> Turn:
+        parts = parts_of(body.content)
+        turn = self._calls.turns.get(body.id or line.uuid) or self._begin_turn(line, body)
+        if line.uuid not in self._nodes:
+            self._groups.add(line.agent_id, turn, body.content)
         for part in parts:
             if part not in turn.parts:
                 turn.parts[part], turn.reply, turn.ended = None, (), line.timestamp
                 if isinstance(part, ToolCall):
                     self._asked[part.id] = part.name, turn
-                    if '"prompt"' in part.arguments and part.name in ("Task", "Agent"):
-                        self._delegations.note([part])
-        if body.usage and body.usage.supersedes(turn.tokens):
-            turn.tokens = body.usage
-        turn.stopped, turn.call = turn.stopped or bool(body.stop_reason), None
+                    if part.name in ("Task", "Agent"):
+                        self._note_delegation(part, turn.agent)
+        if body.usage and body.usage.supersedes(turn.usage):
+            turn.usage = body.usage
+        turn.stop_reason, turn.call = body.stop_reason or turn.stop_reason, None
         return turn
 
-    def _input(self, line: Line, parts: list[Part], parent: Node) -> Node:
-        results = [part for part in parts if isinstance(part, ToolResult)]
-        node = parent
-        for result in results:
-            if result.id in self._answered and line.agent_id:
-                continue
-            self._answered.add(result.id)
-            name, turn = self._asked.get(result.id) or ("", None)
-            message = Message("tool", (ToolResult(result.id, name, result.text, result.failed, result.media),))
-            if turn is not None and turn.view is None:
-                turn.messages.append(message)
-                turn.call = None
-            else:
-                node = Node(node.agent, node, [message])
-        if len(results) == len(parts):
-            return node
-        message = user_message(line, [part for part in parts if not isinstance(part, ToolResult)])
-        if node.agent.sidechain and not node.agent.label and not message.origin:
-            node.agent.label = self._delegations.subagent([message.text]) or "subagent"
-        return self._said(message, node)
+    def _begin_turn(self, line: Line, body: LineMessage) -> Turn:
+        parent = self._parent(line)
+        turn = self._new_turn(line, parent, body.model or "")
+        turn.identity = body.id or line.uuid or ""
+        request_id, request = self._unanswered.pop(line.agent_id, ("", None))
+        if request and line.request_ref in (request_id, None):
+            take_views_from(request, parent)
+            turn.send(request)
+        if not parent.agent.sidechain:
+            self._version, self._stopped_by = line.version or self._version, ""
+        self._calls.add(body.id or line.uuid, turn)
+        return turn
 
-    def _said(self, message: Message, parent: Node) -> Node:
-        if message.origin == "injected" and isinstance(parent, Turn) and parent.messages and parent.view is None:
-            parent.notes += (message,)
+    def _new_turn(self, line: Line, parent: Node, model: str) -> Turn:
+        agent = parent.agent
+        started, compaction = agent.asked_at or line.timestamp, agent.compaction
+        agent.compaction, agent.asked_at = "", None
+        return Turn(agent, parent, [], sent=parent.context(), model=model, compaction=compaction, started=started)
+
+    def _fail(self, line: Line, agent: Agent) -> None:
+        """A logged request that failed is a call. An error in the place of a reply was not tried again."""
+        error = _error_text(line)
+        if line.is_api_error_message and not agent.sidechain:
+            self._stopped_by = f"an error: {preview(error, 100)}"
+        request_id, request = self._unanswered.pop(line.agent_id, ("", None))
+        if request and agent.last:
+            turn = self._new_turn(line, agent.last, request.envelope.model)
+            turn.send(request)
+            turn.identity, turn.error, turn.ended = request_id, error, line.timestamp
+            self._calls.add(request_id, turn)
+
+    def _note_delegation(self, call: ToolCall, agent: Agent) -> None:
+        self._delegations.note([call])
+        self._delegators[str(jsontext.loads(call.arguments).get("prompt")).strip()] = agent
+
+    def _input(self, line: Line, parent: Node) -> Node:
+        if not isinstance(line.message, LineMessage):
+            raise ValueError("it has no message")
+        parts, agent = parts_of(line.message.content), parent.agent
+        self._groups.add(line.agent_id, None, line.message.content)
+        agent.asked_at = line.timestamp
+        self._subagents.note_result(line)
+        others: list[Part] = []
+        for part in parts:
+            if not isinstance(part, ToolResult):
+                others.append(part)
+            elif not (part.id in self._answered and line.agent_id):
+                parent = self._answer(part, parent)
+        if not others:
             return parent
-        return Node(parent.agent, parent, [message])
+        message = user_message(line, others)
+        if agent.sidechain and not agent.label and not message.origin:
+            agent.label = self._delegations.subagent([message.text]) or "subagent"
+            agent.parent = self._delegators.get(message.text.strip())
+        return _said(message, parent)
+
+    def _answer(self, result: ToolResult, parent: Node) -> Node:
+        self._answered.add(result.id)
+        name, turn = self._asked.get(result.id) or ("", None)
+        message = Message("tool", (ToolResult(result.id, name, result.text, result.failed, result.media),))
+        if turn is None or turn.view is not None:
+            return Node(parent.agent, parent, [message])
+        turn.messages.append(message)
+        turn.call = None
+        return parent
+
+    def _attach(self, line: Line, attachment: dict[str, Any], parent: Node) -> Node:
+        if attachment.get("type") != "prompt_snapshot":
+            message = attached_message(line, attachment)
+            return _said(message, parent) if message else parent
+        self._has_prompt = True
+        if (tools := snapshot_tools(attachment)) and not parent.agent.tools:
+            parent.agent.tools = tools
+            self._calls.forget_calls()
+        return Prompting(parent.agent, parent, [], prompt=snapshot_prompt(attachment))
 
     def _compact(self, line: Line, agent: Agent) -> Node:
         details = line.compact_metadata or {}
-        how = {"auto": " automatically", "manual": " on request"}.get(details.get("trigger") or "", "")
-        size = f", at {size:,} tokens" if isinstance(size := details.get("preTokens"), int) else ""
+        trigger, tokens = details.get("trigger") or "", details.get("preTokens")
+        how = {"auto": " automatically", "manual": " on request"}.get(trigger, "")
+        size = f", at {tokens:,} tokens" if isinstance(tokens, int) else ""
         self._note_compaction(agent, f"Claude Code replaced the conversation with a summary{how}{size}.")
+        if trigger == "auto" and isinstance(tokens, int):
+            self._calls.note_automatic_compaction(agent, tokens)
+        self._groups.forget_all_but_latest(line.agent_id)
         if kept := details.get("preservedSegment"):
             nodes = segment(self._nodes.get(kept.get("headUuid")), self._nodes.get(kept.get("tailUuid")))
             self._kept[kept.get("anchorUuid")] = messages_of(nodes), kept.get("tailUuid")
@@ -221,31 +311,25 @@ class ClaudeCodeReader(Reader):
         self._compactions += 1
         agent.compaction = f"{agent.compaction} {description}".lstrip()
 
-    def _name_threads(self) -> None:
-        """A subagent's file that is opened alone has it as the main thread."""
-        chief = min(self._speakers, key=lambda agent: agent.sidechain, default=None)
-        numbering, renamed = Numbering(), False
-        for agent in sorted(self._speakers, key=lambda agent: agent is not chief):
-            name = numbering.name(MAIN if agent is chief or not agent.sidechain else agent.label or "subagent")
-            agent.name, renamed = name, renamed or name != agent.name
-        for turn in self._turns.values() if renamed else ():
-            if turn.call and turn.call.thread != turn.agent.name:
-                turn.call = None
 
-    def _call(self, turn: Turn) -> Call:
-        envelope, usage, passes = billed(turn.model, turn.tokens, turn.stopped)
-        started, ended = seconds(turn.started), seconds(turn.ended)
-        turn.call = Call(
-            envelope=envelope,
-            view=turn.sent,
-            reply=turn.said(),
-            model=turn.model,
-            usage=usage,
-            passes=passes,
-            started=started,
-            seconds=ended - started if started and ended and ended > started else None,
-            thread=turn.agent.name,
-            compaction=turn.compaction,
-            unsent=tuple(turn.messages) if turn.view is None else (),
-        )
-        return turn.call
+def _new_agent(line: Line) -> Agent:
+    """The id of an agent that does a side task names the task."""
+    if not (task := _SIDE_TASK.fullmatch(line.agent_id or "")):
+        return Agent(bool(line.is_sidechain))
+    if task[1] == "compact":
+        return Agent(bool(line.is_sidechain), "summary", "summary")
+    return Agent(bool(line.is_sidechain), task[1].replace("_", " "), "side")
+
+
+def _said(message: Message, parent: Node) -> Node:
+    if message.origin == "injected" and isinstance(parent, Turn) and parent.messages and parent.view is None:
+        parent.notes += (message,)
+        return parent
+    return Node(parent.agent, parent, [message])
+
+
+def _error_text(line: Line) -> str:
+    if isinstance(line.message, LineMessage):
+        return " ".join(part.text for part in parts_of(line.message.content) if isinstance(part, Text))
+    details = line.error if isinstance(line.error, dict) else {}
+    return str(details.get("formatted") or details.get("message") or details.get("status") or "The request failed.")

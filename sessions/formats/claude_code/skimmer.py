@@ -1,128 +1,141 @@
 """Reads only what a session's totals need, which leaves out the tool results that are most of its bytes."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from sessions import jsontext
 from sessions.chain import EMPTY
-from sessions.formats.claude_code.lines import COMPACTIONS, LINE, Body, Tokens, billed, parts_of, user_message
+from sessions.formats.claude_code import side_calls
+from sessions.formats.claude_code.calls import rebuilt_envelope
+from sessions.formats.claude_code.lines import COMPACTIONS, LINE, SYNTHETIC, Line, LineMessage
+from sessions.formats.claude_code.messages import parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
+from sessions.formats.claude_code.subagents import SubagentFiles
+from sessions.formats.claude_code.usage import LoggedUsage, billed
+from sessions.formats.reader import Reader
 from sessions.formats.records import decoded, seconds
 from sessions.formats.threads.naming import MAIN
-from sessions.model import Call, Message, ToolCall, View
+from sessions.model import Call, Message, Part, Session, View
 
 _ROLE = b'"role":"'
 """The first role on a line is that of its message."""
 
 
-class _Block(Struct, gc=False):
-    type: str = ""
-    id: str = ""
-
-
-class _Body(Struct, gc=False):
-    content: list[_Block] | str | None = None
-    id: str | None = None
-    model: str | None = None
-    stop_reason: str | None = None
-    usage: Tokens | None = None
-
-
-class _Progress(Struct, gc=False):
-    message: "_Line | str | None" = None
-
-
-class _Line(Struct, gc=False, rename="camel"):
-    type: str
-    uuid: str | None = None
-    session_id: str | None = None
-    is_sidechain: bool | None = None
-    timestamp: str | None = None
-    subtype: str | None = None
-    message: _Body | str | None = None
-    data: _Progress | None = None
-
-
 class _Reply(Struct):
     model: str
     time: str | None
-    tokens: Tokens | None = None
+    usage: LoggedUsage | None = None
     stopped: bool = False
-    tool_ids: set[str] = set()
+    error: str | None = None
+    parts: dict[Part, None] = {}
 
 
-_LINE = msgspec.json.Decoder(_Line, strict=False)
+class ClaudeCodeSkimmer(Reader):
+    """Every call is in the main thread and has the first prompt for its view."""
 
-
-class Skimmer(ClaudeCodeReader):
-    """Every call is in the main thread, has the first prompt for its view, and has blanks for its tool calls."""
+    name = ClaudeCodeReader.name
+    linewise = True
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
+        self._subagents = SubagentFiles(path)
+        self._side_calls = side_calls.SideCalls(lambda uuid: None)
         self._replies: dict[str | None, _Reply] = {}
+        self._unanswered: dict[str | None, bytes] = {}
+        """By agent id: its latest logged request, until something comes of that."""
         self._boundaries: set[str | None] = set()
         self._prompt: View = EMPTY
 
+    @classmethod
+    def recognises(cls, sample: Sequence[object]) -> bool:
+        return ClaudeCodeReader.recognises(sample)
+
     def feed(self, record: bytes, line: int) -> None:
-        if (
-            self._prompt.size
-            and (role := record.find(_ROLE, 0, 512)) > 0
-            and record.startswith(b'user"', role + len(_ROLE))
-        ):
+        if self._prompt.size and _is_plain_input(record):
             return
-        fields = decoded(_LINE, record)
-        if not fields.is_sidechain and fields.message and fields.session_id:
-            self._sessions.add(fields.session_id)
-        if fields.data and isinstance(fields.data.message, _Line):
-            fields = fields.data.message
-        elif fields.type == "user" and not self._prompt.size:
-            self._note_prompt(record)
-        body = fields.message
-        if fields.type == "assistant" and isinstance(body, _Body) and body.model != "<synthetic>":
-            reply = self._replies.get(key := body.id or fields.uuid)
-            if reply is None:
-                reply = self._replies[key] = _Reply(body.model or "", fields.timestamp)
-            if body.usage and body.usage.supersedes(reply.tokens):
-                reply.tokens = body.usage
-            if body.stop_reason:
-                reply.stopped = True
-            for block in body.content if isinstance(body.content, list) else ():
-                if block.type == "tool_use":
-                    reply.tool_ids.add(block.id)
-        elif fields.subtype in COMPACTIONS:
-            self._boundaries.add(fields.uuid)
-            self._compactions = len(self._boundaries)
+        try:
+            fields = decoded(LINE, record)
+        except msgspec.ValidationError:
+            if jsontext.loads(record)["type"] in ("user", "assistant"):
+                raise
+            return
+        self._subagents.heard.add(fields.agent_id)
+        if not fields.is_sidechain and fields.message and fields.session_id and fields.uuid:
+            self._subagents.session_ids.add(fields.session_id)
+        if fields.type == "api-request":
+            self._unanswered[fields.agent_id] = record
+        elif fields.agent_id != side_calls.WRITER:
+            self._take(fields)
+        elif turn := self._side_calls.take(fields):
+            stopped = bool(turn.stop_reason)
+            self._replies[turn.identity] = _Reply(turn.model, turn.started, turn.usage, stopped, turn.error, turn.parts)
+
+    def neighbours(self) -> Sequence[Path]:
+        return self._subagents.paths()
 
     def calls(self) -> Sequence[Call]:
-        calls = []
-        for reply in self._replies.values():
-            envelope, usage, passes = billed(reply.model, reply.tokens, reply.stopped)
-            calls.append(
-                Call(
-                    envelope=envelope,
-                    view=self._prompt,
-                    view_missing=True,
-                    reply=_blanks(len(reply.tool_ids)),
-                    model=reply.model,
-                    usage=usage,
-                    passes=passes,
-                    started=seconds(reply.time),
-                    thread=MAIN,
-                )
-            )
-        return calls
+        return [self._call(identity or "", reply) for identity, reply in self._replies.items()]
 
-    def _note_prompt(self, record: bytes) -> None:
-        line = decoded(LINE, record)
-        if isinstance(line.message, Body):
-            message = user_message(line, parts_of(line.message.content))
+    def session(self) -> Session:
+        missing = self._subagents.missing()
+        return replace(super().session(), warnings=missing, missing=missing, compactions=len(self._boundaries))
+
+    def _take(self, line: Line) -> None:
+        body = line.message
+        if line.type == "assistant" and isinstance(body, LineMessage) and body.model != SYNTHETIC:
+            self._take_reply(line, body)
+        elif line.type == "user" and isinstance(body, LineMessage):
+            self._take_input(line, body)
+        elif line.subtype in COMPACTIONS:
+            self._boundaries.add(line.uuid)
+        elif line.subtype == "api_error" or line.is_api_error_message:
+            if record := self._unanswered.pop(line.agent_id, None):
+                request = jsontext.loads(record)
+                self._replies[request["id"]] = _Reply(request["params"]["model"], line.timestamp, error="It failed.")
+        elif nested := self._subagents.nested_line(line):
+            self._take(nested)
+
+    def _take_reply(self, line: Line, body: LineMessage) -> None:
+        if (reply := self._replies.get(key := body.id or line.uuid)) is None:
+            reply = self._replies[key] = _Reply(body.model or "", line.timestamp)
+            self._unanswered.pop(line.agent_id, None)
+        if body.usage and body.usage.supersedes(reply.usage):
+            reply.usage = body.usage
+        reply.stopped = reply.stopped or bool(body.stop_reason)
+        reply.parts.update(dict.fromkeys(parts_of(body.content)))
+
+    def _take_input(self, line: Line, body: LineMessage) -> None:
+        self._subagents.note_result(line)
+        if not self._prompt.size:
+            message = user_message(line, parts_of(body.content))
             if message.from_user and not message.results:
                 self._prompt = EMPTY.plus([message])
 
+    def _call(self, identity: str, reply: _Reply) -> Call:
+        usage, passes, service = billed(reply.model, reply.usage, reply.stopped)
+        return Call(
+            envelope=rebuilt_envelope(reply.model),
+            view=self._prompt,
+            view_missing=True,
+            reply=(Message("assistant", tuple(reply.parts)),) if reply.parts else (),
+            model=reply.model,
+            usage=usage,
+            passes=passes,
+            service=service,
+            error=reply.error,
+            started=seconds(reply.time),
+            thread=MAIN,
+            identity=identity,
+        )
 
-@cache
-def _blanks(count: int) -> tuple[Message, ...]:
-    return (Message("assistant", (ToolCall("", "", ""),) * count),)
+
+def _is_plain_input(record: bytes) -> bool:
+    """Whether it is the user's message or a tool's result, and names no subagent."""
+    role = record.find(_ROLE, 0, 512)
+    if role < 0 or not record.startswith(b'user"', role + len(_ROLE)):
+        return False
+    return b'"agentId"' not in record

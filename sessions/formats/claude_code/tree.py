@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.formats.claude_code.lines import CLEARED, Tokens
-from sessions.model import Call, Message, Part, ToolResult, View
+from sessions.formats.claude_code.messages import CLEARED
+from sessions.formats.claude_code.usage import LoggedUsage
+from sessions.model import Call, Envelope, Message, Opaque, Part, Purpose, Tool, ToolResult, View
+
+if TYPE_CHECKING:
+    from sessions.formats.claude_code.requests import SentRequest
 
 
 class Agent(Struct, eq=False):
@@ -17,6 +22,9 @@ class Agent(Struct, eq=False):
 
     sidechain: bool
     label: str = ""
+    purpose: Purpose = "step"
+    parent: Agent | None = None
+    """The one that it works for."""
     name: str = ""
     """Given when it first makes a call."""
     last: Node | None = None
@@ -24,6 +32,8 @@ class Agent(Struct, eq=False):
     """When it last had something to send."""
     compaction: str = ""
     """Describes the events since its last call."""
+    tools: tuple[Tool, ...] = ()
+    """As its first snapshot lists them."""
 
 
 class Node(Struct, eq=False):
@@ -38,7 +48,7 @@ class Node(Struct, eq=False):
     def after(self, view: View) -> View:
         return view.plus(self.messages)
 
-    def context(self) -> View:
+    def context(self, close: bool = True) -> View:
         open_nodes = []
         node: Node | None = self
         while node is not None and node.view is None:
@@ -46,7 +56,9 @@ class Node(Struct, eq=False):
             node = node.parent
         view = EMPTY if node is None or node.view is None else node.view
         for node in reversed(open_nodes):
-            view = node.view = node.after(view)
+            view = node.after(view)
+            if close:
+                node.view = view
         return view
 
 
@@ -60,13 +72,23 @@ class Turn(Node, eq=False, kw_only=True):
     ended: str | None = None
     parts: dict[Part, None] = {}
     """An ordered set: a subagent's lines can be in the file twice."""
-    tokens: Tokens | None = None
-    stopped: bool = False
+    identity: str = ""
+    envelope: Envelope | None = None
+    """Known where the log holds the request, or a later one that shows it."""
+    exact: bool = False
+    usage: LoggedUsage | None = None
+    stop_reason: str | None = None
+    error: str | None = None
     notes: tuple[Message, ...] = ()
     """What the harness added among the results."""
     reply: tuple[Message, ...] = ()
     call: Call | None = None
     """As last built; `None` after a change."""
+
+    def send(self, request: SentRequest) -> None:
+        """Take the logged request in place of what the lines imply."""
+        self.sent, self.envelope, self.exact = request.view, request.envelope, request.exact
+        self.started = request.time or self.started
 
     def said(self) -> tuple[Message, ...]:
         if not self.reply and self.parts:
@@ -76,6 +98,19 @@ class Turn(Node, eq=False, kw_only=True):
     def after(self, view: View) -> View:
         self.call = None  # its results are no longer unsent
         return self.sent.plus((*self.said(), *self.messages, *self.notes))
+
+
+class Prompting(Node, eq=False, kw_only=True):
+    """A snapshot of the system prompt, which from here on opens the context."""
+
+    prompt: Message
+
+    def after(self, view: View) -> View:
+        first = view.first(1)
+        has_prompt = bool(first) and first.last.role == "system"
+        if has_prompt and self.prompt.text in first.last.text:
+            return view
+        return EMPTY.plus([self.prompt, *view.since(int(has_prompt))])
 
 
 class Clearing(Node, eq=False, kw_only=True):
@@ -94,6 +129,35 @@ class Clearing(Node, eq=False, kw_only=True):
             for part in message.parts
         )
         return replace(message, parts=tuple(parts))
+
+
+def take_views_from(request: SentRequest, node: Node | None) -> None:
+    """Give the turns that lead to `node` the beginnings of a later request, where the log lacks their own.
+
+    A fork copies the conversation's lines and not its requests. This stops at a result that was cleared since.
+    """
+    turns: dict[tuple[Part, ...], list[Turn]] = {}
+    while node is not None and not (isinstance(node, Turn) and node.envelope):
+        if isinstance(node, Turn):
+            turns.setdefault(_spoken(node.parts), []).append(node)
+        node = node.parent
+    if not turns:
+        return
+    links = []
+    view = request.view
+    while view:
+        links.append(view)
+        view = view.parent
+    for link in reversed(links):
+        if any(result.text == CLEARED for result in link.last.results):
+            return
+        if link.last.role == "assistant" and (same := turns.get(_spoken(link.last.parts))):
+            turn = same.pop()
+            turn.sent, turn.envelope, turn.call = link.parent, request.envelope, None
+
+
+def _spoken(parts: Iterable[Part]) -> tuple[Part, ...]:
+    return tuple(part for part in parts if not isinstance(part, Opaque))
 
 
 def segment(head: Node | None, tail: Node | None) -> list[Node]:

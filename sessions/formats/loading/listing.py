@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessions.formats.claude_code.neighbours import subagent_files
+from sessions.formats.claude_code.neighbours import session_files
 from sessions.formats.loading.packing import PACKED
 from sessions.formats.loading.source import PADDING
 
@@ -56,7 +56,7 @@ def find_runs(paths: Sequence[str | Path] = ()) -> Search:
                 skipped += 1
     if any(run.path.name.startswith("agent-") for run in found.values()):
         for run in list(found.values()):
-            for path in subagent_files(run.path, {run.path.stem}) if run.modified else ():
+            for path in session_files(run.path, {run.path.stem}) if run.modified else ():
                 found.pop(_identify(path)[0], None)
     return Search(sorted(found.values(), key=lambda run: (-run.modified, run.path)), skipped)
 

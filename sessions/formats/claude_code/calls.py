@@ -1,0 +1,97 @@
+"""From a session's turns to its calls: named by thread, priced by their usage, and in order of time."""
+
+from functools import lru_cache
+
+from sessions.formats.claude_code.tree import Agent, Turn
+from sessions.formats.claude_code.usage import API, billed
+from sessions.formats.ordering import in_order_of_time
+from sessions.formats.records import seconds
+from sessions.formats.threads.naming import MAIN, Numbering
+from sessions.model import Call, Envelope, Stop, Tool
+
+_STOPS: dict[str | None, Stop] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+}
+_SMALL_WINDOW = 200_000
+_COMPACTS_FROM = 150_000
+"""In the small window, Claude Code compacts by itself between this size and the window's."""
+
+
+class CallList:
+    """A call is built again only after its turn, its thread's name or its window has changed."""
+
+    def __init__(self) -> None:
+        self.turns: dict[str | None, Turn] = {}
+        """By the id of the reply."""
+        self._speakers: dict[Agent, None] = {}
+        self._small_window_models: set[str] = set()
+
+    def add(self, key: str | None, turn: Turn) -> None:
+        self.turns[key] = turn
+        self._speakers[turn.agent] = None
+
+    def note_automatic_compaction(self, agent: Agent, tokens: int) -> None:
+        """It shows that the model ran in the small window, whatever else the model offers."""
+        latest = next((turn for turn in reversed(self.turns.values()) if turn.agent is agent), None)
+        if latest and _COMPACTS_FROM <= tokens <= _SMALL_WINDOW and latest.model not in self._small_window_models:
+            self._small_window_models.add(latest.model)
+            self.forget_calls()
+
+    def forget_calls(self) -> None:
+        for turn in self.turns.values():
+            turn.call = None
+
+    def calls(self) -> list[Call]:
+        self._name_threads()
+        calls = [turn.call or self._call(turn) for turn in self.turns.values()]
+        return in_order_of_time(calls) if len(self._speakers) > 1 else calls
+
+    def _name_threads(self) -> None:
+        """A subagent's file that is opened alone has it as the main thread."""
+        chief = min(self._speakers, key=lambda agent: (agent.sidechain, agent.purpose != "step"), default=None)
+        numbering, renamed = Numbering(), False
+        for agent in sorted(self._speakers, key=lambda agent: agent is not chief):
+            name = numbering.name(MAIN if agent is chief or not agent.sidechain else agent.label or "subagent")
+            renamed = renamed or agent.name not in ("", name)
+            agent.name = name
+            if agent is chief:
+                agent.parent = None
+            elif agent.sidechain and agent.parent is None:
+                agent.parent = chief
+        if renamed:
+            self.forget_calls()
+
+    def _call(self, turn: Turn) -> Call:
+        agent = turn.agent
+        usage, passes, service = billed(turn.model, turn.usage, stopped=bool(turn.stop_reason))
+        started, ended = seconds(turn.started), seconds(turn.ended)
+        small = turn.model in self._small_window_models and not (usage and (usage.input_tokens or 0) > _SMALL_WINDOW)
+        turn.call = Call(
+            envelope=turn.envelope or rebuilt_envelope(turn.model, agent.tools),
+            view=turn.sent,
+            reply=turn.said(),
+            model=turn.model,
+            usage=usage,
+            passes=passes,
+            service=service,
+            error=turn.error,
+            started=started,
+            seconds=ended - started if started and ended and ended > started else None,
+            thread=agent.name,
+            purpose=agent.purpose,
+            parent=agent.parent.name if agent.parent else "",
+            stop=_STOPS.get(turn.stop_reason, ""),
+            identity=turn.identity,
+            compaction=turn.compaction,
+            unsent=tuple(turn.messages) if turn.view is None else (),
+            window=_SMALL_WINDOW if small else None,
+        )
+        return turn.call
+
+
+@lru_cache(maxsize=256)
+def rebuilt_envelope(model: str, tools: tuple[Tool, ...] = ()) -> Envelope:
+    """For a call whose request the log does not hold."""
+    return Envelope(API, model, tools)
