@@ -15,11 +15,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sessions.harnesses.registry import harnesses
 from sessions.recording.portable import link, tracefile
 from sessions.recording.portable.writer import Writer
+
+if TYPE_CHECKING:
+    from sessions.recording.replay.player import Player
 
 _LONGEST_HEAD = 1 << 20
 _GRACE_SECONDS = 2.0
@@ -29,7 +32,7 @@ _GRACE_SECONDS = 2.0
 class Relay:
     """Listens from the moment that it is made. `stop` ends the run, if its rerun falls out of step."""
 
-    def __init__(self, path: Path, player: Any = None, stop: Callable[[], None] | None = None) -> None:
+    def __init__(self, path: Path, player: Player | None = None, stop: Callable[[], None] | None = None) -> None:
         self._path = path.absolute()
         self._held = self._path.open("rb")
         """Keeps the trace's content in reach after the file is deleted."""

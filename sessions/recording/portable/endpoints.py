@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .bodies import Body
+from collections.abc import Collection
 
 _ENDPOINT = re.compile(
     r"(?:/completions|/responses(?:/compact)?|/messages|/(?:api|v\d)/(?:chat|generate)|/invocations"
@@ -45,19 +42,20 @@ def is_model_socket(url: str) -> bool:
     return bool(_MODEL_SOCKET.search(url))
 
 
-def unread_api(url: str, body: Body) -> str:
+def unread_api(url: str, fields: Collection[str]) -> str:
     """The name of the API, if this is a model call that we cannot read."""
-    for path, fields, name in _UNREAD:
-        if any(field in body.fields for field in fields) and re.search(path, url.rstrip("/")):
+    for path, signs, name in _UNREAD:
+        if any(sign in fields for sign in signs) and re.search(path, url.rstrip("/")):
             return name
     return ""
 
 
-def is_model_call(url: str, body: Body) -> bool:
+def is_model_call(url: str, fields: Collection[str], list_key: str | None) -> bool:
+    """`fields` are the names in the body, and `list_key` is the one that holds a list of messages."""
     if surely_a_model(url):
-        return body.list_key is not None or "contents" in body.fields
+        return list_key is not None or "contents" in fields
     if "/responses" in url:
-        return any(name in body.fields for name in _MODEL_FIELDS)
+        return any(name in fields for name in _MODEL_FIELDS)
     if url.endswith("/api/generate"):
-        return "model" in body.fields and "prompt" in body.fields
-    return body.list_key == "messages" and any(name in body.fields for name in _MODEL_FIELDS)
+        return "model" in fields and "prompt" in fields
+    return list_key == "messages" and any(name in fields for name in _MODEL_FIELDS)

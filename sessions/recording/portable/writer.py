@@ -91,9 +91,9 @@ class Writer:
         started = time.time()
         with self._storing() as store:
             body = split(text, store.known)
-            if api := unread_api(url, body):
+            if api := unread_api(url, body.fields):
                 self.miss(f"calls to {url} could not be recorded: ctxinspect does not read {api}")
-            if api or not is_model_call(url, body):
+            if api or not is_model_call(url, body.fields, body.list_key):
                 return None
             self._note_surroundings(keys)
             if _runs_in_background(body.fields):

@@ -1,0 +1,58 @@
+"""Telling that a rerun's request asks for a summary, and standing in for one that was not recorded."""
+
+import re
+
+from sessions.formats.threads.purposes import asks_for_summary, last_words, stated_purpose
+from sessions.formats.threads.story import TELLING, Step, Story
+from sessions.jsontext import dumps
+from sessions.model import Call, Message, Opaque, Text
+from sessions.recording.replay.places import Place, alike
+from sessions.recording.replay.tracks import Fit
+
+PLACEHOLDER = "Placeholder from ctxinspect: the recording has no summary here, so this one holds no facts."
+
+_OF_THE_CONVERSATION = re.compile(r"\b(conversation|history|transcript|dialog(ue)?|messages|context|so far)\b", re.I)
+
+
+def wants_summary(request: Call, place: Place, best: Fit | None, last_step: Call | None, carries_one: bool) -> bool:
+    """`best` is the recorded step that it could be. `carries_one` says that its last message holds a summary."""
+    step = _step(request, place)
+    words = last_words(step)
+    if stated_purpose(step) == "summary":
+        return True
+    if not (last_step and asks_for_summary(step)):
+        return False
+    if best and words and any(alike(words, text, or_within=False) for text in best.track.waiting[0].place.said):
+        return False
+    if best and best.own and (place.tools or place.system or best.continues):  # the agent's prompt says nothing of it
+        alone = _step(request, Place())
+        return not carries_one and asks_for_summary(alone) and _names_the_conversation(words)
+    if last_step.envelope.tools and not place.tools:
+        return True
+    return _names_the_conversation(place.system) or _names_the_conversation(words) or _quotes(words, last_step)
+
+
+def placeholder(request: Call, number: int) -> tuple[Message, ...]:
+    """A reply in the form that the request asks for. Each differs, as real summaries do."""
+    text = f"[{PLACEHOLDER} It answers call {number}.]"
+    if request.envelope.url.endswith("/compact"):
+        item = {"type": "compaction", "id": f"cmp_placeholder_{number}", "encrypted_content": text}
+        questions = [message for message in request.view if message.from_user]
+        return (*questions, Message("assistant", (Opaque("compaction", "placeholder", raw=dumps(item)),)))
+    if request.view and "</summary>" in request.view.last.text:
+        text = f"<summary>\n{text}\n</summary>"
+    return (Message("assistant", (Text(text),)),)
+
+
+def _step(request: Call, place: Place) -> Step:
+    return Step(request, Story(system=place.system, begun=bool(place.reply)), place.tools)
+
+
+def _names_the_conversation(text: str) -> bool:
+    return bool(_OF_THE_CONVERSATION.search(f"{text[:600]}\n{text[-600:]}"))
+
+
+def _quotes(text: str, step: Call) -> bool:
+    """Whether the text holds some of what the model said before."""
+    openings = (message.text.strip()[:40] for message in (*step.view, *step.reply) if message.role == "assistant")
+    return any(len(opening) >= TELLING and opening in text for opening in openings)
