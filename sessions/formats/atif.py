@@ -7,10 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, Conversation, with_command
+from sessions.formats.logged.conversation import Conversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import mapping, moment, number, word
+from sessions.formats.text_actions import COMMANDS_AS_TOOLS
 from sessions.model import Origin, Session, Usage
 from sessions.providers.values import Json, listed, string
 

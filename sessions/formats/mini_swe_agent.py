@@ -5,10 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, SHELL, Conversation, with_command
+from sessions.formats.logged.conversation import Conversation, with_command
 from sessions.formats.logged.documents import DocumentReader
-from sessions.formats.logged.messages import response_in
+from sessions.formats.logged.messages import messages_of, response_in
 from sessions.formats.logged.values import mapping, moment, number, word
+from sessions.formats.text_actions import COMMANDS_AS_TOOLS, SHELL, shell_blocks
 from sessions.model import Usage
 from sessions.providers.values import Json, listed
 
@@ -28,6 +29,7 @@ class MiniSweAgentReader(DocumentReader):
         conversation = self.begin(self.store.envelope(model), word(document, "instance_id"))
         if cost := number(mapping(document, "info", "model_stats").get("instance_cost")):
             self.totals.append(Usage(cost_usd=cost))
+        self.exit_status = word(mapping(document, "info"), "exit_status")
         commanded = False
         for item in document["messages"]:
             extra, role = mapping(item, "extra"), item.get("role")
@@ -44,6 +46,8 @@ class MiniSweAgentReader(DocumentReader):
             elif role == "user" and commanded and not extra.get("interrupt_type"):
                 conversation.add(item | {"role": "tool"})
                 commanded = False
+            elif role == "user" and _follows_bare_reply(conversation) and not extra.get("interrupt_type"):
+                conversation.add(item, "injected")  # a complaint about the reply's format
             elif role != "exit":
                 conversation.add(item)
 
@@ -56,12 +60,18 @@ class MiniSweAgentReader(DocumentReader):
 
 
 def _command(item: Json, extra: Json) -> str | None:
-    """The command in a reply's text; "" if it has to be found there, and `None` if there is none to run."""
+    """The command in a reply's text; `None` if there is none to run."""
     if item.get("tool_calls"):
         return None
     if actions := listed(extra.get("actions")):
         return word(mapping(actions[0]), "command")
-    return "" if str(item.get("content")).count("```bash") == 1 else None
+    blocks = shell_blocks("\n".join(message.text for message in messages_of(item)))
+    return blocks[0].code if len(blocks) == 1 else None
+
+
+def _follows_bare_reply(conversation: Conversation) -> bool:
+    view = conversation.transcript.view
+    return bool(view) and view.last.role == "assistant" and not view.last.tool_calls
 
 
 def _call_fields(body: Any, extra: Json) -> Json:

@@ -36,6 +36,8 @@ class Reader(ABC):
     def __init__(self, path: Path | None) -> None:
         self.path = path
         """`None` for standard input."""
+        self.current_file = path
+        """The file of the record that is being fed: `path` or one of the neighbours."""
         self.warnings: list[str] = []
         self.missing: list[str] = []
         """Those of the warnings that mean that calls may be absent."""

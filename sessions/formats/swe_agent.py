@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sessions.formats.logged.conversation import COMMANDS_AS_TOOLS, SHELL, Conversation, with_command
+from sessions.formats.logged.conversation import Conversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.transcript import Transcript
 from sessions.formats.logged.values import mapping, number, word
+from sessions.formats.text_actions import COMMANDS_AS_TOOLS, SHELL
 from sessions.model import Origin, Usage, View
 from sessions.providers.values import Json, listed
 
@@ -37,6 +38,7 @@ class SweAgentReader(DocumentReader):
             model = word(mapping(attempt, "replay_config", "agent", "model"), "name")
             conversation = self.begin(self.store.envelope("" if model == "replay" else model), "attempt")
             self._steps(conversation, attempt)
+            self.exit_status = word(mapping(attempt, "info"), "exit_status")
             stats = mapping(attempt, "info", "model_stats")
             sent, received, cost = (
                 number(stats.get(key)) for key in ("tokens_sent", "tokens_received", "instance_cost")
@@ -47,12 +49,13 @@ class SweAgentReader(DocumentReader):
     def _steps(self, conversation: Conversation, run: Json) -> None:
         """The history gives each reply. A step that says what was sent for it overrules the history's view."""
         history = Conversation(self.store, conversation.envelope)
-        for item, origin in _items(run.get("history") or ()):
+        items = [item for item in run.get("history") or () if not _is_exit(item.get("content"))]
+        for item, origin in _items(items):
             history.add(item, origin)
-        steps = run["trajectory"]
+        steps = [step for step in run["trajectory"] if not _is_exit(step.get("response"))]
         if not steps:
             conversation.calls = history.calls
-        replies = [item for item in run.get("history") or () if item["role"] == "assistant" and not item.get("is_demo")]
+        replies = [item for item in items if item["role"] == "assistant" and not item.get("is_demo")]
         turn, previous = 0, None
         for step in steps:
             # A step whose reply had to be asked for again is not in the history.
@@ -76,6 +79,11 @@ class SweAgentReader(DocumentReader):
 
     def _next_view(self, history: Conversation, turn: int) -> View:
         return history.calls[turn].view if turn < len(history.calls) else history.transcript.view
+
+
+def _is_exit(text: Any) -> bool:
+    """Whether the harness wrote it in the model's name, as it ended the run."""
+    return isinstance(text, str) and text.startswith("Exit due to ")
 
 
 def _wrote(step: Json, reply: Json) -> bool:

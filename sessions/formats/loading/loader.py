@@ -19,6 +19,7 @@ from sessions.formats.loading.registry import reader_for
 from sessions.formats.loading.screening import Screening
 from sessions.formats.loading.source import Source
 from sessions.formats.reader import Reader, cause_of
+from sessions.formats.text_actions import TextActions
 from sessions.formats.threads.naming import Threads
 from sessions.model import Session
 from sessions.words import counted
@@ -59,6 +60,7 @@ class Loader:
         self._neighbours: dict[Path, Source] = {}
         self._reader: Reader | None = None
         self._screening = Screening()
+        self._actions = TextActions()
         self._threads = Threads()
         self._unread: list[str] = []
         """What could not be read, in sentences."""
@@ -110,6 +112,7 @@ class Loader:
         """Calls that have not changed are the same objects as in the last one."""
         if self._session is None:
             session = self._screening.screened(self._reader.session()) if self._reader else Session(format="")
+            session = self._actions.read(session)
             calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
         unread = [*self._unread, *self._torn_ends()]
@@ -186,6 +189,7 @@ class Loader:
         raise ForeignFileError(f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}")
 
     def _feed(self, reader: Reader, source: Source, records: Iterable[Record | Fault]) -> Iterator[None]:
+        reader.current_file = source.path
         for record in records:
             if isinstance(record, tuple):
                 try:

@@ -31,6 +31,7 @@ class Source:
 
     def __init__(self, path: Path | None) -> None:
         """`None` is standard input."""
+        self.path = path
         self.name = "standard input" if path is None else str(path)
         self._file: Path | IO[bytes] = path or _copy_of(sys.stdin.buffer)
         self.rewind()

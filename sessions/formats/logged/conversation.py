@@ -1,6 +1,5 @@
 """A log that holds each message once: each reply stands for a call, whose view is whatever precedes it."""
 
-import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,15 +7,9 @@ from msgspec.structs import replace
 from sessions.formats.logged.messages import messages_of, response_in
 from sessions.formats.logged.transcript import Store, Transcript
 from sessions.formats.logged.values import first, mapping, moment
+from sessions.formats.text_actions import SHELL, fenced
 from sessions.model import Call, Envelope, Message, Origin, View
 from sessions.providers.values import Json, string
-
-COMMANDS_AS_TOOLS = (
-    "Where the agent wrote a command in its text and got the output as a user message, "
-    "the two are shown as a tool call and its result."
-)
-SHELL = "bash"
-_FENCE = re.compile(r"^```[\w-]*[ \t]*\r?\n(.*)\n```", re.DOTALL | re.MULTILINE)
 
 
 class Conversation:
@@ -59,18 +52,21 @@ class Conversation:
 def with_command(item: Json, tool: str, command: str = "") -> Json:
     """The assistant's item with its command moved out of the text and into a tool call.
 
-    The command is the one given, else what the text has in fences, else the whole text.
+    The command is the one given, else the text's last fenced block, else the whole text.
     """
     content = item.get("content")
     if isinstance(content, list):
         content = "\n".join(string(block.get("text")) for block in content)
     text, command = string(content), command.strip()
-    if command and command in text:
+    blocks = [block for block in fenced(text) if block.code == command or not command]
+    if blocks:
+        before, command, after = text[: blocks[-1].start], blocks[-1].code, text[blocks[-1].end :]
+    elif command and command in text:
         before, _, after = text.rpartition(command)
-        if (opening := before.rfind("```")) >= 0 and after.lstrip().startswith("```"):
+        if (opening := before.rfind("```")) >= 0 and after.lstrip().startswith("```"):  # it holds fences itself
             before, after = before[:opening], after.lstrip()[3:]
-    elif fenced := _FENCE.search(text):
-        before, command, after = text[: fenced.start()], fenced[1], text[fenced.end() :]
+    elif command:
+        before, after = text, ""
     else:
         before, command, after = "", text, ""
     if tool != SHELL and command.split()[:1] == [tool]:

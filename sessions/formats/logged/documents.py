@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.formats.logged.conversation import Conversation
+from sessions.formats.logged.endings import stopped_by
 from sessions.formats.logged.transcript import Store
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
-from sessions.model import Call, Envelope, Session, Usage, total_usage
+from sessions.model import Call, Envelope, ScriptInfo, Session, Usage, total_usage
 from sessions.providers.values import Json
 
 
@@ -23,6 +24,8 @@ class DocumentReader(Reader):
         self.store = Store()
         self.totals: list[Usage] = []
         """What runs report for themselves. It is used if no call reports anything."""
+        self.exit_status = ""
+        """The last run's, in its harness's words."""
         self._conversations: list[Conversation] = []
         self._names = Numbering()
 
@@ -42,7 +45,9 @@ class DocumentReader(Reader):
         return sorted(calls, key=lambda call: call.started or 0) if all(call.started for call in calls) else calls
 
     def session(self) -> Session:
-        session = super().session()
-        return (
-            session if any(call.usage for call in session.calls) else replace(session, usage=total_usage(self.totals))
-        )
+        session = replace(super().session(), stopped_by=stopped_by(self.exit_status))
+        if self.exit_status and not session.stopped_by:
+            session = replace(session, script=ScriptInfo(outcome="answer"))
+        if any(call.usage for call in session.calls):
+            return session
+        return replace(session, usage=total_usage(self.totals))

@@ -82,13 +82,21 @@ def _spoken(parts: list[Part], item: Json, extra: Json) -> list[Part]:
         parts = [reasoning(thought), *parts]
     calls = listed(parsed(first(item, "tool_calls", "toolCalls"))) + listed(item.get("invalid_tool_calls"))
     calls = calls or listed(first(extra, "tool_calls") or first(extra | item, "function_call"))
-    if not calls and parts and isinstance(parts[-1], Text) and _SPELT_CALLS in parts[-1].text:
-        text, _, spelt = parts[-1].text.rpartition(_SPELT_CALLS)
-        if isinstance(found := literal(spelt), list) and all(mapping(call, "function") for call in found):
-            parts, calls = [*parts[:-1], *parts_of(text.removesuffix("\n"))], found
+    if not calls and parts and isinstance(parts[-1], Text):
+        text, spelt = spelt_calls(parts[-1].text)
+        if spelt:
+            return [*(part for part in parts[:-1] if not isinstance(part, ToolCall)), *parts_of(text), *spelt]
     if calls:  # LangChain and OpenInference can list a call among the content too
         parts = [part for part in parts if not isinstance(part, ToolCall)]
     return [*parts, *(tool_call(call) for call in calls)]
+
+
+def spelt_calls(text: str) -> tuple[str, list[ToolCall]]:
+    """An assistant's text without the tool calls that are written out at its end, and those calls."""
+    before, heading, spelt = text.rpartition(_SPELT_CALLS)
+    if heading and isinstance(found := literal(spelt), list) and all(mapping(call, "function") for call in found):
+        return before.removesuffix("\n"), [tool_call(call) for call in found]
+    return text, []
 
 
 class Request(Struct):
