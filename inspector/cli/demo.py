@@ -11,7 +11,7 @@ import sample_runs
 from inspector.cli.options import settings_options
 from inspector.cli.recording import no_tui_option, output_option, record, say, uses_app
 from sessions.errors import InputError
-from sessions.recording.interpreter import OWN
+from sessions.interpreter import OWN
 
 SCRIPT = "investigate.py"
 PACE = "0.4"

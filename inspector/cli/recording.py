@@ -15,8 +15,8 @@ import click
 
 from inspector.cli import viewing
 from inspector.text import printable
+from sessions import interpreter
 from sessions.errors import InputError
-from sessions.recording import interpreter
 
 if TYPE_CHECKING:
     from sessions.metering.prices import Pricing

@@ -10,8 +10,8 @@ import click
 
 from inspector.cli.options import settings_options
 from inspector.cli.recording import no_tui_option, output_option, record
+from sessions import interpreter
 from sessions.errors import InputError
-from sessions.recording import interpreter
 
 
 class RunCommand(click.Command):

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from sessions.errors import InputError
+from sessions.interpreter import require_posix
 from sessions.model import ScriptInfo
-from sessions.recording.interpreter import require_posix
 from sessions.recording.notes import SETTINGS_VARIABLE
 from sessions.recording.output import Channel, pump
 from sessions.recording.paths import new_trace

@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from sessions import interpreter
 from sessions.errors import InputError
 from sessions.formats import load
 from sessions.formats.native.reader import UNANSWERED
-from sessions.recording import interpreter
 from sessions.recording.launcher import Recording
 from sessions.recording.paths import new_trace
 from tests.support.model_server import ModelServer
@@ -76,7 +76,7 @@ def test_an_existing_sitecustomize_still_runs(tmp_path, monkeypatch):
 
 
 def test_the_portable_modules_import_only_the_standard_library():
-    folder = Path(interpreter.__file__).parent
+    folder = Path(interpreter.__file__).with_name("recording")
     imports = "; ".join(f"import portable.{path.stem}" for path in (folder / "portable").glob("[a-z]*.py"))
     subprocess.run([sys.executable, "-SB", "-c", imports], cwd=folder, check=True)
 
