@@ -1,10 +1,11 @@
-"""The `ctxinspect` process, which has the interpreter to itself and so can spare it some work."""
+"""The `ctxinspect` process. It has the interpreter to itself, so only this module sets anything for all of it."""
 
 import atexit
 import gc
 import os
 import sys
 from contextlib import suppress
+from io import TextIOWrapper
 
 _BATCH_COMMANDS = {"report", "show", "tune", "compare", "check", "export"}
 """They make millions of objects and no cycles to discard, so the collector would take a third of their time in vain."""
@@ -24,15 +25,40 @@ def run() -> None:
                 stream.flush()
         os._exit(status)
 
-    if _BATCH_COMMANDS.intersection(sys.argv[1:2]):
-        gc.disable()
-    bytes(_LONG_LINE_BYTES)
-    from inspector.cli import main
-
+    _prepare_streams()
+    _tune_interpreter()
     try:
+        from inspector.cli import main
+
         main(prog_name="ctxinspect")
     except SystemExit as exit:
         status = int(exit.code or 0)
+    except Exception as error:
+        from inspector.crashes import EXIT_STATUS, crash_notice
+
+        status = EXIT_STATUS
+        print(f"ctxinspect: {crash_notice(error)}", file=sys.stderr)
+
+
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whatever started us
+            stream = open(os.devnull, mode)  # noqa: SIM115 - open for as long as the process lives
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows, for one, is not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _tune_interpreter() -> None:
+    bytes(_LONG_LINE_BYTES)
+    if _BATCH_COMMANDS.intersection(sys.argv[1:2]):
+        gc.disable()
+    else:
+        # The screen takes the interpreter from the analysis at once. An analysis holds no cycles, so it is freed
+        # without a full collection, which would stall a large run for 0.3 s.
+        sys.setswitchinterval(0.0005)
+        gc.set_threshold(10_000, 5, 1000)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,10 @@ OWN = Interpreter(sys.executable, "ctxinspect's own")
 
 def require_posix() -> None:
     if sys.platform == "win32":
-        raise InputError("running a script needs Linux, macOS or WSL")
+        raise InputError(
+            "recording a script needs Linux, macOS or WSL. Here, `ctxinspect proxy` records an agent, "
+            "and `ctxinspect` opens traces and the samples"
+        )
 
 
 def choose(given: str | None = None) -> Interpreter:
@@ -42,3 +45,8 @@ def choose(given: str | None = None) -> Interpreter:
 
 def _in_environment(folder: str) -> str | None:
     return shutil.which(str(Path(folder, "bin", "python")))
+
+
+def own_search_path() -> str:
+    """A PYTHONPATH on which our own Python finds what we find, whatever modules the user's project has."""
+    return os.pathsep.join(filter(None, sys.path))

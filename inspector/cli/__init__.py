@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from importlib import import_module
-from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,10 +63,6 @@ class Commands(click.Group):
         return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
 
     def invoke(self, ctx: click.Context) -> Any:
-        if not (sys.stdin and sys.stdout):  # closed by whatever started us
-            sys.stdin, sys.stdout = (stream or open(os.devnull, "r+") for stream in (sys.stdin, sys.stdout))  # noqa: SIM115
-        if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows, for one, is not UTF-8
-            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -1,5 +1,6 @@
 """`ctxinspect demo`."""
 
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -11,7 +12,7 @@ import sample_runs
 from inspector.cli.options import settings_options
 from inspector.cli.recording import no_tui_option, output_option, record, say, uses_app
 from sessions.errors import InputError
-from sessions.interpreter import OWN
+from sessions.interpreter import OWN, own_search_path
 
 SCRIPT = "investigate.py"
 PACE = "0.4"
@@ -34,8 +35,13 @@ def command(
         again = ["ctxinspect", "run", "--python", OWN.path, str(copy / SCRIPT), mode]
         say(f"The samples are in {copy}. Edit them, then:\n  {shlex.join(again)}")
         return
-    options = ["--model", model] if model else ["--pace", PACE] if uses_app(no_tui) else []
-    record([str(sample_runs.FOLDER / SCRIPT), mode, *options], OWN, output, no_tui, changes)
+    words = [str(sample_runs.FOLDER / SCRIPT), mode]
+    if model:
+        words += ["--model", model]
+    elif uses_app(no_tui):
+        words += ["--pace", PACE]
+    environment = {"PYTHONPATH": own_search_path()} if os.environ.get("PYTHONPATH") else {}
+    record(words, OWN, output, no_tui, changes=changes, environment=environment)
 
 
 def _copy_samples(folder: Path) -> None:

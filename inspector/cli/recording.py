@@ -6,10 +6,10 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 import click
 
@@ -20,7 +20,11 @@ from sessions.errors import InputError
 
 if TYPE_CHECKING:
     from sessions.metering.prices import Pricing
+    from sessions.model import Session
     from sessions.recording.launcher import Recording
+
+INCOMPLETE = 1
+"""The exit status of a command that went well but for its trace."""
 
 NO_CALLS = """\
   - The script ended or failed before its first call.
@@ -53,9 +57,12 @@ def record(
     python: interpreter.Interpreter | None,
     output: str | None,
     no_tui: bool,
+    *,
     changes: Mapping[str, Any],
+    environment: Mapping[str, str] | None = None,
+    report_to: TextIO | None = None,
 ) -> NoReturn:
-    """Run to the end, in the app or not, and exit with the script's status."""
+    """Run to the end, in the app or not. The exit status is the script's, or 1 if that is 0 and calls were lost."""
     from sessions.recording.launcher import Recording
 
     interpreter.require_posix()
@@ -63,50 +70,64 @@ def record(
     pricing = own_prices() if in_app else None
     if python:
         say(f"ctxinspect: running with {python.path} ({python.reason})")
-    recording = Recording(words, output, python=python.path if python else "", changes=changes, passthrough=not in_app)
+    recording = Recording(
+        words,
+        output,
+        python=python.path if python else "",
+        changes=changes,
+        environment=environment,
+        passthrough=not in_app,
+    )
     try:
         if in_app:
-            viewing.open_app(recording.path, follow=True, live=recording, pricing=pricing)
+            _watch(recording, pricing)
         else:
             _wait(recording)
     finally:
         recording.stop()
         status = recording.wait()
-    conclude(recording.path, recording.failure, NO_CALLS, in_app, steered=bool(changes))
-    sys.exit(status)
+    with redirect_stdout(report_to or sys.stdout):
+        complete = conclude(recording.path, recording.failure, NO_CALLS, in_app, steered=bool(changes))
+    sys.exit(status or (0 if complete else INCOMPLETE))
+
+
+@contextmanager
+def handling(numbers: Iterable[int], handle: Callable[[int], None]) -> Iterator[None]:
+    """Handle these signals for the length of a block. One that is ignored, as under nohup, stays so."""
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda number, _: handle(number)) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _watch(recording: Recording, pricing: Pricing | None) -> None:
+    def terminate(number: int) -> None:
+        recording.pass_on(number)
+        sys.exit(128 + number)
+
+    with handling([signal.SIGTERM], terminate):
+        viewing.open_app(recording.path, follow=True, live=recording, pricing=pricing)
 
 
 def _wait(recording: Recording) -> None:
-    """Ctrl-C at a terminal reaches the script too, which may want to handle it, so it takes a second one to stop it."""
-    try:
-        shared = os.tcgetpgrp(0) == os.getpgrp()
-    except OSError:
-        shared = False
-
-    def interrupted(number: int, _frame: object) -> None:
-        nonlocal shared
-        if not (shared and number == signal.SIGINT):
-            recording.stop()
-        shared = False
-
-    before = {number: signal.signal(number, interrupted) for number in (signal.SIGINT, signal.SIGTERM)}
-    recording.wait()
-    for number, handler in before.items():
-        signal.signal(number, handler)
+    passed_on = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+    with handling(passed_on, recording.pass_on):
+        recording.wait()
 
 
-def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, steered: bool = False) -> None:
-    """Say what came of a recording. Trouble with the trace must not hide the script's own exit status."""
+def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, steered: bool = False) -> bool:
+    """Say what came of a recording, and return whether its trace can be read and holds every call."""
     try:
         inspection = viewing.inspect(path)
     except InputError as error:
-        say(f"ctxinspect: {error}")
-        return
+        say(f"ctxinspect: THE TRACE CANNOT BE READ. {error}", alarm=True)
+        return False
     session = inspection.session
-    if in_app and session.script.exit_status:
-        errors = "".join(text for stream, text in session.script.output if stream == "stderr").splitlines()
-        if not session.calls or not session.script.stopped:
-            say("\n".join([*errors[-15:], f"ctxinspect: the script ended with status {session.script.exit_status}"]))
+    if in_app:
+        _tell_of_failed_script(session)
     if not session.calls:
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
     elif not in_app:
@@ -118,11 +139,23 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, ste
             "Give them to `replay` to simulate them.",
             alarm=True,
         )
-    if failure:
-        say(f"ctxinspect: THE TRACE IS INCOMPLETE. Writing it failed: {failure.strerror}", alarm=True)
+    losses = [f"Writing it failed: {failure.strerror}"] if failure else []
+    if losses:
+        say(f"ctxinspect: THE TRACE IS INCOMPLETE. {losses[0]}", alarm=True)
     say(f"Trace:  {path}\nReplay: ctxinspect replay {shlex.quote(str(path))}")
+    return not losses
+
+
+def _tell_of_failed_script(session: Session) -> None:
+    """The app has closed, and taken the script's last words with it."""
+    script = session.script
+    if script.exit_status and not (session.calls and script.stopped):
+        errors = "".join(text for stream, text in script.output if stream == "stderr").splitlines()
+        say("\n".join([*errors[-15:], f"ctxinspect: the script ended with status {script.exit_status}"]))
 
 
 def say(text: str, alarm: bool = False) -> None:
-    text = "\n".join(map(printable, text.split("\n")))
-    click.echo(click.style(text, fg="red") if alarm and not os.environ.get("NO_COLOR") else text, err=True)
+    """Print to standard error. If that is closed, the script's exit status still stands."""
+    text = printable(text)
+    with suppress(OSError):
+        click.echo(click.style(text, fg="red") if alarm and not os.environ.get("NO_COLOR") else text, err=True)

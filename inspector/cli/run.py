@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from typing import Any
 
 import click
@@ -49,12 +50,17 @@ def command(
 
     The exit status is the script's. The settings apply to an agent built with sessions.build_agent.
     """
+    interpreter.require_posix()
+    chosen, environment = None, {}
     if is_command and not is_module and (shutil.which(words[0]) or not words[0].endswith(".py")):
         if python:
             folder = os.path.dirname(interpreter.choose(python).path)
-            os.environ["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
-        record(words, None, output, no_tui, changes)
-    if not is_module and not os.path.exists(words[0]):
+            environment["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
+    elif is_module or os.path.exists(words[0]):
+        chosen = interpreter.choose(python)
+    else:
         hint = "" if words[0].endswith(".py") else f"; to run a command, write: ctxinspect run -- {words[0]} ..."
         raise InputError(f"{words[0]}: there is no such script{hint}")
-    record(["-m", *words] if is_module else words, interpreter.choose(python), output, no_tui, changes)
+    if is_module:
+        words = ("-m", *words)
+    record(words, chosen, output, no_tui, changes=changes, environment=environment, report_to=sys.stderr)

@@ -5,34 +5,43 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sessions.errors import InputError
-from sessions.interpreter import require_posix
+from sessions.interpreter import own_search_path, require_posix
 from sessions.model import ScriptInfo
 from sessions.recording.notes import SETTINGS_VARIABLE
-from sessions.recording.output import Channel, pump
+from sessions.recording.output import pump
 from sessions.recording.paths import new_trace
 from sessions.recording.portable import privacy
 from sessions.recording.portable.tracefile import TRACE_VARIABLE
 from sessions.recording.portable.writer import Writer
+from sessions.recording.running import RunningMarker
+
+if TYPE_CHECKING:
+    from sessions.recording.streams import Streams
 
 HOOK = str(Path(__file__).with_name("hook"))
 KEEPER = str(Path(__file__).with_name("keeper.py"))
+_INSISTING = 5.0
+"""A second Ctrl-C within this many seconds stops a command that went on after the first."""
 
 
 class Recording:
     """A run, from the moment that it is made. Raises `InputError` if it cannot start.
 
     `command` is given to the interpreter `python`, or without one is a whole command line. `changes` are the settings
-    for an agent built with `build_agent`. With `passthrough` the command shares our standard streams; without, it has
-    no input, and its output goes only to the trace.
+    for an agent built with `build_agent`, and `environment` is added to ours. With `passthrough` the command shares our
+    standard streams; without, its input is what `send` is given, and its output goes only to the trace.
     """
 
     def __init__(
@@ -43,15 +52,16 @@ class Recording:
         python: str = "",
         changes: Mapping[str, Any] | None = None,
         directory: str | None = None,
+        environment: Mapping[str, str] | None = None,
         passthrough: bool = False,
     ) -> None:
         require_posix()
+        from sessions.recording import streams  # only now, since Windows has no terminal modules
+
         words = [python, *command] if python else list(command)
         directory = directory or os.getcwd()
-        if not os.path.isdir(directory):
-            raise InputError(f"cannot run in {directory}: there is no such folder")
-        if not shutil.which(os.path.join(directory, words[0]) if os.sep in words[0] else words[0]):
-            raise InputError(f"cannot run {words[0]}: there is no such command")
+        variables = {**os.environ, **(environment or {})}
+        _check_runnable(words[0], directory, variables)
 
         self.path = new_trace(path, _label(command))
         self.exit_status: int | None = None
@@ -59,26 +69,18 @@ class Recording:
         self._writer = Writer(str(self.path.absolute()))
         shown, secrets = privacy.clean_command(command)
         self._writer.record("run", time=time.time(), command=shown, python=python, directory=directory)
-
-        channels = [Channel("stdout", 1 if passthrough else None), Channel("stderr", 2 if passthrough else None)]
-        lifeline, held = os.pipe()
-        ended, alive = os.pipe()
-        self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115 - open for as long as the run is wanted
-        environment = _hook_environment(self._writer.path, changes or {}, passthrough)
-        orders = {"lifeline": lifeline, "environment": environment, "detached": not passthrough}
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-P", KEEPER, json.dumps(orders), *words],
-            cwd=directory,
-            stdin=None if passthrough else subprocess.DEVNULL,
-            stdout=channels[0].inlet,
-            stderr=channels[1].inlet,
-            pass_fds=(lifeline, alive),
-        )
-        for descriptor in (lifeline, alive, *(channel.inlet for channel in channels)):
-            os.close(descriptor)
+        self._marker = RunningMarker(self.path)
         self._done = threading.Event()
+        self._interrupted_at: float | None = None
+
+        variables |= _hook_environment(self._writer.path, changes or {}, variables)
+        self._streams = streams.passed_through() if passthrough else streams.under_the_app()
+        self._lifeline, lifeline = socket.socketpair()
+        self._keeper, ended = _start_keeper(words, directory, variables, self._streams, lifeline)
+        if self._streams.relay:
+            self._streams.relay.start(self._lifeline, self._count_interrupt)
         secrets += privacy.secrets_of_environment()
-        threading.Thread(target=self._attend, args=(channels, ended, secrets), daemon=True).start()
+        threading.Thread(target=self._attend, args=(ended, secrets), daemon=True).start()
 
     @classmethod
     def rerun(cls, run: ScriptInfo, changes: Mapping[str, Any]) -> Recording:
@@ -98,38 +100,111 @@ class Recording:
         """Why some of the trace could not be written."""
         return self._writer.failure
 
+    @property
+    def takes_input(self) -> bool:
+        """Whether `send` reaches the command."""
+        return self.running and self._streams.line_input is not None
+
+    def send(self, line: str) -> None:
+        """Type a line to the command. It comes back in the output, unless the command hides it as a password."""
+        if self._streams.line_input:
+            self._streams.line_input.send(line)
+
+    def end_input(self) -> None:
+        """Type Ctrl-D."""
+        if self._streams.line_input:
+            self._streams.line_input.end()
+
     def wait(self, seconds: float | None = None) -> int | None:
         """The exit status, or `None` if the run is still going after that long."""
         self._done.wait(seconds)
         return self.exit_status
 
+    def pass_on(self, number: int) -> None:
+        """Give the command a signal that this process got, unless it got the same one itself."""
+        with suppress(OSError):  # the run is over
+            self._lifeline.send(bytes([number]))
+        if number == signal.SIGINT:
+            self._count_interrupt()
+
     def stop(self) -> None:
         """Interrupt the command, then end whatever is left of it. Returns at once; `wait` for the end."""
-        self._lifeline.close()
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
 
-    def _attend(self, channels: list[Channel], ended: int, secrets: list[str]) -> None:
+    def _count_interrupt(self) -> None:
+        before, self._interrupted_at = self._interrupted_at, time.monotonic()
+        if before is not None and self._interrupted_at - before < _INSISTING:
+            self.stop()
+
+    def _attend(self, ended: int, secrets: list[str]) -> None:
         try:
-            pump(channels, ended, self._writer, secrets)
+            pump(self._streams.channels, ended, self._writer, secrets)
         finally:
             status = self._keeper.wait()
             status = 128 - status if status < 0 else status
+            self._streams.close()
             self._writer.record("exit", time=time.time(), status=status)
+            self._marker.remove()
             os.close(ended)
             self._lifeline.close()
             self.exit_status = status
             self._done.set()
 
 
-def _hook_environment(trace: str, changes: Mapping[str, Any], passthrough: bool) -> dict[str, str]:
+def _check_runnable(program: str, directory: str, variables: Mapping[str, str]) -> None:
+    if not os.path.isdir(directory):
+        raise InputError(f"cannot run in {directory}: there is no such folder")
+    if not shutil.which(os.path.join(directory, program) if os.sep in program else program, path=variables.get("PATH")):
+        raise InputError(f"cannot run {program}: there is no such command")
+
+
+def _start_keeper(
+    words: Sequence[str], directory: str, variables: Mapping[str, str], streams: Streams, lifeline: socket.socket
+) -> tuple[subprocess.Popen[bytes], int]:
+    """The keeper, and a descriptor that becomes readable when it has ended. Our ends of what it is given are closed."""
+    ended, alive = os.pipe()
+    orders = {
+        "lifeline": lifeline.fileno(),
+        "alive": alive,
+        "environment": {"PYTHONPATH": variables.get("PYTHONPATH")},
+        "terminal": streams.terminal,
+        "interactive": streams.interactive,
+    }
+    keeper = subprocess.Popen(
+        [sys.executable, "-P", KEEPER, *words],
+        cwd=directory,
+        env={**variables, "PYTHONPATH": own_search_path(), "CTXINSPECT_KEEPER": json.dumps(orders)},
+        stdin=streams.given.get(0),
+        stdout=streams.given.get(1),
+        stderr=streams.given.get(2),
+        pass_fds=(lifeline.fileno(), alive, *_inherited_descriptors()),
+    )
+    lifeline.close()
+    for descriptor in {alive, *streams.given.values()}:
+        os.close(descriptor)
+    return keeper, ended
+
+
+def _inherited_descriptors() -> list[int]:
+    """Those that our parent left open for the command, as for `<(...)` or `3>log`. Python's own are not inheritable."""
+    inherited = []
+    for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
+        with suppress(OSError):  # the listing's own is closed by now
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                inherited.append(descriptor)
+    return inherited
+
+
+def _hook_environment(trace: str, changes: Mapping[str, Any], variables: Mapping[str, str]) -> dict[str, str]:
     """What is added to the user's environment."""
-    inherited = os.environ.get("PYTHONPATH")
-    environment = {
+    inherited = variables.get("PYTHONPATH")
+    return {
         "PYTHONPATH": os.pathsep.join([HOOK, inherited]) if inherited else HOOK,
-        "PYTHONUNBUFFERED": os.environ.get("PYTHONUNBUFFERED", "1"),
+        "PYTHONUNBUFFERED": variables.get("PYTHONUNBUFFERED", "1"),
         TRACE_VARIABLE: trace,
         SETTINGS_VARIABLE: json.dumps(dict(changes)),
     }
-    return environment if passthrough else {**environment, "CTXINSPECT_NO_INPUT": "1"}
 
 
 def _label(command: Sequence[str]) -> str:

@@ -14,44 +14,44 @@ _LONGEST_HELD = 65_536
 
 
 class Channel:
-    """One of the script's two output streams. Give it `inlet`, and close that."""
+    """One of the script's output streams, which is read from `outlet` and copied to our descriptor `echo`."""
 
-    def __init__(self, name: str, echo: int | None) -> None:
+    def __init__(self, name: str, outlet: int, echo: int | None = None) -> None:
         self.name = name
+        self.outlet = outlet
         self._echo = echo
+        self._is_terminal = os.isatty(outlet)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.held = ""
         """The end of the output so far: a key may straddle two reads, so a line is cleaned as a whole."""
-        if echo is not None and os.isatty(echo):  # the script should see a terminal where it would have had one
-            import termios  # not at the top: on Windows this module is imported, though never used
-            import tty
-
-            self.outlet, self.inlet = os.openpty()
-            tty.setraw(self.inlet)
-            termios.tcsetwinsize(self.inlet, termios.tcgetwinsize(echo))
-        else:
-            self.outlet, self.inlet = os.pipe()
 
     def read(self) -> bool:
         """Take what is there, and say whether more can come."""
         try:
             data = os.read(self.outlet, 65_536)
+        except BlockingIOError:
+            return True
         except OSError:  # how a pseudo-terminal ends
             data = b""
         self.held += self._decoder.decode(data, final=not data)
-        if self._echo is not None:
-            try:
-                with open(self._echo, "wb", closefd=False) as echo:
-                    echo.write(data)
-            except OSError as error:
-                if isinstance(error, BrokenPipeError):  # as after `| head`; the script's pipe must break too
-                    return False
+        try:
+            self._pass_on(data)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):  # as after `| head`; the script's pipe must break too
+                return False
         return bool(data)
+
+    def _pass_on(self, data: bytes) -> None:
+        while data and self._echo is not None:
+            try:
+                data = data[os.write(self._echo, data) :]
+            except BlockingIOError:  # whatever shares the descriptor has made it non-blocking
+                select.select([], [self._echo], [])
 
     def take(self, everything: bool) -> str:
         end = len(self.held) if everything or len(self.held) > _LONGEST_HELD else self.held.rfind("\n") + 1
         text, self.held = self.held[:end], self.held[end:]
-        return text
+        return text.replace("\r\n", "\n") if self._is_terminal else text
 
 
 def pump(channels: Sequence[Channel], ended: int, writer: Writer, secrets: Sequence[str]) -> None:
