@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from io import TextIOWrapper
 
-_BATCH_COMMANDS = {"report", "show", "tune", "compare", "check", "export"}
+_BATCH_COMMANDS = {"report", "show", "list", "tune", "compare", "check", "export"}
 """They make millions of objects and no cycles to discard, so the collector would take a third of their time in vain."""
 _LONG_LINE_BYTES = 2**24
 """glibc maps fresh pages for any block larger than all that it has freed, which is every line of a growing request log.
@@ -58,7 +58,7 @@ def _tune_interpreter() -> None:
         # The screen takes the interpreter from the analysis at once. An analysis holds no cycles, so it is freed
         # without a full collection, which would stall a large run for 0.3 s.
         sys.setswitchinterval(0.0005)
-        gc.set_threshold(10_000, 5, 1000)
+        gc.set_threshold(50_000, 5, 1000)
 
 
 if __name__ == "__main__":

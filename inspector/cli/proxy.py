@@ -1,11 +1,21 @@
 """`ctxinspect proxy`."""
 
 import signal
+import sys
 
 import click
 
 from inspector.cli import viewing
-from inspector.cli.recording import conclude, no_tui_option, output_option, own_prices, say, uses_app
+from inspector.cli.recording import (
+    INCOMPLETE,
+    conclude,
+    handling,
+    no_tui_option,
+    output_option,
+    own_prices,
+    say,
+    uses_app,
+)
 
 NO_CALLS = """\
   - The client was started without the base URL above, or sets one of its own.
@@ -24,18 +34,16 @@ def command(upstream: str, port: int | None, output: str | None, no_tui: bool) -
     in_app = uses_app(no_tui)
     pricing = own_prices() if in_app else None
     proxy = Proxy(upstream, port, output)
-    if not in_app:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: proxy.stop())
-    click.echo(proxy.instructions, nl=False)
     try:
-        if in_app:
-            viewing.open_app(proxy.path, follow=True, live=proxy, pricing=pricing)
-        else:
-            say(f"ctxinspect: recording to {proxy.path}; Ctrl-C ends it")
-            proxy.wait()
+        with handling([] if in_app else [signal.SIGINT, signal.SIGTERM], lambda _: proxy.stop()):
+            click.echo(proxy.instructions, nl=False)
+            if in_app:
+                viewing.open_app(proxy.path, follow=True, live=proxy, pricing=pricing)
+            else:
+                say(f"ctxinspect: recording to {proxy.path}; Ctrl-C ends it")
+                proxy.wait()
     finally:
         proxy.stop()
         proxy.wait()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    conclude(proxy.path, proxy.failure, NO_CALLS, in_app)
+    if not conclude(proxy.path, proxy.failure, NO_CALLS, in_app):
+        sys.exit(INCOMPLETE)

@@ -19,20 +19,26 @@ from sessions import interpreter
 from sessions.errors import InputError
 
 if TYPE_CHECKING:
+    from sessions.harnesses.launch import Redirect
     from sessions.metering.prices import Pricing
     from sessions.model import Session
     from sessions.recording.launcher import Recording
+    from sessions.recording.replay.player import Player
 
 INCOMPLETE = 1
 """The exit status of a command that went well but for its trace."""
 
 NO_CALLS = """\
   - The script ended or failed before its first call.
-  - Its client uses none of httpx, requests and aiohttp: boto3, gRPC, websockets, urllib or a local model.
+  - Its client uses none of httpx, requests, aiohttp and boto3: gRPC, websockets, urllib or a model in the process.
     With LangChain, sessions.TokenMeter records those.
   - The calls come from another language, or from a process started without this environment.
-    `ctxinspect proxy` records those.
+    `ctxinspect run --proxy -- COMMAND` and `ctxinspect proxy` record those.
   - Python ran with -I, -E or -S, or is older than 3.9."""
+NO_PROXIED_CALLS = """\
+  - The program ended or failed before its first call.
+  - It takes its base URL from a variable of its own: name that with --proxy-variable.
+  - Its base URL is in its code, a file or an administrator's settings: put that of `ctxinspect proxy` there."""
 
 output_option = click.option(
     "-o", "--output", type=click.Path(), metavar="TRACE", help="A new file for the trace. Default: in ./.ctxinspect/."
@@ -60,16 +66,20 @@ def record(
     *,
     changes: Mapping[str, Any],
     environment: Mapping[str, str] | None = None,
+    redirect: Redirect | None = None,
+    player: Player | None = None,
     report_to: TextIO | None = None,
 ) -> NoReturn:
     """Run to the end, in the app or not. The exit status is the script's, or 1 if that is 0 and calls were lost."""
     from sessions.recording.launcher import Recording
 
     interpreter.require_posix()
-    in_app = uses_app(no_tui)
+    in_app = uses_app(no_tui) and not redirect
     pricing = own_prices() if in_app else None
     if python:
         say(f"ctxinspect: running with {python.path} ({python.reason})")
+    if player:
+        say(player.notice)
     recording = Recording(
         words,
         output,
@@ -77,6 +87,9 @@ def record(
         changes=changes,
         environment=environment,
         passthrough=not in_app,
+        redirect=redirect,
+        player=player,
+        announce=lambda text: say(f"ctxinspect: {text}"),
     )
     try:
         if in_app:
@@ -86,8 +99,11 @@ def record(
     finally:
         recording.stop()
         status = recording.wait()
+    causes = NO_PROXIED_CALLS if redirect else NO_CALLS
     with redirect_stdout(report_to or sys.stdout):
-        complete = conclude(recording.path, recording.failure, NO_CALLS, in_app, steered=bool(changes))
+        complete = conclude(recording.path, recording.failure, causes, in_app, steered=bool(changes), player=player)
+    if player and player.failure:
+        sys.exit(INCOMPLETE)
     sys.exit(status or (0 if complete else INCOMPLETE))
 
 
@@ -118,19 +134,23 @@ def _wait(recording: Recording) -> None:
         recording.wait()
 
 
-def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, steered: bool = False) -> bool:
+def conclude(
+    path: Path, failure: OSError | None, causes: str, in_app: bool, steered: bool = False, player: Player | None = None
+) -> bool:
     """Say what came of a recording, and return whether its trace can be read and holds every call."""
+    from sessions.analysis.reading import Reading
+
     try:
-        inspection = viewing.inspect(path)
+        inspection = viewing.open_trace(path, Reading.from_options())
     except InputError as error:
         say(f"ctxinspect: THE TRACE CANNOT BE READ. {error}", alarm=True)
         return False
     session = inspection.session
     if in_app:
         _tell_of_failed_script(session)
-    if not session.calls:
+    if not session.calls and not (player and player.failure):
         say(f"\nctxinspect: NO MODEL CALL WAS RECORDED. The likely causes:\n{causes}\n", alarm=True)
-    elif not in_app:
+    if session.calls and not in_app:
         with suppress(BrokenPipeError):
             viewing.print_report(inspection)
     if steered and session.calls and session.script.settings is None:
@@ -139,11 +159,14 @@ def conclude(path: Path, failure: OSError | None, causes: str, in_app: bool, ste
             "Give them to `replay` to simulate them.",
             alarm=True,
         )
-    losses = [f"Writing it failed: {failure.strerror}"] if failure else []
-    if losses:
-        say(f"ctxinspect: THE TRACE IS INCOMPLETE. {losses[0]}", alarm=True)
+    if failure:
+        say(f"ctxinspect: THE TRACE IS INCOMPLETE. Writing it failed: {failure.strerror}", alarm=True)
+    elif session.missing:
+        say("ctxinspect: THE TRACE IS INCOMPLETE. The warnings above say which calls it lacks.", alarm=True)
+    if player:
+        say(player.outcome(), alarm=bool(player.failure))
     say(f"Trace:  {path}\nReplay: ctxinspect replay {shlex.quote(str(path))}")
-    return not losses
+    return not (failure or session.missing)
 
 
 def _tell_of_failed_script(session: Session) -> None:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from inspector.cli.options import settings_options
 from inspector.cli.recording import no_tui_option, output_option, record
+from inspector.cli.replies import replies_options
 from sessions import interpreter
 from sessions.errors import InputError
+from sessions.recording.redirection import client_redirect, variable_redirect
+
+if TYPE_CHECKING:
+    from sessions.recording.replay.player import Player
 
 
 class RunCommand(click.Command):
@@ -31,6 +36,15 @@ class RunCommand(click.Command):
 @output_option
 @no_tui_option
 @click.option("--python", metavar="PATH", help="Default: the active environment, else ./.venv, else ctxinspect's own.")
+@replies_options
+@click.option("--proxy", is_flag=True, help="Record through the proxy, for a program in any language.")
+@click.option(
+    "--proxy-variable",
+    "proxy_variables",
+    multiple=True,
+    metavar="NAME",
+    help="As --proxy, for a program that reads its base URL from this variable. Repeatable.",
+)
 @settings_options
 def command(
     words: tuple[str, ...],
@@ -39,6 +53,9 @@ def command(
     output: str | None,
     no_tui: bool,
     python: str | None,
+    player: Player | None,
+    proxy: bool,
+    proxy_variables: tuple[str, ...],
     changes: dict[str, Any],
 ) -> None:
     """Run a script, unmodified, and record its model calls.
@@ -47,12 +64,17 @@ def command(
     ctxinspect run agent.py --its-own-flag
     ctxinspect run -m package.agent
     ctxinspect run -- pytest tests/test_agent.py
+    ctxinspect run --replies old.jsonl agent.py
+    ctxinspect run -- claude                (or codex, gemini, opencode)
+    ctxinspect run --proxy -- node agent.js
 
-    The exit status is the script's. The settings apply to an agent built with sessions.build_agent.
+    The exit status is the script's, or 1 if that is 0 and calls were lost. The settings apply to an agent built with
+    sessions.build_agent.
     """
     interpreter.require_posix()
-    chosen, environment = None, {}
+    chosen, environment, redirect = None, {}, None
     if is_command and not is_module and (shutil.which(words[0]) or not words[0].endswith(".py")):
+        redirect = client_redirect(words[0])
         if python:
             folder = os.path.dirname(interpreter.choose(python).path)
             environment["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
@@ -63,4 +85,16 @@ def command(
         raise InputError(f"{words[0]}: there is no such script{hint}")
     if is_module:
         words = ("-m", *words)
-    record(words, chosen, output, no_tui, changes=changes, environment=environment, report_to=sys.stderr)
+    if proxy_variables or (proxy and not redirect):
+        redirect = variable_redirect(proxy_variables)
+    record(
+        words,
+        chosen,
+        output,
+        no_tui,
+        changes=changes,
+        environment=environment,
+        redirect=redirect,
+        player=player,
+        report_to=sys.stderr,
+    )

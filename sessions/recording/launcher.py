@@ -1,4 +1,4 @@
-"""Runs a command with the hook in its Python processes, and records its output and its end."""
+"""Runs a command, with the hook in its Python processes or through the proxy, and records it to its end."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sessions.errors import InputError
+from sessions.harnesses.launch import Launch, Redirect
 from sessions.interpreter import own_search_path, require_posix
 from sessions.model import ScriptInfo
 from sessions.recording.notes import SETTINGS_VARIABLE
@@ -24,10 +25,12 @@ from sessions.recording.output import pump
 from sessions.recording.paths import new_trace
 from sessions.recording.portable import privacy
 from sessions.recording.portable.tracefile import TRACE_VARIABLE
-from sessions.recording.portable.writer import Writer
+from sessions.recording.redirection import Redirection, client_redirect
+from sessions.recording.relay import Relay
 from sessions.recording.running import RunningMarker
 
 if TYPE_CHECKING:
+    from sessions.recording.replay.player import Player
     from sessions.recording.streams import Streams
 
 HOOK = str(Path(__file__).with_name("hook"))
@@ -42,6 +45,10 @@ class Recording:
     `command` is given to the interpreter `python`, or without one is a whole command line. `changes` are the settings
     for an agent built with `build_agent`, and `environment` is added to ours. With `passthrough` the command shares our
     standard streams; without, its input is what `send` is given, and its output goes only to the trace.
+
+    A known client, or a command given with a `redirect`, is recorded through the proxy. With `passthrough` it gets our
+    own streams, and its output is not stored. A `player` answers the model calls from an earlier trace.
+    `announce` is told, before the command starts, where the proxy forwards to.
     """
 
     def __init__(
@@ -54,42 +61,60 @@ class Recording:
         directory: str | None = None,
         environment: Mapping[str, str] | None = None,
         passthrough: bool = False,
+        redirect: Redirect | None = None,
+        player: Player | None = None,
+        announce: Callable[[str], None] | None = None,
     ) -> None:
         require_posix()
         from sessions.recording import streams  # only now, since Windows has no terminal modules
 
-        words = [python, *command] if python else list(command)
-        directory = directory or os.getcwd()
-        variables = {**os.environ, **(environment or {})}
-        _check_runnable(words[0], directory, variables)
-
-        self.path = new_trace(path, _label(command))
+        words = (python, *command) if python else tuple(command)
+        launch = Launch(words, {**os.environ, **(environment or {})}, Path(directory or os.getcwd()))
+        _check_runnable(launch)
+        redirect = redirect or client_redirect(words[0])
+        self._redirection = Redirection(launch, redirect) if redirect else None
+        try:
+            self.path = new_trace(path, _label(command))
+        except InputError:
+            self._close_redirection()
+            raise
         self.exit_status: int | None = None
         """As a shell gives it: 128 plus the number of a signal that ended the command."""
-        self._writer = Writer(str(self.path.absolute()))
-        shown, secrets = privacy.clean_command(command)
-        self._writer.record("run", time=time.time(), command=shown, python=python, directory=directory)
-        self._marker = RunningMarker(self.path)
+        self.player = player
         self._done = threading.Event()
         self._interrupted_at: float | None = None
-
-        variables |= _hook_environment(self._writer.path, changes or {}, variables)
-        self._streams = streams.passed_through() if passthrough else streams.under_the_app()
         self._lifeline, lifeline = socket.socketpair()
-        self._keeper, ended = _start_keeper(words, directory, variables, self._streams, lifeline)
-        if self._streams.relay:
-            self._streams.relay.start(self._lifeline, self._count_interrupt)
+        self._marker = RunningMarker(self.path)
+        self._relay = Relay(self.path, player, self.stop)
+        self._writer = self._relay.writer
+        shown, secrets = privacy.clean_command(command)
+        self._writer.record("run", time=time.time(), command=shown, python=python, directory=str(launch.directory))
+
+        if self._redirection:
+            self._redirection.start(self._writer, player)
+            launch = self._redirection.launch.with_variables(player.environment if player else {})
+            if announce:
+                announce(f"recording the calls to {', '.join(self._redirection.upstreams)} in {self.path}")
+        else:
+            launch = _with_hook(launch, self._writer.path, changes or {}).with_variables(self._relay.environment)
+        if not passthrough:
+            self._streams = streams.under_the_app()
+        else:
+            self._streams = streams.Streams() if self._redirection else streams.passed_through()
+        self._keeper, ended = _start_keeper(launch, self._streams, lifeline)
+        if self._streams.keyboard:
+            self._streams.keyboard.start(self._lifeline, self._count_interrupt)
         secrets += privacy.secrets_of_environment()
         threading.Thread(target=self._attend, args=(ended, secrets), daemon=True).start()
 
     @classmethod
-    def rerun(cls, run: ScriptInfo, changes: Mapping[str, Any]) -> Recording:
+    def rerun(cls, run: ScriptInfo, changes: Mapping[str, Any], player: Player | None = None) -> Recording:
         """Run a recorded command again, into a new trace. A trace can name any command, so show it first."""
         if not run.command:
             raise InputError("this trace does not say which command made it")
         if any(privacy.HIDDEN in word for word in run.command):
             raise InputError("the command held a key, which was not recorded; run it again with `ctxinspect run`")
-        return cls(run.command, python=run.python, changes=changes, directory=run.directory or None)
+        return cls(run.command, python=run.python, changes=changes, directory=run.directory or None, player=player)
 
     @property
     def running(self) -> bool:
@@ -137,6 +162,10 @@ class Recording:
         if before is not None and self._interrupted_at - before < _INSISTING:
             self.stop()
 
+    def _close_redirection(self) -> None:
+        if self._redirection:
+            self._redirection.close()
+
     def _attend(self, ended: int, secrets: list[str]) -> None:
         try:
             pump(self._streams.channels, ended, self._writer, secrets)
@@ -144,7 +173,9 @@ class Recording:
             status = self._keeper.wait()
             status = 128 - status if status < 0 else status
             self._streams.close()
+            self._close_redirection()
             self._writer.record("exit", time=time.time(), status=status)
+            self._relay.close()
             self._marker.remove()
             os.close(ended)
             self._lifeline.close()
@@ -152,29 +183,29 @@ class Recording:
             self._done.set()
 
 
-def _check_runnable(program: str, directory: str, variables: Mapping[str, str]) -> None:
-    if not os.path.isdir(directory):
-        raise InputError(f"cannot run in {directory}: there is no such folder")
-    if not shutil.which(os.path.join(directory, program) if os.sep in program else program, path=variables.get("PATH")):
+def _check_runnable(launch: Launch) -> None:
+    program = launch.words[0]
+    if not launch.directory.is_dir():
+        raise InputError(f"cannot run in {launch.directory}: there is no such folder")
+    located = os.path.join(launch.directory, program) if os.sep in program else program
+    if not shutil.which(located, path=launch.environment.get("PATH")):
         raise InputError(f"cannot run {program}: there is no such command")
 
 
-def _start_keeper(
-    words: Sequence[str], directory: str, variables: Mapping[str, str], streams: Streams, lifeline: socket.socket
-) -> tuple[subprocess.Popen[bytes], int]:
+def _start_keeper(launch: Launch, streams: Streams, lifeline: socket.socket) -> tuple[subprocess.Popen[bytes], int]:
     """The keeper, and a descriptor that becomes readable when it has ended. Our ends of what it is given are closed."""
     ended, alive = os.pipe()
     orders = {
         "lifeline": lifeline.fileno(),
         "alive": alive,
-        "environment": {"PYTHONPATH": variables.get("PYTHONPATH")},
+        "environment": {"PYTHONPATH": launch.environment.get("PYTHONPATH")},
         "terminal": streams.terminal,
         "interactive": streams.interactive,
     }
     keeper = subprocess.Popen(
-        [sys.executable, "-P", KEEPER, *words],
-        cwd=directory,
-        env={**variables, "PYTHONPATH": own_search_path(), "CTXINSPECT_KEEPER": json.dumps(orders)},
+        [sys.executable, "-P", KEEPER, *launch.words],
+        cwd=launch.directory,
+        env={**launch.environment, "PYTHONPATH": own_search_path(), "CTXINSPECT_KEEPER": json.dumps(orders)},
         stdin=streams.given.get(0),
         stdout=streams.given.get(1),
         stderr=streams.given.get(2),
@@ -196,15 +227,15 @@ def _inherited_descriptors() -> list[int]:
     return inherited
 
 
-def _hook_environment(trace: str, changes: Mapping[str, Any], variables: Mapping[str, str]) -> dict[str, str]:
-    """What is added to the user's environment."""
-    inherited = variables.get("PYTHONPATH")
-    return {
+def _with_hook(launch: Launch, trace: str, changes: Mapping[str, Any]) -> Launch:
+    inherited = launch.environment.get("PYTHONPATH")
+    variables = {
         "PYTHONPATH": os.pathsep.join([HOOK, inherited]) if inherited else HOOK,
-        "PYTHONUNBUFFERED": variables.get("PYTHONUNBUFFERED", "1"),
+        "PYTHONUNBUFFERED": launch.environment.get("PYTHONUNBUFFERED", "1"),
         TRACE_VARIABLE: trace,
         SETTINGS_VARIABLE: json.dumps(dict(changes)),
     }
+    return launch.with_variables(variables)
 
 
 def _label(command: Sequence[str]) -> str:

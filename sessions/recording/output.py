@@ -55,7 +55,7 @@ class Channel:
 
 
 def pump(channels: Sequence[Channel], ended: int, writer: Writer, secrets: Sequence[str]) -> None:
-    """Until the channels close, or `ended` becomes readable and they have nothing more."""
+    """Store the output until the channels close, or `ended` becomes readable and they have nothing more."""
 
     def store(channel: Channel, everything: bool) -> None:
         if text := channel.take(everything):

@@ -1,5 +1,7 @@
 """A reverse proxy on loopback that records the model calls of a client in any language."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import logging
@@ -10,17 +12,24 @@ import urllib.request
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp import web
 from yarl import URL
 
 from sessions.errors import InputError
+from sessions.harnesses.recognition import harness_calling
 from sessions.recording.paths import new_trace
-from sessions.recording.portable.bodies import is_endpoint
 from sessions.recording.portable.compression import decompressed
+from sessions.recording.portable.endpoints import is_endpoint, is_model_socket
 from sessions.recording.portable.privacy import clean_error, secrets_of_request
 from sessions.recording.portable.writer import Exchange, Writer
+from sessions.recording.relay import Relay
+from sessions.recording.running import RunningMarker
+
+if TYPE_CHECKING:
+    from sessions.recording.replay.player import Player
 
 USUAL_PORT = 4680
 
@@ -28,92 +37,126 @@ _OWN_NAMES = ("127.0.0.1", "localhost", "::1")
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade"}
 _SET_AFRESH = {"host", "expect", "content-length"}
 _ADDED_BY_DEFAULT = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+_LONGEST_HEADER = 1 << 20
+"""Tokens and cookies outgrow aiohttp's own limit of 8 KB."""
 _SILENT = logging.Logger(__name__, logging.CRITICAL)
 """A client that speaks no HTTP gets a 400; the terminal, which may be showing the app, gets no traceback."""
 
 
-class Proxy:
-    """Listens from the moment that it is made. Raises `InputError` if it cannot.
+class Forwarder:
+    """Forwards to one upstream, and records the model calls. Raises `InputError` if it cannot listen.
 
-    Without a `port` it takes the usual one, or any if that is busy.
+    Without a `port` it takes the usual one, or any if that is busy. Clients wait until it is started.
     """
 
-    def __init__(self, upstream: str, port: int | None = None, path: str | Path | None = None) -> None:
+    _writer: Writer
+
+    def __init__(self, upstream: str, port: int | None = None) -> None:
         self._upstream = _checked(upstream)
-        listener = _listen(port)
-        try:
-            self.path = new_trace(path, "proxy")
-        except InputError:
-            listener.close()
-            raise
-        self.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self._writer = Writer(str(self.path.absolute()))
-        self._writer.record("output", stream="stdout", text=self.instructions)
+        self._listener = _listen(port)
+        self.origin = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.base_url = self.origin + self._upstream.raw_path.rstrip("/")
+        """What stands for the upstream's URL."""
+        self.shown_upstream = str(self._upstream.with_query(None))
+        self._player: Player | None = None
+        self._harness_noted = False
+        self._wanted_websocket = False
+        """A client asked for a websocket to its model, and has made no call over HTTP since."""
         self._loop = asyncio.new_event_loop()
         self._stopped = asyncio.Event()
-        self._thread = threading.Thread(target=self._run, args=(listener,), daemon=True)
-        self._thread.start()
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
-    @property
-    def instructions(self) -> str:
-        """Shell lines that point the usual clients here."""
-        prefix = self._upstream.raw_path.rstrip("/")
-        root = self.origin + prefix.removesuffix("/v1").removesuffix("/v1beta")
-        return (
-            f"# Forwarding to {self._upstream.with_query(None)}. Set the one that your client reads:\n"
-            f"export OPENAI_BASE_URL={self.origin}{prefix or '/v1'}\n"
-            f"export ANTHROPIC_BASE_URL={root}\n"
-            f"export GOOGLE_GEMINI_BASE_URL={root}\n"
-        )
+    def start(self, writer: Writer, player: Player | None = None) -> None:
+        """With a player, the calls that it answers are not forwarded."""
+        self._writer, self._player = writer, player
+        self._thread.start()
 
     @property
     def running(self) -> bool:
         return self._thread.is_alive()
 
-    @property
-    def failure(self) -> OSError | None:
-        """Why some of the trace could not be written."""
-        return self._writer.failure
-
     def stop(self) -> None:
         """Returns at once; `wait` for the end."""
+        if self._thread.ident is None:
+            self._listener.close()
+            self._loop.close()
         with contextlib.suppress(RuntimeError):  # it has stopped already
             self._loop.call_soon_threadsafe(self._stopped.set)
 
     def wait(self, seconds: float | None = None) -> None:
-        self._thread.join(seconds)
+        if self.running:
+            self._thread.join(seconds)
 
-    def _run(self, listener: socket.socket) -> None:
+    def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve(listener))
+            runner.run(self._serve())
+        if self._wanted_websocket:
+            self._writer.record("warning", text="the client asked for a websocket, which the proxy does not forward")
 
-    async def _serve(self, listener: socket.socket) -> None:
+    async def _serve(self) -> None:
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
             auto_decompress=False,
             skip_auto_headers=_ADDED_BY_DEFAULT,
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
         ) as client:
-            handler = partial(self._forward, client)
+            handler = partial(self._handle, client)
             server = web.Server(
-                handler, logger=_SILENT, access_log=None, handler_cancellation=True, auto_decompress=False
+                handler,
+                logger=_SILENT,
+                access_log=None,
+                handler_cancellation=True,
+                auto_decompress=False,
+                max_line_size=_LONGEST_HEADER,
+                max_field_size=_LONGEST_HEADER,
             )
             runner = web.ServerRunner(server, shutdown_timeout=0.5)
             await runner.setup()
-            await web.SockSite(runner, listener, backlog=1024).start()
+            await web.SockSite(runner, self._listener, backlog=1024).start()
             await self._stopped.wait()
             await runner.cleanup()
 
-    async def _forward(self, client: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, client: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
         if request.url.host not in _OWN_NAMES:  # also stops a web page whose name was pointed at this machine
             return _refusal(403, f"this proxy answers only at {self.origin}; use it as the base URL")
+        if not _from_this_machine(request.headers.get("Origin", self.origin)):
+            return _refusal(403, "requests from a web page of another site are not forwarded")
+        url = self._target(request.rel_url)
         if request.headers.get("Upgrade", "").lower() == "websocket":
+            self._wanted_websocket |= is_model_socket(str(url.with_scheme("ws")))
             return _refusal(426, "websockets are not forwarded; use HTTP")
-        url, content = self._target(request.rel_url), await request.content.read()
-        exchange = None
-        if is_endpoint(request.method, str(url)):
-            exchange = self._writer.request(str(url), content, request.headers)
+        if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        content = await request.content.read()
+        answer = self._player.answer(request.method, str(url), content, request.headers) if self._player else None
+        exchange = self._record(request, url, content)
+        if answer is None:
+            return await self._forward(client, request, url, content, exchange)
+        if exchange:
+            exchange.answered(answer)
+        return web.Response(status=answer.status, body=answer.content, headers={"Content-Type": answer.content_type})
+
+    def _record(self, request: web.BaseRequest, url: URL, content: bytes) -> Exchange | None:
+        if not is_endpoint(request.method, str(url)):
+            return None
+        self._wanted_websocket = False
+        name, version = harness_calling(request.headers.get("User-Agent", ""))
+        if name and not self._harness_noted:
+            self._harness_noted = True
+            self._writer.record("harness", name=name, version=version)
+        return self._writer.request(str(url), content, request.headers)
+
+    async def _forward(
+        self,
+        client: aiohttp.ClientSession,
+        request: web.BaseRequest,
+        url: URL,
+        content: bytes,
+        exchange: Exchange | None,
+    ) -> web.StreamResponse:
         response = web.StreamResponse()
         try:
             async with client.request(
@@ -124,7 +167,7 @@ class Proxy:
                 allow_redirects=False,
                 proxy=_network_proxy(url),
             ) as reply:
-                await _relay(reply, request, response, exchange)
+                await _pass_back(reply, request, response, exchange)
         except (aiohttp.ClientError, ConnectionError) as error:
             if exchange:
                 exchange.finish(None if _hung_up(request) else error)
@@ -148,7 +191,55 @@ class Proxy:
         )
 
 
-async def _relay(
+class Proxy(Forwarder):
+    """A forwarder with a trace of its own, which runs from the moment that it is made."""
+
+    takes_input = False
+
+    def __init__(self, upstream: str, port: int | None = None, path: str | Path | None = None) -> None:
+        super().__init__(upstream, port)
+        try:
+            self.path = new_trace(path, "proxy")
+        except InputError:
+            self.stop()
+            raise
+        self._marker = RunningMarker(self.path)
+        self._relay = Relay(self.path)
+        self._relay.writer.record("output", stream="stdout", text=self.instructions)
+        self.start(self._relay.writer)
+
+    @property
+    def instructions(self) -> str:
+        """Shell lines that point the usual clients here."""
+        root = self.base_url.removesuffix("/v1").removesuffix("/v1beta")
+        return (
+            f"# Forwarding to {self.shown_upstream}. Set the one that your client reads:\n"
+            f"export OPENAI_BASE_URL={self.base_url}{'/v1' if self.base_url == self.origin else ''}\n"
+            f"export ANTHROPIC_BASE_URL={root}\n"
+            f"export GOOGLE_GEMINI_BASE_URL={root}\n"
+        )
+
+    @property
+    def failure(self) -> OSError | None:
+        """Why some of the trace could not be written."""
+        return self._writer.failure
+
+    def _run(self) -> None:
+        try:
+            super()._run()
+        finally:
+            self._relay.close()
+            self._marker.remove()
+
+
+def _from_this_machine(origin: str) -> bool:
+    try:
+        return URL(origin).host in _OWN_NAMES
+    except ValueError:
+        return False
+
+
+async def _pass_back(
     reply: aiohttp.ClientResponse, request: web.BaseRequest, response: web.StreamResponse, exchange: Exchange | None
 ) -> None:
     if exchange:
@@ -189,7 +280,7 @@ def _checked(upstream: str) -> URL:
         url = URL(upstream)
         if url.scheme in ("http", "https") and url.host and not (url.user or url.password):
             return url
-    raise InputError("--upstream must be an http or https URL with no user or password, such as https://api.openai.com")
+    raise InputError("the upstream must be an http or https URL with no user or password, as https://api.openai.com is")
 
 
 def _listen(port: int | None) -> socket.socket:

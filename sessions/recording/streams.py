@@ -6,7 +6,7 @@ import tty
 from dataclasses import dataclass, field
 
 from sessions.recording.output import Channel
-from sessions.recording.terminal import LineInput, TerminalRelay, may_take_terminal, same_file
+from sessions.recording.terminal import Keyboard, LineInput, may_take_terminal, same_file
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Streams:
     terminal: int | None = None
     """Which of its standard streams is a terminal of the command's own."""
     line_input: LineInput | None = None
-    relay: TerminalRelay | None = None
+    keyboard: Keyboard | None = None
 
     def capture(self, descriptor: int, echo: bool) -> None:
         """Record the command's stream 1 or 2 and, with `echo`, pass it on to ours."""
@@ -35,10 +35,10 @@ class Streams:
     @property
     def interactive(self) -> bool:
         """Whether the command has the user's terminal to itself."""
-        return self.relay is not None or (not self.given and os.isatty(0))
+        return self.keyboard is not None or (not self.given and os.isatty(0))
 
     def close(self) -> None:
-        for typist in (self.line_input, self.relay):
+        for typist in (self.line_input, self.keyboard):
             if typist:
                 typist.close()
 
@@ -56,8 +56,8 @@ def passed_through() -> Streams:
     """Output is recorded on its way to ours. Two streams that go to one place become one, which keeps their order."""
     if may_take_terminal():
         ours, theirs = os.openpty()
-        relay = TerminalRelay(ours, theirs)
-        streams = Streams({1: theirs}, [Channel("stdout", ours, echo=1)], terminal=1, relay=relay)
+        keyboard = Keyboard(ours, theirs)
+        streams = Streams({1: theirs}, [Channel("stdout", ours, echo=1)], terminal=1, keyboard=keyboard)
         if same_file(0, 1):
             streams.given[0] = theirs
     else:

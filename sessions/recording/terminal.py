@@ -94,12 +94,12 @@ class LineInput:
         os.close(self._typist.terminal)
 
 
-class TerminalRelay:
+class Keyboard:
     """Makes the command's terminal stand for the user's: it gets the same modes and size, and every key as it is."""
 
     def __init__(self, ours: int, theirs: int) -> None:
         self._typist = _Typist(ours)
-        self._keyboard = 0 if same_file(0, 1) else 1
+        self._source = 0 if same_file(0, 1) else 1
         self._modes = termios.tcgetattr(1)
         self._taken = False
         self._thread: threading.Thread | None = None
@@ -124,15 +124,15 @@ class TerminalRelay:
         with suppress(OSError, termios.error):  # the user's terminal is gone
             while True:
                 self._follow_terminal()
-                sources: list[Any] = [keeper, self._keyboard] if self._taken and not typist.waiting else [keeper]
+                sources: list[Any] = [keeper, self._source] if self._taken and not typist.waiting else [keeper]
                 ready = select.select(sources, [typist.terminal] if typist.waiting else [], [], _LOOK_EVERY)[0]
                 if keeper in ready:
                     if not keeper.recv(64):
                         return
                     self._suspend()
                     keeper.send(bytes([signal.SIGCONT]))
-                elif self._keyboard in ready:
-                    keys = os.read(self._keyboard, 4096)
+                elif self._source in ready:
+                    keys = os.read(self._source, 4096)
                     if not keys:
                         return
                     typist.waiting += keys

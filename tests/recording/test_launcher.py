@@ -18,6 +18,7 @@ from sessions.formats import load
 from sessions.formats.native.reader import UNANSWERED
 from sessions.recording.launcher import Recording
 from sessions.recording.paths import new_trace
+from sessions.recording.running import is_running, running_traces
 from tests.support.model_server import ModelServer
 from tests.support.recording import ASK, output, recorded, script, until
 
@@ -81,10 +82,31 @@ def test_the_portable_modules_import_only_the_standard_library():
     subprocess.run([sys.executable, "-SB", "-c", imports], cwd=folder, check=True)
 
 
-def test_a_script_that_reads_input_in_the_app_is_told_what_to_do(tmp_path):
-    session = recorded(tmp_path, script(tmp_path, "input('Name? ')"))
-    assert "--no-tui" in output(session, "stderr")
-    assert output(session) == "Name? "
+def test_a_chat_loop_can_be_typed_to_under_the_app(tmp_path):
+    source = """
+        import getpass, sys
+        print("Hello,", input("Name? "))
+        print(len(getpass.getpass()), "letters")
+        print(len(sys.stdin.read()), "more")
+    """
+    recording = Recording([script(tmp_path, source)], tmp_path / "t", python=sys.executable)
+    for prompt, line in [("Name? ", "Zoë"), ("Password: ", "never shown"), ("letters\n", "x" * 20_000)]:
+        until(lambda: output(load(recording.path)).endswith(prompt))  # noqa: B023
+        assert recording.takes_input
+        recording.send(line)
+    recording.end_input()
+    assert (recording.wait(60), recording.takes_input) == (0, False)
+    printed = output(load(recording.path))
+    assert printed.startswith("Name? Zoë\nHello, Zoë\nPassword: \n11 letters\n")
+    assert printed.endswith("20001 more\n")
+
+
+def test_a_trace_is_known_to_be_running_until_its_end(tmp_path):
+    recording = Recording([script(tmp_path, "input()")], tmp_path / "t", python=sys.executable)
+    assert running_traces() == [tmp_path / "t"]
+    recording.send("")
+    recording.wait(60)
+    assert not is_running(tmp_path / "t")
 
 
 def test_a_killed_script_loses_no_finished_call(tmp_path):
@@ -124,6 +146,7 @@ def test_no_process_outlives_ctxinspect(tmp_path, send, number):
         processes.append(processes[0].parent())
         send(run.pid, number)
     until(lambda: all(map(gone, processes)))
+    assert not running_traces()
     assert run.returncode == (-number if number == signal.SIGKILL else 130)
 
 
@@ -163,7 +186,7 @@ def test_notes_reach_the_trace_and_a_rerun_gets_other_settings(tmp_path, monkeyp
         note("tool_run", id="c1", seconds=0.5, reused=True)
         note("outcome", outcome="answer")
     """
-    run = recorded(tmp_path, script(tmp_path, source), changes={"policy": "full"}).run
+    run = recorded(tmp_path, script(tmp_path, source), changes={"policy": "full"}).script
     assert (run.settings, run.outcome, run.tool_runs["c1"].reused) == ({"policy": "full"}, "answer", True)
     monkeypatch.chdir(tmp_path)
     again = Recording.rerun(run, {"keep_result_chars": 9})

@@ -16,7 +16,7 @@ def ctxinspect(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     def run(*words, input=""):
-        command = [sys.executable, "-c", "from inspector.cli import main; main()", *words]
+        command = [sys.executable, "-P", "-m", "ctxinspect", *words]
         return subprocess.run(command, cwd=tmp_path, input=input, capture_output=True, text=True, timeout=120)
 
     return run
@@ -34,8 +34,8 @@ def test_run_passes_input_and_output_through_and_ends_with_the_report(ctxinspect
         )
     [trace] = tmp_path.glob(".ctxinspect/agent-*.jsonl")
     assert done.returncode == 0
-    assert done.stdout.startswith("mine\n")
-    assert "gpt-5-mini" in done.stdout
+    assert done.stdout == "mine\n"
+    assert "gpt-5-mini" in done.stderr
     assert f"ctxinspect replay .ctxinspect/{trace.name}" in done.stderr
     assert sys.executable in done.stderr
     assert "SETTINGS WERE NOT APPLIED" in done.stderr
@@ -72,7 +72,7 @@ def test_bad_usage_gets_one_line_and_leaves_nothing(ctxinspect, tmp_path, words,
 def test_demo_takes_live_settings(ctxinspect, tmp_path):
     done = ctxinspect("demo", "parallel", "-o", "demo.jsonl", "--keep-result-chars", "30000")
     assert done.returncode == 0, done.stderr
-    run = load(tmp_path / "demo.jsonl").run
+    run = load(tmp_path / "demo.jsonl").script
     assert (run.settings["keep_result_chars"], run.outcome, run.stand_in) == (30000, "answer", True)
 
 
