@@ -6,32 +6,32 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.text import printable
 from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
-from inspector.tui.keys import KEYS
-from inspector.tui.panes import PANES
 from inspector.tui.widgets.theme import DARK, THEMES
 from inspector.tui.workers.analyst import Live, Trace
 from inspector.tui.workers.background import Failed
 from sessions.errors import InputError
+from sessions.user_patterns import phrase_pattern
 
 if TYPE_CHECKING:
     from sessions.metering.prices import Pricing
 
 
 class BaseApp(App[None]):
-    """The themes, the palette and the telling of errors, for any app with an `Inspector` in it."""
+    """The themes and the telling of errors, for any app with an `Inspector` in it."""
 
     TITLE = "ctxinspect"
+    ENABLE_COMMAND_PALETTE = False  # the inspector has its own; Textual's crashes on an early key
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "quit", "Quit", id="quit"),
         Binding("ctrl+c", "quit", "Quit", priority=True),
@@ -43,21 +43,22 @@ class BaseApp(App[None]):
             self.register_theme(theme)
         self.theme = DARK
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        """Textual's own are left out: its screenshot would not mask secrets."""
-        for inspector in screen.query(Inspector):
-            for name, pane in PANES.items():
-                yield SystemCommand(f"Show {pane.label}", pane.about, partial(inspector.action_pane, name))
-            for key in (key for group in KEYS.values() for key in group if not key.action.startswith("pane")):
-                yield SystemCommand(
-                    key.help, f"key: {key.shown}".replace("[", "\\["), partial(inspector.run_action, key.action)
-                )
-        yield SystemCommand("Quit", "key: q", self.exit)
-
     def on_failed(self, message: Failed) -> None:
+        from inspector.crashes import crash_notice
+
         error = message.error
-        text = str(error) if isinstance(error, InputError) else f"A fault in ctxinspect: {error!r:.300}"
+        text = str(error) if isinstance(error, InputError) else f"There was {crash_notice(error)}"
         self.notify(printable(text), severity="error", timeout=15, markup=False)
+
+    def _fatal_error(self) -> None:
+        """In place of Textual's traceback, whose variables hold recorded text."""
+        self._close_messages_no_wait()
+
+    def run_to_end(self) -> None:
+        """Run the app, and raise any error that ended it. The command line tells the user of it."""
+        self.run()
+        if self._exception:
+            raise self._exception
 
 
 class TraceScreen(Screen[None]):
@@ -86,7 +87,7 @@ class InspectorApp(BaseApp):
         from inspector.tui.dialogs.picker import Picker
 
         def choose(path: str) -> None:
-            self._open(Trace(path, trace.follow, pricing=trace.pricing))
+            self._open(replace(trace, path=path))
 
         self.push_screen(Picker("ctxinspect · open a trace", choose, trace.pricing, trace.path, home=True))
 
@@ -125,14 +126,12 @@ def run_app(
     changes: Mapping[str, Any] | None = None,
     watch: Sequence[str] = (),
     pricing: Pricing | None = None,
+    harness: str = "",
 ) -> None:
     """Show a trace, or the picker for a folder or `None`. Raises `InputError` if the trace cannot be read."""
     loader = None
-    if watch:
-        from sessions.analysis.watch import pattern
-
-        for phrase in watch:
-            pattern(phrase)
+    for phrase in watch:
+        phrase_pattern(phrase)
     if path == "-":
         from sessions.formats import Loader
 
@@ -140,17 +139,15 @@ def run_app(
     if not os.isatty(0):
         os.dup2(1, 0)  # keys come from the terminal that we draw on
     favour_keys()
-    app = InspectorApp(Trace(path or "", follow, live, pricing, loader), changes, watch)
+    app = InspectorApp(Trace(path or "", follow, live, pricing, harness, loader), changes, watch)
     try:
-        app.run()
+        app.run_to_end()
     finally:
         if live:
             live.stop()
         finish(app.reruns)
     if app.refusal:
         raise app.refusal
-    if app.return_code:
-        sys.exit(app.return_code)
 
 
 def finish(reruns: Sequence[Trace]) -> None:

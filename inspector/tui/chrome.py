@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -10,76 +10,109 @@ from typing import TYPE_CHECKING
 
 from inspector.text import one_line
 from inspector.tui.keys import KEYS
-from inspector.tui.panes import PANES
 from inspector.tui.state import Actions, State
-from inspector.tui.widgets.hints import key_line
+from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.spans import GAP, Line, Span, joined, width_of
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
 
+_ACTIONS = {key.shown: key.action for group in KEYS.values() for key in group}
 
-def title(state: State, path: str, width: int) -> Line:
-    session, run = state.snapshot.session, state.inspection
-    badge = [GAP, *_activity(state), Span(" SIMULATED ", "bold paper on made")]
-    if not state.simulated:
-        badge[-1] = Span(" RECORDED ", "bold paper on accent")
+
+def title(state: State, path: str, width: int, waited: float) -> Line:
+    """`waited` is for how many seconds something has been worked out."""
+    badge = Span(" SIMULATED ", "bold paper on made") if state.simulated else Span(" RECORDED ", "bold paper on accent")
+    right = [GAP, *_activity(state, waited), badge]
+    name = [Span(f" {one_line(_name(state, path), max(16, width // 5))}", "bold")]
+    run = state.inspection
+    figures = _figures(run, state.call) if run and run.session.calls else ()
+    return [*joined([name, *figures], width - width_of(right)), *right]
+
+
+def _name(state: State, path: str) -> str:
+    """The script with its leading arguments, or else the file."""
+    session = state.snapshot.session
     command = [Path(word).name or word for word in session.script.command] if session else []
     command[1:] = takewhile(lambda word: not word.startswith("--"), command[1:])
-    name = " ".join(command) or ("standard input" if path == "-" else Path(path).name)
-    parts: list[Line] = [[Span(f" {one_line(name, max(22, width // 4))}", "bold")]]
-    if run and run.session.calls:
-        totals, call = run.totals, run.session.calls[state.call]
-        cost = dollars(totals.cost_usd, totals.cost_is_floor)
-        parts += [
-            [Span(counted(totals.calls, "call"))],
-            [Span(f"{totals.input_tokens:,} in"), Span(f" ({run.label(totals.source)})", "dim")],
-            [Span("cost unknown", "warn") if totals.cost_usd is None else Span(cost)],
-            [Span(f"priced as {one_line(model, 40)}", "warn")] if (model := run.meter.pricing.as_model) else [],
-            [Span(one_line(call.model, 40), "dim")] if call.model else [],
-        ]
-    return [*joined(parts, width - width_of(badge)), *badge]
+    return " ".join(command) or ("standard input" if path == "-" else Path(path).name)
 
 
-def _activity(state: State) -> Line:
+def _figures(run: Inspection, call: int) -> Iterator[Line]:
+    from sessions.diagnosis.descriptions import harness_title
+
+    totals = run.totals
+    yield [Span(one_line(harness_title(run), 30), "accent")]
+    yield [Span(counted(totals.calls, "call"))]
+    if totals.cost_usd is None:
+        yield [Span("cost unknown", "warn")]
+    else:
+        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor))]
+    if as_model := run.meter.pricing.as_model:
+        yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
+    yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({run.label(totals.source)})", "dim")]
+    yield [Span(one_line(run.session.calls[call].model, 40), "dim")]
+
+
+def _activity(state: State, waited: float) -> Line:
     snapshot = state.snapshot
-    if snapshot.progress < 1 and not (snapshot.following and not snapshot.progress):
+    if snapshot.progress < 1 and (snapshot.progress or not snapshot.following):
         return [Span(f"loading {snapshot.progress:.0%} ", "warn")]
     if state.changes and state.changes != snapshot.changes and state.thread:
-        return [Span("simulating… ", "made")]
+        return [working("simulating", waited)]
     if state.playing:
         return [Span("▶ playing ", "good")]
-    return [Span("● live ", "bold good")] if snapshot.following else []
+    if snapshot.following:
+        return [Span("● live ", "bold good")]
+    if waited >= 0.5:
+        return [working("working" if state.details else "analysing", waited)]
+    return []
 
 
 def notices(state: State, actions: Actions, width: int) -> Line:
     """The most important first, since those that do not fit are left to the About pane."""
-    run, parts = state.inspection, list[Line]()
-    if not run:
-        return []
-    session = run.session
-
-    def add(text: str, ink: str, pane: str = "about") -> None:
-        parts.append([Span(text, ink, partial(actions.change, pane=pane))])
-
-    if session.warnings:
-        add(f"! {counted(len(session.warnings), 'warning')} (i)", "bold warn")
-    if state.simulated:
-        add("the model's actions are held as recorded", "made")
-    elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
-        add(*_outcome(run))
-    if session.script.exit_status and not session.script.stopped:
-        add(f"exit status {session.script.exit_status} (o)", "warn", "output")
-    if session.script.stand_in:
-        add("stand-in model: counted, not billed", "dim")
-    if not session.exact:
-        add("rebuilt from a log, not exact (i)", "warn")
-    if problems := state.details and sum(finding.severity == "problem" for finding in state.details.findings):
-        add(f"{counted(problems, 'problem')} (f)", "bad", "findings")
-    if state.snapshot.watches:
-        add("watching " + ", ".join(f"“{one_line(phrase, 30)}”" for phrase in state.snapshot.watches), "dim", "facts")
+    if state.remark:
+        return [Span(f" {state.remark}", "bold")]
+    run = state.inspection
+    each = [*_about_run(state, run), *_about_findings(state), *_about_trace(state, run)] if run else []
+    parts = [[Span(text, ink, partial(actions.change, pane=pane))] for text, ink, pane in each]
     return [Span(" "), *joined(parts, width - 2)]
+
+
+_Notice = tuple[str, str, str]
+"""Its text, its ink, and the pane that a click opens."""
+
+
+def _about_run(state: State, run: Inspection) -> Iterator[_Notice]:
+    session, script = run.session, run.session.script
+    if state.awaits_input:
+        yield "the script is waiting for a line (o)", "bold good", "output"
+    if session.warnings:
+        yield f"! {counted(len(session.warnings), 'warning')} (i)", "bold warn", "about"
+    if state.simulated:
+        yield "the model's actions are held as recorded", "made", "about"
+    elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
+        yield *_outcome(run), "about"
+    if script.exit_status and not script.stopped:
+        yield f"exit status {script.exit_status} (o)", "warn", "output"
+
+
+def _about_findings(state: State) -> Iterator[_Notice]:
+    problems = sum(finding.severity == "problem" for finding in state.findings)
+    if problems:
+        yield f"{counted(problems, 'problem')} (f)", "bad", "findings"
+    elif state.findings:
+        yield f"{counted(len(state.findings), 'hint')} (f)", "warn", "findings"
+
+
+def _about_trace(state: State, run: Inspection) -> Iterator[_Notice]:
+    if run.session.script.stand_in:
+        yield "stand-in model: counted, not billed", "dim", "about"
+    if not run.session.exact:
+        yield "rebuilt from a log, not exact (i)", "dim", "about"
+    if watches := state.snapshot.watches:
+        yield "watching " + ", ".join(f"“{one_line(phrase, 30)}”" for phrase in watches), "dim", "facts"
 
 
 def _outcome(run: Inspection) -> tuple[str, str]:
@@ -87,49 +120,45 @@ def _outcome(run: Inspection) -> tuple[str, str]:
         return "✓ answered", "good"
     if run.session.script.stopped:
         return "stopped before its answer", "warn"
-    return f"✗ no answer: {run.session.script.outcome}".removesuffix(": "), "bad"
-
-
-def absence(state: State) -> str:
-    """Why there are no calls to list."""
-    snapshot = state.snapshot
-    if snapshot.following:
-        return "Waiting for the first model call…"
-    if not snapshot.recorded:
-        return "Reading…"
-    if snapshot.recorded.session.script.command:
-        return "NO MODEL CALL WAS RECORDED. The script's output is below; quit to see the likely causes."
-    return "This trace holds no model call."
-
-
-def tabs(state: State, actions: Actions, width: int) -> Line:
-    """If they do not all fit, those around the current one are shown."""
-    pad = " " * (sum(len(pane.label) + 2 for pane in PANES.values()) < width)
-    line = []
-    for name, pane in PANES.items():
-        ink = "bold paper on accent" if name == state.pane else "dim"
-        line += [Span(f"{pad}{pane.label}{pad}", ink, partial(actions.change, pane=name)), Span(" " * (not pad))]
-    here, start = 2 * list(PANES).index(state.pane), 0
-    while start < here and width_of(line[start : here + 3]) > width - 2:
-        start += 2
-    return [Span("…" if start else " ", "dim"), *line[start:]]
+    reason = one_line(run.session.script.outcome or run.session.stopped_by, 40)
+    return f"✗ no answer: {reason}" if reason else "✗ no answer", "bad"
 
 
 def footer(state: State, focus: str, run_action: Callable[[str], object], width: int) -> Line:
-    """The keys that matter most where the user is."""
-    hints = [("↑↓", "call"), ("tab", "pane"), ("enter", "go in")]
+    """The keys that matter most where the user is. `focus` is the id of the widget that has the focus."""
+    if focus == "typing":
+        return key_line([("enter", "send", None), ("ctrl+d", "end of input", None), ("esc", "back", None)], [], width)
+    hints: dict[str, Hint] = {}
+    for key, meaning in [*_keys_here(state, focus), *_keys_anywhere(state)]:
+        action = _ACTIONS.get(key.split()[-1])
+        hints.setdefault(key, (key, meaning, partial(run_action, action) if action else None))
+    last = [("?", "help", partial(run_action, "help")), ("q", "quit", partial(run_action, "app.quit"))]
+    return key_line(list(hints.values()), last, width)
+
+
+def _keys_here(state: State, focus: str) -> Iterator[tuple[str, str]]:
     if focus == "controls":
-        hints = [("←→", "change"), ("enter", "edit"), ("esc", "back"), ("t", "flip"), ("r", "reset"), ("T", "tune")]
+        yield from (("←→", "change"), ("enter", "edit"), ("esc", "back"), ("t", "flip"), ("r", "reset"), ("T", "tune"))
     elif focus == "detail":
-        hints = [("enter", "open"), ("←→", "call"), ("tab", "pane"), ("esc", "back")]
-        hints += [("-", "zoom out"), ("+", "in")] * (state.pane == "map") + [("z", "enlarge"), ("y", "copy")]
+        yield from (("enter", "open"), ("←→", "call"), ("esc", "back"))
+        if state.pane == "map":
+            yield from (("-", "zoom out"), ("+", "in"))
+        yield "z", "enlarge"
+    else:
+        yield "enter", "go in"
     if state.sought:
-        hints.insert(1, ("n", "next match"))
-    hints += [("s", "settings")] * (focus != "controls")
-    hints += [("t", "recorded" if state.simulated else "simulated"), ("r", "reset")] * bool(state.changes)
-    hints += [("f", "findings"), ("m", "map"), ("/", "search"), ("w", "watch"), ("T", "tune")]
-    hints += [("space", "play")] * (focus != "controls") + [("c", "compare"), ("e", "export")]
-    actions = {key.shown: partial(run_action, key.action) for group in KEYS.values() for key in group}
-    unique = dict(reversed(hints))
-    line = [(key, unique[key], actions.get(key)) for key in dict(hints)]
-    return key_line(line, [("?", "help", actions["?"]), ("q", "quit", partial(run_action, "app.quit"))], width)
+        yield "n", "next match"
+
+
+def _keys_anywhere(state: State) -> Iterator[tuple[str, str]]:
+    if state.changes:
+        yield "t", "recorded" if state.simulated else "simulated"
+        yield "r", "reset"
+    if state.finding and state.finding.changes:
+        yield "x", "try the fix"
+    if state.timeline and state.thread and len(state.timeline.turns[state.thread.name]) > 1:
+        yield "{ }", "turn"
+    if state.findings:
+        yield ".", "finding"
+    yield from (("$", "costliest"), ("s", "settings"), ("tab", "pane"), ("/", "search"), ("m", "map"), ("T", "tune"))
+    yield from (("w", "watch"), ("e", "export"), ("c", "compare"), ("R", "rerun"), ("space", "play"))

@@ -38,9 +38,12 @@ class Controller:
         self.working = Background(host)
         """Runs what outlives the dialog that asked for it, such as an export."""
         self.is_pretending = False
+        self.is_chatting = False
+        """Whether the user has been typing to the script."""
         self._redraw = redraw
         self._analyst = Analyst(trace, partial(host.call_later, self._receive), self.fail)
         self._analyst.want(state.changes, state.watches)
+        self._was_live = trace.follow or trace.live is not None
         self._steered = False
         """Whether the user has chosen a call."""
 
@@ -57,9 +60,12 @@ class Controller:
     def change(self, **fields: Any) -> None:
         """Replace fields of the state, and redraw what depends on them."""
         before = self.state
+        if "snapshot" not in fields:
+            fields = {"remark": "", "cost_rank": None, **fields}
+            self._steered |= "call" in fields
+        if fields.keys() & {"changes", "wants_simulation"}:
+            fields.setdefault("finding_number", 0)
         self.state = state = replace(before, **fields)
-        if "call" in fields and "snapshot" not in fields:
-            self._steered = True
         if (state.changes, state.watches) != (before.changes, before.watches):
             self._analyst.want(state.changes, state.watches)
         self._redraw(before, fields.keys())
@@ -71,6 +77,16 @@ class Controller:
             given = {name: getattr(wanted, name) for name in ("policy", *self.state.changes, *changes)}
             differing = {name: value for name, value in given.items() if value != getattr(recorded, name)}
             self.change(changes=differing and {**differing, "policy": wanted.policy}, wants_simulation=True)
+
+    def try_fix(self) -> None:
+        """Simulate the fix of the finding on show."""
+        finding = self.state.finding
+        if finding and finding.changes:
+            self.adjust(finding.changes)
+        elif finding:
+            self.change(remark="No setting tries this fix. After making it, R runs a recorded script again.")
+        else:
+            self.change(remark="There is no finding to fix.")
 
     @contextmanager
     def pretending(self, snapshot: Snapshot) -> Iterator[None]:
@@ -93,13 +109,18 @@ class Controller:
         self.host.app.push_screen(dialog)
 
     def switch(self, trace: Trace) -> None:
-        self.host.post_message(SwitchTrace(replace(trace, pricing=self.trace.pricing)))
+        self.host.post_message(SwitchTrace(replace(trace, pricing=self.trace.pricing, harness=self.trace.harness)))
 
     def _receive(self, snapshot: Snapshot) -> None:
-        self.change(snapshot=snapshot, call=self._call_in(snapshot), pane=self._pane_in(snapshot))
+        self._was_live |= snapshot.following
+        watches = tuple(phrase for phrase in self.state.watches if phrase not in snapshot.refused_watches)
+        self.change(snapshot=snapshot, call=self._call_in(snapshot), pane=self._pane_in(snapshot), watches=watches)
 
     def _call_in(self, snapshot: Snapshot) -> int:
-        """Until the user chooses a call, start at the first or keep up with the newest. So too from the last call."""
+        """Until the user chooses a call, open on the first problem or else the first call, or keep up with a live run.
+
+        A user who is on the last call of a live run keeps up too.
+        """
         session, before = snapshot.session, self.state
         if not (session and session.calls):
             return before.call
@@ -111,13 +132,19 @@ class Controller:
         main = session.threads[snapshot.recorded.main if snapshot.recorded else session.calls[0].thread]
         if before.snapshot.following:
             return main.indexes[-1]
-        return call if self.trace.follow or self.trace.live else main.indexes[0]
+        if self._was_live:
+            return call
+        problems = [each for each in replace(before, snapshot=snapshot).findings if each.severity == "problem"]
+        if problems:
+            self._steered = True
+            return problems[0].evidence.call
+        return main.indexes[0]
 
     def _pane_in(self, snapshot: Snapshot) -> str:
         """Without a call there is only the script's output to show, or else the warnings."""
         session, pane = snapshot.session, self.state.pane
         if session and session.calls:
-            return "messages" if pane == "output" and not self.state.thread else pane
+            return "messages" if pane == "output" and not (self.state.thread or self.is_chatting) else pane
         if not (session and snapshot.recorded and (snapshot.progress == 1 or snapshot.following)):
             return pane
         if session.script.command or session.script.output:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,18 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Container, Vertical
 from textual.message import Message
 
-from inspector.text import one_line
 from inspector.tui import chrome, keys
+from inspector.tui.calls import jumps
+from inspector.tui.calls.strip import RunStrip
+from inspector.tui.calls.view import CallList
 from inspector.tui.controller import Controller
-from inspector.tui.panes import PANES
+from inspector.tui.panes import PANES, TABS, tab_of
+from inspector.tui.panes.tabs import shown_tabs, tabs_line
+from inspector.tui.panes.typing_line import TypingLine
 from inspector.tui.panes.view import PaneView
 from inspector.tui.side.panel import SidePanel
 from inspector.tui.state import State
-from inspector.tui.widgets.outline import Bar, Outline
-from inspector.tui.widgets.page import Page, Spot
+from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.spans import Line
 from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.tui.workers.analyst import Trace
@@ -30,7 +33,9 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
 
 NARROW = 110
-"""Below this many columns the side panel is an overlay."""
+"""Below this many columns the side panel is hidden, and opens in place of the half that the user is not in."""
+SHORT = 32
+"""Below this many rows the strip has one line of bars."""
 PLAY_SECONDS = 0.7
 
 
@@ -42,16 +47,28 @@ class Inspector(Vertical):
     Inspector {
         Outline { border: round $border-blurred; border-title-color: $text-muted; border-subtitle-color: $text-muted; }
         Outline:focus { border: round $primary; border-title-color: $primary; border-title-style: bold; }
-        #body { height: 1fr; layers: main overlay; }
-        #main { width: 1fr; layer: main; }
-        #calls { height: 46%; min-height: 5; }
+        #strip { height: 3; }
+        #body { height: 1fr; layout: horizontal; }
+        #main { width: 1fr; }
+        #calls { height: 48%; min-height: 5; }
         #detail { height: 1fr; }
-        #side { width: 38; layer: main; background: $background; }
+        #side { width: 40; }
         #controls { height: 6; max-height: 50%; }
-        #totals { height: 1fr; }
-        &.-narrow #side { display: none; dock: right; layer: overlay; }
-        &.-enlarged #calls, &.-enlarged #side { display: none; }
+        #totals { height: 9; max-height: 50%; }
+        #finding { height: 1fr; }
+        #finding.-hidden { visibility: hidden; }
+        &.-short #strip { height: 2; }
+        &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }
+        &.-narrow #controls, &.-narrow #totals { width: 1fr; min-height: 100%; max-height: 100%; }
+        &.-narrow #finding { display: none; }
+        &.-large-detail #calls, &.-large-detail #side, &.-large-calls #side { display: none; }
+        &.-large-calls #detail, &.-large-calls #tabs { display: none; }
+        &.-large-calls #calls { height: 1fr; }
         &.-settings #side { display: block; }
+        &.-narrow.-settings.-from-calls #detail, &.-narrow.-settings.-from-calls #tabs { display: none; }
+        &.-narrow.-settings.-from-calls #calls { height: 1fr; }
+        &.-narrow.-settings.-from-detail #calls { display: none; }
+        &.-narrow.-settings.-from-detail #side { dock: top; height: 48%; }
     }
     """
 
@@ -60,34 +77,45 @@ class Inspector(Vertical):
             super().__init__()
             self.state = state
 
-    def __init__(self, trace: Trace, changes: Mapping[str, Any] | None = None, watch: Sequence[str] = ()) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        trace: Trace,
+        changes: Mapping[str, Any] | None = None,
+        watch: Sequence[str] = (),
+        *,
+        hides_findings: bool = False,
+        numbers_tabs: bool = True,
+    ) -> None:
+        """An app that takes the digits for itself turns `numbers_tabs` off."""
+        super().__init__(classes="-from-calls")
         self.trace = trace
-        self.controller = Controller(
-            self, trace, State(changes=dict(changes or {}), watches=tuple(watch)), self._redraw
-        )
+        state = State(changes=dict(changes or {}), watches=tuple(watch), hides_findings=hides_findings)
+        self.controller = Controller(self, trace, state, self._redraw)
         self.change = self.controller.change
-        self.calls = Outline("calls", self._draw_calls, self._call_chosen)
-        self.calls.keeps_cursor = True
+        self.strip = RunStrip(self.controller)
+        self.calls = CallList(self.controller)
         self.detail = PaneView(self.controller)
         self.calls.chosen = self.detail.focus
-        self.side = SidePanel(self.controller)
+        self.typing = TypingLine(self.controller)
+        self.side = SidePanel(self.controller, self._open_finding)
         self._bars = [
-            Bar(lambda width: chrome.title(self.state, trace.path, width), "title", "band"),
+            Bar(lambda width: chrome.title(self.state, trace.path, width, self._waited), "title", "band"),
             Bar(lambda width: chrome.notices(self.state, self.detail, width), "notices"),
-            Bar(lambda width: chrome.tabs(self.state, self.detail, width), "tabs"),
+            Bar(lambda width: tabs_line(self.state, self.detail, width, numbers_tabs), "tabs"),
             Bar(self._footer, "keys", "band"),
         ]
+        self._caught_up = time.monotonic()
 
     def compose(self) -> ComposeResult:
         title, notices, tabs, footer = self._bars
-        yield from (title, notices)
-        yield Horizontal(Vertical(self.calls, tabs, self.detail, id="main"), self.side, id="body")
+        yield from (title, notices, self.strip)
+        yield Container(Vertical(self.calls, tabs, self.detail, self.typing, id="main"), self.side, id="body")
         yield footer
 
     def on_mount(self) -> None:
         self.calls.focus()
         self._player = self.set_interval(PLAY_SECONDS, self._play_on, pause=True)
+        self.set_interval(0.25, self._bars[0].redraw)
         self.call_after_refresh(self.controller.start)
 
     def on_unmount(self) -> None:
@@ -95,10 +123,13 @@ class Inspector(Vertical):
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width < NARROW, "-narrow")
+        self.set_class(event.size.height < SHORT, "-short")
 
     def on_descendant_focus(self) -> None:
-        self.set_class(self.side.controls.has_focus or self.side.totals.has_focus, "-settings")
-        self.side.redraw()
+        in_side = self.side.has_focus_within
+        if in_side or self.has_class("-settings"):
+            self.set_class(in_side, "-settings")
+            self.side.redraw()
         self._bars[-1].redraw()
 
     @property
@@ -119,61 +150,74 @@ class Inspector(Vertical):
             self._player.resume()
         else:
             self._player.pause()
-        if state.sought is not self.detail.sought:
-            self.detail.sought = state.sought
-            self.detail.refresh()
-        anew = "snapshot" in changed or state.inspection is not before.inspection or state.thread is not before.thread
+        is_other_run = state.inspection is not before.inspection or state.thread is not before.thread
+        anew = is_other_run or bool(changed & {"snapshot", "hides_findings"})
         if anew:
-            self._draw_calls()
-        if "call" in changed:
-            self._point_at_call()
-        if anew or changed & {"pane", "zoom"} or ("call" in changed and PANES[state.pane].scope != "run"):
-            self.detail.redraw(rezoomed=state.zoom != before.zoom)
+            self.calls.redraw()
+            self.strip.redraw()
+        elif "call" in changed:
+            self.calls.point_at_call()
+            self.strip.point_at_call()
+        self._redraw_pane(before, changed, anew)
         if changed & {"snapshot", "changes", "wants_simulation"}:
             self.side.redraw()
+        if anew or "finding_number" in changed:
+            self.side.redraw_finding()
+        self._redraw_typing_line(before)
         for bar in self._bars:
             bar.redraw()
         self.post_message(self.Changed(state))
+
+    def _redraw_pane(self, before: State, changed: set[str], anew: bool) -> None:
+        state = self.state
+        if state.sought is not self.detail.sought:
+            self.detail.sought = state.sought
+            self.detail.refresh()
+        if anew or changed & {"pane", "zoom"} or ("call" in changed and PANES[state.pane].scope != "run"):
+            self.detail.redraw(rezoomed=state.zoom != before.zoom)
+        self.detail.point_at_finding()
+
+    def _redraw_typing_line(self, before: State) -> None:
+        """It stands under the output of a running script, and takes the focus when the script first prompts."""
+        shown = self.state.pane == "output" and self.typing.chat is not None
+        if self.typing.has_focus and not shown:
+            self.calls.focus()
+        self.typing.display = shown
+        if shown and self.state.awaits_input and not (before.awaits_input or self.controller.is_chatting):
+            self.action_pane("output")
+
+    @property
+    def _waited(self) -> float:
+        """For how many seconds the user has been waiting for the analysis, a search or an export."""
+        if not self.state.is_behind:
+            self._caught_up = time.monotonic()
+        analysing = time.monotonic() - self._caught_up
+        return max(analysing, self.controller.working.seconds, self.detail.searcher.background.seconds)
 
     def _footer(self, width: int) -> Line:
         focus = self.screen.focused.id if self.screen.focused else None
         return chrome.footer(self.state, focus or "", partial(self.call_later, self.run_action), width)
 
-    def _draw_calls(self) -> None:
-        state, thread = self.state, self.state.thread
-        if not (thread and state.snapshot.session):
-            return self.calls.show(Page.saying(chrome.absence(state)), title="Calls")
-        from inspector.tui.calls.listing import call_list
-
-        page, threads = call_list(state, thread, self.calls.room), len(state.snapshot.session.threads)
-        title = f"Calls of {one_line(thread.name, 40)} · h: {threads:,} threads" if threads > 1 else "Calls"
-        self.calls.show(page, "calls", thread.name, title)
-
-    def _point_at_call(self) -> None:
-        position = bisect_left(self.state.thread.indexes, self.state.call) if self.state.thread else 0
-        if self.calls.cursor.block != position:
-            self.calls.go(Spot(position), centre=not self.calls.is_near(position))
-
-    def _call_chosen(self, position: int) -> None:
-        if thread := self.state.thread:
-            self.change(call=thread.indexes[position])
+    def _open_finding(self) -> None:
+        if finding := self.state.finding:
+            self.detail.open(*finding.evidence)
 
     # Keys
 
     def action_step(self, count: int) -> None:
-        if thread := self.state.thread:
-            position = bisect_left(thread.indexes, self.state.call) + count
-            self.change(call=thread.indexes[max(0, min(position, len(thread.indexes) - 1))])
+        self.change(**jumps.by_calls(self.state, count))
+
+    def action_turn(self, direction: int) -> None:
+        self.change(**jumps.to_turn(self.state, direction))
 
     def action_compaction(self, direction: int) -> None:
-        run, thread, here = self.state.inspection, self.state.thread, self.state.call
-        if run and thread:
-            position = bisect_left(thread.indexes, here)
-            ahead = thread.indexes[position + 1 :] if direction > 0 else reversed(thread.indexes[:position])
-            if (call := next((index for index in ahead if run.view_count(index).compaction), None)) is None:
-                self.notify(f"No {'later' if direction > 0 else 'earlier'} compaction in this thread.")
-            else:
-                self.change(call=call, pane="changes" if self.state.pane == "messages" else self.state.pane)
+        self.change(**jumps.to_compaction(self.state, direction))
+
+    def action_finding(self, direction: int) -> None:
+        self.change(**jumps.to_finding(self.state, direction))
+
+    def action_costliest(self) -> None:
+        self.change(**jumps.to_costliest(self.state))
 
     def action_play(self) -> None:
         if self.side.controls.has_focus:
@@ -189,12 +233,31 @@ class Inspector(Vertical):
             self.change(playing=False)
 
     def action_pane(self, name: str) -> None:
+        self.remove_class("-large-calls")
         self.change(pane=name)
-        self.detail.focus()
+        if self.typing.display:
+            self.controller.is_chatting = True
+            self.typing.focus()
+        else:
+            self.detail.focus()
+
+    def action_tab(self, number: int) -> None:
+        self._show_pane(TABS[number - 1][0])
 
     def action_cycle(self, direction: int) -> None:
-        names = list(PANES)
-        self.change(pane=names[(names.index(self.state.pane) + direction) % len(names)])
+        tabs = shown_tabs(self.state)
+        self._show_pane(tabs[(tabs.index(tab_of(self.state.pane)) + direction) % len(tabs)][0])
+
+    def action_other_view(self) -> None:
+        tab = tab_of(self.state.pane)
+        self._show_pane(tab[(tab.index(self.state.pane) + 1) % len(tab)])
+
+    def _show_pane(self, name: str) -> None:
+        """Bring a pane on screen, and leave the focus where it is if that can be."""
+        self.remove_class("-large-calls")
+        if self.has_class("-narrow", "-settings", "-from-calls"):
+            self.remove_class("-from-calls").add_class("-from-detail")
+        self.change(pane=name)
 
     def action_sideways(self, direction: int) -> None:
         if self.side.controls.has_focus:
@@ -205,14 +268,17 @@ class Inspector(Vertical):
             self.action_cycle(direction)
 
     def action_back(self) -> None:
-        if self.calls.has_focus:
+        if self.calls.has_focus and self.state.sought:
             self.change(sought=None)
-        self.remove_class("-enlarged")
+        elif self.calls.has_focus and not self.has_class("-large-calls"):
+            self.calls.leave_branch()
+        self.remove_class("-large-calls", "-large-detail")
         self.calls.focus()
 
-    def action_enlarge(self) -> None:
-        self.toggle_class("-enlarged")
-        self.detail.focus()
+    def action_enlarge(self, part: str) -> None:
+        was_large = self.has_class(f"-large-{part}")
+        self.remove_class("-large-calls", "-large-detail").set_class(not was_large, f"-large-{part}")
+        (self.calls if part == "calls" else self.detail).focus()
 
     def action_zoom(self, out: bool) -> None:
         if thread := self.state.thread:
@@ -222,26 +288,30 @@ class Inspector(Vertical):
     def action_settings(self) -> None:
         if self.has_class("-settings"):
             return self.action_back()
-        self.add_class("-settings")
+        origin = "-from-detail" if self.detail.has_focus else "-from-calls"
+        self.remove_class("-from-calls", "-from-detail", "-large-calls", "-large-detail").add_class("-settings", origin)
         self.side.controls.focus()
+
+    def action_try_fix(self) -> None:
+        self.controller.try_fix()
 
     def action_flip(self) -> None:
         if self.state.changes:
             self.change(wants_simulation=not self.state.wants_simulation)
         else:
-            self.notify("There is no simulation yet. Press s and change a setting.")
+            self.change(remark="There is no simulation yet. Press s and change a setting.")
 
     def action_reset(self) -> None:
         self.change(changes={}, wants_simulation=True)
 
     def action_find(self, forward: bool) -> None:
         if self.state.sought:
-            self.detail.searcher.find_next(forward)
+            self.detail.searcher.find_next(self.state.sought, forward)
         else:
             self.action_search()
 
     def action_copy(self) -> None:
-        block = (self.side.totals if self.side.totals.has_focus else self.detail).block
+        block = next((part for part in (self.side.totals, self.side.finding) if part.has_focus), self.detail).block
         text = "\n".join(passage.text for passage in block.passages) or block.title
         self.app.copy_to_clipboard(text.encode(errors="replace").decode())
         self.notify(f"Copied {len(text):,} characters.")
@@ -261,6 +331,11 @@ class Inspector(Vertical):
         from inspector.tui.dialogs.help import Help
 
         self.controller.push(Help())
+
+    def action_palette(self) -> None:
+        from inspector.tui.dialogs.palette import Palette
+
+        self.controller.push(Palette(partial(self.call_later, self.run_action)))
 
     def action_search(self) -> None:
         from inspector.tui.dialogs.phrases import ask_search

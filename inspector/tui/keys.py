@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
+from inspector.tui.panes import PANES, TABS
+
 
 class Key(NamedTuple):
     keys: str
@@ -16,20 +18,27 @@ KEYS = {
     "Calls": (
         Key("right_square_bracket", "]", "step(1)", "Next call, from anywhere"),
         Key("left_square_bracket", "[", "step(-1)", "Previous call, from anywhere"),
+        Key("right_curly_bracket", "}", "turn(1)", "Next turn of the user"),
+        Key("left_curly_bracket", "{", "turn(-1)", "Previous turn of the user"),
         Key("greater_than_sign", ">", "compaction(1)", "Next compaction"),
         Key("less_than_sign", "<", "compaction(-1)", "Previous compaction"),
-        Key("space", "space", "play", "Play or pause"),
+        Key("full_stop", ".", "finding(1)", "Next finding"),
+        Key("comma", ",", "finding(-1)", "Previous finding"),
+        Key("dollar_sign", "$", "costliest", "The costliest call; again for the next costliest"),
         Key("colon,number_sign", ":", "go_to", "Go to a call by its number"),
         Key("h", "h", "threads", "Switch thread"),
+        Key("space", "space", "play", "Play or pause"),
+        Key("Z", "Z", "enlarge('calls')", "Enlarge the list of calls, or restore it"),
     ),
     "Panes": (
-        Key("tab", "tab", "cycle(1)", "Next pane"),
-        Key("shift+tab", "shift+tab", "cycle(-1)", "Previous pane"),
+        Key("tab", "tab", "cycle(1)", "Next tab"),
+        Key("shift+tab", "shift+tab", "cycle(-1)", "Previous tab"),
+        Key("v", "v", "other_view", "The tab's other view: Raw, Map or Facts"),
         Key("m", "m", "pane('map')", "Map of every result against every call"),
         Key("f", "f", "pane('findings')", "Findings"),
-        Key("o", "o", "pane('output')", "The script's output"),
+        Key("o", "o", "pane('output')", "The script's output, and a line to type to it"),
         Key("i", "i", "pane('about')", "About this trace: warnings, limits, figures"),
-        Key("z", "z", "enlarge", "Enlarge the pane, or restore it"),
+        Key("z", "z", "enlarge('detail')", "Enlarge the pane, or restore it"),
         Key("minus", "-", "zoom(True)", "Zoom the map out"),
         Key("plus,equals_sign", "+", "zoom(False)", "Zoom the map in"),
     ),
@@ -41,10 +50,11 @@ KEYS = {
     ),
     "Simulate": (
         Key("s", "s", "settings", "Compaction settings"),
+        Key("x", "x", "try_fix", "Try the fix of the finding on show"),
         Key("t", "t", "flip", "Flip between recorded and simulated"),
         Key("r", "r", "reset", "Reset to the recorded settings"),
         Key("T", "T", "tune", "Tune: find the cheapest settings that keep the facts"),
-        Key("R", "R", "rerun", "Rerun the script with these settings"),
+        Key("R", "R", "rerun", "Rerun the script, on its recorded replies or for real"),
         Key("c", "c", "compare", "Compare with the simulation or another trace"),
     ),
     "Share": (
@@ -60,9 +70,10 @@ KEYS = {
 
 MOVING = (
     ("↑ ↓ j k", "Move; also the page keys, and g and G for first and last"),
-    ("← →", "Change pane; in a pane, the call; in the settings, a value"),
-    ("enter", "Go into the pane, open or fold a line, follow a finding"),
-    ("esc", "Back to the calls"),
+    ("← →", "Change tab; in a pane, the call; in the settings, a value"),
+    ("1 … 8", "The tab with that number"),
+    ("enter", "Go into a subagent or the pane, open a line, follow a finding"),
+    ("esc", "Back to the calls, and out of a subagent"),
     ("ctrl+p", "Command palette"),
     ("q", "Quit"),
 )
@@ -71,6 +82,8 @@ MOVING = (
 def bindings() -> list[BindingType]:
     return [
         *(Binding(key.keys, key.action, key.help, id=key.action) for group in KEYS.values() for key in group),
+        *(Binding(str(number), f"tab({number})", PANES[tab[0]].label) for number, tab in enumerate(TABS, 1)),
+        Binding("ctrl+p", "palette", "Command palette", id="palette"),
         Binding("left", "sideways(-1)", "Left", id="left"),
         Binding("right", "sideways(1)", "Right", id="right"),
         Binding("escape", "back", "Back", id="back"),

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from inspector.tui.workers.snapshot import Snapshot
+from inspector.tui.workers.snapshot import Details, Snapshot
 
 if TYPE_CHECKING:
-    from inspector.tui.workers.precompute import Details
+    from inspector.tui.workers.timeline import Timeline
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.items import TrackedItem
+    from sessions.diagnosis.findings import Finding
     from sessions.model import Thread
     from sessions.policies.settings import Settings
+    from sessions.user_patterns import UserPattern
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,16 @@ class State:
     zoom: int = 1
     """How many calls a cell of the map stands for."""
     playing: bool = False
-    sought: re.Pattern[str] | None = None
+    sought: UserPattern | None = None
     """Its matches are highlighted in the pane, and `n` goes to them."""
+    hides_findings: bool = False
+    """Show no finding anywhere, so that a learner can look for the fault first."""
+    finding_number: int = 0
+    """Which of the findings the side panel shows and `x` tries."""
+    remark: str = ""
+    """A sentence in place of the notices. Like `cost_rank`, it lasts until the user's next move."""
+    cost_rank: int | None = None
+    """Where `$` has got to among the calls, from the costliest."""
 
     @property
     def simulated(self) -> bool:
@@ -46,6 +55,34 @@ class State:
     @property
     def details(self) -> Details | None:
         return self.snapshot.details.get(self.inspection) if self.inspection else None
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the analysis has yet to catch up with the file, the settings or the watches."""
+        answered = (self.snapshot.changes, self.snapshot.watches) == (self.changes, self.watches)
+        return self.thread is not None and not (self.details and answered)
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self.snapshot.timelines.get(self.inspection) if self.inspection else None
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.details.findings if self.details and not self.hides_findings else ()
+
+    @property
+    def finding(self) -> Finding | None:
+        """The top finding, or the one that the user has gone to."""
+        return self.findings[min(self.finding_number, len(self.findings) - 1)] if self.findings else None
+
+    @property
+    def awaits_input(self) -> bool:
+        """Whether the running script has printed what looks like a prompt."""
+        session = self.snapshot.session
+        if not (self.snapshot.following and session and session.script.output):
+            return False
+        calling = bool(session.calls) and session.calls[-1].pending
+        return not calling and session.script.output[-1][1].rstrip(" ").endswith(tuple(":?>›»❯"))
 
     @property
     def settings(self) -> Settings | None:

@@ -1,6 +1,5 @@
 """The workshop's app. It only moves between the menu, a lesson, and any trace that the learner opens from one."""
 
-import sys
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -81,8 +80,6 @@ def run_workshop(lesson: Lesson | None, exercises: Sequence[Exercise], presentin
     favour_keys()
     app = WorkshopApp(lesson, exercises, presenting)
     try:
-        app.run()
+        app.run_to_end()
     finally:
         finish(app.reruns)
-    if app.return_code:
-        sys.exit(app.return_code)

@@ -91,7 +91,7 @@ class Classroom(Screen[None]):
         return self.attempts[self.position]
 
     def _new_inspector(self) -> Inspector:
-        return Inspector(Trace(str(self.attempt.exercise.path)))
+        return Inspector(Trace(str(self.attempt.exercise.path)), numbers_tabs=False)
 
     def compose(self) -> ComposeResult:
         yield Container(self.inspector, id="desk")

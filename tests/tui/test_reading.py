@@ -22,7 +22,8 @@ async def test_the_main_screen_tells_the_story_of_a_failed_run():
             assert text in user.screen
         assert "compaction · 4 results cut" in user.screen
         assert re.search(r"read_log\(auth\) ↺ +◐", user.screen)
-        await user.press("greater_than_sign")
+        assert user.state.call == user.state.findings[0].evidence.call
+        await user.press("g", "greater_than_sign")
         assert (user.state.call, user.state.pane) == (6, "changes")
         assert "Lost from view 4 × read_log" in user.words
 
@@ -60,7 +61,7 @@ async def test_the_map_zooms_out_to_a_whole_long_run(tmp_path):
 
 async def test_search_goes_on_through_the_calls_and_watch_marks_them():
     async with opened("default") as user:
-        await user.press("slash")
+        await user.press("g", "slash")
         await user.type("DB POOL")
         assert "No match in this thread." in user.app.told
         await user.press("slash")

@@ -1,98 +1,207 @@
-"""The list of a thread's calls."""
+"""The list of a thread's calls, with the user's turns, the pauses and the subagents between them."""
 
-from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from inspector.reports.wording import input_size, reply_gist, reread_mark
+from inspector.reports.wording import input_size, reply_gist
 from inspector.text import one_line
+from inspector.tui.calls.marks import MARKS, WATCH_MARKS, marked_calls
+from inspector.tui.calls.wording import duration
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
+from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.turns import Branch, RunShape, Turn
+from sessions.diagnosis.descriptions import reread_mark
 from sessions.metering.figures import Figures
 from sessions.model import Thread
 from sessions.simulation import Simulation
 from sessions.words import counted, dollars
 
-WATCH_MARKS = {"seen": ("●", "good"), "cut": ("◐", "warn"), "gone": ("○", "bad"), "not yet": ("·", "faint")}
+_PURPOSES = {"summary": "summary call", "side": "side call"}
 
 
-def call_list(state: State, thread: Thread, width: int) -> Page:
-    run, snapshot = state.inspection, state.snapshot
-    digits = max(2, len(str(thread.indexes[-1] + 1)))
-    watch_width = max(5, 2 * len(snapshot.watches)) if snapshot.watches else 0
-    spare = max(0, width - digits - watch_width - 30)
-    bar_width, cost_width = min(40, spare * 2 // 5), min(8, spare // 10)
-    gap = " " * (bar_width > 15)
-    key = [Span("█", "accent"), Span(f"{gap}fresh ", "dim"), Span("▒", "cached"), Span(f"{gap}cached", "dim")]
-    key = key if width_of(key) <= bar_width else []
-    header = [
-        Span(f"{'#':>{digits}}  msgs    input ", "dim"),
-        *key,
-        Span(f"{' ' * (bar_width - width_of(key))}{'cost':>9} {' ' * cost_width} next", "dim"),
-        GAP,
-        Span("watch" * bool(watch_width), "dim"),
-    ]
+def call_list(state: State, thread: Thread, width: int, change: Callable[..., object]) -> Page:
+    """`change` sets fields of the state."""
+    columns = _Columns(thread, width, len(state.snapshot.watches))
+    run, timeline = state.inspection, state.timeline
+    if not (run and timeline):
+        return Page(len(thread.calls), partial(_uncounted, columns, thread), [columns.header()])
+    rows = _Rows(state, run, timeline, columns, change)
+    listed = timeline.rows[thread.name]
 
-    def block(position: int) -> Block:
-        index, call = thread.indexes[position], thread.calls[position]
-        line = [Span(f"{index + 1:>{digits}} ", "bold"), Span(f"{'?' if call.view_missing else len(call.view):>5} ")]
-        if not run:
-            size = f"{call.usage.input_tokens:,}" if call.usage and call.usage.input_tokens else "…"
-            asked = ", ".join(asked.name for asked in call.tool_calls[:4])
-            return Block([*line, Span(f"{size:>8}{'…':>{bar_width + 10}}  {' ' * cost_width}"), Span(asked, "dim")])
-        figures = run.figures[index]
-        line += [
-            Span(f"{input_size(figures):>8} "),
-            *_token_bar(figures, snapshot.largest, bar_width),
-            Span(f"{dollars(figures.cost_usd, figures.cost_is_floor):>9} ", "dim" if figures.cost_usd is None else ""),
-            bar((figures.cost_usd or 0) / (snapshot.dearest or 1), cost_width, "good"),
+    def block(number: int) -> Block:
+        row = listed[number]
+        return rows.branch(row) if isinstance(row, Branch) else rows.call(row)
+
+    return Page(len(listed), block, [columns.header()], legend=_legend(state, run, width))
+
+
+class _Columns:
+    """How the width is shared out."""
+
+    def __init__(self, thread: Thread, width: int, watches: int) -> None:
+        self.width, self.watches = width, watches
+        self.digits = max(2, len(str(thread.indexes[-1] + 1)))
+        spare = max(0, width - self.digits - 30 - (max(5, 2 * watches) if watches else 0))
+        self.bar, self.cost_bar = min(30, spare // 4), min(8, spare // 12)
+
+    def header(self) -> Line:
+        key = [Span("█", "accent"), Span("fresh ", "dim"), Span("▒", "cached"), Span("cached", "dim")]
+        if width_of(key) > self.bar:
+            key = []
+        return [
+            Span(f"{'#':>{self.digits}}  msgs    input ", "dim"),
+            *key,
+            Span(f"{' ' * (self.bar - width_of(key))}{'cost':>9} {' ' * self.cost_bar}  next", "dim"),
+            GAP,
+            Span("watch" if self.watches else "", "dim"),
         ]
-        line += [*_next(run, index, width - width_of(line) - 2 * len(snapshot.watches) - 1), GAP]
+
+    def lead(self, index: int, messages: int | None) -> list[Span]:
+        return [Span(f"{index + 1:>{self.digits}} ", "bold"), Span(f"{'?' if messages is None else messages:>5} ")]
+
+
+def _uncounted(columns: _Columns, thread: Thread, position: int) -> Block:
+    """A call's line while its tokens are still being counted."""
+    index, call = thread.indexes[position], thread.calls[position]
+    size = f"{call.usage.input_tokens:,}" if call.usage and call.usage.input_tokens else "…"
+    line = [
+        *columns.lead(index, None if call.view_missing else len(call.view)),
+        Span(f"{size:>8}{'…':>{columns.bar + 10}}   {' ' * columns.cost_bar}"),
+        Span(", ".join(asked.name for asked in call.tool_calls[:4]), "dim"),
+    ]
+    return Block(line, subject=index)
+
+
+class _Rows:
+    def __init__(
+        self, state: State, run: Inspection, timeline: Timeline, columns: _Columns, change: Callable[..., object]
+    ) -> None:
+        self._snapshot, self._run, self._timeline = state.snapshot, run, timeline
+        self._columns, self._change = columns, change
+        self._findings = {finding.evidence.call: MARKS[finding.severity] for finding in reversed(state.findings)}
+
+    def call(self, index: int) -> Block:
+        run, columns, snapshot = self._run, self._columns, self._snapshot
+        call, figures = run.session.calls[index], run.figures[index]
+        line = [
+            *columns.lead(index, None if call.view_missing else len(call.view)),
+            Span(f"{input_size(figures):>8} "),
+            *_token_bar(figures, snapshot.largest, columns.bar),
+            *self._cost(figures.cost_usd, figures.cost_is_floor),
+            self._findings.get(index, Span(" ")),
+            *self._notes(index),
+        ]
+        line += [*_next(run, index, columns.width - width_of(line) - 2 * columns.watches - 1), GAP]
         marks = (WATCH_MARKS[run.watch(phrase)[index]] for phrase in snapshot.watches)
         line += [Span(f" {mark}", ink) for mark, ink in marks]
-        return Block(line, above=[_compaction(run, index, width)] if run.view_count(index).compaction else ())
+        return Block(line, above=list(self._above(index)), subject=index)
 
-    start = bisect_left(thread.indexes, state.call)
-    return Page(len(thread.calls), block, [header], start, _legend(state, width))
+    def branch(self, branch: Branch) -> Block:
+        run, columns = self._run, self._columns
+        first = run.session.calls[branch.indexes[0]]
+        calls = counted(len(branch.indexes), _PURPOSES.get(first.purpose, "call"))
+        marks = (mark for call, mark in self._findings.items() if self._timeline.parents.get(call) is branch)
+        task = self._timeline.turns[branch.thread][0].prompt if first.purpose == "step" else ""
+        line = [
+            Span(f"{'└':>{columns.digits}} ", "made"),
+            Span(f"▸ {calls}".ljust(columns.bar + 15), "made"),
+            *self._cost(branch.cost_usd, any(run.figures[index].cost_is_floor for index in branch.indexes)),
+            next(marks, Span(" ")),
+            Span(f" {one_line(branch.thread, 40)}", "bold made"),
+            Span(f"  {one_line(task, columns.width)}", "dim"),
+        ]
+        return Block(line, action=partial(self._change, call=branch.indexes[0]), subject=branch.after)
+
+    def _cost(self, usd: float | None, is_floor: bool) -> Line:
+        return [
+            Span(f"{dollars(usd, is_floor):>9} ", "dim" if usd is None else ""),
+            bar((usd or 0) / (self._snapshot.dearest or 1), self._columns.cost_bar, "good"),
+        ]
+
+    def _notes(self, index: int) -> Iterator[Span]:
+        call = self._run.session.calls[index]
+        if index in self._run.kept(RunShape).cache_misses:
+            yield Span(" $ cache miss", "bold warn")
+        if call.replayed:
+            yield Span(" ⟲", "made")
+
+    def _above(self, index: int) -> Iterator[Line]:
+        seconds = self._timeline.pauses.get(index)
+        pause = f"{duration(seconds)} later" if seconds else ""
+        turn = self._timeline.turn_starts.get(index)
+        if turn and turn.prompt:
+            yield self._turn(turn, pause)
+        elif pause:
+            yield self._rule(f"┄┄ {pause} ", "┄", "dim")
+        if self._run.view_count(index).compaction:
+            yield self._rule(f"── {_compaction(self._run, index)} ", "─", "made")
+
+    def _rule(self, label: str, stroke: str, ink: str) -> Line:
+        return [Span(label, ink), Span(stroke * (self._columns.width - width_of([Span(label)])), ink)]
+
+    def _turn(self, turn: Turn, pause: str) -> Line:
+        turns = self._timeline.costly_turns[self._run.session.calls[turn.indexes[0]].thread]
+        line = [
+            Span(f"turn {turn.number} " if len(turns) > 1 else "task ", "bold good"),
+            Span(f"{pause} " if pause else "", "dim"),
+            Span(f"› {one_line(turn.prompt, self._columns.width)}", "good"),
+            GAP,
+        ]
+        if len(turns) > 2 and turn is turns[0]:
+            line.append(Span("costliest ", "bold warn"))
+        if len(turns) > 1 and (len(turn.indexes) > 1 or turn.branches):
+            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd)}"
+            line.append(Span(counted(len(turn.indexes), "call") + cost, "dim"))
+        return line
 
 
 def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
     scale = width / (largest or 1)
-    cells, eighths = divmod(max(figures.input_tokens > 0, round(figures.input_tokens * scale * 8)), 8)
+    least = 1 if figures.input_tokens else 0
+    cells, eighths = divmod(max(least, round(figures.input_tokens * scale * 8)), 8)
+    if figures.cache_read_tokens > 0.95 * figures.input_tokens:
+        return [Span(("▒" * max(1, round(figures.input_tokens * scale)))[:width].ljust(width), "cached")]
     cached = min(cells, round(figures.cache_read_tokens * scale))
     fresh = "█" * (cells - cached) + " ▏▎▍▌▋▊▉"[eighths].strip()
     return [Span("▒" * cached, "cached"), Span(fresh.ljust(width - cached), "accent")]
 
 
 def _next(run: Inspection, index: int, room: int) -> list[Span]:
-    """What the reply asked for. The text gives way to its mark."""
-    text, mark = reply_gist(run, index, 120), reread_mark(run, index)
-    ink = "bad" if run.session.calls[index].error else "tool" if run.asked(index) else ""
-    needless = isinstance(run, Simulation) and index in run.needless
-    asked = clipped([Span(f" {text}", "dim" if needless else ink)], room - len(mark))
-    return [*asked, Span(mark, "bold bad")]
+    """What the reply asked for, or else how it opens. The text gives way to its mark."""
+    call, mark = run.session.calls[index], reread_mark(run, index)
+    text, ink = reply_gist(run, index, 120), ""
+    if call.error:
+        ink = "bad"
+    elif run.asked(index):
+        ink = "dim" if isinstance(run, Simulation) and index in run.needless else "tool"
+    elif call.purpose != "step":
+        ink = "made"
+    elif text.startswith("answer: "):
+        text = f"“{text.removeprefix('answer: ')}”"
+    return [*clipped([Span(f" {text}", ink)], room - len(mark)), Span(mark, "bold bad")]
 
 
-def _compaction(run: Inspection, index: int, width: int) -> Line:
+def _compaction(run: Inspection, index: int) -> str:
     counts = run.view_count(index)
-    losses = [
-        f"{counted(number, 'result')} {fate}" for number, fate in ((counts.cut, "cut"), (counts.gone, "gone")) if number
-    ]
-    words = [", ".join(losses), one_line(run.session.calls[index].compaction)]
-    label = Span(f"── {' · '.join(['compaction', *filter(None, words)])} ", "made")
-    return [label, Span("─" * (width - width_of([label])), "made")]
+    fates = {"cut": counts.cut, "gone": counts.gone}
+    losses = ", ".join(f"{counted(number, 'result')} {fate}" for fate, number in fates.items() if number)
+    return " · ".join(filter(None, ["◆ compaction", losses, one_line(run.session.calls[index].compaction)]))
 
 
-def _legend(state: State, width: int) -> str:
-    run, notes = state.inspection, []
+def _legend(state: State, run: Inspection, width: int) -> str:
+    """The marks that this run has, in the strip too. The last ones give way."""
+    notes = [f"{MARKS[name].text} {name}" for name, calls in marked_calls(state).items() if calls]
+    if run.rereads:
+        notes.append("↺ re-read")
     if state.snapshot.watches:
         notes.append("● seen ◐ cut ○ gone")
-    if run and run.rereads:
-        notes.append("↺ re-read")
-    if run:
-        notes.append(
-            f"input as {run.label('reported')}" if run.totals.source == "reported" else "= counted ~ estimated"
-        )
-    while len(legend := " · ".join(notes)) > width - 4 and notes:
-        del notes[0]
-    return legend
+    if run.session.calls[0].replayed:
+        notes.append("⟲ recorded reply")
+    if run.totals.source != "reported":
+        notes.append("= counted ~ estimated")
+    while len(" · ".join(notes)) > width - 4 and notes:
+        notes.pop()
+    return " · ".join(notes)

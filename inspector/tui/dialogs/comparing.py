@@ -16,8 +16,6 @@ from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
 from sessions.errors import InputError
-from sessions.formats import load
-from sessions.metering.meter import Meter
 
 
 class Comparer(Sheet):
@@ -80,7 +78,8 @@ class Comparer(Sheet):
                 return top[index]
             x, y = comparison.pairs[n := index - len(top)]
             above: list[Line] = [] if n else [[], [Span(f"{'   A    input':<{half + 2}}   B    input", "dim")]]
-            above += [[Span("── they part here ".ljust(width, "─"), "made")]] * (n == comparison.parted)
+            if n == comparison.parted:
+                above.append([Span("── they part here ".ljust(width, "─"), "made")])
             return Block(
                 [*call(self._a, x), Span("│ ", "faint"), *call(b, y)], above=above, action=partial(self._go, x)
             )
@@ -98,7 +97,7 @@ def offer_comparison(controller: Controller, run: Inspection) -> None:
     name = Path(controller.trace.path).name + (", simulated" if run.simulated else "")
 
     def with_trace(path: str) -> None:
-        push(Comparer(controller, run, lambda: Inspection(load(path), Meter(pricing)), (name, Path(path).name)))
+        push(Comparer(controller, run, partial(controller.trace.reading.load, path), (name, Path(path).name)))
 
     picker = Picker("Compare with", with_trace, pricing, without=controller.trace.path)
     if simulation := controller.state.snapshot.simulation:

@@ -9,12 +9,16 @@ from inspector.tui.widgets.page import Block, Page, heading
 from inspector.tui.widgets.spans import Span
 
 MARKS = (
+    ("▲", "In the strip of the whole run: where you are; a click goes elsewhere"),
+    ("✗ !", "The evidence for a problem, and for a hint"),
+    ("◆ $", "A compaction starts; the prompt cache missed"),
+    ("⟲", "The call was answered from a recording"),
     ("█ ▒", "In a call's bar: fresh input, and input read from the cache"),
     ("█ ▒ ·", "For a result: whole, cut, or gone from that call"),
     ("↺", "Fetched again what had been cut or dropped"),
     ("░", "Text that the model did not see"),
     ("✂", "Cut by the tool, before any compaction"),
-    ("● ◐ ○", "A watched phrase: seen, cut from its result, or gone"),
+    ("● ◐ ○ ?", "A watched phrase: seen, cut from its result, gone, or the trace cannot tell"),
     ("= ~", "Tokens counted, or estimated; unmarked ones were reported"),
     ("≥", "A cost that is only a lower bound"),
 )

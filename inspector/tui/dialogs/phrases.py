@@ -7,7 +7,7 @@ from inspector.text import one_line
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.widgets.spans import Span
-from sessions.analysis.watch import pattern
+from sessions.user_patterns import phrase_pattern
 
 _REGEX = "Begin with re: for a regular expression."
 
@@ -21,7 +21,7 @@ def ask_watch(controller: Controller) -> None:
     watches = controller.state.watches
 
     def start(phrase: str) -> None:
-        pattern(phrase)
+        phrase_pattern(phrase)
         controller.change(watches=tuple(dict.fromkeys([*watches, phrase])))
 
     def stop(phrase: str) -> None:

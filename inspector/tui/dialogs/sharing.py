@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ from inspector.reports.export import export
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.widgets.spans import Span
-from inspector.tui.workers.precompute import details, prepare
+from inspector.tui.workers.precompute import details, prepared
 from inspector.tui.workers.snapshot import Snapshot
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Reading
 from sessions.errors import InputError
 from sessions.masking import Masker
 from sessions.simulation import simulate
@@ -45,7 +45,7 @@ def offer_export(controller: Controller) -> None:
 def _ask_where(controller: Controller, kind: str) -> None:
     stem = Path(controller.trace.path).stem.strip("-.") or "trace"
     stem += "-simulated" if controller.state.simulated else "-masked"
-    names = (f"{stem}{f'-{n}' * (n > 1)}{KINDS[kind][0]}" for n in count(1))
+    names = chain([f"{stem}{KINDS[kind][0]}"], (f"{stem}-{n}{KINDS[kind][0]}" for n in count(2)))
 
     def answer(text: str) -> None:
         path, run, masker = Path(os.path.expanduser(text.strip())), controller.state.inspection, Masker()
@@ -54,7 +54,7 @@ def _ask_where(controller: Controller, kind: str) -> None:
         if not os.path.isdir(path.parent):
             raise InputError(f"there is no folder {path.parent}")
         if kind == "svg":
-            masking = partial(_masked, controller.state.snapshot, masker)
+            masking = partial(_masked, controller.state.snapshot, controller.trace.reading, masker)
             controller.working.run(
                 masking, partial(controller.host.call_after_refresh, _save_picture, controller, path, masker)
             )
@@ -69,21 +69,18 @@ def _saved(controller: Controller, path: Path, masker: Masker) -> None:
     controller.tell(f"Saved {path}, with {counted(masker.count, 'secret')} masked.")
 
 
-def _masked(snapshot: Snapshot, masker: Masker) -> Snapshot:
+def _masked(snapshot: Snapshot, reading: Reading, masker: Masker) -> Snapshot:
     """The screen wraps and clips text, which would split a secret; so the picture is drawn from a masked trace."""
     assert snapshot.recorded
-    recorded = Inspection(masker.session(snapshot.recorded.session), snapshot.recorded.meter)
+    recorded = reading.inspect(masker.session(snapshot.recorded.session), snapshot.recorded.meter)
     recorded.figures = snapshot.recorded.figures
     simulation = snapshot.simulation and simulate(recorded, snapshot.simulation.settings)
     if simulation and snapshot.simulation:
         simulation.figures = snapshot.simulation.figures
     watches, runs = tuple(map(masker.text, snapshot.watches)), [run for run in (recorded, simulation) if run]
-    for run in runs:
-        prepare(run, watches)
     known = {run: details(run) for run in runs}
-    return replace(
-        snapshot, session=recorded.session, recorded=recorded, simulation=simulation, watches=watches, details=known
-    )
+    masked = replace(snapshot, session=recorded.session, recorded=recorded, simulation=simulation)
+    return prepared(replace(masked, watches=watches, details=known))
 
 
 def _save_picture(controller: Controller, path: Path, masker: Masker, masked: Snapshot) -> None:

@@ -13,10 +13,10 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from inspector.text import one_line, printable
-from inspector.tui.widgets.hints import Hint, key_line
+from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.outline import Bar, Outline
 from inspector.tui.widgets.page import Block, Page
-from inspector.tui.widgets.spans import Line
+from inspector.tui.widgets.spans import Line, Span, width_of
 from inspector.tui.workers.background import Background
 from sessions.errors import InputError
 
@@ -55,7 +55,14 @@ class Sheet(Dialog):
         super().__init__()
         self.outline = Outline("sheet", self.redraw, lambda _: self.moved())
         self.background = Background(self)
-        self._keys = Bar(lambda width: key_line(self.hints(), [self.way_out()], width), "keys", "band")
+        self._keys = Bar(self._key_line, "keys", "band")
+
+    def _key_line(self, width: int) -> Line:
+        busy = [Span(" "), working("working", self.background.seconds)] if self.background.seconds >= 1 else []
+        return [*busy, *key_line(self.hints(), [self.way_out()], width - width_of(busy))]
+
+    def on_mount(self) -> None:
+        self.set_interval(0.5, self._keys.redraw)
 
     def page(self, width: int) -> Page:
         raise NotImplementedError
@@ -101,7 +108,7 @@ class Menu(Sheet):
         prose = sum(len(passage.text) // 70 + 1 for block in lead for passage in block.passages)
         self.heading, self.rows, self._start = heading, len(choices) + prose + bool(lead), len(lead) + start
         self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
-        self._blocks[len(lead)].above = [[]] * bool(lead)
+        self._blocks[len(lead)].above = [[]] if lead else []
 
     def page(self, width: int) -> Page:
         return Page.of(self._blocks, start=self._start)

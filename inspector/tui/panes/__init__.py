@@ -1,4 +1,4 @@
-"""The panes below the list of calls. Each is a function from a `Scene` to a `Page`, imported when first shown."""
+"""The panes below the list of calls, and the tabs that group them. `pages.py` has the function that makes each."""
 
 from typing import Literal, NamedTuple
 
@@ -15,14 +15,30 @@ class Pane(NamedTuple):
 
 PANES = {
     "messages": Pane("Messages", "What this call was sent, in order, and its reply", "call"),
-    "ledger": Pane("Ledger", "What compaction wrote, and a budget's layers", "call", slow=True),
-    "results": Pane("Results", "Each tool result at this call: whole, cut or gone", "rows"),
-    "changes": Pane("Changes", "What left and entered since the call before", "call", slow=True),
     "raw": Pane("Raw", "The request and response bodies", "call", slow=True),
+    "changes": Pane("Changes", "What left and entered since the call before", "call", slow=True),
+    "results": Pane("Results", "Each tool result at this call: whole, cut or gone", "rows"),
     "map": Pane("Map", "Every result against every call", "rows"),
     "findings": Pane("Findings", "What went wrong, why, and how to fix it", "run"),
     "facts": Pane("Facts", "What the run needed, and whether it was in view", "marked"),
-    "cost": Pane("Cost", "What the context was made of, and what cost most", "marked"),
+    "cost": Pane("Cost", "The turns, tools and results that cost most", "marked"),
+    "ledger": Pane("Ledger", "What compaction wrote: a ledger, a summary, a budget's layers", "call", slow=True),
     "output": Pane("Output", "What the script printed", "run", slow=True),
     "about": Pane("About", "Warnings, limits, and where the figures come from", "run", slow=True),
 }
+
+TABS = (
+    ("messages", "raw"),
+    ("changes",),
+    ("results", "map"),
+    ("findings", "facts"),
+    ("cost",),
+    ("ledger",),
+    ("output",),
+    ("about",),
+)
+"""A tab holds the panes that answer one question, and is named after the first. Its key is its place here, from 1."""
+
+
+def tab_of(pane: str) -> tuple[str, ...]:
+    return next(tab for tab in TABS if pane in tab)

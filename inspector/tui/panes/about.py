@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from inspector.reports.wording import REBUILT, STAND_IN, summary
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, Passage, heading
+from sessions.diagnosis.descriptions import REBUILT, STAND_IN, summary
 from sessions.simulation import Simulation
 from sessions.words import call_numbers, counted, dollars, listed
 

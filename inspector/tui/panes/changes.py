@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
-from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, heading, prose
 from inspector.tui.widgets.spans import Line, Span
 from sessions.analysis.contrast import contrast
 from sessions.analysis.items import TrackedItem
+from sessions.diagnosis.descriptions import NOT_RECORDED
 from sessions.model import Message
 from sessions.words import counted
 

@@ -1,9 +1,9 @@
 """How the kinds of context are drawn. Each has a pattern as well as a colour."""
 
 from bisect import bisect_left
-from itertools import accumulate, groupby
+from itertools import accumulate
 
-from inspector.tui.widgets.spans import Line, Span, joined, width_of
+from inspector.tui.widgets.spans import Line, Span, joined, merged, width_of
 from sessions.metering.figures import Composition, Figures
 
 KINDS = {
@@ -21,11 +21,6 @@ def stacked(composition: Composition, cells: int) -> list[Span]:
     ends = list(accumulate(getattr(composition, kind) for kind in KINDS))
     marks = [mark for _, mark in KINDS.values()]
     return [marks[bisect_left(ends, (cell + 0.5) * ends[-1] / cells)] for cell in range(cells if ends[-1] else 0)]
-
-
-def merged(cells: list[Span]) -> list[Span]:
-    """Equal neighbours as one span, which is far quicker to draw."""
-    return [cell._replace(text=cell.text * len(list(same))) for cell, same in groupby(cells)]
 
 
 def key(composition: Composition, width: int) -> Line:

@@ -1,12 +1,13 @@
-"""What the context was made of at each call, and which tools and results cost most over the run."""
+"""The turns, tools and results that cost most, and what the context was made of at each call."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from inspector.tui.panes.composition import key, merged, stacked
+from inspector.tui.panes.composition import key, stacked
 from inspector.tui.panes.scene import Scene
+from inspector.tui.panes.turns import costly_turns
 from inspector.tui.widgets.page import Block, Page
-from inspector.tui.widgets.spans import GAP, Line, Span, bar, width_of
+from inspector.tui.widgets.spans import GAP, Line, Span, bar, merged, width_of
 from sessions.analysis.weights import Weight
 from sessions.words import counted, dollars
 
@@ -14,20 +15,23 @@ _AXIS = 10
 
 
 def page(scene: Scene) -> Page:
-    chart, details = _chart(scene), scene.state.details
+    turns, chart, details = costly_turns(scene), _chart(scene), scene.state.details
+    if turns:
+        chart[0].above = [[]]
+    top = turns + chart
     tools, results = (details.heavy_tools, details.heavy_results) if details else ((), ())
 
     def block(index: int) -> Block:
-        if index < len(chart):
-            return chart[index]
-        if (rank := index - len(chart)) < len(tools):
+        if index < len(top):
+            return top[index]
+        if (rank := index - len(top)) < len(tools):
             return _weight(scene, tools, rank, "Most costly tools")
         return _weight(scene, results, rank - len(tools), "Most costly results")
 
     lead = [*scene.headline(), Span("  ")]
     header = [*lead, *key(scene.run.figures[scene.state.call].composition, scene.width - width_of(lead))]
     return Page(
-        len(chart) + len(tools) + len(results),
+        len(top) + len(tools) + len(results),
         block,
         [header],
         legend="sent: what each call held of it, added up, in counted tokens",
@@ -54,7 +58,7 @@ def _chart(scene: Scene) -> list[Block]:
         label = f"{top:,} ┤" if level == height - 1 else "│"
         return [Span(f"{label:>{_AXIS}}", "dim"), *merged(cells)]
 
-    ends = f"call {indexes[0] + 1}", f"{indexes[-1] + 1}" + f", one in {step} shown" * (step > 1)
+    ends = f"call {indexes[0] + 1}", f"{indexes[-1] + 1}" + (f", one in {step} shown" if step > 1 else "")
     base = [
         Span(f"{'0 └':>{_AXIS}}{'─' * (here * cell)}", "dim"),
         Span("▲", "bold accent"),
@@ -62,13 +66,17 @@ def _chart(scene: Scene) -> list[Block]:
     ]
     labels = [Span(f"{'':{_AXIS}}{ends[0]}{ends[1]:>{max(len(ends[1]) + 1, len(shown) * cell - len(ends[0]))}}", "dim")]
     return [
-        Block([Span("Input tokens by call", "bold")], [*map(row, reversed(range(height))), base, labels], point=point)
+        Block(
+            [Span("What each call's input was made of", "bold")],
+            [*map(row, reversed(range(height))), base, labels],
+            point=point,
+        )
     ]
 
 
 def _weight(scene: Scene, weights: Sequence[Weight], rank: int, title: str) -> Block:
     weight, room = weights[rank], max(4, scene.width // 8)
-    note = Span(f"  {counted(weight.results, 'result')}" * (weight.results > 1), "dim")
+    note = Span(f"  {counted(weight.results, 'result')}" if weight.results > 1 else "", "dim")
     figures = f"{weight.size:>9,}{weight.calls:>7,}{weight.tokens:>14,} "
     share = bar(weight.tokens / (weights[0].tokens or 1), room, "tool")
     head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]

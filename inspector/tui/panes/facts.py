@@ -4,7 +4,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from inspector.text import one_line
-from inspector.tui.calls.listing import WATCH_MARKS
+from inspector.tui.calls.marks import WATCH_MARKS
 from inspector.tui.panes.scene import WORKING, Scene
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import GAP, Span
@@ -41,7 +41,7 @@ def _watched(scene: Scene, phrase: str) -> Block:
     stretches = ((state, list(own)) for state, own in islice(groupby(scene.thread.indexes, states.__getitem__), 9))
     story = [(state, own) for state, own in stretches if state != "not yet"]
     words = [f"{state} at {call_numbers(own, 2)}" for state, own in story[:6]]
-    text = "; ".join(words) + "; …" * (len(story) > 6) or "It is nowhere in this thread."
+    text = "; ".join([*words, "…"] if len(story) > 6 else words) or "It is nowhere in this thread."
     mark, ink = WATCH_MARKS[states[scene.state.call]]
     head = [
         Span(f"{mark} ", ink),

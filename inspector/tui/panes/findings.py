@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspector.tui.calls.marks import MARKS
 from inspector.tui.panes.scene import WORKING, Scene
 from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import GAP, Span
@@ -9,22 +10,26 @@ from sessions.words import call_numbers, dollars
 
 
 def page(scene: Scene) -> Page:
-    if not scene.state.details:
+    state = scene.state
+    if state.hides_findings:
+        return Page.saying("The findings are hidden for now.")
+    if not state.details:
         return Page.saying(WORKING)
-    findings = scene.state.details.findings
-    if not findings:
+    if not state.findings:
         return Page.saying("✓ Nothing to report: no re-reads, loops, lost facts, cache breaks or waste.")
 
     def block(index: int) -> Block:
-        finding = findings[index]
-        mark = Span("✗ problem  ", "bold bad") if finding.severity == "problem" else Span("! hint  ", "bold warn")
+        finding = state.findings[index]
+        mark = MARKS[finding.severity]
         head = [
-            mark,
+            Span(f"{mark.text} {finding.severity}  ", f"bold {mark.ink}"),
             Span(finding.title, "bold"),
-            Span(f"  {call_numbers(finding.calls, 3)}" * bool(finding.calls), "dim"),
+            Span(f"  {call_numbers(finding.calls, 3)}" if finding.calls else "", "dim"),
+            GAP,
+            Span(dollars(finding.cost_usd) if finding.cost_usd else "", "warn"),
         ]
-        head += [GAP, Span(dollars(finding.cost_usd) if finding.cost_usd else "", "warn")]
-        brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(f"Fix: {finding.fix}", "good")]
-        return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] * bool(index))
+        fix = f"Fix: {finding.fix}" + ("  (x tries it)" if finding.changes else "")
+        brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(fix, "good")]
+        return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] if index else ())
 
-    return Page(len(findings), block, legend="enter goes to the evidence")
+    return Page(len(state.findings), block, start=state.finding_number, legend="enter goes to the evidence")

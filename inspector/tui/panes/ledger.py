@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from inspector.reports.wording import NOT_RECORDED
 from inspector.text import one_line
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import GAP, Span, bar
+from sessions.diagnosis.descriptions import NOT_RECORDED
 from sessions.model import Message, Rope
 from sessions.policies.budget import layers
 from sessions.simulation import settings_of

@@ -9,10 +9,9 @@ from rich.cells import set_cell_size
 
 from inspector.text import one_line
 from inspector.tui.panes.blocks import SIGHTS
-from inspector.tui.panes.composition import merged
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page
-from inspector.tui.widgets.spans import Line, Span, fit
+from inspector.tui.widgets.spans import Line, Span, fit, merged
 from sessions.analysis.items import TrackedItem
 from sessions.harnesses.cuts import tool_cut
 from sessions.words import counted
@@ -32,7 +31,9 @@ def page(scene: Scene) -> Page:
         return Block(grid.line(row), action=partial(grid.open, row), subject=row, point=grid.point)
 
     legend = "█ whole ▒ cut · gone ↺ fetched again ✂ cut by the tool"
-    scale = f"{counted(grid.zoom, 'call')} a cell" * (grid.zoom > 1) + f", 1 row in {step}" * (step > 1)
+    scale = f"{counted(grid.zoom, 'call')} a cell" if grid.zoom > 1 else ""
+    if step > 1:
+        scale += f", 1 row in {step}"
     arrived = max(0, bisect_right(rows, scene.position, key=lambda row: row.arrived) - 1)
     start = 0 if len(rows) < 3 * scene.height else arrived // step  # a loop is best read from where it begins
     return Page(-(-len(rows) // step), block, grid.axis(scale), start, legend)
@@ -57,7 +58,7 @@ class _Grid:
         indexes, cell = scene.thread.indexes, self._cell
         every = next(n for n in (1, 2, 5, 10) if n * cell > len(str(indexes[-1] + 1)) or n == 10)
         for n, start in enumerate(self.starts):
-            if start // self.zoom % every == (every - 1) * (self.zoom == 1):
+            if start // self.zoom % every == (every - 1 if self.zoom == 1 else 0):
                 longer = numbers.ljust(n * cell) + str(indexes[start] + 1)
                 numbers = longer if len(longer) < scene.width - self._label else numbers  # half a number misleads
         marks = []
@@ -93,7 +94,8 @@ class _Grid:
             if column == self._column:
                 text, ink = "│".ljust(self._cell) if text.isspace() else text, f"{ink} on cursor"
             cells.append(Span(text * (following - column), ink))
-        name = one_line("✂ " * bool(row.kind == "result" and tool_cut(row.text)) + row.label, self._label)
+        was_cut = row.kind == "result" and tool_cut(row.text)
+        name = one_line(f"✂ {row.label}" if was_cut else row.label, self._label)
         label = Span(set_cell_size(name, self._label) + " ", "" if row.kind == "result" else "good")
         return [label, *cells]
 

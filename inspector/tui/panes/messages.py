@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from inspector.reports.wording import NOT_RECORDED, results_by_tool
 from inspector.text import one_line
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, Passage, prose
 from inspector.tui.widgets.spans import GAP, Span
+from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
 from sessions.words import counted, dollars
 
 

@@ -1,9 +1,9 @@
 """A call's request and response bodies."""
 
-from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import Span
+from sessions.diagnosis.descriptions import NOT_RECORDED
 from sessions.jsontext import indented
 from sessions.providers import request_body, response_body
 

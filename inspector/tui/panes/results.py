@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 
-from inspector.reports.wording import NOT_RECORDED
 from inspector.tui.panes.blocks import row_block
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import Span
+from sessions.diagnosis.descriptions import NOT_RECORDED
 
 
 def page(scene: Scene) -> Page:

@@ -13,6 +13,7 @@ from inspector.tui.widgets.outline import Outline
 from inspector.tui.widgets.page import Layout, Spot
 from inspector.tui.workers.background import Background
 from sessions.errors import InputError
+from sessions.user_patterns import UserPattern, phrase_pattern
 
 if TYPE_CHECKING:
     from sessions.analysis.changes import Atom
@@ -24,26 +25,21 @@ class Searcher:
     def __init__(self, controller: Controller, pane: Outline, change_then: Callable[..., object]) -> None:
         """`change_then(then, **fields)` changes the state, and calls `then` once the pane has been drawn."""
         self._controller, self._pane, self._change_then = controller, pane, change_then
-        self._background = Background(pane)
-
-    @property
-    def busy(self) -> bool:
-        return self._background.busy
+        self.background = Background(pane)
 
     def search(self, phrase: str) -> None:
         """As for a watch, but a phrase in lower case matches any case. An empty one ends the search."""
-        from sessions.analysis.watch import pattern
+        self._controller.change(sought=None)
+        if phrase:
+            self.find_next(phrase_pattern(phrase, ignore_case=phrase == phrase.lower()), forward=True, onward=False)
 
-        flags = re.IGNORECASE if phrase == phrase.lower() else 0
-        self._controller.change(sought=re.compile(pattern(phrase).pattern, flags) if phrase else None)
-        self.find_next(forward=True, onward=False)
+    def find_next(self, sought: UserPattern, forward: bool, onward: bool = True) -> None:
+        """Past the pane's last match, the messages go on to the next call that brings one; other panes wrap.
 
-    def find_next(self, forward: bool, onward: bool = True) -> None:
-        """Past the pane's last match, the messages go on to the next call that brings one; other panes wrap."""
+        Matches are highlighted only once the pattern has proved quick enough, away from the screen.
+        """
         state, lines = self._controller.state, self._pane.lines
-        run, sought = state.inspection, state.sought
-        if not sought:
-            return
+        run = state.inspection
         beyond = self._pane.cursor if onward else None
         in_messages = state.pane == "messages" and state.thread is not None
 
@@ -54,6 +50,7 @@ class Searcher:
             return lines.find(sought, None, forward) if call is None else call
 
         def arrive(found: Spot | int | None) -> None:
+            self._controller.change(sought=sought)
             if isinstance(found, int):
                 self._change_then(partial(self._go_to_match, sought, last=True), call=found)
             elif found:
@@ -61,7 +58,7 @@ class Searcher:
             else:
                 self._controller.tell("No match in this thread." if in_messages else "No match in this pane.")
 
-        self._background.run(search, arrive)
+        self.background.run(search, arrive)
 
     def show_evidence(self, call: int, item: TrackedItem | None, phrase: str | None) -> None:
         """Show a result, or a phrase, as it stood at a call."""
@@ -82,12 +79,12 @@ class Searcher:
         else:
             self._controller.change(call=call, pane="changes" if position else "messages", sought=None)
 
-    def _reveal_item(self, index: int, sought: re.Pattern[str] | None) -> None:
+    def _reveal_item(self, index: int, sought: UserPattern | None) -> None:
         lines = self._pane.lines
         found = lines.matches(index, sought) if sought and index < lines.page.size else ()
         self._pane.reveal(next(iter(found), Spot(index)))
 
-    def _go_to_match(self, sought: re.Pattern[str], last: bool) -> None:
+    def _go_to_match(self, sought: UserPattern, last: bool) -> None:
         """Go to the first match of the page, or of the last block that has one."""
         lines = self._pane.lines
 
@@ -95,7 +92,7 @@ class Searcher:
             spot = lines.find(sought, None, not last)
             return spot and next(lines.matches(spot.block, sought), spot)
 
-        self._background.run(search, partial(self._reveal, lines))
+        self.background.run(search, partial(self._reveal, lines))
 
     def _reveal(self, lines: Layout, spot: Spot | None) -> None:
         if spot and self._pane.lines is lines:
@@ -103,15 +100,13 @@ class Searcher:
             self._pane.reveal(spot)
 
 
-def _evidence_pattern(phrase: str, watched: bool) -> re.Pattern[str] | None:
-    from sessions.analysis.watch import pattern
-
+def _evidence_pattern(phrase: str, watched: bool) -> UserPattern | None:
     with suppress(InputError):
-        return pattern(phrase if watched else "re:" + re.escape(phrase.strip()[:200].partition("\n")[0]))
+        return phrase_pattern(phrase if watched else "re:" + re.escape(phrase.strip()[:200].partition("\n")[0]))
     return None
 
 
-def _next_call_with(run: Inspection, here: int, sought: re.Pattern[str], forward: bool) -> int | None:
+def _next_call_with(run: Inspection, here: int, sought: UserPattern, forward: bool) -> int | None:
     """The nearest other call that brings a match, going round at the thread's end."""
     others = [call for call in _calls_with(run, here, sought) if call != here]
     if not forward:
@@ -120,7 +115,7 @@ def _next_call_with(run: Inspection, here: int, sought: re.Pattern[str], forward
     return next(iter(ahead or others), None)
 
 
-def _calls_with(run: Inspection, call: int, sought: re.Pattern[str]) -> Iterator[int]:
+def _calls_with(run: Inspection, call: int, sought: UserPattern) -> Iterator[int]:
     """The calls of this one's thread whose reply has a match, or that are the first to be sent one."""
     from sessions.analysis.changes import text_of
 

@@ -10,7 +10,7 @@ from inspector.tui.controller import Controller
 from inspector.tui.panes import PANES
 from inspector.tui.panes.searching import Searcher
 from inspector.tui.widgets.outline import Outline
-from inspector.tui.widgets.page import Page
+from inspector.tui.widgets.page import Page, Spot
 from inspector.tui.workers.background import Background
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class PaneView(Outline):
     """It is also the `Actions` of the pages that it shows."""
 
     def __init__(self, controller: Controller) -> None:
-        super().__init__("detail", self.redraw)
+        super().__init__("detail", self.redraw, self._moved_to)
         self._controller = controller
         self._paging = Background(self)
         self._once_drawn: Callable[[], object] | None = None
@@ -30,7 +30,7 @@ class PaneView(Outline):
 
     @property
     def busy(self) -> bool:
-        return self._paging.busy or self.searcher.busy
+        return self._paging.busy or self.searcher.background.busy
 
     def change(self, **fields: Any) -> None:
         self._controller.change(**fields)
@@ -42,6 +42,15 @@ class PaneView(Outline):
     def _change_then(self, then: Callable[[], object], **fields: Any) -> None:
         self._once_drawn = then
         self.change(**fields)
+
+    def _moved_to(self, block: int) -> None:
+        if self._controller.state.pane == "findings":
+            self.change(finding_number=block)
+
+    def point_at_finding(self) -> None:
+        state = self._controller.state
+        if state.pane == "findings" and state.findings and self.cursor.block != state.finding_number:
+            self.go(Spot(state.finding_number))
 
     def redraw(self, rezoomed: bool = False) -> None:
         state = self._controller.state

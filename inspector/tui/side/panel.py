@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from textwrap import wrap
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from inspector.tui.controller import Controller
+from inspector.tui.side.finding import finding_page, finding_title
 from inspector.tui.widgets.outline import Outline
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import Span
@@ -23,21 +25,31 @@ HELP_LINES = 3
 
 
 class SidePanel(Vertical):
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, open_evidence: Callable[[], object]) -> None:
         super().__init__(id="side")
         self._controller, self._more = controller, False
         self.controls = Outline("controls", self.redraw, lambda _: self.redraw())
         self.totals = Outline("totals", self.redraw)
+        self.finding = Outline("finding", self.redraw_finding)
+        self._open_evidence = open_evidence
 
     def compose(self) -> ComposeResult:
         yield self.controls
         yield self.totals
+        yield self.finding
 
     @property
     def control(self) -> Control | None:
         """The one under the cursor."""
         control: Control | None = self.controls.block.subject
         return control
+
+    def redraw_finding(self) -> None:
+        state = self._controller.state
+        self.finding.set_class(state.hides_findings, "-hidden")
+        self.finding.show(
+            finding_page(state, self._open_evidence), subject=state.finding_number, title=finding_title(state)
+        )
 
     def redraw(self) -> None:
         state = self._controller.state
@@ -58,7 +70,7 @@ class SidePanel(Vertical):
 
         blocks = list(map(block, controls(settings, state.snapshot.tools, self._more)))
         page, here = Page.of(blocks), blocks[min(self.controls.cursor.block, len(blocks) - 1)].subject
-        if self.size.height >= ROOMY:
+        if self.size.height >= ROOMY and self.controls.has_focus:
             help = wrap(
                 here.help if here else "Finer settings, and a size cap for each tool.",
                 self.controls.room,
@@ -69,6 +81,7 @@ class SidePanel(Vertical):
         self.controls.styles.height = len(blocks) + len(page.footer) + 2
         self.controls.show(page, title="Compaction")
         self.totals.show(totals_page(state), title="Totals")
+        self.totals.styles.height = self.totals.full_height
 
     def step(self, direction: int, control: Control | None = None) -> None:
         if control := control or self.control:

@@ -18,3 +18,8 @@ def key_line(hints: Sequence[Hint], last: Sequence[Hint], width: int) -> Line:
 def _hint(hint: Hint) -> Line:
     key, meaning, click = hint
     return [Span(key, "bold accent", click), Span(f" {meaning}", "dim", click)]
+
+
+def working(what: str, seconds: float) -> Span:
+    """Says that something is under way, and for how long once that is noticeable."""
+    return Span(f"{what}… {seconds:.0f} s " if seconds >= 1 else f"{what}… ", "warn")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable
 from itertools import islice
 from typing import ClassVar, NamedTuple
@@ -16,6 +15,7 @@ from textual.widget import Widget
 
 from inspector.tui.widgets.page import Block, Layout, Page, Spot
 from inspector.tui.widgets.spans import Line, Span, clicked, fit, strip
+from sessions.user_patterns import UserPattern
 
 
 class _Drawn(NamedTuple):
@@ -43,7 +43,7 @@ class Outline(Widget, can_focus=True):
     def __init__(self, id: str, resized: Callable[[], object], moved: Callable[[int], object] | None = None) -> None:
         """`resized` asks for a new page; `moved` hears of each block to which the user takes the cursor."""
         super().__init__(id=id)
-        self.sought: re.Pattern[str] | None = None
+        self.sought: UserPattern | None = None
         self.chosen: Callable[[], object] | None = None
         """What Enter does on a block that has no action of its own."""
         self.keeps_cursor = False
@@ -66,6 +66,12 @@ class Outline(Widget, can_focus=True):
     @property
     def block(self) -> Block:
         return self.lines.block(self.cursor.block)
+
+    @property
+    def full_height(self) -> int:
+        """The height at which all of a short page shows, with the border."""
+        page = self.lines.page
+        return len(list(self.lines.walk(self.lines.first()))) + len(page.header) + len(page.footer) + 2
 
     @property
     def _height(self) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from inspector.tui.widgets.spans import Line, Span
 from inspector.tui.widgets.wrapping import line_end, line_start
+from sessions.user_patterns import UserPattern
 
 
 class Passage(NamedTuple):
@@ -173,7 +173,7 @@ class Layout:
         within = (sum(sizes[: max(0, spot.part)]) + spot.offset) / (sum(sizes) or 1)
         return (spot.block + within) / self.page.size
 
-    def matches(self, index: int, sought: re.Pattern[str]) -> Iterator[Spot]:
+    def matches(self, index: int, sought: UserPattern) -> Iterator[Spot]:
         """Where a block has matches, in folded text too."""
         block = self.page.block(index)
         in_text = any(sought.search(passage.text) for passage in block.passages)
@@ -183,7 +183,7 @@ class Layout:
         elif in_text or sought.search(block.title):
             yield Spot(index)
 
-    def find(self, sought: re.Pattern[str], beyond: Spot | None, forward: bool = True) -> Spot | None:
+    def find(self, sought: UserPattern, beyond: Spot | None, forward: bool = True) -> Spot | None:
         """The next match past a line, or from the page's edge."""
         if forward:
             start = Spot(0) if not beyond else Spot(beyond.block, 0) if beyond.part < 0 else self.after(beyond)

@@ -1,7 +1,8 @@
 """A line of the screen as spans of text. Every span is made printable here, and none is ever read as markup."""
 
-import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -10,6 +11,8 @@ from textual.strip import Strip
 
 from inspector.text import printable
 from inspector.tui.widgets.theme import style
+from sessions.errors import InputError
+from sessions.user_patterns import UserPattern
 
 
 class Span(NamedTuple):
@@ -76,14 +79,26 @@ def clicked(line: Line, x: int) -> Callable[[], object] | None:
     return None
 
 
-def strip(line: Line, paper: str, dark: bool, sought: re.Pattern[str] | None = None) -> Strip:
+def strip(line: Line, paper: str, dark: bool, sought: UserPattern | None = None) -> Strip:
     """A fitted line, ready for the terminal."""
     segments = []
     for text, ink, _ in line:
         plain, start = style(f"text on {paper} {ink}", dark), 0
-        for found in sought.finditer(text) if sought else ():
-            segments.append(Segment(text[start : found.start()], plain))
-            segments.append(Segment(found[0], style("bold underline paper on warn", dark)))
-            start = found.end()
+        for begin, end in _matches(sought, text):
+            segments.append(Segment(text[start:begin], plain))
+            segments.append(Segment(text[begin:end], style("bold underline paper on warn", dark)))
+            start = end
         segments.append(Segment(text[start:], plain))
     return Strip(segments)
+
+
+def merged(cells: Sequence[Span]) -> list[Span]:
+    """Equal neighbours as one span, which is far quicker to draw."""
+    return [cell._replace(text=cell.text * len(list(same))) for cell, same in groupby(cells)]
+
+
+def _matches(sought: UserPattern | None, text: str) -> list[tuple[int, int]]:
+    """A pattern that has run out of time highlights nothing. The search itself tells the user."""
+    with suppress(InputError):
+        return [found.span() for found in sought.finditer(text)] if sought else []
+    return []

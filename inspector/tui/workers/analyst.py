@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from inspector.tui.workers.snapshot import Snapshot
+from sessions.errors import InputError
 
 if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
+    from sessions.analysis.reading import Reading
     from sessions.formats import Loader
     from sessions.metering.prices import Pricing
+    from sessions.model import Session
 
 POLL_SECONDS = 0.15
 READ_SECONDS = 0.05
@@ -31,6 +36,18 @@ class Live(Protocol):
     def stop(self) -> None: ...
 
 
+@runtime_checkable
+class Chat(Protocol):
+    """A recording whose script can be typed to."""
+
+    @property
+    def takes_input(self) -> bool: ...
+
+    def send(self, line: str) -> None: ...
+
+    def end_input(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Trace:
     """A file, and how to open it."""
@@ -39,8 +56,15 @@ class Trace:
     follow: bool = False
     live: Live | None = None
     pricing: Pricing | None = None
+    harness: str = ""
     loader: Loader | None = field(default=None, repr=False)
     """Standard input has to be taken before the app starts."""
+
+    @property
+    def reading(self) -> Reading:
+        from sessions.analysis.reading import Reading
+
+        return Reading(self.pricing, self.harness) if self.pricing else Reading(harness=self.harness)
 
 
 class Analyst:
@@ -79,27 +103,52 @@ class Analyst:
     def _follow(self) -> None:
         from sessions.formats import Loader
 
-        trace, analysed, unread = self._trace, 0.0, False
-        loader = trace.loader or Loader(trace.path, follow=self._snapshot.following)
+        is_written = self._writer()
+        loader = self._trace.loader or Loader(self._trace.path, follow=is_written is not None)
+        analysed, unread = 0.0, False
         while not self._closed:
             self._wake.clear()
-            if ended := bool(loader.follow and trace.live and not trace.live.running):
-                loader.follow = False
-            if loader.follow or ended or loader.progress < 1:
-                unread |= loader.poll(READ_SECONDS) or ended
-            progress, following, started = loader.progress, loader.follow, time.monotonic()
+            unread |= _read_on(loader, is_written)
+            progress, started = loader.progress, time.monotonic()
             if unread and (progress == 1 or GROWTH * analysed <= progress < 0.5):
                 session, unread = loader.session(), False
                 analysed = progress if session.calls else 0
-                if session.calls and not (self._snapshot.recorded and self._snapshot.recorded.session.calls):
-                    self._send(session=session, recorded=None, simulation=None, progress=min(progress, 0.99))
-                self._answer(replace(self._snapshot, session=session, progress=progress, following=following), True)
+                self._take_in(session, progress, loader.follow)
             elif not self.idle and (self._snapshot.recorded or progress == 1):
                 self._answer(replace(self._snapshot, progress=progress), False)
             elif progress < 1:
                 self._send(progress=progress)
             if progress == 1:
-                self._wake.wait(max(POLL_SECONDS, time.monotonic() - started) if following else None)
+                self._wake.wait(max(POLL_SECONDS, time.monotonic() - started) if loader.follow else None)
+
+    def _writer(self) -> Callable[[], bool] | None:
+        """If the trace is to be followed, a function that says whether it is still being written."""
+        from sessions.recording.running import is_running
+
+        trace, live = self._trace, self._trace.live
+        if live:
+            return lambda: live.running
+        if not trace.loader and is_running(trace.path):
+            return partial(is_running, trace.path)
+        return (lambda: True) if trace.follow else None
+
+    def _take_in(self, session: Session, progress: float, following: bool) -> None:
+        """The first calls are published at once, before anything is counted."""
+        recorded = self._snapshot.recorded
+        if session.calls and not (recorded and recorded.session.calls):
+            early = min(progress, 0.99)
+            self._send(session=session, recorded=None, simulation=None, progress=early, following=following)
+        self._answer(replace(self._snapshot, session=session, progress=progress, following=following), True)
+
+    def _refused(self, runs: Sequence[Inspection], watches: Sequence[str]) -> Iterator[str]:
+        """The watches whose patterns take too long. The user is told why."""
+        for phrase in watches:
+            try:
+                for run in runs:
+                    run.watch(phrase)
+            except InputError as error:
+                self._fail(error)
+                yield phrase
 
     def _send(self, **fields: Any) -> None:
         self._snapshot = replace(self._snapshot, **fields)
@@ -117,26 +166,23 @@ class Analyst:
             self._answered = wanted
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
-        from inspector.tui.workers.precompute import details, prepare, tools
-        from sessions.analysis.inspection import Inspection
-        from sessions.metering.meter import Meter
+        from inspector.tui.workers.precompute import details, prepared, tools
         from sessions.simulation import detected, simulate
 
         recorded, simulation, started = snapshot.recorded, snapshot.simulation, time.monotonic()
         if reread and snapshot.session:
-            recorded = Inspection(snapshot.session, recorded.meter if recorded else Meter(self._trace.pricing))
+            recorded = self._trace.reading.inspect(snapshot.session, recorded.meter if recorded else None)
         if not recorded:
             self._snapshot = snapshot
             return self._send()
         if reread or changes != snapshot.changes:
             simulation = simulate(recorded, changes) if changes and recorded.session.calls else None
         runs = [run for run in (recorded, simulation) if run]
-        for run in runs:
-            prepare(run, watches)
         known = {run: snapshot.details[run] for run in runs if run in snapshot.details}
-        self._snapshot = replace(
-            snapshot, recorded=recorded, simulation=simulation, changes=changes, watches=watches, details=known
-        )
+        refused = tuple(self._refused(runs, watches))
+        followed = tuple(phrase for phrase in watches if phrase not in refused)
+        snapshot = replace(snapshot, recorded=recorded, simulation=simulation, changes=changes, details=known)
+        self._snapshot = prepared(replace(snapshot, watches=followed, refused_watches=refused))
         if snapshot.progress < 1:
             return self._send()
         if time.monotonic() - started > PATIENCE_SECONDS:
@@ -148,3 +194,13 @@ class Analyst:
         if time.monotonic() - started > PATIENCE_SECONDS and detection != snapshot.detected:
             self._send()
         return self._send(details={run: known.get(run) or details(run) for run in runs})
+
+
+def _read_on(loader: Loader, is_written: Callable[[], bool] | None) -> bool:
+    """Read for a moment. Returns whether there is something new, as the end of a run is too."""
+    has_ended = loader.follow and is_written is not None and not is_written()
+    if has_ended:
+        loader.follow = False
+    if loader.follow or has_ended or loader.progress < 1:
+        return loader.poll(READ_SECONDS) or has_ended
+    return False

@@ -1,6 +1,7 @@
 """Work that must not hold up a key press."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -29,12 +30,18 @@ class Background:
         self._wanted: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
         self._finished: tuple[object, Any, Exception | None] | None = None
         self.busy = False
+        self._started = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """For how long the present job has been running."""
+        return time.monotonic() - self._started if self.busy else 0
 
     def run(self, job: Callable[[], T], done: Callable[[T], object], patience: float = 0) -> None:
         """A job that ends within `patience` seconds is done at once, and so is drawn in the same frame."""
         self._wanted = job, done
         if not self.busy:
-            self.busy = True
+            self.busy, self._started = True, time.monotonic()
             thread = threading.Thread(target=self._work, args=[self._wanted], daemon=True)
             thread.start()
             if patience:

@@ -1,31 +1,41 @@
 """Work out everything that the screen reads, away from the screen, so that a key press only has to draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from sessions.analysis.facts import Fact, Fate, fates, needed
+from inspector.tui.workers.snapshot import Details, Snapshot
+from inspector.tui.workers.timeline import Timeline
+from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.weights import Weight, by_result, by_tool
-from sessions.diagnosis.findings import Finding, find
-from sessions.metering.cache import Fit, fit
+from sessions.analysis.weights import by_result, by_tool
+from sessions.diagnosis.findings import find
+from sessions.metering.cache import fit
 from sessions.simulation import Simulation
 
 
-@dataclass(frozen=True)
-class Details:
-    """What takes longer than the list of calls, and so may come a moment after it."""
+def prepared(snapshot: Snapshot) -> Snapshot:
+    """The snapshot with all that the strip and the list of calls need."""
+    runs = [run for run in (snapshot.recorded, snapshot.simulation) if run]
+    for run in runs:
+        prepare(run, snapshot.watches)
+    return replace(
+        snapshot,
+        timelines={run: run.kept(Timeline) for run in runs},
+        written=frozenset(origin for run in runs for origin in run.kept(_written)),
+    )
 
-    findings: Sequence[Finding]
-    facts: Sequence[tuple[Fact, Fate]]
-    """Those that left the view come first."""
-    facts_kept: int
-    heavy_results: Sequence[Weight]
-    heavy_tools: Sequence[Weight]
-    cache_fit: Fit | None
+
+def _written(run: Inspection) -> set[str]:
+    """The kinds of message that compaction wrote, at the calls where it starts."""
+    calls = [run.session.calls[index] for index in run.kept(Timeline).compactions[:20]]
+    found = {str(message.origin) for call in calls for message in call.view if message.generated}
+    if not found and (any(figures.composition.ledger for figures in run.figures) or run.simulated):
+        return {"ledger"}
+    return found
 
 
 def prepare(run: Inspection, watches: Sequence[str]) -> None:
-    """An inspection keeps each result once it has been asked for."""
+    """Ask for each result once, since an inspection keeps it from then on."""
     _ = run.totals, run.answer, run.rereads
     for thread in run.session.threads.values():
         run.view_count(thread.indexes[0])

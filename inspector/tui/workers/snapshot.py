@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from inspector.tui.workers.precompute import Details
+    from inspector.tui.workers.timeline import Timeline
+    from sessions.analysis.facts import Fact, Fate
     from sessions.analysis.inspection import Inspection
+    from sessions.analysis.weights import Weight
+    from sessions.diagnosis.findings import Finding
+    from sessions.metering.cache import Fit
     from sessions.model import Session
     from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
+
+
+@dataclass(frozen=True)
+class Details:
+    """What takes longer than the list of calls, and so may come a moment after it."""
+
+    findings: Sequence[Finding]
+    facts: Sequence[tuple[Fact, Fate]]
+    """Those that left the view come first."""
+    facts_kept: int
+    heavy_results: Sequence[Weight]
+    heavy_tools: Sequence[Weight]
+    cache_fit: Fit | None
 
 
 @dataclass(frozen=True)
@@ -26,9 +43,14 @@ class Snapshot:
     changes: Mapping[str, Any] = field(default_factory=dict)
     """What the simulation was made with."""
     watches: tuple[str, ...] = ()
+    refused_watches: tuple[str, ...] = ()
+    """Patterns that took too long, and so are not watched."""
     detected: Detection | None = None
     tools: tuple[str, ...] = ()
     details: Mapping[Inspection, Details] = field(default_factory=dict)
+    timelines: Mapping[Inspection, Timeline] = field(default_factory=dict)
+    written: frozenset[str] = frozenset()
+    """What compaction wrote, in the recording or the simulation: "ledger", "summary" and so on."""
     progress: float = 0.0
     following: bool = False
     """More may yet be written to the file."""

@@ -1,0 +1,52 @@
+"""The line of tabs above the pane."""
+
+from functools import partial
+
+from inspector.tui.panes import PANES, TABS, tab_of
+from inspector.tui.state import Actions, State
+from inspector.tui.widgets.spans import GAP, Line, Span, width_of
+
+
+def shown_tabs(state: State) -> list[tuple[str, ...]]:
+    """Those that this run can fill, and the one that is open. About is there only while it is open."""
+    snapshot = state.snapshot
+    script = snapshot.session.script if snapshot.session else None
+    totals = snapshot.recorded.totals if snapshot.recorded else None
+    fills = {
+        "changes": not totals or totals.calls > 1,
+        "results": not totals or totals.tool_calls or totals.compactions or state.simulated,
+        "findings": not state.hides_findings,
+        "ledger": snapshot.written or (script and script.layers),
+        "output": script and (script.output or (script.command and snapshot.following)),
+        "about": False,
+    }
+    return [tab for tab in TABS if fills.get(tab[0], True) or state.pane in tab]
+
+
+def tabs_line(state: State, actions: Actions, width: int, numbered: bool) -> Line:
+    """The tabs, and at the right the panes of the open one. The padding gives way first, and then those."""
+    right = _views(state, actions)
+    for padding in (" ", ""):
+        line = [span for tab in shown_tabs(state) for span in _tab(state, actions, tab, padding, numbered)]
+        if width_of(line) + width_of(right) <= width:
+            break
+    return [*line, *right] if width_of(line) + width_of(right) <= width else line
+
+
+def _tab(state: State, actions: Actions, tab: tuple[str, ...], padding: str, numbered: bool) -> Line:
+    label = PANES[tab[0]].label
+    if tab[0] == "ledger" and state.snapshot.written == {"summary"}:
+        label = "Summary"
+    number = f"{TABS.index(tab) + 1} " if numbered else ""
+    choose = partial(actions.change, pane=tab[0])
+    if state.pane in tab:
+        return [Span(" "), Span(f"{padding}{number}{label}{padding}", "bold paper on accent", choose)]
+    return [Span(" "), Span(f"{padding}{number}", "accent", choose), Span(f"{label}{padding}", "dim", choose)]
+
+
+def _views(state: State, actions: Actions) -> list[Span]:
+    others = [name for name in tab_of(state.pane) if name != state.pane]
+    if not others:
+        return []
+    choose = partial(actions.change, pane=others[0])
+    return [GAP, Span("v", "bold accent", choose), Span(f" {PANES[others[0]].label} ", "dim", choose)]
