@@ -50,7 +50,7 @@ class Inspector(Vertical):
         #strip { height: 3; }
         #body { height: 1fr; layout: horizontal; }
         #main { width: 1fr; }
-        #calls { height: 48%; min-height: 5; }
+        #calls { height: 52%; min-height: 5; }
         #detail { height: 1fr; }
         #side { width: 40; }
         #controls { height: 6; max-height: 50%; }
@@ -58,6 +58,7 @@ class Inspector(Vertical):
         #finding { height: 1fr; }
         #finding.-hidden { visibility: hidden; }
         &.-short #strip { height: 2; }
+        &.-short #calls { height: 48%; }
         &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }
         &.-narrow #controls, &.-narrow #totals { width: 1fr; min-height: 100%; max-height: 100%; }
         &.-narrow #finding { display: none; }

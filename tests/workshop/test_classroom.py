@@ -90,7 +90,7 @@ async def test_the_mouse_works_on_a_wide_screen():
     async with taking(3, (140, 45)) as learner:
         await learner.click("enter next")
         await learner.click("H hint")
-        assert "Hint:" in learner.screen and "read_log(shipping)" in learner.screen
+        assert "Hint:" in learner.screen and "read_log(search)" in learner.screen
 
 
 async def test_the_presenter_reveals_on_a_key_and_hands_over_to_the_inspector():

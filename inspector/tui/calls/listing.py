@@ -54,7 +54,7 @@ class _Columns:
         return [
             Span(f"{'#':>{self.digits}}  msgs    input ", "dim"),
             *key,
-            Span(f"{' ' * (self.bar - width_of(key))}{'cost':>9} {' ' * self.cost_bar}  next", "dim"),
+            Span(f"{' ' * (self.bar - width_of(key))}{'cost':>9} {' ' * self.cost_bar}   next", "dim"),
             GAP,
             Span("watch" if self.watches else "", "dim"),
         ]
@@ -69,7 +69,7 @@ def _uncounted(columns: _Columns, thread: Thread, position: int) -> Block:
     size = f"{call.usage.input_tokens:,}" if call.usage and call.usage.input_tokens else "…"
     line = [
         *columns.lead(index, None if call.view_missing else len(call.view)),
-        Span(f"{size:>8}{'…':>{columns.bar + 10}}   {' ' * columns.cost_bar}"),
+        Span(f"{size:>8}{'…':>{columns.bar + 10}}    {' ' * columns.cost_bar}"),
         Span(", ".join(asked.name for asked in call.tool_calls[:4]), "dim"),
     ]
     return Block(line, subject=index)
@@ -91,8 +91,7 @@ class _Rows:
             Span(f"{input_size(figures):>8} "),
             *_token_bar(figures, snapshot.largest, columns.bar),
             *self._cost(figures.cost_usd, figures.cost_is_floor),
-            self._findings.get(index, Span(" ")),
-            *self._notes(index),
+            *self._marks(index),
         ]
         line += [*_next(run, index, columns.width - width_of(line) - 2 * columns.watches - 1), GAP]
         marks = (WATCH_MARKS[run.watch(phrase)[index]] for phrase in snapshot.watches)
@@ -110,7 +109,7 @@ class _Rows:
             Span(f"▸ {calls}".ljust(columns.bar + 15), "made"),
             *self._cost(branch.cost_usd, any(run.figures[index].cost_is_floor for index in branch.indexes)),
             next(marks, Span(" ")),
-            Span(f" {one_line(branch.thread, 40)}", "bold made"),
+            Span(f"  {one_line(branch.thread, 40)}", "bold made"),
             Span(f"  {one_line(task, columns.width)}", "dim"),
         ]
         return Block(line, action=partial(self._change, call=branch.indexes[0]), subject=branch.after)
@@ -121,10 +120,10 @@ class _Rows:
             bar((usd or 0) / (self._snapshot.dearest or 1), self._columns.cost_bar, "good"),
         ]
 
-    def _notes(self, index: int) -> Iterator[Span]:
+    def _marks(self, index: int) -> Iterator[Span]:
         call = self._run.session.calls[index]
-        if index in self._run.kept(RunShape).cache_misses:
-            yield Span(" $ cache miss", "bold warn")
+        yield self._findings.get(index, Span(" "))
+        yield MARKS["cache miss"] if index in self._run.kept(RunShape).cache_misses else Span(" ")
         if call.replayed:
             yield Span(" ⟲", "made")
 

@@ -70,8 +70,8 @@ def _figures(scene: Scene) -> Iterator[str]:
     }
     if unpriced:
         yield f"No price is known for {listed(sorted(unpriced))}. Give one with --price MODEL=INPUT,OUTPUT."
-    if run.totals.cost_is_floor and run.totals.cost_usd is not None:
-        yield "A cost marked ≥ is a lower bound: some call has no price, or only a placeholder for its output."
+    if run.totals.unpriced:
+        yield f"A cost marked ≥ is a lower bound. It leaves out: {'; '.join(run.totals.unpriced)}."
     details = scene.state.snapshot.details.get(recorded)
     if details and (fit := details.cache_fit):
         yield (

@@ -25,29 +25,34 @@ def message_block(
     ink = "made" if message.generated else _ROLE_INKS[message.role]
     head = [label, Span(f"{message.origin if message.generated else message.role:<9} ", f"bold {ink}")]
     speaks = roomy and (message.from_user or message.role == "assistant")
-    said = message.text if speaks else ""
-    brief = (
-        [Passage(said[:_BRIEF].strip() + " …" * (len(said) > _BRIEF), "", "    ")]
-        if len(said) > scene.width - 30
-        else []
-    )
+    brief = _opening(message.text, scene.width) if speaks else []
+    if message.origin:
+        head.append(Span(f"as {message.role} " if message.generated else f"{message.origin} ", "dim"))
     for part in message.parts[:4]:
-        head += [] if brief and isinstance(part, Text) else _gist(scene, part)
-    if message.generated:
-        head.insert(2, Span(f"as {message.role} ", "dim"))
-    elif message.origin:
-        head.insert(2, Span(f"{message.origin} ", "dim"))
+        if not (brief and isinstance(part, Text)):
+            head += _gist(scene, part)
+    head += [GAP, *_size(scene, message)]
+    return Block(head, brief, lambda: [each for part in message.parts for each in _passages(part)], above=above)
+
+
+def _opening(said: str, width: int) -> list[Passage]:
+    """The start of a text that is too long for the head of its block."""
+    if len(said) <= width - 30:
+        return []
+    return [Passage(said[:_BRIEF].strip() + (" …" if len(said) > _BRIEF else ""), "", "    ")]
+
+
+def _size(scene: Scene, message: Message) -> Line:
     tokens = scene.run.meter.message_tokens(scene.call, message)
     size = f"{tokens:,}" if tokens or not any(isinstance(part, Opaque) for part in message.parts) else "?"
-    head += [GAP, Span("cache point  " * bool(message.cache_seconds), "cached"), Span(f"{size:>7} tok", "dim")]
-    return Block(head, brief, lambda: [each for part in message.parts for each in _passages(part)], above=above)
+    return [Span("cache point  " if message.cache_seconds else "", "cached"), Span(f"{size:>7} tok", "dim")]
 
 
 def _gist(scene: Scene, part: Part) -> Line:
     if isinstance(part, ToolCall):
         return [Span(f"→ {describe(part)} ", "tool")]
     if isinstance(part, Opaque):
-        return [Span(f"[{part.kind}: {part.label}] ", "italic dim")]
+        return [Span(f"[{part.kind}] " if part.label == part.kind else f"[{part.kind}: {part.label}] ", "italic dim")]
     if isinstance(part, Rope):
         return [Span(one_line(part.pieces.first(1).last if part.pieces else "", scene.width) + " ")]
     if not isinstance(part, ToolResult):
@@ -56,7 +61,9 @@ def _gist(scene: Scene, part: Part) -> Line:
     line = [Span(f"← {held[0][0].label if held else part.name or 'unknown tool'} ", "tool")]
     if held and held[0][1].state == "cut":
         line.append(Span(f"▒ cut to {held[0][1].shown:,} of {len(held[0][0].text):,} chars ", "warn"))
-    return [*line, Span("failed " * part.failed, "bold bad"), Span(one_line(part.text, scene.width) + " ", "dim")]
+    if part.failed:
+        line.append(Span("failed ", "bold bad"))
+    return [*line, Span(one_line(part.text, scene.width) + " ", "dim")]
 
 
 def _passages(part: Part) -> Iterator[Passage]:
@@ -65,7 +72,7 @@ def _passages(part: Part) -> Iterator[Passage]:
     elif isinstance(part, Opaque):
         yield Passage(f"[{part.kind}: {part.label}] {part.readable}", "italic dim", "    ")
     elif isinstance(part, ToolResult):
-        yield Passage(f"← {part.name or 'unknown tool'} {part.id}{' (failed)' * part.failed}", "tool", "    ")
+        yield Passage(f"← {part.name or 'unknown tool'} {part.id}{' (failed)' if part.failed else ''}", "tool", "    ")
         yield Passage(part.text, "", "    ")
         yield from (passage for media in part.media for passage in _passages(media))
     else:
@@ -86,11 +93,8 @@ def row_block(
     again = [indexes[position] for position in scene.visibility.repeats(row)]
     head = [*lead, Span(row.label, "tool" if row.kind == "result" else "good")]
     head += [Span(f"  ↺ again at {call_numbers(again, 3)}", "bad")] if again else []
-    head += [
-        GAP,
-        Span("quoted  " * (visible.quoted and visible.state == "whole" and not lead), "dim"),
-        fate(row, visible),
-    ]
+    is_quoted = visible.quoted and visible.state == "whole" and not lead
+    head += [GAP, Span("quoted  " if is_quoted else "", "dim"), fate(row, visible)]
     brief: list[Line] = []
     if row.kind == "result" and (cut := tool_cut(text)):
         brief.append([Span(f"    ✂ {cut.words}", "warn")])

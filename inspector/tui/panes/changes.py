@@ -53,9 +53,8 @@ def page(scene: Scene) -> Page:
 def _census(rows: Sequence[TrackedItem]) -> str:
     tools = Counter(row.tool or "user message" for row in rows)
     others = sum(count for _, count in tools.most_common()[3:])
-    return ", ".join(
-        [f"{count:,} × {tool}" for tool, count in tools.most_common(3)] + [f"{others:,} more"] * bool(others)
-    )
+    commonest = ", ".join(f"{count:,} × {tool}" for tool, count in tools.most_common(3))
+    return f"{commonest}, {others:,} more" if others else commonest
 
 
 def _remarks(scene: Scene, earlier: int) -> Iterator[str]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from inspector.text import one_line
+from inspector.tui.calls.wording import duration
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page, Passage, prose
 from inspector.tui.widgets.spans import GAP, Span
+from sessions.analysis.turns import RunShape
 from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
 from sessions.words import counted, dollars
 
@@ -27,8 +29,8 @@ def page(scene: Scene) -> Page:
     size = len(before) + len(messages) + len(after)
     header = [scene.headline(*_remarks(scene)), composition_line(scene.run.figures[scene.state.call], scene.width)]
     kind = "simulated" if scene.run.simulated else "as sent" if scene.run.session.exact else "rebuilt, not exact"
-    legend = f"{counted(len(messages), 'message')}, {kind} · tok: tokens by our count" * (not call.view_missing)
-    return Page(size, block, header, size - 1, legend)
+    legend = f"{counted(len(messages), 'message')}, {kind} · tok: tokens by our count"
+    return Page(size, block, header, size - 1, "" if call.view_missing else legend)
 
 
 def _remarks(scene: Scene) -> Iterator[str | Span]:
@@ -37,16 +39,28 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
         yield "input unknown"
     else:
         yield Span(f"{figures.input_tokens:,} in ({scene.run.label(figures.source)})")
-        if figures.window:
-            share = figures.input_tokens / figures.window
-            yield Span(f"{share:.{int(share < 0.1)}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")
-        cached = scene.run.cached_tokens(scene.state.call)
-        modelled = not call.usage or call.usage.cache_read_tokens is None
-        yield "cache not reported" if cached is None else f"{cached:,} cached{' (best case)' * modelled}"
-    if figures.output_tokens is not None:
-        yield f"{'≥' * bool(call.usage and call.usage.output_is_floor)}{figures.output_tokens:,} out"
+        yield _cache_remark(scene)
     yield "cost unknown" if figures.cost_usd is None else dollars(figures.cost_usd, figures.cost_is_floor)
-    yield "" if call.seconds is None else f"{call.seconds:.{1 if call.seconds >= 1 else 2}f} s"
+    if figures.window and not figures.input_unknown:
+        share = figures.input_tokens / figures.window
+        decimals = 1 if share < 0.1 else 0
+        yield Span(f"{share:.{decimals}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")
+    if figures.output_tokens is not None:
+        yield f"{'≥' if call.usage and call.usage.output_is_floor else ''}{figures.output_tokens:,} out"
+    if call.seconds is not None:
+        yield f"{call.seconds:.{1 if call.seconds >= 1 else 2}f} s"
+
+
+def _cache_remark(scene: Scene) -> Span:
+    index, usage = scene.state.call, scene.call.usage
+    cached, shape = scene.run.cached_tokens(index), scene.run.kept(RunShape)
+    if cached is None:
+        return Span("cache not reported", "dim")
+    words = f"{cached:,} cached" if usage and usage.cache_read_tokens is not None else f"{cached:,} cached (best case)"
+    if index not in shape.cache_misses:
+        return Span(words, "dim")
+    after = f" after {duration(shape.pauses[index])}" if index in shape.pauses else ""
+    return Span(f"cache miss{after}: {words}", "warn")
 
 
 def _preamble(scene: Scene) -> Iterator[Block]:

@@ -20,16 +20,12 @@ def page(scene: Scene) -> Page:
         else Span(f"exit status {run.exit_status}", "bad" if run.exit_status else "good")
     )
     header = [joined([[ending], [Span(" ".join(run.command), "bold")], [Span(run.python, "dim")]], scene.width)]
-    blocks = [
-        Block(
-            brief=[
-                Passage(_plain("".join(text for _, text in chunks)), *(("warn", "! ") if stream == "stderr" else ()))
-            ]
-        )
-        for stream, chunks in groupby(run.output, key=lambda chunk: chunk[0])
-    ]
+    blocks = []
+    for stream, chunks in groupby(run.output, key=lambda chunk: chunk[0]):
+        text = _plain("".join(text for _, text in chunks))
+        blocks.append(Block(brief=[Passage(text, "warn", "! ") if stream == "stderr" else Passage(text)]))
     if not blocks:
-        return Page.saying(f"The script has printed nothing{' yet' * following}.", header)
+        return Page.saying(f"The script has printed nothing{' yet' if following else ''}.", header)
     return Page.of(blocks, header, -1, "! standard error")
 
 

@@ -18,7 +18,7 @@ def page(scene: Scene) -> Page:
         blocks.append(_body("response", response))
     return Page.of(
         blocks,
-        [scene.headline(kind, call.envelope.api, call.envelope.url, f"status {call.status}" * bool(call.status))],
+        [scene.headline(kind, call.envelope.api, call.envelope.url, f"status {call.status}" if call.status else "")],
     )
 
 

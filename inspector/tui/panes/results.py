@@ -22,8 +22,8 @@ def page(scene: Scene) -> Page:
         return row_block(scene, item, visibility.at(item, position))
 
     losses = [
-        Span(f"{counts.cut:,} cut" * bool(counts.cut), "warn"),
-        Span(f"{counts.gone:,} gone" * bool(counts.gone), "bad"),
+        Span(f"{counts.cut:,} cut" if counts.cut else "", "warn"),
+        Span(f"{counts.gone:,} gone" if counts.gone else "", "bad"),
     ]
     header = scene.headline(
         f"{size:,} so far", *losses, "" if counts.cut or counts.gone else "every tool result is whole"
