@@ -226,6 +226,10 @@ class Call(Struct, frozen=True, eq=False, kw_only=True):
     """Tool results that the file holds for this reply but no call received, because a compaction or the end came."""
     held: int = 0
     """How many of the view's messages the server supplied from an earlier call, so that the request left them out."""
+    cleared_results: int = 0
+    """How many of the view's oldest tool results the server cleared before the model read them."""
+    spared_tools: tuple[str, ...] = ()
+    """The tools whose results the server was told never to clear."""
     unrecorded: str = ""
     """A sentence about context that the server added and the trace lacks, such as an earlier response."""
     window: int | None = None

@@ -121,7 +121,8 @@ class Anthropic(TurnsApi):
         usage, passes, service = self.decode_bill(body.get("usage"), model)
         if usage and body.get("stop_reason", "") is None:  # the message as it stood when its stream began
             usage = replace(usage, output_is_floor=True)
-        changes = [_edit(edit) for edit in listed(dig(body, "context_management.applied_edits"))]
+        edits = listed(dig(body, "context_management.applied_edits"))
+        changes = [_edit(edit) for edit in edits]
         if any(dig(block, "type") == "compaction" for block in content):
             changes.append("The server replaced the earlier conversation with a summary.")
         return Reply(
@@ -133,6 +134,7 @@ class Anthropic(TurnsApi):
             service=service,
             stop=self.decode_stop(body.get("stop_reason")),
             compaction=" ".join(changes),
+            cleared_results=sum(int(edit.get("cleared_tool_uses") or 0) for edit in edits),
         )
 
     def decode_bill(self, reported: Any, model: str) -> tuple[Usage | None, tuple[Pass, ...], Service]:

@@ -28,6 +28,7 @@ class Reply(Struct, kw_only=True):
     created: float | None = None
     seconds: float | None = None
     compaction: str = ""
+    cleared_results: int = 0
 
 
 class Api(ABC):

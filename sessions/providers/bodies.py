@@ -24,6 +24,8 @@ def request_body(call: Call) -> Json:
     original = call.recorded or call
     if not call.held and (original.held or not original.unrecorded):  # the view is all there is, so send it whole
         body = {key: value for key, value in body.items() if not (key in POINTERS and value)}
+        if "thread" in envelope.fields:
+            body["thread"] = {"type": "create"}
     messages = list(call.view)
     unchanged = call.held == original.held and messages == list(original.view)
     if envelope.fields and unchanged and all(message.raw for message in messages):

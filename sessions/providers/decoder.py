@@ -13,7 +13,7 @@ from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.previews import preview
 from sessions.providers.api import Api
-from sessions.providers.held import Held, Server, stored_prompt
+from sessions.providers.held import Held, Server, spared_tools, stored_prompt
 from sessions.providers.naming import ResultNames
 from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model
 from sessions.providers.replies import Response, body_bytes, parse, read_reply, unreadable
@@ -105,7 +105,8 @@ class Decoder:
             items = self._splitter.link(EMPTY, raw_fields[api.list_key])
             if isinstance(only, str):
                 fields[api.list_key], raw_fields[api.list_key] = None, b"null"
-        held = self._server.recall(fields) if isinstance(api, Responses) else Held()
+        stateful = isinstance(api, Responses) or "thread" in fields
+        held = self._server.recall(fields) if stateful else Held()
         start = self._start(prompt, held)
         view = self._view(api, start, items)
         envelope = self._envelope(api, public_url(url), fields, raw_fields, self._tool_messages(api, view))
@@ -120,9 +121,8 @@ class Decoder:
             reply.error = None
         if isinstance(api, Responses) and not reply.error:
             reply.compaction = self._server.compaction(view)
-            if reply.id:
-                after = Held(self._views.extend(view, messages), prompt, held.unrecorded)
-                self._server.remember(fields, reply.id, after)
+        if stateful and reply.id and not reply.error:
+            self._server.remember(fields, reply.id, Held(self._views.extend(view, messages), prompt, held.unrecorded))
 
         found: Json = {
             "reply": messages,
@@ -136,6 +136,8 @@ class Decoder:
             "started": reply.created,
             "seconds": reply.seconds,
             "compaction": reply.compaction,
+            "cleared_results": reply.cleared_results,
+            "spared_tools": spared_tools(fields) if reply.cleared_results else (),
             "held": start.size - (prompt is not None),
             "unrecorded": held.unrecorded or stored_prompt(fields),
         }

@@ -130,7 +130,8 @@ class Gemini(TurnsApi):
         created, reported = body.get("createTime"), _camel(body.get("usageMetadata"))
         usage = self.decode_usage(reported)
         if usage and (queries := _camel(candidate.get("groundingMetadata")).get("webSearchQueries")):
-            usage = replace(usage, web_searches=len(queries))
+            by_prompt = "gemini-2" in string(body.get("modelVersion"))  # later models pay for each query
+            usage = replace(usage, web_searches=1 if by_prompt else len(queries))
         return Reply(
             items=[{"role": "model", "parts": blocks}] if blocks else [],
             model=string(body.get("modelVersion")).removeprefix("models/"),

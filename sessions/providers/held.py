@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sessions.chain import EMPTY
 from sessions.model import Message, View, is_compaction
-from sessions.providers.values import dig, string
+from sessions.providers.values import dig, listed, string
 
 POINTERS = ("previous_response_id", "conversation")
 """The fields by which a Responses request names the context that it continues."""
@@ -22,7 +22,7 @@ class Held(NamedTuple):
 
 
 class Server:
-    """What a file shows of the Responses server's memory."""
+    """What a file shows of the server's memory."""
 
     def __init__(self) -> None:
         self._held: dict[str, Held] = {}
@@ -30,7 +30,7 @@ class Server:
         self._first_views: dict[Message, View] = {}
 
     def recall(self, fields: Mapping[str, Any]) -> Held:
-        if previous := string(fields.get("previous_response_id")):
+        if previous := string(fields.get("previous_response_id") or dig(fields, "thread.previous_message_id")):
             missing = f"The request continues response {previous}, which is not in this trace."
             return self._held.get(previous) or Held(unrecorded=missing)
         if conversation := _conversation(fields):
@@ -47,6 +47,12 @@ class Server:
         if summary and self._first_views.setdefault(summary, view) is view:
             return "The server replaced the earlier conversation with an encrypted summary."
         return ""
+
+
+def spared_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    """The tools whose results a request tells the server not to clear."""
+    edits = listed(dig(fields, "context_management.edits"))
+    return tuple(string(name) for edit in edits for name in listed(dig(edit, "exclude_tools")))
 
 
 def stored_prompt(fields: Mapping[str, Any]) -> str:
