@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, Chain, Diff
 from sessions.errors import MALFORMED, InputError
 from sessions.formats.native.saved import parts_in
 from sessions.jsontext import loads
@@ -104,9 +104,9 @@ class _Saver:
         facts = _facts(call, "envelope", "view", "reply", "unsent", "response", "recorded")
         if call.recorded:
             facts["recorded"] = self.call(call.recorded, "original")
-        number, kept, removed, added = self._next((kind, call.thread), call.view)
-        dropped = [self._messages[message] for message in removed]
-        facts["messages"] = kept + ranges(self._message(message, api, dropped) for message in added)
+        number, edits, earlier = self._next((kind, call.thread), call.view)
+        dropped = [self._messages[message] for edit in edits for message in edit.removed]
+        facts["messages"] = _references(call.view, edits, earlier, lambda each: self._message(each, api, dropped))
         for name, messages in (("reply", call.reply), ("unsent", call.unsent)):
             if messages:
                 facts[name] = [self._message(message, api, []) for message in messages]
@@ -114,12 +114,12 @@ class _Saver:
         self._store.write(kind, {"id": number, "envelope": self._envelope(call.envelope), **facts})
         return number
 
-    def _next(self, kind: tuple[str, str], chain: Chain[Any]) -> tuple[int, list[Any], list[Any], list[Any]]:
-        """A list's id, a reference to what it keeps of the last of its kind, and what it removes and adds."""
+    def _next(self, kind: tuple[str, str], chain: Chain[Any]) -> tuple[int, list[Diff[Any]], int]:
+        """A list's id, how it differs from the last of its kind, and the id of that one."""
         earlier, before = self._latest.get(kind, (0, EMPTY))
-        number, (kept, removed, added) = self._store.next_request(), chain.diff(before)
+        number = self._store.next_request()
         self._latest[kind] = number, chain
-        return number, [{"request": earlier, "start": 0, "stop": kept}] if kept else [], removed, added
+        return number, chain.edits(before), earlier
 
     def _envelope(self, envelope: Envelope) -> int:
         if envelope not in self._envelopes:
@@ -153,11 +153,26 @@ class _Saver:
             media = part.media if isinstance(part, ToolResult) else ()
             return {**facts, "media": [self._part(each, origin) for each in media]} if media else facts
         if part.pieces not in self._ropes:
-            number, kept, _, added = self._next(("rope", origin), part.pieces)
-            pieces = ranges(self._store.item("piece", encode(piece), None).id for piece in added)
-            self._store.write("rope", {"id": number, "pieces": kept + pieces})
+            number, edits, earlier = self._next(("rope", origin), part.pieces)
+            pieces = _references(part.pieces, edits, earlier, self._piece)
+            self._store.write("rope", {"id": number, "pieces": pieces})
             self._ropes[part.pieces] = number
         return {"type": "rope", "id": self._ropes[part.pieces]}
+
+    def _piece(self, piece: str) -> int:
+        return self._store.item("piece", encode(piece), None).id
+
+
+def _references(chain: Chain[Any], edits: list[Diff[Any]], earlier: int, store: Callable[[Any], int]) -> list[Any]:
+    """A list as slices of an earlier one, and the ids under which `store` puts what the edits add."""
+    references: list[Any] = []
+    position = 0
+    for kept, _, added in [*edits, Diff(chain.size, [], [])]:
+        if kept > position:
+            references.append({"request": earlier, "start": position, "stop": kept})
+        references += ranges(map(store, added))
+        position = kept + len(added)
+    return references
 
 
 def _facts(struct: msgspec.Struct, *apart: str) -> dict[str, Any]:

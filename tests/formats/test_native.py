@@ -124,8 +124,8 @@ def test_following_keeps_finished_calls_and_completes_the_rest(tmp_path):
 
 def test_references_cannot_unpack_without_bound(tmp_path):
     header, request = records(RECORDED)[0], records(RECORDED)[6]
-    session = loaded(tmp_path, [header, request | {"messages": [[1, 10**12]]}])
-    assert "no messages 1 to" in session.warnings[0]
+    with pytest.raises(TraceError, match="no messages 1 to"):
+        loaded(tmp_path, [header, request | {"messages": [[1, 10**12]]}])
 
 
 @given(st.sampled_from([RECORDED, SAVED]), st.data())

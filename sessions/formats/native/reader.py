@@ -114,7 +114,6 @@ class NativeReader(Reader):
         self._run = ScriptInfo()
         self._output: list[tuple[str, str]] = []
         self._tool_runs: dict[str, ToolRun] = {}
-        self._missing: list[str] = []
         self._modules: dict[str, str] = {}
 
     @classmethod
@@ -144,7 +143,7 @@ class NativeReader(Reader):
             case "response" if fields["id"] in stream.waiting:
                 self._response(stream, fields, _content(raw, fields))
             case "response":
-                self._miss(f"line {line} is the reply to a request that is missing")
+                self.skipped(f"line {line} is the reply to a request that is missing")
             case "rope":
                 stream.saved.add_rope(fields["id"], stream.listed(fields, "pieces"))
             case "envelope":
@@ -162,12 +161,7 @@ class NativeReader(Reader):
         if not whole.harness and run.settings is None:
             name, version = harness_importing(self._modules)
             whole = replace(whole, harness=name, harness_version=version)
-        return replace(whole, missing=(*whole.missing, *self._missing))
-
-    def _miss(self, text: str) -> None:
-        """Warn that calls may be absent."""
-        self.warnings.append(text)
-        self._missing.append(f"{text[:1].upper()}{text[1:]}.")
+        return replace(whole, missing=(*whole.missing, *self.missing))
 
     def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
         request = convert(fields, Request)
@@ -213,11 +207,11 @@ class NativeReader(Reader):
             case "imports":
                 self._modules |= convert(fields["modules"], dict[str, str])
             case "warning" if fields.get("missing"):
-                self._miss(convert(fields["text"], str))
+                self.skipped(convert(fields["text"], str))
             case "warning":
                 self.warnings.append(convert(fields["text"], str))
             case "lost":
-                self._miss(f"{fields['count']} records could not be written: {fields['cause']}")
+                self.skipped(f"{fields['count']} records could not be written: {fields['cause']}")
             case _:
                 self._about_the_script(fields)
 

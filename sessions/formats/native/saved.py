@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import fields, replace
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import Chain, Rewriter
 from sessions.formats.native.store import LOST, Store, members
 from sessions.jsontext import loads
-from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult, View
+from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers import APIS
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -40,16 +40,16 @@ class SavedCalls:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._messages: dict[int, Message] = {}
-        self._views: dict[Chain[int], View] = {}
+        self._views: Rewriter[int, Message] = Rewriter(lambda _, id: self._message(id))
         self._ropes: dict[int, Rope] = {}
-        self._pieces: dict[Chain[int], Chain[str]] = {}
+        self._pieces: Rewriter[int, str] = Rewriter(lambda _, id: self._text(id))
         self._texts: dict[int, str] = {}
         self._envelopes: dict[int, Envelope] = {}
         self._tools: dict[int, tuple[Tool, ...]] = {}
         self._calls: dict[int, Call] = {}
 
     def add_rope(self, id: int, pieces: Chain[int]) -> None:
-        self._ropes[id] = Rope(pieces.fold(self._pieces, EMPTY, lambda chain, piece: chain.plus([self._text(piece)])))
+        self._ropes[id] = Rope(self._pieces(pieces))
 
     def add_envelope(self, id: int, facts: dict[str, Any], body: dict[str, Any]) -> None:
         if not (api := APIS.get(facts["api"])):
@@ -65,7 +65,7 @@ class SavedCalls:
             Call,
             facts,
             envelope=self._envelopes[facts["envelope"]],
-            view=messages.fold(self._views, EMPTY, lambda view, id: view.plus([self._message(id)])),
+            view=self._views(messages),
             reply=tuple(map(self._message, facts.get("reply", ()))),
             unsent=tuple(map(self._message, facts.get("unsent", ()))),
             response=response,
