@@ -13,4 +13,8 @@ HARNESS = Harness(
         CutMarker(r"\[Output was truncated due to size limits", ("end",)),
         CutMarker(r"\.\.\. \[results truncated, try being more specific", ("end",)),
     ),
+    generality=1,
+    prompt_signs=("You are a deep agent, an AI assistant",),
+    side_requests=("You are a grader. You evaluate whether the work in `<transcript>`",),
+    failures=(r"\[Command failed with exit code ",),
 )

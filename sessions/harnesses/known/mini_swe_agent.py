@@ -11,4 +11,6 @@ HARNESS = Harness(
         CutMarker(rf"<elided_chars>\s*{CUT} characters elided", ("middle",)),
         CutMarker(rf'"elided_chars": {CUT}(?=,\s*"warning": "Output too long)', ("end",), own_line=False),
     ),
+    prompt_signs=("that can interact with a computer shell to solve", "can interact multiple times with a computer"),
+    failures=(r"<returncode>-?[1-9]", r'\A\{\s*"returncode": -?[1-9]'),
 )

@@ -14,4 +14,5 @@ HARNESS = Harness(
             own_line=False,
         ),
     ),
+    failures=(r"\AYour proposed edit has introduced new syntax error", r"\bNo replacement was performed"),
 )
