@@ -291,6 +291,7 @@ def _is_rest_of_old_reply(
 
 def _with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Message]:
     """The new messages, with whatever a trim took of the reply that they begin with."""
+    newer = [message for message in newer if not (message.generated and message.tool_calls)]
     reply = list(takewhile(lambda message: message.role == "assistant", newer))
     rest = newer[len(reply) :]
     sent = [call.id for message in reply for call in message.tool_calls]

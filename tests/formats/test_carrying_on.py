@@ -4,7 +4,7 @@ import pytest
 
 from sessions.analysis.inspection import Inspection
 from sessions.formats.loading.loader import load
-from tests.support.chats import asks, exchange, run, saved, says, system, user
+from tests.support.chats import asks, exchange, result, run, saved, says, system, user
 
 NOTES = "Beds a0 and a1 were found dry.\nNothing has been watered so far."
 REQUESTS = {
@@ -117,6 +117,20 @@ def test_a_subagent_names_its_parent_and_does_not_give_the_answer(tmp_path):
     inspection = inspected(tmp_path, [start, *run("List the tools.")])
     assert kinds(inspection) == [STEP] + [("subagent: Task", "step", "main")] * 3
     assert inspection.answer is None
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_a_subagent_that_starts_with_its_parents_history(tmp_path, stated):
+    parent = run(steps=4, client_metadata={"thread_id": "p"})
+    about = {"client_metadata": {"thread_id": "c", "parent_thread_id": "p"}} if stated else {}
+    forked = [*parent[2]["request"]["messages"], user("Count the hoes.")]
+    child = [
+        exchange(forked, asks("c1"), **about),
+        exchange([*forked, asks("c1"), result("c1", "2")], says("2"), **about),
+    ]
+    calls = inspected(tmp_path, [*parent[:3], *child, parent[3]]).session.calls
+    other = ("subagent", "main") if stated else ("conversation 2", "")
+    assert [(call.thread, call.parent) for call in calls] == [("main", "")] * 3 + [other] * 2 + [("main", "")]
 
 
 def test_the_compact_endpoint(tmp_path):

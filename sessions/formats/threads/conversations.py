@@ -190,6 +190,8 @@ class Conversations:
             return source if resumed else self._continue(continued)
         if source:
             return self._continue(branched) if branched and _was_aside(branched, step) else source
+        if continued and continued is continued.conversation[-1] and continued.said:
+            return continued  # its reply is left out here, so the step that holds it may yet come
         if continued and (continued is continued.conversation[-1] or not step.story.compacted):
             return self._continue(continued)
         return self._resumed(step, twin, continued, branched)

@@ -1,6 +1,6 @@
 """Gives every call its purpose, the name of its thread, and that of the thread it works for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -30,8 +30,11 @@ class Threads:
         self._start()
 
     def _start(self) -> None:
-        self._groups: dict[str, Conversations] = {}
-        """By the name that the reader gave."""
+        self._groups: defaultdict[str, defaultdict[str, Conversations]] = defaultdict(
+            lambda: defaultdict(Conversations)
+        )
+        """By the name that the reader gave, and then by the id of a subagent whose requests state one."""
+        self._by_id: dict[str, Step] = {}
         self._given: list[Call] = []
         self._steps: list[Step | None] = []
         self._named: list[Call] = []
@@ -67,25 +70,31 @@ class Threads:
         for index in changed:
             call = self._given[index] = self._named[index] = calls[index]
             if (step := self._steps[index]) and not call.view_missing:
-                self._groups[call.thread].answer(step, call)
+                self._group(call).answer(step, call)
                 self._indexed = min(self._indexed, index)
         for call in calls[len(self._given) :]:
-            self._steps.append(self._group(call.thread).add(call) if coarse or not call.thread else None)
+            self._steps.append(self._step(call) if coarse or not call.thread else None)
             self._given.append(call)
             self._named.append(call)
 
-    def _group(self, name: str) -> Conversations:
-        if name not in self._groups:
-            self._groups[name] = Conversations()
-        return self._groups[name]
+    def _step(self, call: Call) -> Step:
+        step = self._group(call).add(call)
+        if step.purpose == "step":
+            self._by_id[_stated_ids(call)[0]] = step
+        return step
+
+    def _group(self, call: Call) -> Conversations:
+        """A subagent may start with a copy of its parent's history, so it is kept apart where that can be done."""
+        own, parent = _stated_ids(call)
+        return self._groups[call.thread][own if parent else ""]
 
     def _names(self, taken: set[str]) -> tuple[dict[Step, str], dict[Step, _Kind]]:
         """The name and the kind of each conversation, by its first step."""
         names: dict[Step, str] = {}
         kinds: dict[Step, _Kind] = {}
         numbering = Numbering(taken)
-        for given, group in self._groups.items():
-            firsts = [step for step in group.steps if _first(step) is step]
+        for given, groups in self._groups.items():
+            firsts = [step for group in groups.values() for step in group.steps if _first(step) is step]
             kinds |= {first: self._kind(first) if len(firsts) > 1 else _Kind("", first.purpose) for first in firsts}
             chief = max(firsts, key=lambda first: _rank(first, kinds[first]))
             names[chief] = given or numbering.name(MAIN)
@@ -103,6 +112,8 @@ class Threads:
             return _Kind("summary", "summary", first.serves)
         if first.purpose == "side":
             return _Kind(side_label(first) or "side call", "side")
+        if parent := _stated_ids(first.call)[1]:
+            return _Kind("subagent", "step", self._by_id.get(parent))
         if first not in self._subagents:
             for call, step in zip(self._given[self._indexed :], self._steps[self._indexed :], strict=True):
                 self._delegations.note(call.tool_calls, step)
@@ -160,6 +171,16 @@ class Numbering:
 
 def _same_request(old: Call, new: Call) -> bool:
     return old.view is new.view and old.thread == new.thread
+
+
+def _stated_ids(call: Call) -> tuple[str, str]:
+    """The ids of its thread and of that thread's parent, where a request's metadata gives them."""
+    fields = call.envelope.fields
+    metadata = fields.get("client_metadata") or fields.get("metadata")
+    if not isinstance(metadata, dict) or not metadata.get("thread_id"):
+        return "", ""
+    parents = (value for key, value in metadata.items() if key.replace("-", "_").endswith("parent_thread_id"))
+    return str(metadata["thread_id"]), str(next(parents, None) or "")
 
 
 def _first(step: Step) -> Step:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from sessions.formats.threads.story import Step
 from sessions.harnesses import harnesses
-from sessions.model import Purpose, Text
+from sessions.model import Call, Opaque, Purpose, Text
 
 _TITLE = re.compile(r"\btitle\b", re.I)
 _SUMMARY = re.compile(r"\b(summar[iy]|condens|compact|compress|recap\b)|<messages>", re.I)
@@ -16,7 +16,7 @@ def stated_purpose(step: Step) -> Purpose:
     call = step.call
     if call.purpose != "step":
         return call.purpose
-    if call.envelope.url.endswith("/responses/compact"):
+    if call.envelope.url.endswith("/responses/compact") or _ends_in_trigger(call):
         return "summary"
     if _errand(step):
         return "side"
@@ -42,6 +42,12 @@ def last_words(step: Step) -> str:
     if not view or view.last.role == "assistant" or view.last.generated:
         return ""
     return "\n".join([part.text for part in view.last.parts if isinstance(part, Text)])
+
+
+def _ends_in_trigger(call: Call) -> bool:
+    """The Responses API also compacts when the last item of a request says so."""
+    parts = call.view.last.parts if call.view else ()
+    return any(isinstance(part, Opaque) and b'"compaction_trigger"' in part.raw[:100] for part in parts)
 
 
 def _errand(step: Step) -> str:
