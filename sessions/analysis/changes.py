@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
+from sessions.analysis.received import received
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, Opaque, Rope, Text, ToolCall, ToolResult, View
 
@@ -21,8 +22,7 @@ class Change(NamedTuple):
 def changes(calls: Sequence[Call]) -> Iterator[Change]:
     """One for each of a thread's calls. An atom that only moved may be both removed and added."""
     before: View = EMPTY
-    for call in calls:
-        view = before if call.view_missing else call.view
+    for view in received(calls):
         edits = view.edits(before)
         removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
         if removed and added:

@@ -1,5 +1,6 @@
 """What one call was sent, set against the call before it in its thread."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -56,5 +57,11 @@ def _touched(run: Inspection, thread: Thread, positions: slice) -> list[TrackedI
 
 
 def _without(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:
-    moved = {message.parts for message in others}
-    return [message for message in messages if message.parts not in moved]
+    """Each of the others cancels the earliest copy of itself, so a message that was sent once more stays."""
+    moved = Counter(message.parts for message in others)
+    rest = []
+    for message in messages:
+        moved[message.parts] -= 1
+        if moved[message.parts] < 0:
+            rest.append(message)
+    return rest

@@ -119,7 +119,9 @@ class Visibility:
             was_losing = losing
             if change.removed or change.added:
                 losing = not transcript.at_calls[position].branched and self._loses(change)
-            starts = (losing and not was_losing) or bool(calls[position].compaction)
+            # A server that clears results reports that at every call, also when it has cleared no more.
+            marked = bool(calls[position].compaction) and not calls[position].cleared_results
+            starts = marked or (losing and not was_losing)
             self.view_counts.append(ViewCounts(results, self._states["cut"], self._states["gone"], ledgers > 0, starts))
 
     def _arrive(self, use: ToolUse, position: int) -> None:
