@@ -17,3 +17,6 @@ class Remedy(Enum):
     KEEP_PAIRS = "Keep or drop a tool call together with its results."
     STOP_REUSE = "Reuse only results that cannot change."
     LONGER_CACHE = "Ask for a cache that outlasts the pauses, or start afresh after a long one."
+    RAISE_OUTPUT_LIMIT = "Raise the limit on output tokens, or ask for the work in smaller pieces."
+    KEEP_SYSTEM_PROMPT = "Keep the system prompt apart from the history that is compacted, and send it at every call."
+    LIGHTER_START = "Shorten the instructions that are loaded at the start, and offer only the tools in use."

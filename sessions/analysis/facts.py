@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 from sessions.analysis.changes import text_of
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import TrackedItem
-from sessions.analysis.mentions import Finder, ValueKind, values
+from sessions.analysis.items import TrackedItem, TrackedItems
+from sessions.analysis.mentions import Finder, ValueKind, instructions, values
 from sessions.analysis.ranges import spans_where, without
+from sessions.analysis.rereads import RECENT
+from sessions.analysis.steps import view_change
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
-from sessions.tool_calls import failed
 
-FactKind = Literal["task", "user", "failure", "result"] | ValueKind
+FactKind = Literal["task", "user", "instruction", "failure", "result"] | ValueKind
+
+RECENT_TURNS = 2
+"""For how many turns after its own a user's message is needed."""
 
 _USER_CHARS, _FAILURE_CHARS = 1900, 200
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Fact:
-    """A "task" is a user's message during its own turn; from the next turn on it is "user"."""
+    """A "task" is a user's message during its own turn; in the next few it is "user"."""
 
     kind: FactKind
     text: str
@@ -54,22 +57,15 @@ class Fate(NamedTuple):
         return "lost" if self.lost else "at risk" if self.at_risk else "in view"
 
 
-_needed: WeakKeyDictionary[Inspection, list[Fact]] = WeakKeyDictionary()
-_finders: WeakKeyDictionary[Inspection, dict[frozenset[str], Finder]] = WeakKeyDictionary()
-
-
 def needed(inspection: Inspection) -> list[Fact]:
     """Those of the recording, in the order in which they were first needed."""
-    recorded = inspection.recorded
-    if recorded not in _needed:
-        facts = (
-            fact
-            for name in recorded.session.threads
-            for source in (words_said, failures, values_used, results_refetched)
-            for fact in source(recorded, name)
-        )
-        _needed[recorded] = sorted(facts, key=lambda fact: fact.call)
-    return _needed[recorded]
+    return inspection.recorded.kept(_needed)
+
+
+def _needed(recorded: Inspection) -> list[Fact]:
+    sources = (words_said, failures, values_used, results_refetched)
+    facts = (fact for name in recorded.step_threads for source in sources for fact in source(recorded, name))
+    return sorted(facts, key=lambda fact: fact.call)
 
 
 def in_view(inspection: Inspection, facts: Sequence[Fact]) -> list[bool]:
@@ -86,58 +82,77 @@ def fates(inspection: Inspection, facts: Sequence[Fact]) -> list[Fate]:
 
 
 def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
-    """A user's words are needed until the conversation is rewound past them or begun again."""
-    transcript, items, visibility = recorded.transcript(thread), recorded.items(thread), recorded.visibility(thread)
+    """A user's message is needed for its own turn and the next few, and an instruction in it from then on.
+
+    None is needed once the conversation is rewound past it or begun again.
+    """
+    transcript, visibility = recorded.transcript(thread), recorded.visibility(thread)
     at_calls, indexes, turns = transcript.at_calls, transcript.thread.indexes, _turns(transcript)
-    for position, stop in pairwise(turns):
-        spoken = [
-            [items.said[part.text] for part in message.parts if isinstance(part, Text) and part.text in items.said]
-            for message in at_calls[position].new
-            if message.from_user
-        ]
-        task = next(filter(None, reversed(spoken)), [])
+    for turn, (position, stop) in enumerate(pairwise(turns)):
+        spoken = _spoken(at_calls[position].new, recorded.items(thread))
+        recent = turns[min(turn + 1 + RECENT_TURNS, len(turns) - 1)]
         for item in dict.fromkeys(chain.from_iterable(spoken)):
-            dropped = (
-                at for at, visible in visibility.tracks[item] if visible.state == "gone" and at_calls[at].branched
-            )
-            end = next((at for at in dropped if at > position), len(at_calls))
-            later = range(stop if item in task else position, end)
-            if item in task:
-                text, start = _opening(item.text, len(item.text))
-                yield Fact("task", text, thread, item, start, [range(position, min(stop, end))], indexes[position])
-            if later and item.arrived == position:
-                text, start = _opening(item.text, _USER_CHARS)
-                yield Fact("user", text, thread, item, start, [later], indexes[later.start])
+            gone = (at for at, visible in visibility.tracks[item] if visible.state == "gone" and at > position)
+            end = next((at for at in gone if at_calls[at].branched), len(at_calls))
+            is_task = item in spoken[-1]
+            needs: list[tuple[FactKind, tuple[str, int], range]] = []
+            if is_task:
+                needs.append(("task", _opening(item.text, len(item.text)), range(position, min(stop, end))))
+            if item.arrived == position:
+                later = range(stop if is_task else position, min(recent, end))
+                needs.append(("user", _opening(item.text, _USER_CHARS), later))
+                needs += [("instruction", rule, range(position, end)) for rule in instructions(item.text[:_USER_CHARS])]
+            for kind, (text, start), span in needs:
+                if span:
+                    yield Fact(kind, text, thread, item, start, [span], indexes[span.start])
+
+
+def _spoken(messages: Sequence[Message], items: TrackedItems) -> list[list[TrackedItem]]:
+    """The items of each message in which the user says something."""
+    texts = (
+        [part.text for part in message.parts if isinstance(part, Text)] for message in messages if message.from_user
+    )
+    return [said for own in texts if (said := [items.said[text] for text in own if text in items.said])]
 
 
 def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
-    """A failure is needed until the same call gives something else, or the conversation is rewound or begun again."""
-    transcript, items = recorded.transcript(thread), recorded.items(thread)
-    ends = [*(n for n, at_call in enumerate(transcript.at_calls) if at_call.branched), len(transcript.at_calls)]
-    for same in items.by_signature.values():
-        for item, following in zip(same, [*(item.arrived for item in same[1:]), ends[-1]], strict=True):
-            if (result := item.tool_uses[0].result) and failed(result) and item.text.strip():
-                span = range(item.arrived, min(following, ends[bisect_left(ends, item.arrived + 1)]))
-                if span:
-                    text, start = _opening(item.text, _FAILURE_CHARS)
-                    yield Fact("failure", text, thread, item, start, [span], transcript.thread.indexes[item.arrived])
+    """A failure is needed for a while, unless its tool then succeeds or the same call gives something else."""
+    transcript, items, outcomes = recorded.transcript(thread), recorded.items(thread), recorded.outcomes
+    count = len(transcript.at_calls)
+    rewound = count
+    # Going backwards, these hold the next position at which each tool succeeds, and each call gives something new.
+    succeeds: dict[str, int] = {}
+    changes: dict[str, int] = {}
+    for position in reversed(range(count)):
+        arriving = dict.fromkeys(items.of[use] for use in items.arriving[position])
+        for item in arriving:
+            if item.arrived == position and outcomes.failed(item) and item.text.strip():
+                stop = min(
+                    position + RECENT, rewound, succeeds.get(item.tool, count), changes.get(item.signature, count)
+                )
+                text, start = _opening(item.text, _FAILURE_CHARS)
+                index = transcript.thread.indexes[position]
+                yield Fact("failure", text, thread, item, start, [range(position, stop)], index)
+        succeeds |= {item.tool: position for item in arriving if not outcomes.failed(item)}
+        changes |= {item.signature: position for item in arriving if item.arrived == position}
+        if transcript.at_calls[position].branched:
+            rewound = position
 
 
 def results_refetched(recorded: Inspection, thread: str) -> Iterator[Fact]:
     """A result that the model went back for was needed whole at each call that did."""
-    transcript, items = recorded.transcript(thread), recorded.items(thread)
-    spans: dict[TrackedItem, list[range]] = {}
-    for use in transcript.tool_uses if recorded.rereads else ():
-        if use in recorded.rereads and use.asked is not None and (item := items.wanted(use)) and item.text:
-            spans.setdefault(item, []).append(range(use.asked, use.asked + 1))
-    for item, own in spans.items():
-        yield Fact(
-            "result", item.text, thread, item, 0, list(dict.fromkeys(own)), transcript.thread.indexes[own[0].start]
-        )
+    transcript = recorded.transcript(thread)
+    positions: dict[TrackedItem, set[int]] = {}
+    for use in transcript.tool_uses if recorded.missed else ():
+        if use.asked is not None and (item := recorded.missed.get(use)) and item.text:
+            positions.setdefault(item, set()).add(use.asked)
+    for item, own in positions.items():
+        spans = [range(position, position + 1) for position in sorted(own)]
+        yield Fact("result", item.text, thread, item, 0, spans, transcript.thread.indexes[min(own)])
 
 
 def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None = None) -> Iterator[Fact]:
-    """What the model wrote, in any reply or in those of `spans`, that had first appeared in a result."""
+    """What the model wrote, in any reply or in those of `spans`, that a result or the user had given it."""
     transcript = recorded.transcript(thread)
     uses: dict[str, list[int]] = {}
     kinds: dict[str, ValueKind] = {}
@@ -146,7 +161,7 @@ def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None
             uses.setdefault(value, []).append(position)
             kinds[value] = kind
     # A path may be put together from a folder that the model knew and a name that a listing gave.
-    names = {value: name for value in uses if "/" in value and "." in (name := value.rpartition("/")[2])}
+    names = {value: name for value in uses if "/" in value and any(values(name := value.rpartition("/")[2]))}
     origins = _origins(recorded, thread, Finder({*uses, *names.values()})) if uses else {}
     positions: dict[str, set[int]] = {}
     for value, used in uses.items():
@@ -154,20 +169,27 @@ def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None
             if text in origins and origins[text][0] <= used[0]:
                 positions.setdefault(text, set()).update(used)
                 break
+    turns = _turns(transcript)
     for text, own in positions.items():
-        if item := origins[text][1]:
+        item = origins[text][1]
+        if item and not _in_own_turn(item, turns, max(own)):
             when = [range(position, position + 1) for position in sorted(own)]
             first = transcript.thread.indexes[when[0].start]
             yield Fact(kinds.get(text, "path"), text, thread, item, item.text.find(text), when, first)
 
 
+def _in_own_turn(item: TrackedItem, turns: Sequence[int], position: int) -> bool:
+    """Whether the item is a user's message that is still the task at this position, and so is needed whole."""
+    return item.kind == "user" and position < turns[bisect_right(turns, item.arrived)]
+
+
 def _origins(recorded: Inspection, thread: str, finder: Finder) -> dict[str, tuple[int, TrackedItem | None]]:
-    """Where each phrase first appeared: the position, and the item if it was in a result."""
+    """Where each phrase first appeared: the position, and the item if it was in a result or the user's words."""
     transcript, items = recorded.transcript(thread), recorded.items(thread)
     origins: dict[str, tuple[int, TrackedItem | None]] = {}
     for position, at_call in enumerate(transcript.at_calls):
         parts = (part for message in at_call.new for part in message.parts if isinstance(part, (Text, ToolCall)))
-        texts: list[tuple[str, TrackedItem | None]] = [(text_of(part), None) for part in parts]
+        texts: list[tuple[str, TrackedItem | None]] = [(text, items.said.get(text)) for text in map(text_of, parts)]
         if not position:
             texts += [(tool.raw.decode(errors="replace"), None) for tool in transcript.thread.calls[0].envelope.tools]
         for text, item in texts + [(items.of[use].text, items.of[use]) for use in items.arriving[position]]:
@@ -203,15 +225,15 @@ def summarised(calls: Sequence[Call]) -> list[range]:
     summaries, marked = 0, False
     for call in calls:
         if not call.view_missing:
-            _, removed, added = call.view.diff(before)
-            summaries += sum(map(_is_summary, added)) - sum(map(_is_summary, removed))
+            _, removed, added = view_change(call.view, before)
+            summaries += sum(map(is_summary, added)) - sum(map(is_summary, removed))
             marked = marked or bool(call.compaction and len(added) < len(removed))
             before = call.view
         flags.append(marked or summaries > 0)
     return spans_where(enumerate(flags), len(flags))
 
 
-def _is_summary(message: Message) -> bool:
+def is_summary(message: Message) -> bool:
     return message.origin == "summary" or any(map(is_compaction, message.parts))
 
 
@@ -224,7 +246,7 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
         gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
     missing = [fact for fact, own in zip(facts, gaps, strict=True) if own and fact.kind != "result"]
     if threads := {fact.thread for fact in missing}:
-        finders = _finders.setdefault(inspection.recorded, {})
+        finders = inspection.recorded.kept(_finders)
         texts = frozenset(fact.text for fact in facts if fact.kind != "result")
         finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
         in_results = any(fact.item.kind == "result" for fact in missing)
@@ -234,6 +256,11 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
             for fact, own in zip(facts, gaps, strict=True)
         ]
     return gaps
+
+
+def _finders(_recorded: Inspection) -> dict[frozenset[str], Finder]:
+    """By their phrases. A finder remembers the texts that it has searched, so all simulations share it."""
+    return {}
 
 
 def _presence(visibility: Visibility, finder: Finder, in_results: bool) -> dict[str, list[range]]:

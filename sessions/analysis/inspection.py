@@ -10,7 +10,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar, cast
 
-from sessions.analysis.items import TrackedItems
+from sessions.analysis.items import TrackedItem, TrackedItems
+from sessions.analysis.outcomes import Outcomes
+from sessions.analysis.rereads import RereadSearch
 from sessions.analysis.totals import Totals, add_up
 from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.analysis.unseen import UnseenLoss, unseen_losses
@@ -142,18 +144,29 @@ class Inspection:
         return Counter(use.call.name for name in self.step_threads for use in self.transcript(name).tool_uses)
 
     @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.recorded.outcomes if self.simulated else Outcomes(self.harness)
+
+    @cached_property
+    def missed(self) -> dict[ToolUse, TrackedItem]:
+        """For each tool call that fetched again what the recording had cut or dropped, that earlier result."""
+        if self.simulated:
+            return self.recorded.missed
+        return {
+            use: earlier
+            for name in self.step_threads
+            for use, earlier in RereadSearch(
+                self.transcript(name), self.items(name), self.visibility(name), self.outcomes
+            )
+        }
+
+    @cached_property
     def rereads(self) -> dict[ToolUse, int]:
-        """Tool calls that fetched again, unchanged, what the recording had cut or dropped; with the call that asked."""
+        """For each tool call of `missed`, the index of the call that asked for it."""
         if self.simulated:
             return self.recorded.rereads
-        return {
-            use: thread.indexes[use.asked]
-            for name, thread in self.step_threads.items()
-            for use in self.transcript(name).tool_uses
-            if use.asked is not None
-            and (item := self.items(name).wanted(use))
-            and self.visibility(name).at(item, use.asked).state in ("cut", "gone")
-        }
+        indexes = range(len(self.session.calls)) if self.missed else ()
+        return {use: index for index in indexes for use in self.asked(index) if use in self.missed}
 
     def fetches_again(self, index: int) -> bool:
         """Whether this call's reply asks for one of the `rereads`."""

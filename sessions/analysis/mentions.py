@@ -1,4 +1,4 @@
-"""Pick ids, paths, timestamps and numbers out of a text, and find many of them in other texts at once."""
+"""Pick instructions, ids, paths, timestamps and numbers out of a text, and find many of them in other texts at once."""
 
 import re
 import string
@@ -11,8 +11,31 @@ ValueKind = Literal["id", "path", "timestamp", "number"]
 _CANDIDATE = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(\d\d:\d\d:\d\d(?:\.\d+)?)|\\[nrt]|([\w./-]{4,})", re.ASCII)
 _CLOCK = re.compile(r":\d\d:\d\d(?:\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"(?!(19|20)\d\d$|\d*000$|(1024|2048|4096|8192)$)(\d{4,}(\.\d+)?|\d+\.\d{3,}|\d\d+\.\d\d)")
-_FILE = re.compile(r"[\w.-]{2,}\.[a-z][a-z0-9]{0,4}")
+_NUMBER = re.compile(r"(?!(19|20)\d\d$|\d*00$|(1024|2048|4096|8192)$)(\d{4,}(\.\d+)?|\d+\.\d{3,}|\d\d+\.\d\d)")
+_FILE = re.compile(
+    r"[\w.-]{2,}\.(c|cc|cfg|conf|cpp|cs|css|csv|db|docx|go|gz|h|hpp|html|ini|ipynb|java|jpe?g|jsonl?|[cm]?[jt]sx?|kt|md"
+    r"|parquet|pdf|php|png|proto|py|rb|rs|rst|sh|sql|svg|swift|tf|toml|tsv|txt|vue|xlsx|xml|ya?ml|zip)"
+    r"|(?!console)[\w.-]{2,}\.log"
+)
+"""Only the ending tells a file from a method or a domain."""
+_USUAL = re.compile(
+    r"(__init__|__main__|agents|app|cargo|changelog|claude|config|conftest|contributing|docker-compose|index|lib|main"
+    r"|next|node|package|pyproject|readme|requirements|settings|setup|tsconfig|utils)\.\w+"
+    r"|/(bin|dev|etc|usr)/.*|v?\d+(\.\d+){1,2}|(rfc|iso|sha|utf|x86|python|go)[\d_.-]+|8080|8443|5432|6379|3306|65535",
+    re.IGNORECASE,
+)
+"""What a model writes without having seen it."""
+_SENTENCE = re.compile(r"[^\s*#>-][^\n]*?(?:[.!?](?=\s)|$)", re.MULTILINE)
+_RULE = re.compile(
+    r"(^|[,:;] |\b(and|but|please|you|should|to) )(never|always)\b(?! ?mind)|\bmustn't\b"
+    r"|\b(has|have|needs) to be\b"
+    r"|(?<!\bthere )(?<!\bI )(?<!\bthat )\bmust\b(?! have been)"
+    r"|^((and|but|also|please),? )*(do not|don['’]t|avoid|only use|use only)\b(?! (know|think|worry|see|understand))"
+    r"|\b(under no circumstances|from now on|at all times|(is|are) not allowed to)\b",
+    re.IGNORECASE,
+)
+_FOR_GOOD = re.compile(r"\b(never|always|must not|mustn't|no circumstances|from now on|at all times)\b", re.I)
+_SENTENCE_CHARS = 300
 _ID = re.compile(
     r"[A-Z]{2,}-\d|(?=.*\d.*\d)(?=.*[A-Za-z])(?!\d+[A-Za-z]{1,3}$|[A-Za-z]+-?(16|32|64|256)$|\d+-[a-z-]+$).{5,200}"
 )
@@ -20,8 +43,28 @@ _WORD_BYTES = (string.ascii_letters + string.digits + "_.-").encode()
 _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 
 
+def instructions(text: str) -> Iterator[tuple[str, int]]:
+    """The sentences that lay down a rule ("Never…", "… must …"), each with where it starts."""
+    for match in _SENTENCE.finditer(text):
+        sentence = match[0].rstrip()
+        if len(sentence) <= _SENTENCE_CHARS and not sentence.endswith("?") and _RULE.search(sentence):
+            yield sentence, match.start()
+
+
+def holds_for_good(instruction: str) -> bool:
+    """Whether its words say that it outlasts the job at hand."""
+    return bool(_FOR_GOOD.search(instruction))
+
+
+def share_kept(text: str, summary: str) -> float:
+    """The share of a text's longer words that a summary has. Their first letters are enough, for other endings."""
+    stems = {word[:5] for word in re.findall(r"\w{4,}", text.lower())}
+    summary = summary.lower()
+    return sum(stem in summary for stem in stems) / len(stems) if stems else 1
+
+
 def values(text: str) -> Iterator[tuple[str, ValueKind]]:
-    """Those too particular to be guessed. A timestamp is its time of day, which survives a change of format."""
+    """The values too particular to be guessed. A timestamp is its time of day, which survives a change of format."""
     for clock, word in _CANDIDATE.findall(text):
         if clock:
             yield clock, "timestamp"
@@ -31,6 +74,8 @@ def values(text: str) -> Iterator[tuple[str, ValueKind]]:
 
 def _kind(word: str) -> ValueKind | None:
     name = word.rpartition("/")[2]
+    if _USUAL.fullmatch(word):
+        return None
     if _NUMBER.fullmatch(word):
         return "number"
     if _DATE.fullmatch(word):

@@ -73,7 +73,8 @@ def by_tool(inspection: Inspection) -> list[Weight]:
 
 
 def scales(inspection: Inspection) -> list[Scale]:
-    return [Scale(inspection, name) for name in inspection.session.threads]
+    """One for each thread of steps."""
+    return [Scale(inspection, name) for name in inspection.step_threads]
 
 
 class Scale:
@@ -81,22 +82,34 @@ class Scale:
 
     def __init__(self, inspection: Inspection, thread: str) -> None:
         self.thread = inspection.session.threads[thread]
-        self.stays = _stays(inspection.visibility(thread))
+        self.stays = inspection.kept(_all_stays)[thread]
         self._inspection = inspection
 
     def weigh(self, item: TrackedItem, stays: Sequence[Stay] | None = None) -> Weight:
-        """Over all its stays, or over these. A part of a text is taken to be as dense in tokens as the whole."""
+        """Weigh an item over all its stays, or over these. A part of a text is taken to be as dense as the whole."""
         stays = self.stays[item] if stays is None else stays
         size = self._size(item)
-        parts = [(size * stay.visible.shown / max(1, len(item.text)), stay) for stay in stays]
-        tokens = round(sum(part * (stay.stop - stay.start) for part, stay in parts))
+        parts = [(self._at_most_read(size * stay.visible.shown / max(1, len(item.text)), stay), stay) for stay in stays]
+        tokens = round(sum(part * self._calls_read(stay) for part, stay in parts))
         cost = known_sum(self.cost(part, stay.start, stay.stop) for part, stay in parts)
         return Weight(item.label, size, _calls(stays), tokens, cost, 1, item, self.thread.indexes[item.arrived])
 
     def cost(self, tokens: float, start: int, stop: int) -> float | None:
-        """Of sending this many tokens at each of these positions."""
+        """The cost of sending this many tokens at each of these positions."""
         prices, unpriced = self._prices
         return None if unpriced[stop] > unpriced[start] else tokens * (prices[stop] - prices[start])
+
+    def _at_most_read(self, tokens: float, stay: Stay) -> float:
+        """A count can exceed what the provider reported, as when it cut the request."""
+        return min(tokens, self._inspection.figures[self.thread.indexes[stay.start]].input_tokens)
+
+    def _calls_read(self, stay: Stay) -> int:
+        """A refused request was never read."""
+        return self._read[stay.stop] - self._read[stay.start]
+
+    @cached_property
+    def _read(self) -> list[int]:
+        return list(accumulate((not call.error for call in self.thread.calls), initial=0))
 
     def _size(self, item: TrackedItem) -> int:
         """A result's share of its message, which the meter has counted already."""
@@ -108,7 +121,7 @@ class Scale:
 
     @cached_property
     def _messages(self) -> dict[int, Message]:
-        """By the identity of each result."""
+        """The message that brought each result, by the result's identity."""
         new = (message for at_call in self._inspection.transcript(self.thread.name).at_calls for message in at_call.new)
         return {id(part): message for message in new for part in message.parts if isinstance(part, ToolResult)}
 
@@ -125,6 +138,10 @@ class Scale:
             list(accumulate((price or 0.0 for price in prices), initial=0.0)),
             list(accumulate((price is None for price in prices), initial=0)),
         )
+
+
+def _all_stays(inspection: Inspection) -> dict[str, dict[TrackedItem, list[Stay]]]:
+    return {name: _stays(inspection.visibility(name)) for name in inspection.step_threads}
 
 
 def _stays(visibility: Visibility) -> dict[TrackedItem, list[Stay]]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.compare import change, side
-from sessions.diagnosis.findings import KINDS, find
+from sessions.diagnosis.compare import side
+from sessions.diagnosis.findings import KINDS, all_findings, find
+from sessions.diagnosis.side_by_side import change
 from sessions.errors import InputError
-from sessions.words import call_numbers, dollars
+from sessions.words import call_numbers, dollars, listed
 
 
 class Verdict(NamedTuple):
@@ -29,69 +30,119 @@ def check(
     baseline: Inspection | None = None,
     tolerance: float = 10,
 ) -> list[Verdict]:
-    """One verdict for each rule. With no rule given, any finding that is a problem fails."""
+    """The verdicts on each rule. With no rule given, any finding that is a problem fails.
+
+    A rule that cannot be decided fails, and says why.
+    """
     if not run.session.calls:
         return [Verdict("calls", False, "The trace holds no model call.")]
     verdicts = [_required(run, phrase) for phrase in require]
-    unknown = [
-        index for index, call in enumerate(run.session.calls) if not call.error and run.input_tokens(index) is None
-    ]
-    if unknown and (max_input is not None or max_total_input is not None):
-        rule = "max-total-input" if max_input is None else "max-input"
-        text = f"The input is unknown at {call_numbers(unknown)}: the trace has neither messages nor usage there."
-        verdicts.append(Verdict(rule, False, text))
     if max_input is not None:
-        over = [index for index, figures in enumerate(run.figures) if figures.input_tokens > max_input]
-        peak = f"The largest call has {max(figures.input_tokens for figures in run.figures):,} input tokens"
-        where = f", passed at {call_numbers(over)}" if over else ""
-        verdicts.append(Verdict("max-input", not over, f"{peak}; the limit is {max_input:,}{where}."))
+        verdicts.append(_unless(_input_doubt(run), _each_call_within(run, max_input)))
     if max_total_input is not None:
-        total = run.totals.input_tokens
-        text = f"The run has {total:,} input tokens; the limit is {max_total_input:,}."
-        verdicts.append(Verdict("max-total-input", total <= max_total_input, text))
+        verdicts.append(_unless(_input_doubt(run), _total_within(run, max_total_input)))
     if max_cost is not None:
-        verdicts.append(_affordable(run, max_cost))
+        verdicts.append(_unless(_cost_doubt(run), _affordable(run, max_cost)))
     if baseline:
         verdicts += _no_worse(run, baseline, tolerance)
-    return verdicts + [verdict for kind in fail_on or ["problem"] * (not verdicts) for verdict in _found(run, kind)]
+    if not fail_on and not verdicts:
+        fail_on = ["problem"]
+    for kind in fail_on:
+        verdicts += _found(run, kind)
+    return [_unless(" ".join(run.session.missing), verdict) for verdict in verdicts]
+
+
+def _unless(doubt: str, verdict: Verdict) -> Verdict:
+    """A rule that held on the evidence there is fails all the same if some is missing."""
+    if not doubt or not verdict.passed:
+        return verdict
+    return Verdict(verdict.rule, False, f"This cannot be decided. {doubt} From the rest: {verdict.text}")
+
+
+def _input_doubt(run: Inspection) -> str:
+    unknown = [i for i, call in enumerate(run.session.calls) if not call.error and run.input_tokens(i) is None]
+    if not unknown:
+        return ""
+    return f"The input is unknown at {call_numbers(unknown)}: the trace has neither messages nor usage there."
+
+
+def _cost_doubt(run: Inspection) -> str:
+    if run.totals.unpriced:
+        return f"The cost leaves out {listed(run.totals.unpriced)}; --price gives a model a price."
+    if run.totals.cost_is_floor or run.totals.cost_usd is None:
+        return "Part of the cost is unknown; --price gives a model a price."
+    return _input_doubt(run)
+
+
+def _messages_doubt(run: Inspection) -> str:
+    lacking = [i for i, call in enumerate(run.session.calls) if call.view_missing and call.purpose == "step"]
+    return f"The trace lacks the messages of {call_numbers(lacking)}." if lacking else ""
+
+
+def _each_call_within(run: Inspection, limit: int) -> Verdict:
+    over = [index for index, figures in enumerate(run.figures) if figures.input_tokens > limit]
+    peak = f"The largest call has {max(figures.input_tokens for figures in run.figures):,} input tokens"
+    where = f", passed at {call_numbers(over)}" if over else ""
+    return Verdict("max-input", not over, f"{peak}; the limit is {limit:,}{where}.")
+
+
+def _total_within(run: Inspection, limit: int) -> Verdict:
+    total = run.totals.input_tokens
+    return Verdict("max-total-input", total <= limit, f"The run has {total:,} input tokens; the limit is {limit:,}.")
 
 
 def _required(run: Inspection, phrase: str) -> Verdict:
-    states = run.watch(phrase)
-    if lost := run.lost(phrase):
-        return Verdict("require", False, f"“{phrase}” was out of view at {call_numbers(lost)}.")
+    states, lost = run.watch(phrase), run.lost(phrase)
+    if surely := [index for index in lost if states[index] != "unsure"]:
+        return Verdict("require", False, f"“{phrase}” was out of view at {call_numbers(surely)}.")
+    if lost:
+        doubt = "the reported input shows that the model got less than the trace holds"
+        return Verdict("require", False, f"“{phrase}” may have been out of view at {call_numbers(lost)}: {doubt}.")
     if "seen" not in states:
         return Verdict("require", False, f"“{phrase}” was never in view.")
-    return Verdict("require", True, f"“{phrase}” stayed in view from call {states.index('seen') + 1} on.")
+    held = Verdict("require", True, f"“{phrase}” stayed in view from call {states.index('seen') + 1} on.")
+    return _unless(_messages_doubt(run), held)
 
 
 def _affordable(run: Inspection, limit: float) -> Verdict:
-    totals = run.totals
-    if totals.cost_usd is None or any(figures.cost_usd is None for figures in run.figures):
+    cost = run.totals.cost_usd
+    if cost is None:
         return Verdict("max-cost", False, "The cost is unknown, since a model has no price; give one with --price.")
-    text = f"The run cost {dollars(totals.cost_usd, totals.cost_is_floor)}; the limit is {dollars(limit)}."
-    text += " The trace gives only a lower bound, so the real cost may be over." * totals.cost_is_floor
-    return Verdict("max-cost", totals.cost_usd <= limit, text)
+    text = f"The run cost {dollars(cost, run.totals.cost_is_floor)}; the limit is {dollars(limit)}."
+    return Verdict("max-cost", cost <= limit, text)
 
 
 def _found(run: Inspection, kind: str) -> list[Verdict]:
+    """A kind that is asked for by name fails even on a finding too minor for the report."""
     if kind not in (*KINDS, "problem"):
         raise InputError(f"there is no kind of finding {kind!r}; choose from problem, {', '.join(KINDS)}")
-    found = [finding for finding in find(run) if kind in (finding.kind, finding.severity)]
-    return [Verdict(finding.kind, False, finding.text) for finding in found] or [Verdict(kind, True, "None found.")]
+    if kind == "problem":
+        found = [finding for finding in find(run) if finding.severity == "problem"]
+    else:
+        found = [finding for finding in all_findings(run) if finding.kind == kind]
+    if found:
+        return [Verdict(finding.kind, False, finding.text) for finding in found]
+    return [_unless(_messages_doubt(run), Verdict(kind, True, "None found."))]
 
 
 def _no_worse(run: Inspection, baseline: Inspection, tolerance: float) -> Iterator[Verdict]:
-    """Costs use the best-case cache on both sides, so that a chance miss at the provider fails no build."""
+    """Costs use the best-case cache on both sides, so that a chance miss at the provider fails no build.
+
+    Where neither run has a price, only tokens are held.
+    """
     old, new = side(baseline, modelled=True), side(run, modelled=True)
-    for name, before, after, show in (
-        ("Input", old.totals.input_tokens, new.totals.input_tokens, "{:,} tokens".format),
-        ("Peak input", old.totals.peak_input_tokens, new.totals.peak_input_tokens, "{:,} tokens".format),
-        ("Cost with the best-case cache", old.cost_usd, new.cost_usd, dollars),
-    ):
-        if before is not None and after is not None:
-            text = f"{name} went from {show(before)} to {show(after)} ({change(before, after) or 'no change'})."
-            yield Verdict("baseline", after <= before * (1 + tolerance / 100), text)
+
+    def held(name: str, before: float, after: float, show: Callable[[float], str]) -> Verdict:
+        text = f"{name} went from {show(before)} to {show(after)} ({change(before, after) or 'no change'})."
+        return Verdict("baseline", after <= before * (1 + tolerance / 100), text)
+
+    tokens, doubt = "{:,} tokens".format, _input_doubt(run)
+    yield _unless(doubt, held("Input", old.totals.input_tokens, new.totals.input_tokens, tokens))
+    yield _unless(doubt, held("Peak input", old.totals.peak_input_tokens, new.totals.peak_input_tokens, tokens))
+    if old.cost_usd is not None and new.cost_usd is not None:
+        yield _unless(_cost_doubt(run), held("Cost with the best-case cache", old.cost_usd, new.cost_usd, dollars))
+    elif old.cost_usd is not None or new.cost_usd is not None:
+        yield Verdict("baseline", False, "The costs cannot be compared: one run has no price. Give one with --price.")
     if added := [kind for kind in new.problems if kind not in old.problems]:
         yield Verdict("baseline", False, f"New problems: {', '.join(added)}.")
     if baseline.answer is not None and run.answer is None:

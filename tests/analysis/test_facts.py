@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sessions import load
 from sessions.analysis.facts import fates, in_view, needed
-from sessions.analysis.mentions import Finder, values
+from sessions.analysis.mentions import Finder, instructions, values
 from sessions.analysis.ranges import spans_where, without
 from sessions.simulation import simulate
 from tests.support.agents import TASK, conversations, document, exchanges, record, settings, write
@@ -96,3 +96,26 @@ def test_a_phrase_is_found_whole_and_however_it_is_spaced():
 def test_spans_subtract_as_sets_do(flags):
     a, b = (spans_where(((n, pair[side]) for n, pair in enumerate(flags)), len(flags)) for side in (0, 1))
     assert [n for span in without(a, b) for n in span] == [n for n, (x, y) in enumerate(flags) if x and not y]
+
+
+def test_guessable_values_are_not_facts():
+    assert list(values("See example.com, key.lower, console.log, README.md, /dev/null, v1.2.3 and port 8080.")) == []
+
+
+def test_a_failure_is_needed_only_until_its_tool_succeeds(tmp_path):
+    run = record(tmp_path, doing(("read", "ordrs", "Error: no such file"), *STEPS))
+    assert [fact.spans for fact in needed(run) if fact.kind == "failure"] == [[range(1, 2)]]
+
+
+def test_an_old_turn_is_needed_only_for_its_instructions_and_the_values_used(tmp_path):
+    talk = doing("Always use metres. My order is A-4471.", *(f"And shelf {n}?" for n in range(5)), answer="A-4471")
+    last = len(exchanges(talk)) - 1
+    facts = {(fact.kind, fact.text) for fact in needed(record(tmp_path, talk)) if last in fact.spans[-1]}
+    recent = {("user", "And shelf 2?"), ("user", "And shelf 3?"), ("task", "And shelf 4?")}
+    assert facts == {("instruction", "Always use metres."), ("id", "A-4471"), *recent}
+
+
+def test_instructions_are_told_from_remarks():
+    rules = ["Never touch prod.", "Prices must be in euros.", "Please don't push.", "It has to be step-free."]
+    remarks = ["I never got it.", "Must it be blue?", "There must be a way.", "Don't worry.", "Never mind."]
+    assert [text for text, _ in instructions(" ".join(remarks + rules))] == rules

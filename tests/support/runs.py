@@ -1,7 +1,7 @@
 """Made-up runs, ready to inspect."""
 
 from sessions import load
-from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings import all_findings, find
 from tests.support.agents import ANSWER, SYSTEM, USER, step
 from tests.support.chats import saved
 
@@ -23,7 +23,13 @@ def logged(folder, lines):
 
 
 def found(inspection, kind):
-    return [finding for finding in find(inspection) if finding.kind == kind]
+    """The minor ones too, since these runs are tiny."""
+    return [finding for finding in all_findings(inspection) if finding.kind == kind]
+
+
+def causes(inspection):
+    """What a report would show, in order."""
+    return [finding.cause for finding in find(inspection)]
 
 
 def problems(inspection):

@@ -3,31 +3,62 @@
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.findings.bulk import bulk
+from sessions.diagnosis.findings.bulk import duplicates, oversized, start_up, unused_tools
 from sessions.diagnosis.findings.caching import cache_breaks, compaction_cost_more
 from sessions.diagnosis.findings.causes import KINDS, Cause
+from sessions.diagnosis.findings.endings import cut_replies, no_answer
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.limits import near_window, no_answer, orphans
-from sessions.diagnosis.findings.losses import losses
-from sessions.diagnosis.findings.repeats import repeats, stale_reuse
+from sessions.diagnosis.findings.loops import loops, rejected_replies
+from sessions.diagnosis.findings.losses import losses, system_dropped
+from sessions.diagnosis.findings.malformed import history_twice, reasoning_dropped, refused_requests
+from sessions.diagnosis.findings.rereads import rereads
+from sessions.diagnosis.findings.reuse import stale_reuse
+from sessions.diagnosis.findings.selection import with_minor_marked
+from sessions.diagnosis.findings.window import little_freed, near_window, unseen_losses
 from sessions.diagnosis.remedies import fix_for
 
-__all__ = ["KINDS", "Cause", "Evidence", "Finding", "find"]
+__all__ = ["KINDS", "Cause", "Evidence", "Finding", "all_findings", "find"]
 
-_SEARCHES = (repeats, stale_reuse, losses, orphans, near_window, cache_breaks, bulk, compaction_cost_more)
+_SEARCHES = (
+    refused_requests,
+    reasoning_dropped,
+    history_twice,
+    unseen_losses,
+    system_dropped,
+    losses,
+    cut_replies,
+    stale_reuse,
+    rereads,
+    loops,
+    rejected_replies,
+    little_freed,
+    near_window,
+    cache_breaks,
+    compaction_cost_more,
+    oversized,
+    duplicates,
+    unused_tools,
+    start_up,
+)
 
 
 def find(inspection: Inspection) -> list[Finding]:
-    """The most harmful first: problems before hints, and within each, wrong behaviour before waste."""
-    return inspection.kept(_find)
+    """What is worth acting on: problems before hints, and within each, causes before their effects and waste last."""
+    return [finding for finding in all_findings(inspection) if not finding.minor]
 
 
-def _find(inspection: Inspection) -> list[Finding]:
+def all_findings(inspection: Inspection) -> list[Finding]:
+    """The minor findings too, for adding up over many runs."""
+    return inspection.kept(_search)
+
+
+def _search(inspection: Inspection) -> list[Finding]:
     if not inspection.session.calls:
         return []
     found = [finding for search in _SEARCHES for finding in search(inspection)]
     found += no_answer(inspection, found)
-    return [_with_fix(inspection, finding) for finding in sorted(found, key=lambda finding: finding.rank)]
+    ranked = sorted(with_minor_marked(inspection, found), key=lambda finding: finding.rank)
+    return [_with_fix(inspection, finding) for finding in ranked]
 
 
 def _with_fix(inspection: Inspection, finding: Finding) -> Finding:

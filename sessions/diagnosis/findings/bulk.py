@@ -1,4 +1,4 @@
-"""Input that a run carried and could have done without: `oversized_result`, `duplicate` and `unused_tools`."""
+"""Input that a run carried and could have done without: large results, copies, unused tools, a heavy start."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from sessions.analysis.totals import known_sum
 from sessions.analysis.weights import Scale, Stay, Weight, scales
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.phrasing import amount, named, quoted, some, tense
+from sessions.diagnosis.findings.phrasing import amount, quoted, some, tense
+from sessions.model import Call, Tool
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
@@ -20,53 +21,61 @@ LARGE_TOKENS = 4000
 LARGE_CHARS = 8000
 """No shorter text is counted to see whether it is large."""
 DUPLICATE_CHARS = 500
-LARGE_SHARE, LEAST_SHARE = 0.05, 0.02
-"""Of a run's input. Below the first a large result is not worth a word, and below the second nothing is."""
+LEAST_SHARE = 0.02
+"""What takes a smaller share of a run's input is not weighed at all."""
+HEAVY_START = 30_000
+"""A start-up context of fewer tokens is what any capable agent needs."""
 
 
-def bulk(inspection: Inspection) -> Iterator[Finding]:
-    total, threads = max(1, sum(own.input_tokens for own in inspection.figures)), scales(inspection)
-    for search in (_oversized, _duplicates, _unused_tools):
-        yield from search(inspection, threads, total)
+def _run_input(inspection: Inspection) -> int:
+    return max(1, inspection.totals.input_tokens)
 
 
 def _cost(inspection: Inspection, tokens: int, usd: float | None, total: int) -> str:
-    return (
-        f"{tense(inspection, 'took', 'take')} {amount(tokens, usd)}, {min(1, tokens / total):.0%} of the run's input."
-    )
+    return f"{tense(inspection, 'took', 'take')} {amount(tokens, usd)}, {tokens / total:.0%} of the run's input."
 
 
 def _name(item: TrackedItem) -> str:
-    return named(item.tool_uses[0].call) if item.tool_uses else f"the user's {quoted(item.text, 40)}"
+    return item.label if item.tool_uses else f"the user's {quoted(item.text, 40)}"
 
 
 def _load(stays: Sequence[Stay]) -> int:
-    """In characters, which are never fewer than tokens in text of any length."""
+    """How much the stays add to a run's input, in characters, which are never fewer than its tokens."""
     return sum(stay.visible.shown * (stay.stop - stay.start) for stay in stays)
 
 
-def _oversized(inspection: Inspection, threads: Sequence[Scale], total: int) -> Iterator[Finding]:
-    long = [
-        (scale, item)
-        for scale in threads
+def _large_results(inspection: Inspection, total: int) -> list[Weight]:
+    """The heaviest few. They are picked by their characters, so that little has to be counted."""
+    loads = {
+        (scale, item): _load(stays)
+        for scale in scales(inspection)
         for item, stays in scale.stays.items()
-        if item.tool_uses and max(stay.visible.shown for stay in stays) >= LARGE_CHARS
-    ]
-    if sum(_load(scale.stays[item]) for scale, item in long) < LARGE_SHARE * total:
+        if item.tool_uses and len(item.text) >= LARGE_CHARS and max(stay.visible.shown for stay in stays) >= LARGE_CHARS
+    }
+    if sum(loads.values()) < LEAST_SHARE * total:
+        return []
+    heaviest = nlargest(20, loads, key=loads.__getitem__)
+    return [weight for scale, item in heaviest if (weight := scale.weigh(item)).size >= LARGE_TOKENS]
+
+
+def oversized(inspection: Inspection) -> Iterator[Finding]:
+    """A result that the server may have dropped is not weighed."""
+    if any(loss.kind == "server" for loss in inspection.recorded.unseen_losses.values()):
         return
-    heaviest = nlargest(20, long, key=lambda pair: _load(pair[0].stays[pair[1]]))
-    weights = [weight for scale, item in heaviest if (weight := scale.weigh(item)).size >= LARGE_TOKENS]
-    if (tokens := sum(weight.tokens for weight in weights)) < LARGE_SHARE * total:
+    total = _run_input(inspection)
+    weights = _large_results(inspection, total)
+    if (tokens := min(total, sum(weight.tokens for weight in weights))) < LEAST_SHARE * total:
         return
     first, usd = max(weights, key=lambda weight: weight.tokens), known_sum(weight.cost_usd for weight in weights)
     tools = [tool or "the tool" for tool, _ in Counter(weight.item.tool for weight in weights).most_common()]
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
+    in_part = ", whole or in part," if first.tokens < first.size * first.calls else ""
     yield Finding(
         cause=Cause.LARGE_RESULT,
         severity="hint",
         calls=tuple(sorted({weight.index for weight in weights})),
         explanation=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
-        f"{tense(inspection, 'carried', 'carry')}{', whole or in part,' * (first.tokens < first.size * first.calls)} "
+        f"{tense(inspection, 'carried', 'carry')}{in_part} "
         f"from call {first.index + 1} on.",
         cost=f"{others} {_cost(inspection, tokens, usd, total)}",
         remedy=Remedy.CAP_RESULTS,
@@ -77,15 +86,17 @@ def _oversized(inspection: Inspection, threads: Sequence[Scale], total: int) -> 
     )
 
 
-def _duplicates(inspection: Inspection, threads: Sequence[Scale], total: int) -> Iterator[Finding]:
-    extras = [(scale, *extra) for scale in threads for extra in _extra_copies(inspection, scale)]
+def duplicates(inspection: Inspection) -> Iterator[Finding]:
+    total = _run_input(inspection)
+    extras = [(scale, *extra) for scale in scales(inspection) for extra in _extra_copies(inspection, scale)]
     if sum(_load([stay]) for *_, stay in extras) < LEAST_SHARE * total:
         return
     weights: list[tuple[Weight, TrackedItem, int]] = [
         (scale.weigh(item, [stay]), original, scale.thread.indexes[stay.start])
         for scale, item, original, stay in extras
     ]
-    tokens, usd = sum(weight.tokens for weight, *_ in weights), known_sum(weight.cost_usd for weight, *_ in weights)
+    tokens = min(total, sum(weight.tokens for weight, *_ in weights))
+    usd = known_sum(weight.cost_usd for weight, *_ in weights)
     if tokens < LEAST_SHARE * total:
         return
     first, original, index = max(weights, key=lambda each: each[0].tokens)
@@ -106,7 +117,7 @@ def _duplicates(inspection: Inspection, threads: Sequence[Scale], total: int) ->
 
 
 def _extra_copies(inspection: Inspection, scale: Scale) -> Iterator[tuple[TrackedItem, TrackedItem, Stay]]:
-    """Each whole copy, with the row of the earlier one, for as long as that is in view too."""
+    """Each whole copy, with the item of the earlier one, for as long as that is in view too."""
     copies: dict[str, list[tuple[Stay, TrackedItem]]] = {}
     for item, stays in scale.stays.items():
         if len(item.text) >= DUPLICATE_CHARS:
@@ -122,21 +133,24 @@ def _extra_copies(inspection: Inspection, scale: Scale) -> Iterator[tuple[Tracke
                 held, original = stay, item
 
 
-def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) -> Iterator[Finding]:
-    """Of the main thread, once it is long enough to judge."""
-    scale = next(scale for scale in threads if scale.thread.name == inspection.main)
-    calls, indexes = scale.thread.calls, scale.thread.indexes
-    tools = calls[-1].envelope.tools
-    if len(calls) < 5 or not tools:
+def unused_tools(inspection: Inspection) -> Iterator[Finding]:
+    """The main thread's tools are judged, once it is long enough."""
+    scale = next((scale for scale in scales(inspection) if scale.thread.name == inspection.main), None)
+    if scale is None or len(scale.thread.calls) < 5:
         return
-    called = inspection.tools_called
-    unused = sorted((tool for tool in tools if tool.name not in called and tool.description), key=lambda t: -len(t.raw))
+    calls, indexes, total = scale.thread.calls, scale.thread.indexes, _run_input(inspection)
+    tools = [tool for tool in calls[-1].envelope.tools if not tool.deferred]
+    unused = [tool for tool in tools if tool.name not in inspection.tools_called and tool.description]
+    unused.sort(key=lambda tool: -len(tool.raw))
     share = sum(len(tool.raw) for tool in unused) / max(1, sum(len(tool.raw) for tool in tools))
-    size = round(share * inspection.figures[indexes[-1]].composition.tools)
-    envelopes = {call.envelope for call in calls}
-    offering = {envelope for envelope in envelopes if set(envelope.tools).issuperset(unused)}
-    start = next((n for n in range(len(calls), 0, -1) if calls[n - 1].envelope not in offering), 0)
-    tokens = size * (len(calls) - start)
+    start = _offered_since(calls, unused)
+    sizes = [
+        inspection.figures[index].composition.tools
+        for index in indexes[start:]
+        if not inspection.session.calls[index].error
+    ]
+    size = round(share * min(sizes, default=0))
+    tokens = size * len(sizes)
     if size < 100 or tokens < LEAST_SHARE * total:
         return
     usd = scale.cost(size, start, len(calls))
@@ -152,3 +166,48 @@ def _unused_tools(inspection: Inspection, threads: Sequence[Scale], total: int) 
         tokens=tokens,
         cost_usd=usd,
     )
+
+
+def _offered_since(calls: Sequence[Call], tools: Sequence[Tool]) -> int:
+    """The position from which every call offers all of these tools."""
+    offering = {envelope for envelope in {call.envelope for call in calls} if set(envelope.tools).issuperset(tools)}
+    return next((n for n in range(len(calls), 0, -1) if calls[n - 1].envelope not in offering), 0)
+
+
+def start_up(inspection: Inspection) -> Iterator[Finding]:
+    """What every call of a thread carries before the user's first word: the system prompt, tools and memory files."""
+    sizes = {scale: size for scale in scales(inspection) if (size := _start_up_size(inspection, scale))}
+    if not sizes:
+        return
+    counts = {scale: sum(not call.error for call in scale.thread.calls) for scale in sizes}
+    tokens = sum(size * counts[scale] for scale, size in sizes.items())
+    usd = known_sum(scale.cost(size, 0, len(scale.thread.calls)) for scale, size in sizes.items())
+    chief = max(sizes, key=lambda scale: sizes[scale] * counts[scale])
+    others = "With what other threads began with, that" if len(sizes) > 1 else "That"
+    yield Finding(
+        cause=Cause.START_UP,
+        severity="hint",
+        calls=tuple(sorted(scale.thread.indexes[0] for scale in sizes)),
+        explanation=f"Before the user's first word the context held {sizes[chief]:,} tokens of instructions and "
+        f"tools, which {counted(counts[chief], 'call')} {tense(inspection, 'carried', 'carry')}.",
+        cost=f"{others} {_cost(inspection, tokens, usd, _run_input(inspection))}",
+        remedy=Remedy.LIGHTER_START,
+        evidence=Evidence(chief.thread.indexes[0]),
+        tokens=tokens,
+        cost_usd=usd,
+        minor=sizes[chief] < HEAVY_START or counts[chief] < 10,
+    )
+
+
+def _start_up_size(inspection: Inspection, scale: Scale) -> int:
+    """It is 0 for a thread that takes up an earlier conversation, whose own start is not in the trace."""
+    thread, figures = scale.thread, inspection.figures
+    first = thread.calls[0]
+    if first.view_missing or first.unrecorded or any(m.role == "assistant" or m.generated for m in first.view):
+        return 0
+    said = sum(inspection.meter.message_tokens(first, message) for message in first.view if message.from_user)
+    smallest = min(
+        (figures[i].input_tokens for i, call in zip(thread.indexes, thread.calls, strict=True) if not call.error),
+        default=0,
+    )
+    return max(0, min(smallest, figures[thread.indexes[0]].input_tokens - said))

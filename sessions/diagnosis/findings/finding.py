@@ -40,6 +40,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     tokens: int | None = None
     cost_usd: float | None = None
     """What it wasted, where that can be measured."""
+    minor: bool = False
+    """It is too small to act on, or another finding gives its cause, so only `all_findings` has it."""
 
     @property
     def kind(self) -> str:

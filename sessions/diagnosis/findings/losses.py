@@ -1,49 +1,95 @@
-"""What a call needed and could not see: `lost_task` and `lost_fact`."""
+"""What a call needed and could not see: the task, the system prompt, a standing instruction or another fact."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import compress
+from typing import Literal, NamedTuple
 
-from sessions.analysis.facts import Fact, fates, in_view, needed, summarised, values_used, words_said
+from sessions.analysis.facts import Fact, fates, in_view, is_summary, needed, summarised, values_used, words_said
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.mentions import holds_for_good, share_kept
 from sessions.analysis.ranges import spans_where, without
+from sessions.analysis.rereads import RECENT
+from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.phrasing import follows_secret_name, named, quoted, some, tense
+from sessions.diagnosis.findings.phrasing import calls_opening, quoted, some, tense
+from sessions.model import Call, Message
+from sessions.previews import preview
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
+
+KEPT_SHARE = 0.6
+"""A summary that has this share of a message's longer words is taken to give its sense."""
+
+_How = Literal["gone", "left out", "at risk"]
+"""Nothing stands in its place; a real summary does, and lacks it; a summary that cannot be read does."""
+_STATES: dict[_How, str] = {"gone": "out of view", "left out": "left out of a summary", "at risk": "left to a summary"}
 
 
 class _Loss(NamedTuple):
     fact: Fact
     spans: Sequence[range]
+    how: _How
 
 
 def losses(inspection: Inspection) -> Iterator[Finding]:
+    """For each sort of fact, one finding on those that fared worst."""
     suspects = needed(inspection) if inspection.simulated else _suspects(inspection)
-    facts = [fact for fact in suspects if fact.kind != "result"]  # those are told as `reread`
-    groups: dict[tuple[bool, bool], list[_Loss]] = {}
+    facts = [fact for fact in suspects if fact.kind != "result"]  # those are told as re-reads
+    found: list[_Loss] = []
     for fact, fate in zip(facts, fates(inspection, facts), strict=True):
-        if fate.state != "in view":
-            groups.setdefault((fact.kind == "task", bool(fate.lost)), []).append(_Loss(fact, fate.lost or fate.at_risk))
-    for (task, lost), group in groups.items():
-        yield (_lost_task if task else _lost_facts)(inspection, group, lost)
+        if fate.lost:
+            found.append(_Loss(fact, fate.lost, "gone"))
+        elif fate.at_risk and (loss := _under_summary(inspection, fact, fate.at_risk)):
+            found.append(loss)
+    groups = (
+        (_lost_task, [loss for loss in found if loss.fact.kind == "task"]),
+        (_lost_instructions, [loss for loss in found if loss.fact.kind == "instruction"]),
+        (_lost_facts, [loss for loss in found if loss.fact.kind not in ("task", "instruction")]),
+    )
+    for describe, group in groups:
+        if group:
+            worst = min((loss.how for loss in group), key=list(_STATES).index)
+            yield describe(inspection, [loss for loss in group if loss.how == worst])
 
 
 def _suspects(recorded: Inspection) -> Iterator[Fact]:
     """The facts worth checking in a recording.
 
     A value that the model used after a real summary evidently came through. A failure that was lost and then met
-    again is a `loop`.
+    again is a loop.
     """
-    for name, thread in recorded.session.threads.items():
+    for name, thread in recorded.step_threads.items():
         if not recorded.transcript(name).compacted:
             continue
         view_counts, summaries = recorded.visibility(name).view_counts, summarised(thread.calls)
         lacking = spans_where(((n, counts.cut + counts.gone) for n, counts in enumerate(view_counts)), len(view_counts))
         yield from words_said(recorded, name)
         yield from values_used(recorded, name, without(lacking, summaries))
+
+
+def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -> _Loss | None:
+    """`None` if the summaries that took the fact's place give its sense. The first and the last are read.
+
+    An instruction about one job may rightly be left out once that is done.
+    """
+    if inspection.simulated:
+        return _Loss(fact, spans, "at risk")
+    if fact.kind not in ("task", "instruction"):
+        return None
+    is_lasting = fact.kind == "task" or holds_for_good(fact.text)
+    calls = inspection.session.threads[fact.thread].calls
+    for position in (spans[0].start, spans[-1].stop - 1):
+        if not is_lasting and position - fact.item.arrived > RECENT:
+            return None
+        summary = "\n".join(message.text for message in calls[position].view if is_summary(message))
+        if not summary:
+            return _Loss(fact, spans, "at risk")
+        if share_kept(fact.text, summary) < KEPT_SHARE:
+            return _Loss(fact, without(spans, [range(position)]), "left out")
+    return None
 
 
 def _calls(inspection: Inspection, group: Sequence[_Loss]) -> tuple[int, ...]:
@@ -60,59 +106,147 @@ def _evidence(inspection: Inspection, loss: _Loss) -> Evidence:
     return Evidence(index, loss.fact.item, loss.fact.text.partition("\n")[0][:200])
 
 
-def _lost_task(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> Finding:
-    calls, (fact, spans) = _calls(inspection, group), group[0]
+def _hardest(inspection: Inspection, group: Sequence[_Loss]) -> Evidence:
+    """The item that was oldest when it was last needed."""
+    fact, spans, _ = max(group, key=lambda loss: loss.spans[-1].stop - loss.fact.item.arrived)
+    return Evidence(inspection.session.threads[fact.thread].indexes[spans[-1].stop - 1], fact.item)
+
+
+def _is_unremarkable(inspection: Inspection, how: _How) -> bool:
+    """A real summary that cannot be read is no sign that anything was lost."""
+    return how == "at risk" and not inspection.simulated
+
+
+def _lost_task(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
+    calls, (fact, spans, how) = _calls(inspection, group), group[0]
     visible = inspection.visibility(fact.thread).at(fact.item, spans[0].start)
-    state = (
-        f"cut to {visible.shown:,} of {len(fact.item.text):,} characters" if visible.state == "cut" else "out of view"
-    )
-    others = f", and so {tense(inspection, 'was', 'be')} that of {counted(len(group) - 1, 'later turn')}"
+    state = _STATES[how]
+    if how == "gone" and visible.state == "cut":
+        state = f"cut to {visible.shown:,} of {len(fact.item.text):,} characters"
+    was = tense(inspection, "was", "be")
+    others = f", and so {was} that of {counted(len(group) - 1, 'later turn')}" if len(group) > 1 else ""
     return Finding(
         cause=Cause.TASK_DROPPED,
-        remedy=Remedy.KEEP_TASK,
-        severity="problem" if lost else "hint",
+        severity="problem" if how == "gone" else "hint",
         calls=calls,
-        explanation=f"The task, {quoted(fact.text)}, {tense(inspection, 'was', 'be')} "
-        f"{state if lost else 'left to a summary'}{others if len(group) > 1 else ''}.",
+        explanation=f"The task, {quoted(fact.text)}, {was} {state}{others}.",
         cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without the user's own words.",
-        fix="Send the current question word for word at every call, whatever else is compacted.",
+        remedy=Remedy.KEEP_TASK,
         evidence=_evidence(inspection, group[0]),
+        hardest=_hardest(inspection, group),
+        minor=_is_unremarkable(inspection, how),
     )
 
 
-def _lost_facts(inspection: Inspection, group: Sequence[_Loss], lost: bool) -> Finding:
-    """It is a problem when the model used a value that it could not see, or the settings hide what the run showed."""
-    facts = [loss.fact for loss in group]
+def _lost_instructions(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
+    calls, how = _calls(inspection, group), group[0].how
+    names = some([loss.fact for loss in group], "instruction", _quoted_in_place, most=2)
+    were = tense(inspection, "was" if len(group) == 1 else "were", "be")
+    return Finding(
+        cause=Cause.INSTRUCTION_DROPPED,
+        severity="hint" if how == "at risk" else "problem",
+        calls=calls,
+        explanation=f"The user's {'instruction' if len(group) == 1 else 'instructions'} {names} {were} {_STATES[how]}"
+        f"{', with nothing in its place' if how == 'gone' else ''}.",
+        cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without it.",
+        remedy=Remedy.KEEP_INSTRUCTIONS,
+        evidence=_evidence(inspection, group[0]),
+        hardest=_hardest(inspection, group),
+        minor=_is_unremarkable(inspection, how),
+    )
+
+
+def _weight_of(inspection: Inspection, facts: Sequence[Fact]) -> tuple[set[Fact], bool]:
+    """The facts whose loss is a problem, and whether any of them is worth a word.
+
+    It is a problem when the model used a value that it could not see, or the settings hide what the run showed.
+    """
     if inspection.simulated:
-        grave = {fact for fact, seen in zip(facts, in_view(inspection.recorded, facts), strict=True) if seen}
-    else:
-        grave = {fact for fact in facts if fact.kind in ("id", "timestamp")}
-    group = sorted(group, key=lambda loss: loss.fact not in grave)
+        seen = list(compress(facts, in_view(inspection.recorded, facts)))
+        return {fact for fact in seen if fact.kind != "user"}, bool(seen)
+    grave = {fact for fact in facts if fact.kind in ("id", "timestamp") and inspection.session.exact}
+    return grave, bool(grave) or any(fact.kind == "user" for fact in facts)
+
+
+def _lost_facts(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
+    gone = group[0].how == "gone"
+    grave, telling = _weight_of(inspection, [loss.fact for loss in group])
+    group = [loss for loss in group if loss.fact in grave] or group
     calls = _calls(inspection, group)
     names = some([loss.fact for loss in group], "fact", _described, most=1)
     were = tense(inspection, "was" if len(group) == 1 else "were", "be")
+    first = group[0]
+    was_cut = inspection.visibility(first.fact.thread).at(first.fact.item, first.spans[0].start).state == "cut"
     return Finding(
         cause=Cause.FACT_DROPPED,
-        remedy=Remedy.KEEP_MORE_HISTORY,
-        severity="problem" if lost and grave else "hint",
+        severity="problem" if gone and grave else "hint",
         calls=calls,
         explanation=f"At {call_numbers(calls)}, {names} {were} "
-        f"{'out of view' if lost else 'at risk, left to a summary,'} when needed.",
+        f"{'out of view' if gone else 'at risk, left to a summary,'} when needed.",
         cost=f"The model {tense(inspection, 'had', 'have')} to "
-        f"{'guess or do without' if lost else 'rely on what the summary kept'}.",
-        evidence=_evidence(inspection, group[0]),
+        f"{'guess or do without' if gone else 'rely on what the summary kept'}.",
+        remedy=Remedy.KEEP_MORE_OF_EACH_RESULT if was_cut and first.fact.item.tool_uses else Remedy.KEEP_MORE_HISTORY,
+        evidence=_evidence(inspection, first),
+        hardest=_hardest(inspection, group),
+        minor=not telling,
     )
+
+
+def _quoted_in_place(fact: Fact) -> str:
+    """A fact's text, unless the words around it show it to be a secret or a piece of one."""
+    in_place = preview(fact.item.text, len(fact.text) + 2, max(0, fact.start))
+    return quoted(fact.text, 100) if " ".join(fact.text.split()) in in_place else "“…”"
 
 
 def _described(fact: Fact) -> str:
     if fact.kind == "user":
         return f"the user's message {quoted(fact.text, 50)}"
-    source, text = named(fact.item.tool_uses[0].call), fact.item.text
+    source = fact.item.label if fact.item.tool_uses else "the user"
     if fact.kind == "failure":
         return f"the failure of {source}"
-    # A value is quoted only if it cannot be a piece of a secret.
-    before, after = text[fact.start - 1 : fact.start], text[fact.start + len(fact.text) :][:1]
-    plain = fact.kind == "timestamp" or (fact.kind == "path" and "." in fact.text[-6:])
-    if (plain or not ({before, after} & set("/+@:") or after == "=")) and not follows_secret_name(text, fact.start):
-        return f"the {fact.kind} {quoted(fact.text, 100)} from {source}"
-    return f"{'an' if fact.kind == 'id' else 'a'} {fact.kind} from {source}"
+    return f"the {fact.kind} {_quoted_in_place(fact)} from {source}"
+
+
+def system_dropped(inspection: Inspection) -> Iterator[Finding]:
+    found = [
+        (step.call_index, prompt)
+        for own in steps(inspection).values()
+        for step, prompt in _without_system_prompt(own)
+        if inspection.simulated or is_as_sent(inspection, step.call)
+    ]
+    if not found:
+        return
+    calls, (index, prompt) = tuple(sorted(index for index, _ in found)), found[0]
+    yield Finding(
+        cause=Cause.SYSTEM_DROPPED,
+        severity="problem",
+        calls=calls,
+        explanation=f"{calls_opening(calls)} {tense(inspection, 'lacked', 'lack')} the system prompt, "
+        f"{quoted(prompt.text)}.",
+        cost=f"The model {tense(inspection, 'worked', 'work')} without its instructions.",
+        remedy=Remedy.KEEP_SYSTEM_PROMPT,
+        evidence=Evidence(index, None, prompt.text.partition("\n")[0][:200]),
+    )
+
+
+def _without_system_prompt(own: Sequence[Step]) -> Iterator[tuple[Step, Message]]:
+    """Each step with no system prompt, and the one that its agent had. Other tools mean another agent."""
+    count = 0
+    prompt: Message | None = None
+    for step in own:
+        joined, left = _prompts(step.change.added), _prompts(step.change.removed)
+        count += len(joined) - len(left)
+        if joined and step.change.kept == 0 and step.change.added[0] is joined[0]:
+            prompt = joined[0]
+        elif not count and prompt and step.before and _tool_names(step.before) != _tool_names(step.call):
+            prompt = None
+        if prompt and not count:
+            yield step, prompt
+
+
+def _prompts(messages: Sequence[Message]) -> list[Message]:
+    return [message for message in messages if message.role == "system" and not message.generated]
+
+
+def _tool_names(call: Call) -> set[str]:
+    return {tool.name for tool in call.envelope.tools}

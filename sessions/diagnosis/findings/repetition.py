@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import pairwise
 
 from msgspec import Struct
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
+from sessions.analysis.labels import describe
+from sessions.analysis.outcomes import never_ran
+from sessions.analysis.totals import known_sum
 from sessions.analysis.transcript import ToolUse
-from sessions.analysis.visibility import VisiblePart
-from sessions.model import ToolCall
-from sessions.tool_calls import failed
+from sessions.diagnosis.findings.causes import Cause
+from sessions.diagnosis.findings.finding import Evidence, Finding
+from sessions.diagnosis.findings.phrasing import amount, some
+from sessions.words import counted
 
-RECENT = 30
-"""Going back to a result that left the view more calls ago than this is ordinary work."""
-
-_READS = re.compile(
-    r"(?<![a-z])(read|get|list|ls|search|find|grep|glob|fetch|query|look|view|show|describe|check|inspect|think)"
-)
-_READING_COMMAND = re.compile(r'"(?:command|cmd)":\s*"(?:cat|ls|rg|grep|head|tail|find|sed -n|wc|sleep) [^>;&]*$')
-_UNFINISHED = re.compile(r"\b(running|pending|queued|waiting|processing|in[ _]progress|not (yet|ready))\b", re.I)
-_WAITS = re.compile(r"sleep|wait|poll|status|health", re.I)
+SHORT_RUN = 10
+"""In a run of no more calls than this, even one repeat is worth a word."""
 
 
 class Repeat(Struct, frozen=True):
@@ -32,70 +30,85 @@ class Repeat(Struct, frozen=True):
     index: int
     """The call that asked."""
     item: TrackedItem
-    """What the same tool call had given before."""
-    visible: VisiblePart
+    """The result that the model had been given before."""
     idle: bool
     """Nothing had happened since then that could call for another go."""
 
 
-class Repetition:
+def repeats(inspection: Inspection) -> list[Repeat]:
+    """Those of the recording, thread by thread, since a simulation keeps the model's actions."""
+    return inspection.recorded.kept(_repeats)
+
+
+def _repeats(recorded: Inspection) -> list[Repeat]:
+    return [repeat for name in recorded.step_threads for repeat in _Repetition(recorded, name)]
+
+
+class _Repetition:
     """The repeats in one thread of a recording."""
 
     def __init__(self, recorded: Inspection, thread: str) -> None:
         self._transcript, self._items = recorded.transcript(thread), recorded.items(thread)
-        self._visibility = recorded.visibility(thread)
+        self._outcomes, self._missed = recorded.outcomes, recorded.missed
+        self._latest: dict[str, tuple[int, TrackedItem]] = {}  # by signature, with the position at which it came
+        self._turn = -1  # the position at which the user last spoke
 
     def __iter__(self) -> Iterator[Repeat]:
-        """Failures of one call count as the same result however they are worded."""
-        items, transcript = self._items, self._transcript
-        latest: dict[str, tuple[int, TrackedItem]] = {}  # by signature
-        turn = -1
-        for position, at_call in enumerate(transcript.at_calls):
-            for use in items.arriving[position]:
-                latest[items.of[use].signature] = position, items.of[use]
+        for position, at_call in enumerate(self._transcript.at_calls):
+            for use in self._items.arriving[position]:
+                item = self._items.of[use]
+                self._latest[item.signature] = position, item
             if at_call.branched:
-                latest = {}
+                self._latest = {}
             if any(message.from_user for message in at_call.new):
-                turn = position
+                self._turn = position
             for use in at_call.asked:
-                if not (now := items.wanted(use)) or now.signature not in latest:
-                    continue
-                when, item = latest[now.signature]
-                visible, failure = self._visibility.at(item, position), is_failure(item)
-                same = item is now or (failure and is_failure(now))
-                # The user may well ask for the same again, but not for a failure to be forgotten.
-                if (
-                    same
-                    and (when > turn or (failure and visible.state == "gone"))
-                    and self._in_vain(use, item, position)
-                ):
-                    reasons = self._news if _acts(use.call) and not failure else self._actions
-                    idle = when > turn and not _between(reasons, when, position + 1)
-                    yield Repeat(use, transcript.thread.indexes[position], item, visible, idle)
+                if repeat := self._repeat(use, position):
+                    yield repeat
 
-    def _in_vain(self, use: ToolUse, item: TrackedItem, position: int) -> bool:
-        if (use.result and use.result.media) or self._paid_off(item, position):
+    def _repeat(self, use: ToolUse, position: int) -> Repeat | None:
+        index, missed = self._transcript.thread.indexes[position], self._missed.get(use)
+        now = self._items.wanted(use)
+        when, item = self._latest.get(now.signature, (0, None)) if now else (0, None)
+        if now is None or item is None or not self._alike(item, now):
+            return Repeat(use, index, missed, idle=False) if missed else None
+        # The user may well ask for the same again, but a result that compaction took is missed in any turn.
+        is_same_turn = when >= self._turn
+        has_media = bool(use.result and use.result.media)
+        if not missed and (not is_same_turn or has_media or self._paid_off(item, position)):
+            return None
+        acts_again = self._outcomes.acts(use.call) and not self._outcomes.failed(item)
+        reasons = self._news if acts_again else self._actions
+        idle = is_same_turn and not _between(reasons, when, position + 1)
+        return Repeat(use, index, missed or item, idle)
+
+    def _alike(self, before: TrackedItem, now: TrackedItem) -> bool:
+        """Failures of one call count as the same result however they are worded."""
+        if never_ran(before):
             return False
-        track = self._visibility.tracks[item]
-        since, visible = track[bisect_right(track, position, key=lambda entry: entry[0]) - 1]
-        says_only_done = len(item.text) < 200 and _acts(use.call) and not is_failure(item)
-        return visible.state == "whole" or (position - since <= RECENT and not says_only_done)
+        return self._outcomes.same(before, now) or (self._outcomes.failed(before) and self._outcomes.failed(now))
 
     def _paid_off(self, item: TrackedItem, position: int) -> bool:
         """Whether the same call went on to give something new with nothing done in between, as polling does."""
-        same = self._items.by_signature[item.signature]
-        later = bisect_right(same, position, key=_arrival)
-        if is_failure(item):
-            return not is_failure(same[-1]) and not _between(self._actions, position + 1, same[-1].arrived)
-        return later < len(same) and not _between(self._actions, position + 1, same[later].arrived)
+        news = self._news_by_signature[item.signature]
+        later = bisect_right(news, position, key=_arrival)
+        return later < len(news) and not _between(self._actions, position + 1, news[later].arrived)
+
+    @cached_property
+    def _news_by_signature(self) -> dict[str, list[TrackedItem]]:
+        """Each call's results that differ from the one before by more than noise."""
+        return {
+            signature: [own[0], *(now for before, now in pairwise(own) if not self._alike(before, now))]
+            for signature, own in self._items.by_signature.items()
+        }
 
     @cached_property
     def _news(self) -> list[TrackedItem]:
-        return [item for item in self._items.all if item.tool_uses]
+        return sorted((item for own in self._news_by_signature.values() for item in own), key=_arrival)
 
     @cached_property
     def _actions(self) -> list[TrackedItem]:
-        return [item for item in self._news if _acts(item.tool_uses[0].call)]
+        return [item for item in self._news if self._outcomes.acts(item.tool_uses[0].call)]
 
 
 def _between(items: Sequence[TrackedItem], after: int, before: int) -> bool:
@@ -107,23 +120,46 @@ def _arrival(item: TrackedItem) -> int:
     return item.arrived
 
 
-def is_failure(item: TrackedItem) -> bool:
-    return bool((result := item.tool_uses[0].result) and failed(result))
+def calls_of(found: Sequence[Repeat]) -> tuple[int, ...]:
+    return tuple(sorted({repeat.index for repeat in found}))
 
 
-def is_status(item: TrackedItem) -> bool:
-    """Whether it is the short kind of result that an agent waits to see change."""
-    call = item.tool_uses[0].call
-    return len(item.text) < 500 and bool(
-        _UNFINISHED.search(item.text) or _WAITS.search(call.name + call.arguments[:200])
+def names_of(found: Sequence[Repeat]) -> str:
+    calls = {repeat.item.signature: repeat.item.tool_uses[0].call for repeat in found}
+    return some(list(calls.values()), "result", describe, most=2)
+
+
+def most_often(found: Sequence[Repeat]) -> int:
+    """The most calls that idly repeated any one tool call."""
+    pairs = {(repeat.item.signature, repeat.index) for repeat in found if repeat.idle}
+    return max(Counter(signature for signature, _ in pairs).values(), default=0)
+
+
+def finding_of(
+    inspection: Inspection, cause: Cause, found: Sequence[Repeat], explanation: str, *, grave: bool, fix: str = ""
+) -> Finding:
+    """A finding with the first repeat as its evidence. One harmless repeat in a long run is minor.
+
+    A call that also asked for something new would have been made anyway, so it is not counted as waste.
+    """
+    tool_uses, calls = {repeat.use for repeat in found}, calls_of(found)
+    wasted = [inspection.figures[index] for index in calls if tool_uses.issuperset(inspection.asked(index))]
+    tokens, usd = sum(own.input_tokens for own in wasted), known_sum(own.cost_usd for own in wasted)
+    noun = "Re-reads" if cause.kind == "reread" else "Repeats"
+    if wasted:
+        size = f" and {amount(tokens, usd)}" if tokens else ""
+        cost = f"{noun} took {len(wasted):,} of {counted(len(inspection.figures), 'call')}{size}."
+    else:
+        cost = f"{noun} took {counted(len(found), 'tool call')}, in steps that did other work too."
+    return Finding(
+        cause=cause,
+        severity="problem" if grave else "hint",
+        calls=calls,
+        explanation=explanation,
+        cost=cost,
+        fix=fix,
+        evidence=Evidence(found[0].index, found[0].item),
+        tokens=tokens or None,
+        cost_usd=usd if tokens else None,
+        minor=not grave and len(found) == 1 and len(inspection.figures) > SHORT_RUN,
     )
-
-
-def _acts(call: ToolCall) -> bool:
-    """Whether it may change something. Only its name can tell, so an unknown tool is taken to."""
-    return not (_only_reads(call.name) or _READING_COMMAND.search(call.arguments))
-
-
-@lru_cache(maxsize=1024)
-def _only_reads(tool: str) -> bool:
-    return bool(_READS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool).lower()) or _WAITS.search(tool))

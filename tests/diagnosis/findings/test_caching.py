@@ -2,8 +2,10 @@ import pytest
 
 from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record
-from tests.support.runs import doing, found, logged, problems
+from tests.support.chats import exchange, says
+from tests.support.runs import causes, doing, found, logged, problems
 
+MARK = {"cache_control": {"type": "ephemeral"}}
 TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
 
 
@@ -101,3 +103,54 @@ def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path
     chat = record(tmp_path, doing(*(document(name, 4000) for name in "abcde")))
     findings = found(simulate(chat, {"policy": "window", "window_messages": 5}), "cache_break")
     assert ["compaction rewrote" in finding.explanation for finding in findings] == [True]
+
+
+def billed(number, messages, read, total=40_000, **fields):
+    line = exchange(messages, says(f"Noted, {number}."), model="gpt-5", **fields)
+    line["response"]["usage"] |= {
+        "prompt_tokens": total + 20 * number,
+        "prompt_tokens_details": {"cached_tokens": read},
+    }
+    return line
+
+
+@pytest.mark.parametrize(("later_effort", "expected"), [("high", ["setting_changed"]), ("low", [])])
+def test_a_miss_is_put_down_to_a_changed_setting_and_a_chance_one_is_not_told(tmp_path, later_effort, expected):
+    calls = zip(exchanges(doing("More.", "Again.", "Last.")), (0, 39_936, 0, 39_936), strict=True)
+    lines = [
+        billed(n, sent, read, reasoning_effort="low" if n < 2 else later_effort)
+        for n, ((sent, _), read) in enumerate(calls)
+    ]
+    run = logged(tmp_path, lines)
+    assert causes(run) == expected
+    assert ("reasoning_effort went from low to high" in found(run, "cache_break")[0].explanation) == bool(expected)
+
+
+def test_a_change_after_the_cache_expired_is_not_to_blame(tmp_path):
+    lines = list(session_log([0, 50], [0, 0]))
+    lines[-1]["message"]["model"] = "claude-opus-4-5"
+    assert causes(logged(tmp_path, lines)) == ["pause"]
+
+
+def test_a_request_with_markers_did_ask_for_caching(tmp_path):
+    lines = []
+    for sent, _ in exchanges(doing(*(document(name, 6000) for name in "abcde"))):
+        marked = {"role": "user", "content": [{"type": "text", "text": sent[-1]["content"], **MARK}]}
+        request = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [*sent[1:-1], marked]}
+        usage = {"input_tokens": 900 * len(sent), "output_tokens": 3, "cache_read_input_tokens": 0}
+        response = {"type": "message", "role": "assistant", "content": [], "usage": usage}
+        lines.append({"url": "https://api.anthropic.com/v1/messages", "request": request, "response": response})
+    assert found(logged(tmp_path, lines), "cache_break") == []
+
+
+def test_a_fraction_of_a_cent_is_not_told(tmp_path):
+    run = edited(tmp_path, lambda _: {"tools": TOOLS[:1]})
+    assert (len(found(run, "cache_break")), causes(run)) == (1, [])
+
+
+def test_a_heavy_start_is_told_and_a_usual_one_is_only_counted(tmp_path):
+    talk = exchanges(doing(*(f"And shelf {n}?" for n in range(11))))
+    for size, expected in ((50_000, ["start_up"]), (15_000, [])):
+        run = logged(tmp_path, [billed(n, sent, size, size) for n, (sent, _) in enumerate(talk)])
+        assert causes(run) == expected
+        assert found(run, "start_up")[0].tokens == pytest.approx(12 * size, rel=0.01)

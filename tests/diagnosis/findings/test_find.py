@@ -4,7 +4,7 @@ from hypothesis import given
 from sample_runs import TRACES
 from sessions import load
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.findings import KINDS, find
+from sessions.diagnosis.findings import KINDS, all_findings, find
 from sessions.model import Session
 from sessions.simulation import simulate
 from tests.support.agents import conversations, record, settings
@@ -16,6 +16,7 @@ from tests.support.runs import problems
     [
         ("default", ["reread", "no_answer"]),
         ("polling-reused", ["stale_reuse", "no_answer"]),
+        ("support-summarized", ["lost_instruction"]),
         ("refunds-timestamp", ["cache_break"]),
         *((healthy, []) for healthy in ("full", "lean", "parallel", "polling", "refunds", "support", "chat")),
     ],
@@ -35,10 +36,11 @@ POLICIES = settings("full", "auto", "ledger", "scoped", "clear", "window", "offl
 def test_findings_are_ranked_and_well_formed(tmp_path_factory, conversation, recorded, simulated):
     run = record(tmp_path_factory.mktemp("run"), conversation, **recorded)
     for inspection in (run, simulate(run, simulated)):
-        findings, calls = find(inspection), set(range(len(run.figures)))
+        findings, calls = all_findings(inspection), set(range(len(run.figures)))
         assert [finding.severity for finding in findings] == sorted((f.severity for f in findings), reverse=True)
         for finding in findings:
-            assert finding.kind in KINDS.keys() - {"lost_task", "orphan_tool_message", "no_answer"}
+            assert finding.kind in KINDS.keys() - {"lost_task", "orphan_tool_message", "altered_history", "no_answer"}
             assert list(finding.calls) == sorted(calls.intersection(finding.calls)) != []
             assert finding.evidence.call in calls
+            assert (finding.tokens or 0) <= inspection.totals.input_tokens
             assert all(sentence.endswith(".") for sentence in (finding.explanation, finding.cost, finding.fix))

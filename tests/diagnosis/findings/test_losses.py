@@ -1,7 +1,10 @@
+import pytest
+
 from sessions import load
+from sessions.diagnosis.findings import find
 from sessions.simulation import simulate
 from tests.support.agents import TASK, USER, document, exchanges, reading, record, write
-from tests.support.runs import doing, found, problems
+from tests.support.runs import causes, doing, found, problems
 
 READS = [("read", name, document(name)) for name in "abc"]
 USES_ID = doing(("read", "orders", document("orders") + " A-4471"), *READS, answer="It is A-4471.")
@@ -30,14 +33,46 @@ def test_a_simulation_says_what_would_be_lost_or_at_risk(tmp_path):
     assert "would be at risk" in finding.explanation
 
 
-def test_earlier_words_left_to_a_real_summary_are_a_hint(tmp_path):
-    run = record(tmp_path, doing("Card only.", *READS), policy="summarize", trigger_tokens=100, keep_results=1)
-    (finding,) = found(run, "lost_fact")
-    assert finding.severity == "hint"
-    assert TASK in finding.explanation
+RULE = "Never ship on a Sunday."
+CHAT = doing(RULE, "And shelf two?", "And shelf three?", "And shelf four?", "And shelf five?")
+
+
+def without_messages(folder, talk, drop, put=()):
+    """A run whose requests, from the fourth on, have `put` in the place of the messages that `drop` picks."""
+    calls = exchanges(talk)
+    for sent, _ in calls[3:]:
+        first = next(n for n, message in enumerate(sent) if drop(message))
+        sent[first:] = [*put, *(message for message in sent[first:] if not drop(message))]
+    return load(write(folder / "run.jsonl", calls))
+
+
+def test_a_standing_instruction_gone_with_nothing_in_its_place_is_a_problem(tmp_path):
+    run = without_messages(tmp_path, CHAT, lambda message: message["content"] == RULE)
+    (finding,) = find(run)
+    assert (finding.cause, finding.severity, finding.calls) == ("instruction_dropped", "problem", (3, 4, 5))
+    assert RULE in finding.explanation
+
+
+@pytest.mark.parametrize(
+    ("summary", "expected"),
+    [("They do not ship on Sundays, never.", []), ("Shelves came up.", ["instruction_dropped"])],
+)
+def test_a_real_summary_is_read_for_the_instruction(tmp_path, summary, expected):
+    put = [{"role": "user", "content": f"Here is a summary of the conversation to date:\n\n{summary}"}]
+    assert causes(without_messages(tmp_path, CHAT, lambda message: message["content"] == RULE, put)) == expected
+
+
+def test_old_turns_of_a_chat_may_go(tmp_path):
+    run = record(tmp_path, doing(*(f"And shelf {n}?" for n in range(9))))
+    assert find(simulate(run, {"policy": "window", "window_messages": 6})) == []
+
+
+def test_a_dropped_system_prompt_is_a_problem(tmp_path):
+    (finding,) = find(without_messages(tmp_path, reading("abcd"), lambda message: message["role"] == "system"))
+    assert (finding.cause, finding.severity, finding.calls) == ("system_dropped", "problem", (3, 4))
 
 
 def test_a_piece_of_a_secret_is_not_quoted(tmp_path):
     talk = doing(("read", "env", "URL=postgres://app:hunter2024@db/shop"), *READS, answer="It is hunter2024.")
     (finding,) = found(record(tmp_path, talk, policy="clear"), "lost_fact")
-    assert "an id from read(env)" in finding.explanation
+    assert "the id “…” from read(env)" in finding.explanation

@@ -2,7 +2,7 @@ import pytest
 
 from sessions.simulation import simulate
 from tests.support.agents import document, reading, record
-from tests.support.runs import doing, found, problems
+from tests.support.runs import causes, doing, found, problems
 
 LOOPING = reading("abcababa")
 READ = ("read", "a", document("a"))
@@ -70,7 +70,7 @@ def test_a_loop_counts_even_if_an_edit_later_ends_it(tmp_path):
     [
         [*[("job", "7", "stage one")] * 4, ("job", "7", "finished")],
         [FAIL, FAIL, FAIL, ("pay", "x", "paid")],
-        [each for n in range(4) for each in (("edit", f"line {n}", "done"), ("test", "all", "Error: 1 test failed"))],
+        [each for n in range(4) for each in (("edit", f"line {n}", "done"), ("test", "all", f"Error: {n + 1} failed"))],
         [each for n in range(4) for each in (("click", "next", "ok"), ("read", "page", document(f"p{n}")))],
         [READ, "And again?", READ, "Once more?", READ],
     ],
@@ -97,3 +97,62 @@ def test_reuse_that_would_hide_a_new_value_is_stale(tmp_path):
     assert finding.calls == (2,)
     assert "job(7) where the tool really returned “finished”" in finding.explanation
     assert found(simulate(run, {"policy": "ledger", "reuse_results": ["read"]}), "stale_reuse") == []
+
+
+def test_one_error_three_times_is_a_loop_whatever_the_arguments_and_whatever_comes_between(tmp_path):
+    tries = [("pay", card, "Error: the balance is too low") for card in "xyz"]
+    (finding,) = found(record(tmp_path, doing(tries[0], READ, tries[1], "Try the last card.", tries[2])), "loop")
+    assert (finding.cause, finding.severity, finding.calls) == ("same_error", "problem", (2, 4))
+
+
+def test_an_error_that_edits_cure_in_the_end_is_only_a_hint(tmp_path):
+    tries = [each for n in range(3) for each in (("edit", f"line {n}", "done"), ("test", "all", "Error: 1 failed"))]
+    run = record(tmp_path, doing(*tries, ("edit", "line 9", "done"), ("test", "all", "All passed")))
+    assert [finding.severity for finding in found(run, "loop")] == ["hint"]
+
+
+def test_timings_are_no_part_of_a_result_and_a_bad_exit_is_a_failure(tmp_path):
+    builds = [("build", "all", f"Exit code: 2\nTook 0.{n}1 s\nno rule for all") for n in range(3)]
+    assert causes(record(tmp_path, doing(*builds))) == ["same_error"]
+
+
+def test_a_result_that_names_its_own_call_is_still_the_same(tmp_path):
+    talk = doing(*[("read", "a", f"It is too large; see /saved/call-{n}-0.") for n in range(4)])
+    for message in talk:
+        for holder, key in [(message, "tool_call_id"), *((call, "id") for call in message.get("tool_calls", ()))]:
+            if key in holder:
+                holder[key] = holder[key].replace("c", "call-")
+    assert causes(record(tmp_path, talk)) == ["same_result"]
+
+
+def test_asking_again_for_a_cancelled_call_is_no_loop(tmp_path):
+    cancelled = ("read", "a", "Error: Sibling tool call errored")
+    assert causes(record(tmp_path, doing(cancelled, cancelled, cancelled, READ))) == []
+
+
+def test_replies_rejected_one_after_another_are_a_loop(tmp_path):
+    complaint = "Invalid format: give exactly one action, in a fence."
+    assert causes(record(tmp_path, doing(complaint, complaint, complaint))) == ["replies_rejected"]
+    assert causes(record(tmp_path, doing("Go on.", "Go on.", "Go on."))) == []
+
+
+def numbered(first, last):
+    return "\n".join(f"{n:6}\t{line}" for n, line in enumerate(document("a").splitlines(), 1) if first <= n <= last)
+
+
+@pytest.mark.parametrize(
+    ("later", "is_reread"),
+    [
+        ([("read", "a.py lines 10 to 30", numbered(10, 30))], True),
+        ([("read", "a.py lines 50 to 70", numbered(50, 70))], False),
+        ([("edit", "a.py", "done"), ("read", "a.py lines 10 to 30", numbered(10, 30))], False),
+    ],
+    ids=["the same lines", "other lines", "checking an edit"],
+)
+def test_a_reread_may_have_other_arguments(tmp_path, later, is_reread):
+    start = "\n".join(document("a").splitlines()[:40])
+    talk = doing(("read", "a.py", start), ("read", "b.py", document("b")), *later)
+    run = record(tmp_path, talk, policy="clear", keep_results=1, trigger_tokens=1)
+    assert [item.text for item in run.missed.values()] == ([start] if is_reread else [])
+    assert len(found(run, "reread")) == is_reread
+    assert found(simulate(run, {"policy": "full"}), "reread") == []

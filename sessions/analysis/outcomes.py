@@ -1,0 +1,115 @@
+"""What tool calls do and what their results mean, with the help of what is known of the run's harness."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from sessions.analysis.items import TrackedItem
+from sessions.harnesses import Harness
+from sessions.harnesses.actions import file_reads, shell_command
+from sessions.model import ToolCall
+from sessions.tool_calls import failed
+
+_EDGE = 600
+"""How many characters at each end of a result are searched for a sign of failure."""
+_SHORT = 500
+"""The most characters in a result that only gives a status."""
+
+_TIMING = (
+    r"(?i:\b(?:took|elapsed|duration|(?:wall|execution) time|(?:passed|failed|finished|completed|done) in)"
+    r"\W{1,3}\d[\d.]* ?(?:m?s|seconds?)\b)"
+)
+_BAD_EXIT = re.compile(
+    r"(?:^|[{,] ?)\W{0,2}(?:\w+ (?:exited|failed|finished) with (?:exit )?|(?:exit|return)[ _]?)(?:code|status)"
+    r"\W{1,3}[1-9]",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NEVER_RAN = re.compile(
+    r"sibling tool call|cancell?ed:? (parallel|by|because)|(call|execution) (was )?(cancell?ed|skipped)"
+    r"|(interrupted|rejected|aborted) by (the )?user|user (doesn't want|declined|rejected)",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(r"\b(running|pending|queued|waiting|processing|in[ _]progress|not (yet|ready))\b", re.I)
+_WAITS = re.compile(r"sleep|wait|poll|status|health", re.I)
+_READS = re.compile(
+    r"(?<![a-z])(read|get|list|ls|search|find|grep|glob|fetch|query|look|view|show|describe|check|inspect|think)"
+)
+_READING_PROGRAM = re.compile(
+    r"\s*((cat|cd|echo|find|grep|head|ls|nl|printf|pwd|rg|sleep|sort|tail|tree|wc)\b|sed -n"
+    r"|git (blame|diff|grep|log|ls-files|show|status)\b)"
+)
+_QUOTED_OR_HARMLESS = re.compile(r"""'[^']*'|"[^"]*"|\d?>&\d|\d?> ?/dev/null""")
+
+
+class Outcomes:
+    """Judges the tool calls and results of one run, each once."""
+
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self._noise = [re.compile(pattern) for pattern in (*harness.noise, _TIMING)]
+        self._failures = [re.compile(pattern) for pattern in harness.failures]
+        self._steady: dict[TrackedItem, str] = {}
+        self._failed: dict[TrackedItem, bool] = {}
+
+    def steady(self, item: TrackedItem) -> str:
+        """A result without what differs every time: timings, chunk ids and the id of its own call."""
+        if item not in self._steady:
+            text, call_id = item.text, item.tool_uses[0].call.id
+            for pattern in self._noise:
+                text = pattern.sub("", text)
+            is_distinctive = len(call_id) > 4
+            self._steady[item] = text.replace(call_id, "") if is_distinctive else text
+        return self._steady[item]
+
+    def same(self, a: TrackedItem, b: TrackedItem) -> bool:
+        return a is b or self.steady(a) == self.steady(b)
+
+    def failed(self, item: TrackedItem) -> bool:
+        """Whether the tool ran and failed. A non-zero exit status is a failure."""
+        if item not in self._failed:
+            self._failed[item] = self._looks_failed(item) and not never_ran(item)
+        return self._failed[item]
+
+    def _looks_failed(self, item: TrackedItem) -> bool:
+        result = item.tool_uses[0].result
+        if result is None or failed(result):
+            return result is not None
+        # A file or a log may well speak of an exit status.
+        patterns = self._failures if _only_reads(item.tool) else [*self._failures, _BAD_EXIT]
+        starts = {0, max(0, len(item.text) - _EDGE)}
+        return any(pattern.search(item.text, start, start + _EDGE) for pattern in patterns for start in starts)
+
+    def files_read(self, call: ToolCall) -> list[str]:
+        """The paths of the files that a call is known to read."""
+        return [lines.path for lines in file_reads(self._harness, call)]
+
+    def acts(self, call: ToolCall) -> bool:
+        """Whether a call may change something. Only its name or command can tell, so an unknown tool is taken to."""
+        if _only_reads(call.name):
+            return False
+        command = shell_command(self._harness, call)
+        return not (_command_only_reads(command) if command else self.files_read(call))
+
+    def is_status(self, item: TrackedItem) -> bool:
+        """Whether it is the short kind of result that an agent waits to see change."""
+        call = item.tool_uses[0].call
+        if len(item.text) >= _SHORT:
+            return False
+        return bool(_UNFINISHED.search(item.text) or _WAITS.search(call.name + call.arguments[:200]))
+
+
+def never_ran(item: TrackedItem) -> bool:
+    """Whether the result says that its call was cancelled, or turned down by the user."""
+    return len(item.text) < 2 * _SHORT and bool(_NEVER_RAN.search(item.text, 0, 200))
+
+
+@lru_cache(maxsize=1024)
+def _only_reads(tool: str) -> bool:
+    return bool(_READS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool).lower()) or _WAITS.search(tool))
+
+
+def _command_only_reads(command: str) -> bool:
+    bare = _QUOTED_OR_HARMLESS.sub("", command)
+    programs = [program for program in re.split(r"[|;&\n]+", bare) if program.strip()]
+    return ">" not in bare and all(_READING_PROGRAM.match(program) for program in programs)

@@ -1,0 +1,51 @@
+"""An agent's steps, each with how its request differs from that of the step before."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sessions.analysis.inspection import Inspection
+from sessions.chain import EMPTY, Diff
+from sessions.model import Call, Message, View
+
+
+class Step(NamedTuple):
+    call_index: int
+    position: int
+    call: Call
+    before: Call | None
+    change: Diff[Message]
+    """What left the view and what joined it. Messages that stay between a changed front and the end are in neither."""
+
+
+def steps(inspection: Inspection) -> dict[str, list[Step]]:
+    """By thread. Summary and side calls are left out, and so are calls whose messages the trace lacks."""
+    return inspection.kept(_steps)
+
+
+def _steps(inspection: Inspection) -> dict[str, list[Step]]:
+    found: dict[str, list[Step]] = {}
+    for name, thread in inspection.step_threads.items():
+        own = found[name] = []
+        before = None
+        for position, (index, call) in enumerate(zip(thread.indexes, thread.calls, strict=True)):
+            if call.purpose == "step" and not call.view_missing:
+                own.append(
+                    Step(index, position, call, before, view_change(call.view, before.view if before else EMPTY))
+                )
+                before = call
+    return found
+
+
+def view_change(view: View, before: View) -> Diff[Message]:
+    edits = view.edits(before)
+    if len(edits) == 1:
+        return edits[0]
+    removed = [message for edit in edits for message in edit.removed]
+    added = [message for edit in edits for message in edit.added]
+    return Diff(edits[0].kept if edits else len(view), removed, added)
+
+
+def is_as_sent(inspection: Inspection, call: Call) -> bool:
+    """Whether the call's view is the whole of a real request. One rebuilt from a log can lack what was sent."""
+    return inspection.session.exact and bool(call.envelope.fields) and not (call.unrecorded or call.view_missing)

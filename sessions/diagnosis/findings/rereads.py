@@ -1,0 +1,75 @@
+"""Results that the model fetched again after compaction had cut or dropped them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sessions.analysis.facts import is_summary
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.visibility import VisiblePart
+from sessions.diagnosis.findings.causes import Cause
+from sessions.diagnosis.findings.finding import Evidence, Finding
+from sessions.diagnosis.findings.phrasing import calls_opening
+from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, names_of, repeats
+from sessions.policies.offload import OFFLOADED
+from sessions.remedy import Remedy
+
+GRAVE_SHARE = 0.2
+"""The share of a run's calls from which three re-reads or more are a problem."""
+
+
+def rereads(inspection: Inspection) -> Iterator[Finding]:
+    """The model's actions are the recording's, so a simulation can make a re-read needless but cannot cause one."""
+    missed = [each for each in repeats(inspection) if each.use in inspection.missed]
+    found = [
+        each
+        for each in missed
+        if visible_at(inspection, each).state != "whole" and not inspection.outcomes.failed(each.item)
+    ]
+    if not found:
+        return
+    calls, counts = calls_of(found), Counter(each.item.signature for each in found)
+    in_view_too = [
+        each for each in repeats(inspection) if each.item.signature in counts and each.use not in inspection.missed
+    ]
+    stuck = most_often([*found, *in_view_too]) > 1
+    grave = stuck or len(calls) >= max(3, GRAVE_SHARE * len(inspection.figures))
+    first = max(found, key=lambda each: counts[each.item.signature])
+    how = _how_lost(inspection, first, several=len(counts) > 1)
+    explanation = f"{calls_opening(calls)} fetched {names_of(found)} again after {how}."
+    if visible_at(inspection, first).state == "cut":
+        cause, remedy = Cause.RESULT_CUT, Remedy.KEEP_MORE_OF_EACH_RESULT
+        hardest = max(found, key=lambda each: len(each.item.text))
+    else:
+        cause, remedy = Cause.RESULT_DROPPED, Remedy.KEEP_MORE_HISTORY
+        hardest = max(found, key=lambda each: inspection.locate(each.index)[1] - each.item.arrived)
+    yield replace(
+        finding_of(inspection, cause, found, explanation, grave=grave),
+        remedy=remedy,
+        evidence=Evidence(first.index, first.item),
+        hardest=Evidence(hardest.index, hardest.item),
+    )
+
+
+def visible_at(inspection: Inspection, repeat: Repeat) -> VisiblePart:
+    """What the call that asked again could see of the earlier result."""
+    thread, position = inspection.locate(repeat.index)
+    return inspection.visibility(thread.name).at(repeat.item, position)
+
+
+def _how_lost(inspection: Inspection, repeat: Repeat, *, several: bool) -> str:
+    visible, view = visible_at(inspection, repeat), inspection.session.calls[repeat.index].view
+    origins, it = {message.origin for message in view}, "them" if several else "it"
+    if visible.state == "cut":
+        who = "the ledger" if visible.quoted and "ledger" in origins else "compaction"
+        which = f"them, {repeat.item.label}" if several else "it"
+        return f"{who} cut {which} to {visible.shown:,} of {len(repeat.item.text):,} characters"
+    ids = {use.call.id for use in repeat.item.tool_uses}
+    if stub := next((result for message in view for result in message.results if result.id in ids), None):
+        return f"compaction {'offloaded' if stub.text.startswith(OFFLOADED) else 'cleared'} {it}"
+    if any(map(is_summary, view)):
+        return f"a summary replaced {it}"
+    return f"the ledger left {it} out" if "ledger" in origins else f"compaction dropped {it}"

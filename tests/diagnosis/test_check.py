@@ -1,0 +1,66 @@
+import pytest
+from msgspec.structs import replace
+
+from sessions.analysis.inspection import Inspection
+from sessions.diagnosis.check import check
+from tests.support.agents import TASK, exchanges, reading, record
+from tests.support.chats import exchange
+from tests.support.runs import logged
+
+RULES = [{}, {"require": [TASK]}, {"max_input": 10**6}, {"max_total_input": 10**6}, {"max_cost": 5.0}]
+
+
+def failures(run, **rules):
+    return [verdict.text for verdict in check(run, **rules) if not verdict.passed]
+
+
+def run_on(folder, *models, chars=3000):
+    """Each call goes to the next of the models, round and round."""
+    calls = enumerate(exchanges(reading("abc", chars)))
+    lines = [exchange(sent, reply, model=models[n % len(models)]) for n, (sent, reply) in calls]
+    for line in lines:
+        del line["response"]["usage"]
+    return logged(folder, lines)
+
+
+@pytest.mark.parametrize("rules", RULES, ids=lambda rules: next(iter(rules), "problem"))
+def test_no_rule_passes_when_calls_are_missing(tmp_path, rules):
+    run = record(tmp_path, reading("abc"))
+    assert failures(run, **rules) == []
+    (text,) = failures(Inspection(replace(run.session, missing=("Line 9 could not be read.",))), **rules)
+    assert "cannot be decided. Line 9 could not be read." in text
+
+
+@pytest.mark.parametrize("rules", RULES, ids=lambda rules: next(iter(rules), "problem"))
+def test_no_rule_passes_on_a_call_with_neither_messages_nor_usage(tmp_path, rules):
+    session = record(tmp_path, reading("abc")).session
+    blank = replace(session.calls[2], view=session.calls[2].view.first(0), view_missing=True)
+    (text,) = failures(Inspection(replace(session, calls=(*session.calls[:2], blank, *session.calls[3:]))), **rules)
+    assert "cannot be decided" in text
+
+
+def test_a_cost_with_an_unpriced_part_does_not_pass(tmp_path):
+    (text,) = failures(run_on(tmp_path, "gpt-5-mini", "home-made"), max_cost=5.0)
+    assert "cannot be decided" in text
+
+
+def test_a_baseline_holds_tokens(tmp_path):
+    small, large = run_on(tmp_path, "home-made"), run_on(tmp_path, "home-made", chars=3600)
+    assert [text.split(" went")[0] for text in failures(large, baseline=small)] == ["Input", "Peak input"]
+    assert failures(large, baseline=small, tolerance=30) == failures(small, baseline=large) == []
+
+
+def test_a_baseline_holds_cost(tmp_path):
+    cheap, dear = run_on(tmp_path, "gpt-5-mini"), run_on(tmp_path, "gpt-5")
+    assert [text.split(" went")[0] for text in failures(dear, baseline=cheap)] == ["Cost with the best-case cache"]
+    assert failures(cheap, baseline=dear) == []
+
+
+def test_a_run_with_no_price_does_not_pass_a_baseline_that_has_one(tmp_path):
+    (text,) = failures(run_on(tmp_path, "home-made"), baseline=run_on(tmp_path, "gpt-5-mini"), tolerance=50)
+    assert "cannot be compared" in text
+
+
+def test_a_kind_asked_for_by_name_fails_on_a_minor_finding(tmp_path):
+    run = record(tmp_path, reading("ab", 30_000))
+    assert (len(failures(run, fail_on=["oversized_result"])), failures(run)) == (1, [])
