@@ -115,12 +115,16 @@ class Transcript:
         edits = view.edits(before.view)
         if len(edits) == 2 and _rewords_prompts(edits[0]) and not edits[1].removed:  # the rest only grew
             self._note_prompts(edits[0].removed, edits[0].added)
-            kept, removed, added = edits[1]
+            change = edits[1]
         else:
-            kept, removed, added = view.diff(before.view) if view.halves[0] or before.view.halves[0] else edits[0]
-        if not removed and not any(message.generated for message in added):
-            return self._extend(added, view if self._is_history(before.view, edits) else None), False
+            change = view.diff(before.view) if view.halves[0] or before.view.halves[0] else edits[0]
+        if change.removed or any(message.generated for message in change.added):
+            return self._after_change(before, call, change)
+        return self._extend(change.added, view if self._is_history(before.view, edits) else None), False
 
+    def _after_change(self, before: Call, call: Call, change: Diff[Message]) -> tuple[Sequence[Message], bool]:
+        """As `_advance`, for a view that has not simply grown."""
+        view, (kept, removed, added) = call.view, change
         compaction = bool(call.compaction) or any(message.generated for message in added)
         lost = _lost(removed, added)
         if compaction:

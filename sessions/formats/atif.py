@@ -75,27 +75,24 @@ class AtifReader(DocumentReader):
             return
         item = {key: step.get(key) for key in ("tool_calls", "reasoning_content")}
         item |= {"role": "assistant" if source == "agent" else source, "content": step.get("message")}
-        origin: Origin = ""
-        if copied and after_summary and any(message.from_user for message in conversation.transcript.view):
-            origin = "summary"
-        elif source == "agent" and (copied or step.get("llm_call_count") == 0):
-            origin = "injected"
-        if source != "agent":
-            if item["content"]:
-                conversation.add(item, origin)
-        else:
-            if results and not item["tool_calls"]:
-                item = with_command(item, "action")
-            fields = {"usage": _usage(mapping(step, "metrics")), "started": moment(step.get("timestamp"))}
-            compaction = "" if origin else self._compacted.pop(conversation, "")
-            conversation.add(item, origin, model=word(step, "model_name"), compaction=compaction, **fields)
-            if (count := step.get("llm_call_count") or 0) > 1:
-                self.warnings.append(f"step {step.get('step_id')} adds up {count} model calls, which are shown as one")
+        origin = _origin(step, conversation, after_summary=after_summary)
+        if source == "agent":
+            item = with_command(item, "action") if results and not item["tool_calls"] else item
+            self._reply(conversation, step, item, origin)
+        elif item["content"]:
+            conversation.add(item, origin)
         for position, result in enumerate(results):
             if result.get("source_call_id") or position < len(item["tool_calls"] or ()):
                 conversation.add(result | {"role": "tool"})
             else:
                 conversation.add(result | {"role": "user"}, "injected")
+
+    def _reply(self, conversation: Conversation, step: Json, item: Json, origin: Origin) -> None:
+        fields = {"usage": _usage(mapping(step, "metrics")), "started": moment(step.get("timestamp"))}
+        compaction = "" if origin else self._compacted.pop(conversation, "")
+        conversation.add(item, origin, model=word(step, "model_name"), compaction=compaction, **fields)
+        if (count := step.get("llm_call_count") or 0) > 1:
+            self.warnings.append(f"step {step.get('step_id')} adds up {count} model calls, which are shown as one")
 
     def _replace(self, conversation: Conversation, step: Json, results: list[Json], *, counts: bool) -> None:
         """The step's observation takes the place of all but the system prompt."""
@@ -120,6 +117,13 @@ class AtifReader(DocumentReader):
                     self._files.append(path)
                 return
         self.skipped(f"{name}, which holds more of this run, is not beside this file")
+
+
+def _origin(step: Json, conversation: Conversation, *, after_summary: bool) -> Origin:
+    copied = step.get("is_copied_context")
+    if copied and after_summary and any(message.from_user for message in conversation.transcript.view):
+        return "summary"
+    return "injected" if step["source"] == "agent" and (copied or step.get("llm_call_count") == 0) else ""
 
 
 def _usage(metrics: Json) -> Usage | None:

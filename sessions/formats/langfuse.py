@@ -78,22 +78,28 @@ def _usage(observation: Json, traced: Usage | None) -> Usage | None:
     def largest(pattern: str | re.Pattern[str]) -> int | None:
         return max((count for key, count in counts.items() if re.search(pattern, key)), default=None)
 
-    fresh, said, total = counts.get("input", 0), counts.get("output", 0), counts.get("total")
     read, write, hour = largest(_READ), largest(_WRITE), largest("1h")
     if lifetimes := (largest("5m") or 0) + (hour or 0):
         write = max(write or 0, lifetimes)
     cached = (read or 0) + (write or 0)
-    sent = sum(count for key, count in counts.items() if key.startswith(("input", "cache")))
-    received = sum(count for key, count in counts.items() if key.startswith("output"))
-    if total == fresh + said and fresh >= cached:
-        sent, received = fresh, said
-    elif total and sent + received > total >= received + cached:
-        sent = total - received
-    elif traced and traced.input_tokens == fresh >= cached:
-        sent = fresh
+    sent, received = _sent_and_received(counts, cached, traced)
     cost = number(mapping(first(observation, "providedCostDetails", "provided_cost_details")).get("total"))
     usage = Usage(max(sent, cached) or None, read, write, received, hour, largest("reasoning"), cost or None)
     return usage if sent or received else None
+
+
+def _sent_and_received(counts: dict[str, int], cached: int, traced: Usage | None) -> tuple[int, int]:
+    """The sums of the keys, unless the total or the span shows that they overlap."""
+    fresh, said, total = counts.get("input", 0), counts.get("output", 0), counts.get("total")
+    sent = sum(count for key, count in counts.items() if key.startswith(("input", "cache")))
+    received = sum(count for key, count in counts.items() if key.startswith("output"))
+    if total == fresh + said and fresh >= cached:
+        return fresh, said
+    if total and sent + received > total >= received + cached:
+        return total - received, received
+    if traced and traced.input_tokens == fresh >= cached:
+        return fresh, received
+    return sent, received
 
 
 def _columns(observation: Json) -> Json:

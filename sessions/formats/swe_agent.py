@@ -55,21 +55,18 @@ class SweAgentReader(DocumentReader):
         steps = [step for step in run["trajectory"] if not _is_exit(step.get("response"))]
         if not steps:
             conversation.calls = history.calls
-        replies = [item for item in items if item["role"] == "assistant" and not item.get("is_demo")]
-        turn, previous = 0, None
-        for step in steps:
-            # A step whose reply had to be asked for again is not in the history.
-            kept = len(steps) == len(replies) or (turn < len(replies) and _wrote(step, replies[turn]))
-            known = history.calls[turn] if kept and turn < len(history.calls) else None
-            turn += kept
+        previous = None
+        for step, (turn, kept) in zip(steps, _turns(steps, items), strict=True):
             query = [item for item in step.get("query") or () if item]
             if "query" in step and not query:
                 continue  # the harness ended the run in the model's name
-            sent = query or previous
-            previous = step.get("messages")
-            view = self._view(sent) if sent else known.view if known else self._next_view(history, turn)
-            reply = known.reply if known else tuple(self.store.view(_reply(step)))
-            conversation.call(view, reply, view_missing=not view, unsent=known.unsent if known else ())
+            sent, previous = query or previous, step.get("messages")
+            view = self._view(sent) if sent else self._next_view(history, turn)
+            if kept and turn < len(history.calls):
+                reply, unsent = history.calls[turn].reply, history.calls[turn].unsent
+            else:
+                reply, unsent = tuple(self.store.view(_reply(step))), ()
+            conversation.call(view, reply, view_missing=not view, unsent=unsent)
 
     def _view(self, messages: list[Json]) -> View:
         transcript = Transcript(self.store)
@@ -79,6 +76,19 @@ class SweAgentReader(DocumentReader):
 
     def _next_view(self, history: Conversation, turn: int) -> View:
         return history.calls[turn].view if turn < len(history.calls) else history.transcript.view
+
+
+def _turns(steps: list[Json], history: list[Json]) -> Iterator[tuple[int, bool]]:
+    """For each step, how many replies the history has before it, and whether it has the step's own.
+
+    A step whose reply had to be asked for again is not in the history.
+    """
+    replies = [item for item in history if item["role"] == "assistant" and not item.get("is_demo")]
+    turn = 0
+    for step in steps:
+        kept = len(steps) == len(replies) or (turn < len(replies) and _wrote(step, replies[turn]))
+        yield turn, kept
+        turn += kept
 
 
 def _is_exit(text: Any) -> bool:

@@ -59,20 +59,28 @@ def messages_of(item: Json, origin: Origin = "") -> list[Message]:
     results = [part for part in parts if isinstance(part, ToolResult)]
     role = ROLES.get(label) or ("user" if label or results else "assistant")
     if not results and (role == "tool" or first(item, "tool_call_id")):
-        if "parts" in item and all(isinstance(part, Text) for part in parts):
-            content = Message("tool", tuple(parts)).text
-        return [Message("tool", (tool_result(item, content),), origin=origin)]
+        return [Message("tool", (_whole_result(item, content, parts),), origin=origin)]
     parts = [part for part in parts if not isinstance(part, ToolResult)]
     if role == "assistant":
         parts = _spoken(parts, item, extra)
     if extra.get("lc_source") == "summarization":
         origin = "summary"
     name = word(item, "name") if label in ROLES else word(item, "role")
-    rest = [Message("user" if role == "tool" else role, tuple(parts), origin=origin, name=name)]
+    rest = Message("user" if role == "tool" else role, tuple(parts), origin=origin, name=name)
     answers = [Message("tool", (result,), origin=origin) for result in results]
-    if answers and not parts:
-        return answers
-    return rest + answers if role == "assistant" else answers + rest
+    return _in_order(rest, answers) if parts or not answers else answers
+
+
+def _in_order(rest: Message, answers: list[Message]) -> list[Message]:
+    """Results follow the reply that asked for them, and come before whatever else was said."""
+    return [rest, *answers] if rest.role == "assistant" else [*answers, rest]
+
+
+def _whole_result(item: Json, content: Any, parts: list[Part]) -> ToolResult:
+    """The result that is all of a message's content."""
+    if "parts" in item and all(isinstance(part, Text) for part in parts):
+        content = Message("tool", tuple(parts)).text
+    return tool_result(item, content)
 
 
 def _spoken(parts: list[Part], item: Json, extra: Json) -> list[Part]:
@@ -111,12 +119,7 @@ def request_in(value: Any) -> Request:
     """From a request body, a function's arguments, a list of messages or a bare prompt."""
     value = parsed(value)
     if isinstance(value, list) and not is_message(value):
-        while len(value) == 1 and isinstance(value[0], list) and not is_message(value[0]):
-            value = value[0]
-        # Langfuse's LangChain handler appends each tool's definition as if it were a message.
-        tools = [item["content"] for item in value if _is_definition(item)]
-        items = [item for item in value if not _is_definition(item)]
-        return Request(items if all(isinstance(item, str) or is_message(item) for item in items) else [], tools)
+        return _listed_request(value)
     if not isinstance(value, dict) or is_message(value):
         return Request(listed(value or None) if not isinstance(value, list) else [value])
     body = mapping(value, "kwargs") | mapping(value, "config") | value
@@ -129,6 +132,15 @@ def request_in(value: Any) -> Request:
         word(body, "model", "model_name", "modelId"),
         word(body, "previous_response_id"),
     )
+
+
+def _listed_request(value: list[Any]) -> Request:
+    while len(value) == 1 and isinstance(value[0], list) and not is_message(value[0]):
+        value = value[0]
+    # Langfuse's LangChain handler appends each tool's definition as if it were a message.
+    tools = [item["content"] for item in value if _is_definition(item)]
+    items = [item for item in value if not _is_definition(item)]
+    return Request(items if all(isinstance(item, str) or is_message(item) for item in items) else [], tools)
 
 
 def with_system(system: Any, items: list[Any]) -> list[Any]:

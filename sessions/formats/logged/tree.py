@@ -146,28 +146,25 @@ class TreeReader(Reader):
             if not (delegated and ancestor.kind == "model" and ancestor.usage):
                 yield ancestor
 
-    def _model_calls(self) -> Iterator[Operation]:
-        """The innermost operations that are model calls or report usage. Those around them only repeat it."""
+    def _candidates(self) -> list[Operation]:
+        """The model calls, and what reports usage in their place."""
         operations = self._operations.values()
         metered = {operation.trace for operation in operations if operation.kind == "model" and operation.usage}
-        candidates = [
-            operation
-            for operation in operations
-            if operation.kind == "model"
-            or (
-                operation.usage
-                and operation.kind != "embedding"
-                and not (operation.kind and operation.trace in metered)
-            )
-        ]
+
+        def stands_in(operation: Operation) -> bool:
+            repeats = bool(operation.kind) and operation.trace in metered
+            return bool(operation.usage) and operation.kind != "embedding" and not repeats
+
+        return [operation for operation in operations if operation.kind == "model" or stands_in(operation)]
+
+    def _model_calls(self) -> Iterator[Operation]:
+        """The innermost operations that are model calls or report usage. Those around them only repeat it."""
+        candidates = self._candidates()
         above = {operation: list(self._around(operation)) for operation in candidates}
         wrappers = {ancestor for ancestors in above.values() for ancestor in ancestors}
         reported = {ancestor for operation in candidates if operation.usage for ancestor in above[operation]}
         innermost = [operation for operation in candidates if operation not in wrappers]
-        answered: dict[Operation, list[Operation]] = defaultdict(list)
-        for operation in innermost:
-            for ancestor in above[operation] if not operation.error else ():
-                answered[ancestor].append(operation)
+        answered = _answered(innermost, above)
         unclaimed = {wrapper: wrapper.usage for wrapper in wrappers - reported if wrapper in above}
         for operation in innermost:
             whole = operation
@@ -231,6 +228,16 @@ class TreeReader(Reader):
                         part = replace(result, name=asked[result.id], failed=result.failed or bool(tool.error))
                         unsent[asker][result.id] = self._store.message(Message("tool", (part,)))
         return {operation: tuple(results.values()) for operation, results in unsent.items()}
+
+
+def _answered(calls: list[Operation], above: dict[Operation, list[Operation]]) -> dict[Operation, list[Operation]]:
+    """For each operation, the calls within it that succeeded."""
+    answered: dict[Operation, list[Operation]] = defaultdict(list)
+    for call in calls:
+        if not call.error:
+            for ancestor in above[call]:
+                answered[ancestor].append(call)
+    return answered
 
 
 def _has_content(view: View) -> bool:

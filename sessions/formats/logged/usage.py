@@ -43,16 +43,24 @@ def usage_of(counts: Any, *, cache_included: bool = False) -> Usage | None:
 
     fresh, output, total, read, write, reasoning = map(count, (_INPUT, _OUTPUT, _TOTAL, _READ, _WRITE, _REASONING))
     hour = count(_WRITE_1H)
-    write = write or (count(_WRITE_5M) or 0) + (hour or 0) or write
-    cached, stated = (read or 0) + (write or 0), (fresh or 0) + (output or 0)
+    write = write or _added(count(_WRITE_5M), hour) or write
+    cached, stated = _added(read, write), _added(fresh, output)
     if not stated + cached:
         return None
-    anthropic = "inputtokens" in figures and figures.keys() & {_READ[0], _WRITE[0]} and total is None
-    if fresh is not None and (cached > fresh or total == stated + cached or (anthropic and not cache_included)):
+    apart = total == stated + cached or (total is None and not cache_included and _has_anthropic_names(figures))
+    if fresh is not None and (apart or cached > fresh):
         fresh += cached
     if reasoning and (reasoning > (output or 0) or total == stated + reasoning):
-        output = (output or 0) + reasoning
+        output = _added(output, reasoning)
     return Usage(fresh or None, read, write, output, hour, reasoning, figures.get("cost") or None)
+
+
+def _added(*counts: int | None) -> int:
+    return sum(filter(None, counts))
+
+
+def _has_anthropic_names(figures: Mapping[str, float]) -> bool:
+    return "inputtokens" in figures and (_READ[0] in figures or _WRITE[0] in figures)
 
 
 def _flat(counts: Mapping[str, Any], prefix: str = "") -> dict[str, float]:

@@ -47,18 +47,11 @@ class Summaries:
             candidates.append(last)
         if not candidates:
             return None
-        _, removed, added = self.marked(step.call.view).diff(last.call.view)
-        if not _loses_messages(removed, added) and not any(each.serves is last for each in candidates):
-            return None
-        news = _before_the_reply(last, added, set(removed))
-        found = {each: [message for message in news if _carries(message, each, last)] for each in candidates}
-        carriers = [message for messages in found.values() for message in messages]
-        replaced = any(message.origin == "summary" for message in news)
-        writers = [each for each in candidates if found[each] or (replaced and _may_have_written(each, last))]
-        if not writers or not (replaced or _is_carried_on(last, writers, added)):
-            return None
-        drafts = [each for each in candidates if each not in writers and _is_draft(each, writers)]
-        return Summary([*drafts, *writers], [message for message in carriers if not _holds_prompt(message, last)])
+        edits = self.marked(step.call.view).edits(last.call.view)
+        removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
+        if _loses_messages(removed, added) or any(each.serves is last for each in candidates):
+            return _summary(candidates, last, removed, added)
+        return None
 
     def accept(self, summary: Summary, view: View) -> None:
         for writer in summary.writers:
@@ -74,6 +67,21 @@ class Summaries:
     def marked(self, view: View) -> View:
         """The view in which the summaries found so far have their origin."""
         return self._rewriter(view) if self._marked else view
+
+
+def _summary(candidates: list[Step], last: Step, removed: list[Message], added: list[Message]) -> Summary | None:
+    news = _before_the_reply(last, added, set(removed))
+    replaced = any(message.origin == "summary" for message in news)
+    writers, carriers = [], []
+    for candidate in candidates:
+        carrying = [message for message in news if _carries(message, candidate, last)]
+        if carrying or (replaced and _may_have_written(candidate, last)):
+            writers.append(candidate)
+            carriers += [message for message in carrying if not _holds_prompt(message, last)]
+    if not writers or not (replaced or _is_carried_on(last, writers, added)):
+        return None
+    drafts = [each for each in candidates if each not in writers and _is_draft(each, writers)]
+    return Summary([*drafts, *writers], carriers)
 
 
 def results_shown(writer: Step, last: Step) -> tuple[Message, ...]:
