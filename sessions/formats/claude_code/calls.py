@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from sessions.formats.claude_code.tree import Agent, Turn
 from sessions.formats.claude_code.usage import API, billed
-from sessions.formats.ordering import in_order_of_time
 from sessions.formats.records import seconds
+from sessions.formats.subagents import in_order_of_time
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Stop, Tool
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sessions.formats.claude_code.lines import Line, ToolOutcome
 from sessions.formats.claude_code.neighbours import agent_of, inherited_files, session_files
-from sessions.words import counted
+from sessions.formats.subagents import missing_files
 
 _UNNAMED_PARENT = "?"
 """Lines nested in progress records name no parent, so each follows the one before."""
@@ -43,8 +43,4 @@ class SubagentFiles:
         return None if self._has_file[agent_id] else nested
 
     def missing(self) -> tuple[str, ...]:
-        if not (absent := sorted(self._started - self.heard)):
-            return ()
-        files = ", ".join(f"agent-{agent_id}.jsonl" for agent_id in absent[:3]) + (", …" if absent[3:] else "")
-        verb = "is" if len(absent) == 1 else "are"
-        return (f"The totals are short: {counted(len(absent), 'subagent file')} {verb} missing ({files}).",)
+        return missing_files([f"agent-{agent_id}.jsonl" for agent_id in sorted(self._started - self.heard)])

@@ -13,7 +13,7 @@ ENTRY_POINT_GROUP = "ctxinspect.readers"
 BUILT_IN = (
     "sessions.formats.claude_code.reader:ClaudeCodeReader",
     "sessions.formats.native.reader:NativeReader",
-    "sessions.formats.codex:CodexReader",
+    "sessions.formats.codex.reader:CodexReader",
     "sessions.formats.proxy_logs:ClaudeTraceReader",
     "sessions.formats.proxy_logs:ClaudeTapReader",
     "sessions.formats.proxy_logs:HarReader",

@@ -1,0 +1,103 @@
+"""Finds the rollouts of a session's subagents, and the one that a fork goes on from."""
+
+import re
+import time
+from collections.abc import Iterator
+from datetime import date, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from sessions.errors import TraceError
+from sessions.formats.loading.source import Source
+
+ROLLOUTS = "rollout-*.jsonl*"
+
+_THREAD_ID = re.compile(rb'"id":\s*"([\w-]+)"')
+_PARENT_ID = re.compile(rb'"parent_thread_id":\s*"([\w-]+)"')
+_SETTLED_SECONDS = 5
+"""A folder that changed more lately may hold a file whose first line is yet to be written."""
+
+
+class _Lineage(NamedTuple):
+    thread_id: str
+    parent_id: str
+
+
+def subagent_rollouts(session: Path) -> list[Path]:
+    """Those of its subagents and of theirs, each after its parent's."""
+    if not session.is_file() or not (own := _lineage(session).thread_id):
+        return []
+    indexes = [_children_in(folder) for folder in _folders_during(session)]
+    found: dict[str, Path] = {}
+    parents = [own]
+    for parent in parents:
+        for thread_id, path in (child for index in indexes for child in index.get(parent, ())):
+            if thread_id != own and thread_id not in found:
+                found[thread_id] = path
+                parents.append(thread_id)
+    return list(found.values())
+
+
+def rollout_of(thread_id: str, near: Path) -> Path | None:
+    """A thread's file: beside this one, or anywhere in the same Codex home."""
+    if not re.fullmatch(r"[\w-]+", thread_id):
+        return None
+    name = f"rollout-*{thread_id}.jsonl*"
+    folder = near.absolute().parent
+    found = list(folder.glob(name))
+    if not found:
+        home = folder.parents[3] if _day_of(folder) and len(folder.parents) > 3 else folder.parent
+        found = [*home.glob(f"sessions/*/*/*/{name}"), *home.glob(f"archived_sessions/{name}")]
+    return min(found, default=None)
+
+
+def _folders_during(session: Path) -> Iterator[Path]:
+    """Codex keeps a folder for each day, as YEAR/MONTH/DAY, and a subagent may start days after its parent."""
+    yield session.parent
+    folder = session.absolute().parent
+    if day := _day_of(folder):
+        last = date.fromtimestamp(session.stat().st_mtime)
+        while day <= last:
+            day += timedelta(days=1)
+            if (later := folder.parents[2] / f"{day:%Y/%m/%d}").is_dir():
+                yield later
+
+
+def _day_of(folder: Path) -> date | None:
+    try:
+        return date.fromisoformat("-".join(folder.parts[-3:]))
+    except ValueError:
+        return None
+
+
+def _children_in(folder: Path) -> dict[str, list[tuple[str, Path]]]:
+    """By the parent's id: the id and file of each of its subagents in this folder."""
+    changed = folder.stat().st_mtime
+    return _index(folder, folder.absolute(), changed if abs(time.time() - changed) > _SETTLED_SECONDS else time.time())
+
+
+@lru_cache(maxsize=64)
+def _index(folder: Path, absolute: Path, version: float) -> dict[str, list[tuple[str, Path]]]:
+    children: dict[str, list[tuple[str, Path]]] = {}
+    for path in sorted(folder.glob(ROLLOUTS)):
+        thread_id, parent_id = _lineage(path)
+        if parent_id:
+            children.setdefault(parent_id, []).append((thread_id, path))
+    return children
+
+
+def _lineage(path: Path) -> _Lineage:
+    try:
+        status = path.stat()
+        return _read_lineage(path.absolute(), status.st_ino, status.st_mtime_ns)
+    except (OSError, TraceError):
+        return _Lineage("", "")  # with no telling whose it is, it is not this session's
+
+
+@lru_cache(maxsize=8192)
+def _read_lineage(path: Path, inode: int, changed: int) -> _Lineage:
+    first = next(iter(Source(path)), None)
+    record = first[0] if isinstance(first, tuple) else b""
+    found = _THREAD_ID.search(record), _PARENT_ID.search(record)
+    return _Lineage(*(match[1].decode() if match else "" for match in found))
