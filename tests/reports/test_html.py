@@ -50,7 +50,7 @@ def test_the_page_shows_figures_findings_bars_and_map(opened):
     assert f"{run.totals.input_tokens:,}" in page.inner_text("#figures")
     assert "fetched again after a cut" in page.text_content("#findings")
     assert page.locator(".column").count() == page.get_by_role("option").count() == run.totals.calls
-    assert page.locator("#map .map-row").count() == len(run.visibility("main").rows)
+    assert page.locator("#map .map-row").count() == len(run.visibility("main").items)
     assert page.locator("#map b").count() > 0
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -61,7 +61,7 @@ def test_each_call_shows_what_it_was_sent(opened, tmp_path, policy):
     changes = {"policy": policy, "keep_result_chars": 60, "window_messages": 4, "keep_results": 1, "trigger_tokens": 1}
     run = simulate(record(tmp_path, reading("abacb", 200)), **changes)
     page = opened(run)
-    assert "recorded: " in page.inner_text("#figures")
+    assert f"{run.recorded.totals.input_tokens:,}" in page.inner_text("#simulation")
     page.keyboard.press("g")
     for call in run.session.calls:
         rebuilt = page.evaluate(
@@ -71,7 +71,7 @@ def test_each_call_shows_what_it_was_sent(opened, tmp_path, policy):
             run.session.calls.index(call),
         )
         assert rebuilt == [message.text for message in call.view]
-        assert page.locator("#call .message").count() == len(call.view) + len(call.reply)
+        assert page.locator("#call .view .message").count() == len(call.view) + len(call.reply)
         page.keyboard.press("j")
 
 
@@ -105,7 +105,8 @@ def test_a_long_run_draws_only_what_is_in_sight(opened, tmp_path):
     assert page.get_by_role("option", selected=True).is_visible()
     assert page.get_by_role("option").count() <= 50
     assert page.locator("#call .message").count() < 70
-    page.click("#call .more")
+    while page.locator("#call .more").count():
+        page.click("#call .more")
     assert page.locator("#call .message").count() == 323
 
 

@@ -10,7 +10,17 @@ from sessions.analysis.inspection import Inspection
 from sessions.jsontext import dumps
 from sessions.masking import Masker
 
-_SCRIPTS = ("elements.js", "messages.js", "charts.js", "map.js", "page.js")
+_SCRIPTS = (
+    "elements.js",
+    "messages.js",
+    "search.js",
+    "call.js",
+    "chart.js",
+    "list.js",
+    "map.js",
+    "header.js",
+    "page.js",
+)
 
 
 def html(inspection: Inspection, masker: Masker | None) -> bytes:

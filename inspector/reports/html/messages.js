@@ -1,7 +1,15 @@
-// What one call was sent, and its reply.
+// Recorded texts and messages. Wherever `sought` is given, it is a pattern whose matches are marked.
 
-const COMPOSITION = ["system", "tool definitions", "conversation", "tool results", "ledger", "unrecorded"];
 const TEXT_STEP = 20000;
+const EXCERPT_CHARACTERS = 700;
+const EXCERPT_LEAD = 120;
+const EXCERPT_LEAD_LINES = 2;
+
+/** The numbers that a flat list of (first, count) pairs stands for. */
+function fromRuns(runs, numbers = []) {
+  for (let at = 0; at < runs.length; at += 2) for (let n = 0; n < runs[at + 1]; n++) numbers.push(runs[at] + n);
+  return numbers;
+}
 
 /** The items of a list that is stored as a change to an earlier one. */
 function listItems(number) {
@@ -15,29 +23,62 @@ function listItems(number) {
   const items = [];
   for (const [kept, runs] of changes.reverse()) {
     items.length = kept;
-    for (let at = 0; at < runs.length; at += 2) for (let n = 0; n < runs[at + 1]; n++) items.push(runs[at] + n);
+    fromRuns(runs, items);
   }
   return items;
 }
 
-/** A long text is shown a part at a time. */
-function passage(recorded, step = TEXT_STEP) {
-  const made = element("pre", printable(recorded.slice(0, step)));
-  if (recorded.length <= step) return made;
-  const more = button("Show more", () => more.replaceWith(passage(recorded.slice(step), 4 * step)));
+/** A text with a mark around each match. */
+function marked(recorded, sought) {
+  const pieces = [];
+  let done = 0;
+  for (const match of sought ? recorded.matchAll(new RegExp(sought, "gi")) : []) {
+    pieces.push(printable(recorded.slice(done, match.index)), element("mark", printable(match[0])));
+    done = match.index + match[0].length;
+  }
+  return [...pieces, printable(recorded.slice(done))];
+}
+
+function moreButton(label, replacement) {
+  const more = button(label, () => more.replaceWith(replacement()));
   more.classList.add("more");
-  return element("div", made, more);
+  return more;
+}
+
+/** A long text is shown a part at a time. */
+function passage(recorded, sought, step = TEXT_STEP) {
+  const made = element("pre", marked(recorded.slice(0, step), sought));
+  if (recorded.length <= step) return made;
+  const rest = () => passage(recorded.slice(step), sought, Math.max(TEXT_STEP, 4 * step));
+  return element("div", made, moreButton(`Show more of the ${figure(recorded.length - step)} characters after`, rest));
+}
+
+/** A text from just before its first match; all of it, if it has none. */
+function excerpt(recorded, sought) {
+  const match = sought?.exec(recorded);
+  if (!match) return passage(recorded);
+  const lines = recorded.slice(Math.max(0, match.index - EXCERPT_LEAD), match.index).split("\n");
+  const start = match.index - lines.slice(-1 - EXCERPT_LEAD_LINES).join("\n").length;
+  const before = () => passage(recorded.slice(0, start));
+  return element(
+    "div",
+    start && moreButton(`Show the ${counted(start, "character")} before`, before),
+    passage(recorded.slice(start), sought, EXCERPT_CHARACTERS + match[0].length),
+  );
+}
+
+/** The part of a text that lies between the start and the end that the model saw. */
+function unseenPart(number, head, tail, sought) {
+  const characters = Array.from(data.texts[number]);
+  const rest = characters.slice(head, characters.length - tail);
+  const summary = `▒ ${figure(rest.length)} of ${counted(characters.length, "character")} not seen by the model`;
+  return folded("unseen", summary, () => excerpt(rest.join(""), sought), Boolean(sought?.test(rest.join(""))));
 }
 
 /** A text, and for each result that it cuts short, the part that the model did not see. */
-function quoting(number, lead = "") {
-  const unseen = (data.cuts[number] ?? []).map(([whole, head, tail]) => {
-    const characters = Array.from(data.texts[whole]);
-    const rest = characters.slice(head, characters.length - tail);
-    const summary = `▒ ${figure(rest.length)} of ${counted(characters.length, "character")} not seen by the model`;
-    return folded("unseen", summary, () => passage(rest.join("")));
-  });
-  return element("div", passage(lead + data.texts[number]), unseen);
+function quoting(number, sought, lead = "") {
+  const unseen = (data.cuts[number] ?? []).map(([whole, head, tail]) => unseenPart(whole, head, tail, sought));
+  return element("div", excerpt(lead + data.texts[number], sought), unseen);
 }
 
 /** A ledger's pieces, grouped into its lines. */
@@ -54,94 +95,86 @@ function ledgerEntries(list) {
 
 function ledgerEntry([piece, lead], position) {
   const whole = lead + data.texts[piece];
-  if (!position || (/^.{0,120}\n?$/.test(whole) && !data.cuts[piece])) return quoting(piece, lead);
-  return folded("entry", [element("span.preview", opening(whole)), cutMark([piece])], () => quoting(piece, lead));
+  if (!position || (/^.{0,120}\n?$/.test(whole) && !data.cuts[piece])) return quoting(piece, null, lead);
+  const summary = [element("span.preview", opening(whole)), cutMark([piece])];
+  return folded("entry", summary, () => quoting(piece, null, lead));
 }
 
-function partBody([kind, content, name, failed, media]) {
-  if (kind === "text") return quoting(content);
-  if (kind === "rope") return element("div", abridged(ledgerEntries(content), ledgerEntry, "entries"));
-  const title = text(name) || "unknown tool";
+/** A ledger; or only those of its entries that match. */
+function ledger(list, sought) {
+  const entries = ledgerEntries(list);
+  const matching = entries.filter(([piece, lead]) => sought?.test(lead + data.texts[piece]));
+  if (!matching.length) return element("div", abridged(entries, ledgerEntry, "entries"));
+  return element("div", abridged(matching, ([piece, lead]) => quoting(piece, sought, lead), "entries"));
+}
+
+function partBody([kind, content, name, failed, media], sought) {
+  if (kind === "text") return quoting(content, sought);
+  if (kind === "rope") return ledger(content, sought);
+  const title = data.texts[name] || "unknown tool";
   const label = { call: `→ ${title}`, result: `← ${title}`, opaque: `[${title}]` }[kind];
-  const heading = element(failed ? "div.label.bad" : "div.label", label, failed && " (failed)");
-  return element("div", heading, content && quoting(content), (media ?? []).map(partBody));
+  const heading = element(failed ? "div.label.bad" : "div.label", marked(label, sought), failed && " (failed)");
+  return element("div", heading, content && quoting(content, sought), (media ?? []).map((each) => partBody(each)));
 }
 
 const opening = (recorded) => printable(recorded.slice(0, 300)).replace(/\s+/g, " ");
 const cutMark = (texts) => texts.some((number) => data.cuts[number]) && element("span.mark.warn", "▒ cut");
 
-function partPreview([kind, content, name]) {
-  const start = opening(data.texts[kind === "rope" ? listItems(content)[0] : content] ?? "");
+/** The numbers of the texts that a part of a message is made of. */
+const textsOf = ([kind, content, name]) => (kind === "rope" ? listItems(content) : [content, name ?? 0]);
+const partMatches = (part, sought) => textsOf(part).some((number) => sought.test(data.texts[number]));
+
+function partPreview(part) {
+  const [kind, , name] = part;
+  const start = opening(data.texts[textsOf(part)[0]] ?? "");
   return { call: `→ ${text(name ?? 0)} ${start}`, opaque: `[${text(name ?? 0)}]` }[kind] ?? start;
 }
 
-function messageCard(number, label, fresh, open) {
+/** With `sought`, only the parts that match are shown, if any does. */
+function messageCard(number, { label, marks, open, sought } = {}) {
   const [role, origin, name, tokens, parts] = data.messages[number];
-  const texts = parts.flatMap(([kind, content]) => (kind === "rope" ? listItems(content) : content));
   const summary = [
     element("span.position", label),
     element(`span.role.${origin && origin !== "injected" ? "made" : role}`, origin || role),
     element("span.preview", name && `${text(name)}: `, parts.slice(0, 4).map(partPreview).join(" ")),
-    cutMark(texts),
-    fresh && element("span.mark.good", "new"),
+    cutMark(parts.flatMap(textsOf)),
+    marks,
     element("span.size", figure(tokens)),
   ];
-  return folded("message", summary, () => abridged(parts, partBody, "parts"), open);
+  const matching = sought ? parts.filter((part) => partMatches(part, sought)) : [];
+  const body = () => abridged(matching.length ? matching : parts, (part) => partBody(part, sought), "parts");
+  return folded("message", summary, body, open);
 }
 
-function toolsCard(tools, tokens) {
+function toolsCard(tools, tokens, sought) {
   const names = tools.slice(0, 30).map(([name]) => text(name));
   const summary = [
     element("span.position"),
     element("span.role", "tools"),
     element("span.preview", names.join(", ")),
-    element("span.size", figure(tokens)),
+    tokens && element("span.size", figure(tokens)),
   ];
-  const definition = ([name, raw]) =>
-    folded("entry", element("span.preview", text(name)), () => passage(data.texts[raw]));
-  return folded("message", summary, () => tools.map(definition));
+  const definition = ([name, raw], position) =>
+    folded("entry", element("span.preview", text(name)), () => excerpt(data.texts[raw], sought), sought && !position);
+  return folded("message", summary, () => tools.map(definition), Boolean(sought));
 }
 
-function composition(call) {
-  const parts = COMPOSITION.map((name, kind) => [name, kind, call.parts[kind]]).filter(([, , size]) => size);
-  const key = ([name, kind, size]) => element("span", element(`i.part${kind}`), `${name} ${figure(size)}`);
-  return [
-    element("div.stack", parts.map(([, kind, size]) => styled(element(`i.part${kind}`), { flexGrow: size }))),
-    element("div.legend", parts.map(key)),
-  ];
-}
+/** What a call could see of a row of the map: (the position since which that holds, state, head, tail). */
+const sightOf = (row, index) => row.track.findLast(([since]) => since <= positions[index]) ?? [0, "not yet", 0, 0];
 
-function showCall(index, previous) {
-  const call = data.calls[index];
-  const view = listItems(call.view);
-  const before = previous === undefined ? null : new Set(listItems(data.calls[previous].view));
-  const tools = data.toolsets[call.tools];
-  const facts = [
-    data.threads.length > 1 && text(call.thread),
-    text(call.model),
-    call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source})`,
-    call.cached && `${figure(call.cached)} cached`,
-    `${call.floor}${figure(call.output)} output`,
-    call.usd === null ? "cost unknown" : call.cost,
-  ];
-  const losses = [call.cut && `${counted(call.cut, "result")} cut`, call.gone && `${figure(call.gone)} gone`];
-  const card = (number, position) => {
-    const ledger = data.messages[number][1] === "ledger";
-    return messageCard(number, `${position + 1}`, before && !before.has(number), ledger);
-  };
-  const content = element(
-    "div",
-    element("h3", `Call ${figure(index + 1)} `, element("span.dim", `of ${figure(data.calls.length)}`)),
-    element("p.dim", facts.filter(Boolean).join(" · ")),
-    composition(call),
-    call.remark && element("p.notice", text(call.remark)),
-    element("h4", element("span", [counted(view.length, "message"), ...losses].filter(Boolean).join(" · ")), "tokens"),
-    tools.length && toolsCard(tools, call.parts[1]),
-    abridged(view, card, "messages"),
-    (call.reply.length || call.error) && element("h4", data.kind === "simulated" ? "Recorded reply" : "Reply"),
-    call.reply.map((number) => messageCard(number, "", false, true)),
-    call.error && element("div.bad", passage(`failed: ${data.texts[call.error]}`)),
-  );
-  byId("call").replaceChildren(content);
-  byId("call").scrollTop = 0;
+/** A tool result or a user's message, as far as one call could see it. */
+function rowCard(row, index, { open, sought } = {}) {
+  const [since, state, head, tail] = sightOf(row, index);
+  const words = { whole: "in view", cut: "▒ cut", gone: "gone" }[state];
+  const story = words ? `${words} since call ${figure(threadOf(index).calls[since] + 1)}` : "not yet in view";
+  const summary = [element("span.preview", text(row.label)), element(`span.mark.${state.replace(" ", "-")}`, story)];
+  function body() {
+    const whole = data.texts[row.text];
+    const shown = (part) => (sought?.test(part) ? excerpt(part, sought) : passage(part, null, EXCERPT_CHARACTERS));
+    if (state !== "cut") return shown(whole);
+    const characters = Array.from(whole);
+    const [start, end] = [characters.slice(0, head).join(""), characters.slice(characters.length - tail).join("")];
+    return [start && shown(start), unseenPart(row.text, head, tail, sought), end && shown(end)];
+  }
+  return folded("message", summary, body, open);
 }

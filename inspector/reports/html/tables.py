@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY, Chain
-from sessions.model import Call, Message, Opaque, Part, Rope, Text, ToolCall
+from sessions.model import Call, Message, Opaque, Part, Rope, Text, Tool, ToolCall
 
 T = TypeVar("T", bound=Hashable)
 
@@ -29,6 +29,13 @@ class Tables:
         """(an earlier list, how many of its items are kept, the first and count of each run of numbers added)"""
         self.cuts: dict[int, list[tuple[int, int, int]]] = {}
         """For a text that quotes results in part: (the whole result, characters shown of its start, of its end)."""
+        self.toolsets: Numbered[tuple[Tool, ...]] = Numbered()
+        self.threads = {name: number for number, name in enumerate(inspection.session.threads)}
+        self.rows = {
+            name: {item: number for number, item in enumerate(inspection.visibility(name).items)}
+            for name in self.threads
+        }
+        """By thread, the row of its map that each tracked item has."""
         self._inspection = inspection
         self._seen: dict[Message, int] = {}
         self._listed: dict[Chain[Any], int] = {EMPTY: 0}
@@ -69,13 +76,14 @@ class Tables:
         if chain not in self._listed:
             before = self._latest.get(series, EMPTY)
             kept, _, added = chain.diff(before)
-            self.lists.append((self._listed[before], kept, _runs(map(number, added))))
+            self.lists.append((self._listed[before], kept, runs_of(map(number, added))))
             self._listed[chain] = len(self.lists) - 1
         self._latest[series] = chain
         return self._listed[chain]
 
 
-def _runs(numbers: Iterable[int]) -> list[int]:
+def runs_of(numbers: Iterable[int]) -> list[int]:
+    """The first number and the length of each run of consecutive numbers, in one flat list."""
     runs: list[int] = []
     for number in numbers:
         if runs and runs[-2] + runs[-1] == number:

@@ -1,0 +1,127 @@
+"""What the page shows of each call and each thread."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import astuple, replace
+
+from inspector.reports.html.tables import Tables, runs_of
+from sessions.analysis.contrast import Contrast, contrast
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.totals import add_up
+from sessions.analysis.turns import RunShape
+from sessions.diagnosis.descriptions import NOT_RECORDED, action, reread_mark
+from sessions.model import Call
+from sessions.previews import preview
+from sessions.words import SOURCE_MARKS, dollars
+
+_ACTION_CHARS = 160
+_PROMPT_CHARS = 200
+_PURPOSES = {"summary": "This call writes a summary.", "side": "This is a side call, and no step of the agent."}
+_STOPS = {"length": "The output limit cut the reply.", "refusal": "The reply was refused."}
+
+
+def call_data(run: Inspection, index: int, tables: Tables) -> dict[str, Any]:
+    call, figures, counts = run.session.calls[index], run.figures[index], run.view_count(index)
+    texts = tables.texts
+    return {
+        "thread": tables.threads[call.thread],
+        "model": texts[call.model],
+        "input": run.input_tokens(index),
+        "source": run.label(figures.source),
+        "mark": SOURCE_MARKS[figures.source],
+        "cached": figures.cache_read_tokens,
+        "output": figures.output_tokens,
+        "usd": figures.cost_usd,
+        "cost": dollars(figures.cost_usd, figures.cost_is_floor),
+        "parts": astuple(figures.composition),
+        "cut": counts.cut,
+        "gone": counts.gone,
+        "compaction": counts.compaction,
+        "pause": run.kept(RunShape).pauses.get(index, 0),
+        "action": texts[action(run, index, _ACTION_CHARS)],
+        "reread": reread_mark(run, index).strip(),
+        "remark": texts[" ".join(filter(None, _remarks(call, counts.compaction)))],
+        "error": texts[call.error or ""],
+        "tools": tables.toolsets[call.envelope.tools],
+        "view": tables.view(call),
+        "missing": call.view_missing,
+        "reply": [tables.message(call, message) for message in call.reply],
+        "changes": _changes(run, call, contrast(run, index), tables),
+    }
+
+
+def _remarks(call: Call, compaction: bool) -> Iterator[str]:
+    if compaction:
+        yield f"Compaction: {call.compaction}." if call.compaction else "Compaction starts at this call."
+    if call.view_missing:
+        yield NOT_RECORDED
+    yield _PURPOSES.get(call.purpose, "")
+    yield _STOPS.get(call.stop, "")
+    yield call.unrecorded
+
+
+def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables) -> dict[str, Any] | None:
+    if found is None:
+        return None
+    earlier, rows = run.session.calls[found.earlier], tables.rows[call.thread]
+    return {
+        "earlier": found.earlier,
+        "added": runs_of(_added_positions(call, found)),
+        "removed": runs_of(tables.message(earlier, message) for message in found.removed),
+        "lost": runs_of(rows[item] for item in found.lost),
+        "back": runs_of(rows[item] for item in found.back),
+    }
+
+
+def _added_positions(call: Call, found: Contrast) -> list[int]:
+    """Where the added messages stand in the view. Of several copies of one, the last are the new ones."""
+    unplaced = Counter(found.added)
+    positions: list[int] = []
+    for position, message in zip(range(len(call.view) - 1, -1, -1), reversed(call.view), strict=True):
+        if len(positions) == len(found.added):
+            break
+        if unplaced[message]:
+            unplaced[message] -= 1
+            positions.append(position)
+    return positions[::-1]
+
+
+def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
+    """With its map: for each row, the positions at which its state changes, and those that fetched it again."""
+    thread, visibility, shape, texts = run.session.threads[name], run.visibility(name), run.kept(RunShape), tables.texts
+    own = replace(run.session, calls=thread.calls, usage=None)
+    totals = add_up(own, [run.figures[index] for index in thread.indexes], compactions=0, tool_calls=0, tool_runs=0)
+    return {
+        "name": texts[name],
+        "calls": thread.indexes,
+        "input": totals.input_tokens,
+        "peak": totals.peak_input_tokens,
+        "output": totals.output_tokens,
+        "usd": totals.cost_usd,
+        "cost": dollars(totals.cost_usd, totals.cost_is_floor),
+        "turns": [
+            {
+                "number": turn.number,
+                "prompt": texts[preview(turn.prompt, _PROMPT_CHARS)],
+                "first": turn.indexes[0],
+                "usd": turn.cost_usd,
+                "cost": dollars(turn.cost_usd),
+            }
+            for turn in shape.turns[name]
+        ],
+        "branches": [
+            {"after": each.after, "first": each.indexes[0], "calls": len(each.indexes), "cost": dollars(each.cost_usd)}
+            for each in shape.branches[name]
+        ],
+        "rows": [
+            {
+                "label": texts[item.label],
+                "text": texts[item.text],
+                "track": [(position, part.state, part.head, part.tail) for position, part in visibility.tracks[item]],
+                "repeats": visibility.repeats(item),
+            }
+            for item in visibility.items
+        ],
+    }
