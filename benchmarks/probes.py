@@ -22,11 +22,9 @@ def write(shape: str, story: list[Any], path: str) -> None:
 def setting_changes(path: str) -> dict[str, float]:
     """The seconds that the app's worker takes from each change to the figures of every call."""
     import sessions
-    from inspector.tui.app import favour_keys
     from inspector.tui.workers.precompute import prepare
     from sessions.policies.settings import POLICIES
 
-    favour_keys()
     run, seconds = sessions.load(path), {}
     prepare(run, ())
     simulate(run, {})

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import gc
+import multiprocessing
 import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import App, ComposeResult
@@ -86,10 +85,7 @@ class InspectorApp(BaseApp):
             return self._open(trace)
         from inspector.tui.dialogs.picker import Picker
 
-        def choose(path: str) -> None:
-            self._open(replace(trace, path=path))
-
-        self.push_screen(Picker("ctxinspect · open a trace", choose, trace.pricing, trace.path, home=True))
+        self.push_screen(Picker("ctxinspect · open a trace", self._open, trace, trace.path, home=True))
 
     def _open(self, trace: Trace) -> None:
         """The settings from the command line apply to the first trace only; watches carry over."""
@@ -138,8 +134,8 @@ def run_app(
         loader = Loader(path, follow=False)
     if not os.isatty(0):
         os.dup2(1, 0)  # keys come from the terminal that we draw on
-    favour_keys()
-    app = InspectorApp(Trace(path or "", follow, live, pricing, harness, loader), changes, watch)
+    multiprocessing.set_start_method("spawn", force=True)  # a fork would copy locks that other threads hold
+    app = InspectorApp(Trace(path or "", follow, live, pricing, harness, loader=loader), changes, watch)
     try:
         app.run_to_end()
     finally:
@@ -158,12 +154,3 @@ def finish(reruns: Sequence[Trace]) -> None:
             while trace.live.running:
                 time.sleep(0.02)
         print(f"Rerun:  {printable(trace.path)}", file=sys.stderr)
-
-
-def favour_keys() -> None:
-    """Let the screen take the interpreter from the analysis at once, and make long collector pauses rare.
-
-    An analysis holds no cycles, so it is freed without a full collection, which would stall a large run for 0.3 s.
-    """
-    sys.setswitchinterval(0.0005)
-    gc.set_threshold(10_000, 5, 1000)

@@ -54,6 +54,12 @@ class Controller:
         self._analyst.close()
 
     @property
+    def earlier_trace(self) -> str:
+        """The trace that this one is a rerun of, if any."""
+        session = self.state.snapshot.session
+        return self.trace.earlier or (session.script.replies if session else "")
+
+    @property
     def idle(self) -> bool:
         return self._analyst.idle and not self.working.busy
 
@@ -129,6 +135,8 @@ class Controller:
             at_end = not before.thread or before.call == before.thread.indexes[-1]
             keeps_up = at_end and before.snapshot.following
             return session.threads[session.calls[call].thread].indexes[-1] if keeps_up else call
+        if self.trace.opens_at is not None:
+            return min(self.trace.opens_at, len(session.calls) - 1)
         main = session.threads[snapshot.recorded.main if snapshot.recorded else session.calls[0].thread]
         if before.snapshot.following:
             return main.indexes[-1]

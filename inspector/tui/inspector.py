@@ -165,6 +165,8 @@ class Inspector(Vertical):
         if anew or "finding_number" in changed:
             self.side.redraw_finding()
         self._redraw_typing_line(before)
+        if before.snapshot.following and not state.snapshot.following:
+            self._run_ended()
         for bar in self._bars:
             bar.redraw()
         self.post_message(self.Changed(state))
@@ -186,6 +188,12 @@ class Inspector(Vertical):
         self.typing.display = shown
         if shown and self.state.awaits_input and not (before.awaits_input or self.controller.is_chatting):
             self.action_pane("output")
+
+    def _run_ended(self) -> None:
+        if self.controller.earlier_trace and self.state.thread and self.screen.is_active:
+            from inspector.tui.dialogs.comparing import compare_with_earlier
+
+            compare_with_earlier(self.controller)
 
     @property
     def _waited(self) -> float:

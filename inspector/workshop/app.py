@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from inspector.tui.app import BaseApp, TraceScreen, favour_keys, finish
+from inspector.tui.app import BaseApp, TraceScreen, finish
 from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
 from inspector.tui.widgets.hints import key_line
@@ -77,7 +77,6 @@ class WorkshopApp(BaseApp):
 
 
 def run_workshop(lesson: Lesson | None, exercises: Sequence[Exercise], presenting: bool) -> None:
-    favour_keys()
     app = WorkshopApp(lesson, exercises, presenting)
     try:
         app.run_to_end()

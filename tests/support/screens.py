@@ -122,3 +122,11 @@ def requests_trace(path, results, task="Find the fault.", model="gpt-5-mini"):
         ]
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+async def until(user, happened):
+    for _ in range(600):
+        if happened():
+            return await settle(user.pilot)
+        await user.pilot.pause(0.05)
+    raise AssertionError(user.screen)

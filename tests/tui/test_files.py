@@ -2,20 +2,13 @@
 
 import sys
 
-import pytest
-
+from sample_runs import TRACES
 from sessions.recording.launcher import Recording
-from tests.support.screens import opened, requests_trace, settle
+from sessions.recording.running import RunningMarker
+from tests.support.chats import run, saved
+from tests.support.screens import opened, requests_trace, until
 
 SECRET = "ghp_" + "Zq7Lm2Xv9Kd4Rt6Wy1Bn8Cs3Hf5Jp0Ga2Ue7"
-
-
-async def until(user, happened):
-    for _ in range(600):
-        if happened():
-            return await settle(user.pilot)
-        await user.pilot.pause(0.05)
-    pytest.fail(user.screen)
 
 
 async def test_following_a_file_as_it_appears_grows_and_is_cut_short(tmp_path):
@@ -85,3 +78,42 @@ async def test_exports_mask_secrets_and_replace_nothing(tmp_path, monkeypatch):
             text = path.read_text()
             assert not [n for n in range(4, len(SECRET) - 5) if SECRET[n : n + 6] in text], path.name
     assert "http" not in (tmp_path / "map.svg").read_text().split("<style>")[1]
+
+
+async def test_a_chat_loop_is_typed_to_under_its_output(tmp_path):
+    code = "import sys\nprint(input('you> ').upper())\nprint(len(sys.stdin.read()), 'left')"
+    recording = Recording(["-c", code], tmp_path / "t.jsonl", python=sys.executable)
+    async with opened(recording.path, live=recording) as user:
+        await until(user, lambda: user.app.inspector.typing.has_focus)
+        await user.pilot.press(*"quiet", "enter")
+        await until(user, lambda: "QUIET" in user.words)
+        await user.press("ctrl+d")
+        await until(user, lambda: "exit status 0" in user.words)
+        assert "0 left" in user.words and not user.app.inspector.typing.display
+
+
+async def test_the_picker_puts_a_running_trace_first_and_follows_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    marker = RunningMarker(going := saved(tmp_path / "runs", run(), "going.jsonl"))
+    saved(tmp_path / "runs", run(tag="b"), "later.jsonl")
+    saved(tmp_path / "runs", [{"type": "summary", "summary": "Leeks", "leafUuid": "x"}], "callless.jsonl")
+    async with opened(tmp_path / "runs") as user:
+        await until(user, lambda: "later.jsonl" in user.screen and "callless" not in user.screen)
+        assert user.screen.index("going.jsonl  ● live") < user.screen.index("later.jsonl")
+        await user.press("enter")
+        saved(going.parent, run(steps=5), going.name)
+        await until(user, lambda: "5 calls" in user.screen and "● live" in user.screen)
+        marker.remove()
+        await until(user, lambda: "● live" not in user.screen)
+
+
+async def test_the_picker_adds_up_runs_and_opens_one_at_a_finding(tmp_path):
+    for name in ("refunds-timestamp", "lean"):
+        (tmp_path / f"{name}.jsonl").write_bytes(TRACES[name].path.read_bytes())
+    async with opened(tmp_path) as user:
+        await user.press("a")
+        await until(user, lambda: "2 runs (1 with a problem)" in user.screen)
+        cause = user.app.screen.result.causes[0]
+        await user.press("j", "j", "enter")
+        assert user.state.inspection.session.path.endswith("refunds-timestamp.jsonl")
+        assert user.state.call == cause.runs[0].call

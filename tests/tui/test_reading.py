@@ -4,8 +4,14 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
+
+import pytest
 
 from inspector.tui import inspector
+from inspector.tui.app import InspectorApp
+from inspector.tui.workers.analyst import Trace
+from sample_runs import TRACES
 from tests.support.chats import run, saved
 from tests.support.screens import opened, requests_trace, settle
 
@@ -175,3 +181,36 @@ async def test_the_map_never_shows_half_a_call_number(tmp_path):
             numbers = [int(word) for word in axis.split()]
             assert len(numbers) > 5
             assert numbers == list(range(numbers[0], numbers[-1] + 1, 5))
+
+
+async def test_a_pattern_that_backtracks_is_refused_and_the_app_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("sessions.user_patterns.SECONDS", 0.05)
+    async with opened(requests_trace(tmp_path / "t.jsonl", ["a" * 60 + "!"])) as user:
+        for key in ("w", "slash"):
+            user.app.told.clear()
+            await user.press(key)
+            await user.type("re:(a|aa)+$")
+            assert "takes too long" in user.app.told[0]
+        assert user.state.watches == () and user.state.sought is None
+        await user.press("j")
+        assert user.state.call == 1
+
+
+async def test_the_palette_takes_keys_at_once_and_runs_a_command():
+    async with opened("parallel") as user:
+        await user.pilot.press("ctrl+p", "pagedown", *"show maq", "backspace", "p", "enter")
+        await settle(user.pilot)
+        assert user.state.pane == "map"
+
+
+def test_an_error_that_ends_the_app_is_raised_and_not_printed(monkeypatch, capfd):
+    def broken(*_):
+        recorded_text = "the gate code is 4711"
+        raise KeyError(len(recorded_text))
+
+    monkeypatch.setattr("inspector.tui.chrome.notices", broken)
+    app = InspectorApp(Trace(str(TRACES["parallel"].path)))
+    monkeypatch.setattr(app, "run", partial(app.run, headless=True))
+    with pytest.raises(KeyError):
+        app.run_to_end()
+    assert "4711" not in "".join(capfd.readouterr())

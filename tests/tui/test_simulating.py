@@ -6,7 +6,7 @@ from inspector.tui.side.controls import controls
 from sample_runs import TRACES
 from sessions.policies.settings import KNOBS, POLICIES, Settings
 from sessions.simulation import settings_of, simulate
-from tests.support.screens import opened, settle
+from tests.support.screens import opened, settle, until
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -81,13 +81,25 @@ async def test_a_rerun_records_the_script_with_the_new_settings(tmp_path, monkey
         assert user.state.inspection.answer is None
         await user.press("R")
         assert "costs nothing" in user.screen
-        await user.press("k", "enter")
-        while user.state.snapshot.following:
-            await user.pilot.pause(0.1)
-        await settle(user.pilot)
+        await user.press("G", "enter")
+        await until(user, lambda: "B: the rerun" in user.screen)
+        await user.press("escape")
         assert user.state.inspection.answer
         await user.press("o")
         assert "exit status 0" in user.words
+
+
+async def test_a_rerun_on_recorded_replies_stands_beside_its_recording(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with opened("polling") as user:
+        calls = user.state.inspection.totals.calls
+        await user.press("R")
+        assert "polling.py" in user.screen and "tools really run again" in user.screen
+        await user.press("j", "enter")
+        await until(user, lambda: "A: before" in user.screen)
+        await user.press("escape")
+        assert [call.replayed for call in user.state.inspection.session.calls] == [True] * calls
+        assert "⟲ recorded reply" in user.screen
 
 
 async def test_a_rerun_that_costs_money_asks_first(tmp_path):

@@ -2,89 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.reports.wording import input_size, next_step
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.picker import Picker
-from inspector.tui.dialogs.sheets import Menu, Sheet
+from inspector.tui.dialogs.sheets import Menu, Progress, Report
 from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
-from sessions.errors import InputError
 
 
-class Comparer(Sheet):
-    heading, columns = "Compare", 140
+class Side(NamedTuple):
+    name: str
+    run: Inspection | str
+    """A run, or the path of a trace to read."""
 
-    def __init__(
-        self, controller: Controller, a: Inspection, b: Callable[[], Inspection], names: tuple[str, str]
-    ) -> None:
+
+class _Compared(NamedTuple):
+    runs: tuple[Inspection, Inspection]
+    comparison: Comparison
+
+
+class Comparer(Report[_Compared]):
+    heading, columns, task_name = "Compare", 140, "Comparing"
+
+    def __init__(self, controller: Controller, a: Side, b: Side) -> None:
         super().__init__()
-        self._controller, self._a, self._make_b, self._names = controller, a, b, names
-        self._result: tuple[Inspection, Comparison] | str = "Comparing…"
+        self._controller, self._sides = controller, (a, b)
+        self._open_side = 1 if isinstance(a.run, str) else 0
+        """The side whose calls the inspector can go to."""
 
-    def on_mount(self) -> None:
-        self.background.run(self._compare, self._found)
-
-    def _compare(self) -> tuple[Inspection, Comparison] | str:
-        try:
-            return (b := self._make_b()), compare(self._a, b, self._controller.state.watches)
-        except InputError as error:
-            return str(error)
-
-    def _found(self, result: tuple[Inspection, Comparison] | str) -> None:
-        self._result = result
-        self.redraw("found")
+    def work_out(self, progress: Progress) -> _Compared:
+        reading = self._controller.trace.reading
+        a, b = (reading.load(run, progress) if isinstance(run, str) else run for _, run in self._sides)
+        return _Compared((a, b), compare(a, b, self._controller.state.watches))
 
     def hints(self) -> Sequence[Hint]:
-        return [("↑↓", "move", None), ("enter", "go to the call in A", None)]
+        return [("↑↓", "move", None), ("enter", f"go to the call in {'AB'[self._open_side]}", None)]
 
-    def page(self, width: int) -> Page:
-        if isinstance(self._result, str):
-            return Page.saying(self._result)
-        (b, comparison), half = self._result, (width - 2) // 2
-        column = min(36, (width - 26) // 2)
-        peak = max(1, comparison.a.totals.peak_input_tokens, comparison.b.totals.peak_input_tokens)
-
-        def figures(label: str, x: str, y: str, change: str, ink: str = "") -> Line:
-            cells = (span for text in (x, y) for span in (*fit([Span(text, ink)], column - 1), Span(" ")))
-            return [*fit([Span(label, "dim")], 16), *cells, Span(f" {change}", "bold")]
-
-        def call(run: Inspection, index: int | None) -> Line:
-            if index is None:
-                return fit([], half)
-            own = run.figures[index]
-            size = [
-                Span(f"{index + 1:>4} ", "bold"),
-                Span(f"{input_size(own):>8} "),
-                bar(own.input_tokens / peak, half // 5, "accent"),
-            ]
-            return fit([*size, Span(f" {next_step(run, index)}", "tool")], half)
-
-        top = [prose(comparison.difference), *(Block(figures(*line)) for line in comparison.lines)]
-        top[1].above = [[], figures("", f"A: {self._names[0]}", f"B: {self._names[1]}", "", "bold")]
-        if self._a.simulated or b.simulated:
-            top.append(
-                prose("A simulation holds the model's actions fixed. Both are priced with the best-case cache.", "dim")
-            )
+    def page_of(self, result: _Compared, width: int) -> Page:
+        (a, b), comparison = result
+        top, half = self._totals(result, width), (width - 2) // 2
+        peak = max(1, a.totals.peak_input_tokens, b.totals.peak_input_tokens)
 
         def block(index: int) -> Block:
             if index < len(top):
                 return top[index]
-            x, y = comparison.pairs[n := index - len(top)]
-            above: list[Line] = [] if n else [[], [Span(f"{'   A    input':<{half + 2}}   B    input", "dim")]]
-            if n == comparison.parted:
+            number = index - len(top)
+            pair = comparison.pairs[number]
+            above: list[Line] = [] if number else [[], [Span(f"{'   A    input':<{half + 2}}   B    input", "dim")]]
+            if number == comparison.parted:
                 above.append([Span("── they part here ".ljust(width, "─"), "made")])
-            return Block(
-                [*call(self._a, x), Span("│ ", "faint"), *call(b, y)], above=above, action=partial(self._go, x)
-            )
+            line = [*_call(a, pair[0], peak, half), Span("│ ", "faint"), *_call(b, pair[1], peak, half)]
+            return Block(line, above=above, action=partial(self._go, pair[self._open_side]))
 
         return Page(len(top) + len(comparison.pairs), block)
+
+    def _totals(self, result: _Compared, width: int) -> list[Block]:
+        column = min(36, (width - 26) // 2)
+
+        def figures(label: str, first: str, second: str, change: str, ink: str = "") -> Line:
+            cells = (span for text in (first, second) for span in (*fit([Span(text, ink)], column - 1), Span(" ")))
+            return [*fit([Span(label, "dim")], 16), *cells, Span(f" {change}", "bold")]
+
+        blocks = [prose(result.comparison.difference), *(Block(figures(*line)) for line in result.comparison.lines)]
+        blocks[1].above = [[], figures("", f"A: {self._sides[0].name}", f"B: {self._sides[1].name}", "", "bold")]
+        if any(run.simulated for run in result.runs):
+            note = "A simulation holds the model's actions fixed. Both are priced with the best-case cache."
+            blocks.append(prose(note, "dim"))
+        return blocks
 
     def _go(self, call: int | None) -> None:
         if call is not None and (run := self._controller.state.inspection) and call < len(run.session.calls):
@@ -92,17 +84,47 @@ class Comparer(Sheet):
             self._controller.change(call=call)
 
 
+def _call(run: Inspection, index: int | None, peak: int, width: int) -> Line:
+    if index is None:
+        return fit([], width)
+    figures = run.figures[index]
+    line = [
+        Span(f"{index + 1:>4} ", "bold"),
+        Span(f"{input_size(figures):>8} "),
+        bar(figures.input_tokens / peak, width // 5, "accent"),
+        Span(f" {next_step(run, index)}", "tool"),
+    ]
+    return fit(line, width)
+
+
+def compare_with_earlier(controller: Controller) -> None:
+    """Show a rerun beside the run that it repeats."""
+    if (run := controller.state.snapshot.recorded) and (earlier := controller.earlier_trace):
+        controller.push(Comparer(controller, Side("before", earlier), Side("the rerun", run)))
+
+
 def offer_comparison(controller: Controller, run: Inspection) -> None:
-    push, pricing = controller.push, controller.trace.pricing
     name = Path(controller.trace.path).name + (", simulated" if run.simulated else "")
 
-    def with_trace(path: str) -> None:
-        push(Comparer(controller, run, partial(controller.trace.reading.load, path), (name, Path(path).name)))
+    def show(a: Side, b: Side) -> None:
+        controller.push(Comparer(controller, a, b))
 
-    picker = Picker("Compare with", with_trace, pricing, without=controller.trace.path)
+    def pick() -> None:
+        picker = Picker(
+            "Compare with",
+            lambda other: show(Side(name, run), Side(Path(other.path).name, other.path)),
+            controller.trace,
+            without=controller.trace.path,
+        )
+        controller.push(picker)
+
+    choices = []
     if simulation := controller.state.snapshot.simulation:
-        comparer = Comparer(controller, run.recorded, lambda: simulation, ("recorded", "simulated"))
-        choices = [([Span("The recording with the simulation")], partial(push, comparer))]
-        push(Menu("Compare", [*choices, ([Span("This view with another trace…")], partial(push, picker))]))
+        both = partial(show, Side("recorded", run.recorded), Side("simulated", simulation))
+        choices.append(([Span("The recording with the simulation")], both))
+    if controller.earlier_trace:
+        choices.append(([Span("This rerun with the run before it")], partial(compare_with_earlier, controller)))
+    if choices:
+        controller.push(Menu("Compare", [*choices, ([Span("This view with another trace…")], pick)]))
     else:
-        push(picker)
+        pick()

@@ -23,7 +23,6 @@ from sessions.words import counted, dollars
 if TYPE_CHECKING:
     from sessions.analysis.overview import Overview
     from sessions.formats.loading.listing import Found
-    from sessions.metering.prices import Pricing
 
 RECENT = 8
 """How many runs stand above the samples until all are asked for."""
@@ -35,16 +34,20 @@ class Picker(Sheet):
     def __init__(
         self,
         heading: str,
-        choose: Callable[[str], object],
-        pricing: Pricing | None,
+        choose: Callable[[Trace], object],
+        like: Trace,
         folder: str = "",
         home: bool = False,
         without: str = "",
     ) -> None:
-        """As the app's `home`, it stays open beneath the trace, and leaving it quits. `without` is not offered."""
+        """The chosen trace is read with the prices and the harness of `like`. `without` is not offered.
+
+        As the app's `home`, the picker stays open beneath the trace, and leaving it quits.
+        """
         super().__init__()
-        self.heading, self._choose, self._pricing, self._folder, self._home = heading, choose, pricing, folder, home
+        self.heading, self._choose, self._like, self._folder, self._home = heading, choose, like, folder, home
         self._runs: list[Found] | None = None
+        self._going: list[Path] = []
         self._all, self._without = bool(folder), Path(without).resolve()
         self._overviews: dict[Path, Overview | TraceError] = {}
 
@@ -56,10 +59,15 @@ class Picker(Sheet):
 
     def _list(self) -> None:
         def find() -> list[Found]:
-            from sessions.formats.loading.listing import find_runs
+            """The runs that are still going come first, from whichever folder."""
+            from sessions.formats.loading.listing import Found, find_runs
+            from sessions.recording.running import running_traces
 
-            runs = find_runs([self._folder] if self._folder else []).runs
-            return [run for run in runs if run.path.resolve() != self._without]
+            listed = {run.path.resolve(): run for run in find_runs([self._folder] if self._folder else []).runs}
+            self._going = [path for path in running_traces() if path in listed or not self._folder]
+            going = {path: Found(path, time.time()) for path in self._going}
+            ended = {path: run for path, run in listed.items() if path not in going}
+            return [run for path, run in (going | ended).items() if path != self._without]
 
         def found(runs: list[Found]) -> None:
             self._runs = runs
@@ -83,10 +91,9 @@ class Picker(Sheet):
 
     def _overview(self, path: Path) -> Overview | TraceError:
         from sessions.analysis.overview import overview
-        from sessions.metering.prices import Pricing
 
         try:
-            return overview(path, self._pricing or Pricing())
+            return overview(path, self._like.reading.pricing)
         except TraceError as error:
             return error
 
@@ -94,7 +101,8 @@ class Picker(Sheet):
         from sessions.formats.loading.loader import ForeignFileError
 
         self._overviews[path] = result
-        if isinstance(result, ForeignFileError) and self._runs:
+        is_no_run = isinstance(result, ForeignFileError) or not (isinstance(result, TraceError) or result.totals.calls)
+        if is_no_run and self._runs and path not in self._going:
             self._runs = [run for run in self._runs if run.path != path]
         self.redraw()
         self.moved()
@@ -104,6 +112,7 @@ class Picker(Sheet):
             ("↑↓", "move", None),
             ("enter", "open", self.outline.action_choose),
             ("o", "other file or folder", self._ask),
+            ("a", "add up all runs", self._survey),
         ]
 
     def way_out(self) -> Hint:
@@ -118,7 +127,7 @@ class Picker(Sheet):
         shown = runs if self._all else runs[:RECENT]
         title = heading(
             f"In {self._folder}" if self._folder else "Recent runs",
-            "" if self._folder else "of ctxinspect here, Claude Code and Codex",
+            "" if self._folder else "recorded here, or by a coding agent",
             True,
         )
         rest: list[Block] = []
@@ -158,9 +167,10 @@ class Picker(Sheet):
             totals = Span("unreadable", "bad")
         elif overview:
             own = overview.totals
-            size = f"{'~' * (own.source != 'reported')}{own.input_tokens:,} in"
+            size = f"{'' if own.source == 'reported' else '~'}{own.input_tokens:,} in"
             totals = Span(f"{counted(own.calls, 'call')}{size:>16}{dollars(own.cost_usd, own.cost_is_floor):>10}")
-        head = [Span(f"  {name}", "bold accent"), GAP, totals]
+        live = Span("  ● live" if path in self._going else "", "bold good")
+        head = [Span(f"  {name}", "bold accent"), live, GAP, totals]
         return Block(
             head,
             [[Span(f"    {one_line(about)}", "dim")]],
@@ -174,9 +184,15 @@ class Picker(Sheet):
         self.redraw()
         self.moved()
 
-    def _open(self, path: str) -> None:
+    def _open(self, path: str, call: int | None = None) -> None:
         self.action_close()
-        self._choose(path)
+        like = self._like
+        self._choose(Trace(path, like.follow and self._home, None, like.pricing, like.harness, opens_at=call))
+
+    def _survey(self) -> None:
+        from inspector.tui.dialogs.survey import Surveyor
+
+        self.app.push_screen(Surveyor(self._folder, self._like.reading, partial(self.app.call_later, self._open)))
 
     def _ask(self) -> None:
         def answer(text: str) -> None:
@@ -196,4 +212,4 @@ def offer_traces(controller: Controller) -> None:
     if (live := controller.trace.live) and live.running:
         controller.tell("This run is still being recorded.")
     else:
-        controller.push(Picker("Open a trace", lambda path: controller.switch(Trace(path)), controller.trace.pricing))
+        controller.push(Picker("Open a trace", controller.switch, controller.trace))

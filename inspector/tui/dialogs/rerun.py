@@ -1,63 +1,109 @@
 """Run the recorded script again. A trace can name any command, so the user always sees it first."""
 
 import os
-import shlex
 import sys
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu
+from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Passage
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.analyst import Trace
+from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
+from sessions.interpreter import choose
 from sessions.model import ScriptInfo
 from sessions.recording.launcher import Recording
-from sessions.words import dollars
+from sessions.recording.replay.offer import TOOLS_RUN_AGAIN, command_line, live_cost
+from sessions.recording.replay.player import Player
 
 
 def offer_rerun(controller: Controller) -> None:
-    recorded, settings = controller.state.snapshot.recorded, controller.state.settings
-    if not (recorded and settings and recorded.session.script.settings and recorded.session.script.command):
-        return controller.tell("Only a recorded script that uses sessions.build_agent can be rerun with new settings.")
-    if controller.state.snapshot.following:
-        return controller.tell("The script is still running.")
-    run = _located(recorded.session.script, Path(controller.trace.path))
+    state, recorded = controller.state, controller.state.snapshot.recorded
+    if not (recorded and recorded.session.script.command):
+        controller.tell("This trace does not say which command made it. `ctxinspect run SCRIPT` records one that does.")
+        return
+    if state.snapshot.following:
+        controller.tell("The script is still running.")
+        return
+    script = _located(recorded.session.script, Path(controller.trace.path))
+    lead = [
+        Passage(f"$ {command_line(script)}", "bold", ""),
+        Passage(f"in {script.directory or 'this folder'}", "dim", ""),
+        Passage(_settings_note(state, script), "made", ""),
+        Passage(TOOLS_RUN_AGAIN, "warn", ""),
+    ]
+    ways = _ways(recorded, state.call + 1)
+    choices = [([Span(way.label, "bold")], partial(_start, controller, script, way.live_from)) for way in ways]
+    menu = Menu(
+        "Rerun the script?",
+        [([Span("Cancel")], lambda: None), *choices],
+        lead=[Block(brief=[passage]) for passage in lead],
+        notes=[None, *(way.cost for way in ways)],
+    )
+    controller.push(menu)
 
-    def start() -> None:
+
+class _Way(NamedTuple):
+    label: str
+    cost: Passage
+    live_from: int | None
+    """The number of the first call that the model itself answers; `None` if the recording answers all."""
+
+
+def _ways(recorded: Inspection, chosen: int) -> list[_Way]:
+    def cost(live_from: int) -> Passage:
+        if recorded.session.script.stand_in:
+            return Passage("The stand-in model costs nothing.", "good")
+        return Passage(f"This costs money. {live_cost(recorded, live_from)}", "warn")
+
+    free = Passage("Free, and needs no key. Shows what each call is now sent, not what the model would do.", "good")
+    ways = [_Way("On the recorded replies", free, None)]
+    if chosen > 1:
+        ways.append(_Way(f"On the recorded replies, and on the model from call {chosen}", cost(chosen), chosen))
+    return [*ways, _Way("On the model", cost(1), 1)]
+
+
+def _settings_note(state: State, script: ScriptInfo) -> str:
+    if script.settings and state.settings:
+        return f"with {' '.join(state.settings.flags())}"
+    return "as its code now stands" + (": the panel's settings do not reach it" if state.changes else "")
+
+
+def _start(controller: Controller, script: ScriptInfo, live_from: int | None) -> None:
+    path, settings = controller.trace.path, controller.state.settings
+    changes = settings.fields() if script.settings and settings else {}
+
+    def begin(player: Player | None) -> None:
         try:
-            recording = Recording.rerun(run, settings.fields())
+            recording = Recording.rerun(script, changes, player)
         except InputError as error:
             controller.fail(error)
         else:
-            controller.switch(Trace(str(recording.path), live=recording))
+            controller.switch(Trace(str(recording.path), live=recording, earlier=path))
 
-    cost = Passage(
-        f"This calls a real model and costs money. The recorded run cost {dollars(recorded.totals.cost_usd)}.",
-        "bold warn",
-        "",
-    )
-    lead = [
-        Passage(f"$ {shlex.join(filter(None, [run.python, *run.command]))}", "bold", ""),
-        Passage(f"in {run.directory or 'this folder'}, with {' '.join(settings.flags())}", "made", ""),
-        Passage("The stand-in model costs nothing.", "good", "") if run.stand_in else cost,
-    ]
-    choices = [([Span("Run it")], start), ([Span("Cancel")], lambda: None)]
-    return controller.push(Menu("Rerun the script?", choices, 1, [Block(brief=[each]) for each in lead]))
+    if live_from == 1:
+        begin(None)
+    else:
+        controller.working.run(partial(Player, path, live_from), begin)
 
 
 def _located(script: ScriptInfo, trace: Path) -> ScriptInfo:
     """A trace that travels with its project may name a folder or a Python that this machine lacks.
 
-    The script is then looked for in the folders that hold the trace, and runs in our own Python.
+    The script is then looked for in the folders that hold the trace, and its Python is chosen as for `run`. A trace
+    that names no Python at all needs no environment of its own.
     """
     name, *arguments = script.command
     if not name.endswith(".py"):
         return script
     if not os.path.isfile(script.python):
-        script = replace(script, python=sys.executable)
+        script = replace(script, python=choose().path if script.python else sys.executable)
     if os.path.isdir(script.directory):
         return script
     path = next((folder / name for folder in trace.absolute().parents if os.path.isfile(folder / name)), name)

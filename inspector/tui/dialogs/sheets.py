@@ -1,8 +1,8 @@
-"""The two kinds of dialog: a page to read or choose from, and a question with a line to type in."""
+"""The kinds of dialog: a page to read, wait for or choose from, and a question with a line to type in."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -15,10 +15,14 @@ from textual.widgets import Input, Static
 from inspector.text import one_line, printable
 from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.outline import Bar, Outline
-from inspector.tui.widgets.page import Block, Page
-from inspector.tui.widgets.spans import Line, Span, width_of
+from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.spans import Line, Span, bar, width_of
 from inspector.tui.workers.background import Background
 from sessions.errors import InputError
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+"""Is told how much of some work is done, and how much there is."""
 
 
 class Dialog(ModalScreen[None]):
@@ -92,6 +96,54 @@ class Sheet(Dialog):
                 action()
 
 
+class _AbandonedError(Exception):
+    """Ends work that nobody is waiting for."""
+
+
+class Report(Sheet, Generic[T]):
+    """A sheet whose page takes time to work out. Subclasses give `work_out` and `page_of`."""
+
+    task_name = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.result: T | None = None
+        self._refusal = ""
+        self._share: float | None = None
+
+    def work_out(self, progress: Progress) -> T:
+        """Runs in the background. The message of an `InputError` is shown in place of the page."""
+        raise NotImplementedError
+
+    def page_of(self, result: T, width: int) -> Page:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.background.run(self._work, lambda _: self.redraw("done"))
+
+    def on_unmount(self) -> None:
+        self.background.cancel()
+
+    def _work(self) -> None:
+        try:
+            self.result = self.work_out(self._progress)
+        except (InputError, _AbandonedError) as error:
+            self._refusal = str(error)
+
+    def _progress(self, done: int, total: int) -> None:
+        self._share = done / max(1, total)
+        if not self.call_later(self.redraw):
+            raise _AbandonedError
+
+    def page(self, width: int) -> Page:
+        if self.result is not None:
+            return self.page_of(self.result, width)
+        if self._refusal or self._share is None:
+            return Page.saying(self._refusal or f"{self.task_name}…")
+        line = [Span(f"{self.task_name}  "), bar(self._share, 30, "accent"), Span(f" {self._share:.0%}")]
+        return Page(1, lambda _: Block(line, above=[[]]), has_cursor=False)
+
+
 class Menu(Sheet):
     """Choosing a line closes the menu and does what the line says."""
 
@@ -103,11 +155,16 @@ class Menu(Sheet):
         choices: Sequence[tuple[Line, Callable[[], object]]],
         start: int = 0,
         lead: Sequence[Block] = (),
+        notes: Sequence[Passage | None] = (),
     ) -> None:
+        """`lead` stands above the choices, and each of the `notes` below its own."""
         super().__init__()
-        prose = sum(len(passage.text) // 70 + 1 for block in lead for passage in block.passages)
-        self.heading, self.rows, self._start = heading, len(choices) + prose + bool(lead), len(lead) + start
+        self.heading, self._start = heading, len(lead) + start
         self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
+        for block, note in zip(self._blocks[len(lead) :], notes, strict=False):
+            block.brief = [note] if note else []
+        prose = sum(len(passage.text) // 70 + 1 for block in self._blocks for passage in block.passages)
+        self.rows = len(choices) + prose + bool(lead)
         self._blocks[len(lead)].above = [[]] if lead else []
 
     def page(self, width: int) -> Page:

@@ -57,6 +57,10 @@ class Trace:
     live: Live | None = None
     pricing: Pricing | None = None
     harness: str = ""
+    opens_at: int | None = None
+    """The index of the call to show first."""
+    earlier: str = ""
+    """For a rerun, the trace of the run that it repeats."""
     loader: Loader | None = field(default=None, repr=False)
     """Standard input has to be taken before the app starts."""
 
