@@ -10,7 +10,10 @@ import click
 from sessions.catalog import tokens
 from sessions.errors import TraceError
 from sessions.formats import load
-from sessions.metering.sizing import Sizer
+from sessions.metering.blocks import BlockCounter
+from sessions.metering.counter import TokenCounter
+from sessions.metering.formulas import formula_for
+from sessions.metering.steps import BilledSizes
 from sessions.model import Call
 
 _NAMES = {
@@ -41,9 +44,11 @@ def _calls(folder: Path) -> Iterator[Call]:
 
 def _formulas(calls: Iterable[Call]) -> Iterator[str]:
     """Over the requests that the file holds whole and as text."""
-    sizer, pairs = Sizer(), {api: list[tuple[int, int]]() for api in _NAMES}
+    pairs = {api: list[tuple[int, int]]() for api in _NAMES}
     for call in calls:
-        billed, api, count = call.usage and call.usage.input_tokens, call.envelope.api, sizer.count(call)
+        billed, api = call.usage and call.usage.input_tokens, call.envelope.api
+        formula = formula_for(call.model or call.envelope.model, api)
+        count = TokenCounter(BlockCounter(formula), BilledSizes(keeps_reasoning=False)).count(call)
         if billed and count.complete and not (call.error or call.passes):
             foreign = api.startswith("openai") and urlsplit(call.envelope.url).hostname not in ("api.openai.com", None)
             pairs["" if foreign else api].append((abs(count.total - billed), billed))

@@ -170,6 +170,12 @@ class Usage(Struct, frozen=True, gc=False):
     code_executions: int | None = None
     image_generations: int | None = None
 
+    @property
+    def has_extras(self) -> bool:
+        """Whether any of it is billed otherwise than as text."""
+        media = self.input_audio_tokens or self.output_audio_tokens or self.output_image_tokens
+        return bool(media or self.web_searches or self.file_searches or self.code_executions or self.image_generations)
+
 
 class Service(Struct, frozen=True, gc=False):
     """The class of service that a reply or a log names, in the provider's words. It chooses the price."""

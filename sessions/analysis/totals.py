@@ -7,13 +7,17 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from sessions.metering.figures import Figures, Source
+from sessions.metering.meter import Meter
+from sessions.metering.prices import Pricing
 from sessions.model import Session, Usage, total_usage
 
 
 class Totals(Struct, frozen=True, kw_only=True):
     calls: int
     input_tokens: int
+    """With the calls' extra passes, as are the output and the cache reads."""
     peak_input_tokens: int
+    """The largest context."""
     output_tokens: int
     cache_read_tokens: int
     source: Source
@@ -21,7 +25,7 @@ class Totals(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
     """`None` if no call has a price."""
     cost_is_floor: bool
-    """Some call has no price, or a placeholder for its output."""
+    """Something is `unpriced`."""
     modelled_cost_usd: float | None
     """With the best-case cache, which is how a recording compares with a simulation."""
     compactions: int
@@ -34,24 +38,43 @@ class Totals(Struct, frozen=True, kw_only=True):
 
 
 def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_calls: int, tool_runs: int) -> Totals:
-    # A refused request was sent but never read, so it adds nothing to what the run consumed.
-    read = [own for call, own in zip(session.calls, figures, strict=True) if not call.error or own.cost_usd != 0]
-    sources = {own.source for own in read}
+    consumed = [own for own in figures if own.consumed]
+    passes = total_usage(extra.usage for call in session.calls if not call.not_made for extra in call.passes) or Usage()
+    unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
+    logged = [call for call in session.calls if not call.recorded]
+    reported = [call.usage for call in logged if call.usage] + [extra.usage for call in logged for extra in call.passes]
     return Totals(
-        calls=len(session.calls),
-        input_tokens=sum(own.input_tokens for own in read),
-        peak_input_tokens=max((own.input_tokens for own in read), default=0),
-        output_tokens=sum(own.output_tokens or 0 for own in read),
-        cache_read_tokens=sum(own.cache_read_tokens for own in read),
-        source="estimated" if "estimated" in sources else "reported" if sources == {"reported"} else "counted",
-        cost_usd=floor_sum([own.cost_usd for own in read]),
-        cost_is_floor=any(own.cost_is_floor or own.cost_usd is None for own in read),
-        modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in read]),
+        calls=sum(not call.not_made for call in session.calls),
+        input_tokens=sum([own.input_tokens for own in consumed]) + (passes.input_tokens or 0),
+        peak_input_tokens=max([own.input_tokens for own in consumed], default=0),
+        output_tokens=sum([own.output_tokens or 0 for own in consumed]) + (passes.output_tokens or 0),
+        cache_read_tokens=sum([own.cache_read_tokens for own in consumed]) + (passes.cache_read_tokens or 0),
+        source=_least_certain({own.source for own in consumed}),
+        cost_usd=floor_sum([own.cost_usd for own in figures if own.consumed or own.cost_usd]),
+        cost_is_floor=bool(unpriced),
+        modelled_cost_usd=floor_sum(
+            [own.modelled_cost_usd for own in figures if own.consumed or own.modelled_cost_usd]
+        ),
         compactions=compactions,
         tool_calls=tool_calls,
         tool_runs=tool_runs,
-        reported=total_usage(call.usage for call in session.calls if call.usage) or session.usage,
+        reported=total_usage(reported) or session.usage,
+        unpriced=unpriced,
     )
+
+
+def reported_totals(
+    session: Session, pricing: Pricing, compactions: int, tool_calls: int, tool_runs: int
+) -> Totals | None:
+    """The same totals without a look at any request, and so with no modelled cost. `None` if some must be counted."""
+    figures = Meter(pricing).for_recording(session).billed_figures(session.calls)
+    return None if figures is None else add_up(session, figures, compactions, tool_calls, tool_runs)
+
+
+def _least_certain(sources: set[Source]) -> Source:
+    if "estimated" in sources:
+        return "estimated"
+    return "reported" if sources == {"reported"} else "counted"
 
 
 def known_sum(costs: Iterable[float | None]) -> float | None:
@@ -68,7 +91,7 @@ def floor_sum(costs: Sequence[float | None]) -> float | None:
 
 def totals_data(totals: Totals) -> dict[str, Any]:
     costs = {"cost_usd": usd_data(totals.cost_usd), "modelled_cost_usd": usd_data(totals.modelled_cost_usd)}
-    return asdict(totals) | costs | {"reported": usage_data(totals.reported)}
+    return asdict(totals) | costs | {"reported": usage_data(totals.reported), "unpriced": list(totals.unpriced)}
 
 
 def usage_data(usage: Usage | None) -> dict[str, int | None] | None:

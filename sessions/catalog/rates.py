@@ -1,8 +1,27 @@
-"""What tokens cost, once a model's prices are known."""
+"""What a call costs, once its model's prices are known."""
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from sessions.catalog.models import plain_name
+from sessions.model import Usage
+
+_SERVER_TOOLS = {
+    "web_searches": "web searches",
+    "file_searches": "file searches",
+    "code_executions": "code execution",
+    "image_generations": "image generation",
+}
+"""The figures of `Usage` that are billed by the piece, and what to call them."""
+
+
+def write_premium(model: str) -> float:
+    """The price of a cache write as a multiple of the input's, for a model whose prices do not give it."""
+    return 1.25 if re.search(r"claude|^gpt-(5-[6-9]|[6-9])", plain_name(model)) else 1.0
 
 
 class Rates(Struct, frozen=True, gc=False):
@@ -13,16 +32,30 @@ class Rates(Struct, frozen=True, gc=False):
     cached: float
     write: float
     write_1h: float
+    input_audio: float | None = None
+    """`None` where no rate is listed, as with the rest."""
+    cached_audio: float | None = None
+    output_audio: float | None = None
+    output_image: float | None = None
+    reasoning: float | None = None
 
     @staticmethod
     def hour_write(fresh: float, write: float) -> float:
-        """The rate of a one-hour write where none is given: twice the input's, if writes cost extra at all."""
+        """The rate of a long write where none is given: twice the input's, if writes cost extra at all."""
         return max(write, 2 * fresh) if write > fresh else write
+
+    def times(self, factor: float) -> Rates:
+        return Rates(*[rate and rate * factor for rate in astuple(self)])
 
 
 class Tariff(Struct, frozen=True):
     tiers: tuple[tuple[int, Rates], ...]
     """Each applies to a whole call whose input is over its number. The highest comes first, and the last is 0."""
+    request_fee: float = 0.0
+    tool_fees: dict[str, float] = {}
+    """USD for one use of a server-side tool, by the figure of `Usage` that counts its uses."""
+    unpriced: tuple[str, ...] = ()
+    """What every call on this tariff is billed for beyond it, each in a few words."""
 
     def rates(self, input_tokens: int) -> Rates:
         for start, rates in self.tiers:
@@ -30,8 +63,15 @@ class Tariff(Struct, frozen=True):
                 return rates
         return self.tiers[-1][1]
 
+    def times(self, factor: float) -> Tariff:
+        """With every rate per token multiplied."""
+        return replace(self, tiers=tuple((start, rates.times(factor)) for start, rates in self.tiers))
+
+    def lacking(self, what: str) -> Tariff:
+        return replace(self, unpriced=(*self.unpriced, what))
+
     def cost(self, input_tokens: int, output: int, read: int, written: int, written_1h: int) -> float:
-        """Reads and writes are parts of the input, and one-hour writes part of the writes."""
+        """A request with these tokens, all as text. Reads and writes are parts of the input."""
         rates = self.rates(input_tokens)
         if read + written > input_tokens or written_1h > written:  # some hosts report the same tokens as both
             read = min(read, input_tokens)
@@ -43,4 +83,26 @@ class Tariff(Struct, frozen=True):
             + (written - written_1h) * rates.write
             + written_1h * rates.write_1h
             + output * rates.output
+            + self.request_fee
         )
+
+    def extras(self, usage: Usage) -> tuple[float, tuple[str, ...]]:
+        """What server-side tools and tokens with rates of their own add to `cost`, and which of them have no price."""
+        rates, total, unpriced = self.rates(usage.input_tokens or 0), 0.0, self.unpriced
+        if usage.reasoning_tokens and rates.reasoning is not None:
+            total += usage.reasoning_tokens * (rates.reasoning - rates.output)
+        if not usage.has_extras:
+            return total, unpriced
+        cached_audio = usage.cache_audio_read_tokens or 0
+        for what, count, rate, as_text in (
+            ("the rate for audio", (usage.input_audio_tokens or 0) - cached_audio, rates.input_audio, rates.fresh),
+            ("the rate for audio", cached_audio, rates.cached_audio, rates.cached),
+            ("the rate for audio", usage.output_audio_tokens, rates.output_audio, rates.output),
+            ("the rate for images", usage.output_image_tokens, rates.output_image, rates.output),
+            *((what, getattr(usage, name), self.tool_fees.get(name), 0.0) for name, what in _SERVER_TOOLS.items()),
+        ):
+            if count and rate is None:
+                unpriced = (*unpriced, what)
+            elif count and rate is not None:
+                total += count * (rate - as_text)
+        return total, tuple(dict.fromkeys(unpriced))

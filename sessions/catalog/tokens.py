@@ -10,6 +10,7 @@ from binascii import a2b_base64
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from sessions.errors import InputError
 
@@ -43,6 +44,19 @@ _line_end = re.compile(r"\n(?=[^\s/])").search
 SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
 _SPLIT_TOKENS = 0.7  # what a window gains on average by starting and ending inside a token
 
+_GUESS_SAMPLE = 192
+
+
+def _byte_weights() -> bytes:
+    """For each byte of UTF-8, the hundredths of a token that it adds on average in agents' conversations."""
+    weights = bytearray([53] * 128 + [0] * 64 + [30] * 32 + [76] * 16 + [150] * 16)  # punctuation; by a first byte
+    for characters, weight in ((ascii_lowercase, 21), (ascii_uppercase, 34), (digits, 63), (" ", 11), ("\t\r\n", 70)):
+        for character in characters:
+            weights[ord(character)] = weight
+    return bytes(weights)
+
+
+_HUNDREDTHS = _byte_weights()
 _counters: dict[str, Callable[[str], int]] = {}
 _loading = threading.Lock()
 
@@ -70,6 +84,20 @@ def estimate(text: str) -> int:
     sample = "".join([text[at : at + _WINDOW_CHARS] for at in range(first, first + stride * windows, stride)])
     counter = _counters.get("o200k_base") or _load("o200k_base")
     return round((counter(sample) - _SPLIT_TOKENS * windows) * len(text) / len(sample))
+
+
+def guess(text: str) -> float:
+    """About as many as `count` gives, judged by the kinds of characters alone. It needs no vocabulary."""
+    return sum(text.encode(errors="replace").translate(_HUNDREDTHS)) / 100
+
+
+def guess_from_sample(text: str) -> float:
+    """`guess`, for a long text scaled up from evenly spread characters."""
+    if len(text) <= 2 * _GUESS_SAMPLE:
+        return guess(text)
+    stride = len(text) // _GUESS_SAMPLE | 1  # odd, so that columns of even width do not mislead it
+    sample = text[::stride]
+    return guess(sample) * len(text) / len(sample)
 
 
 def encoding_for(model: str) -> str:

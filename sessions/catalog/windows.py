@@ -6,9 +6,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from sessions.catalog import models
+from sessions.catalog.listings import listing_of
+from sessions.catalog.models import plain_name
 
-_LONG_WINDOW = 1_000_000
+LONG_WINDOW = 1_000_000
 _OUTPUT_SHARE = 128_000
 """From GPT-5 on, this much of the window is set aside for the reply, however short that is."""
 
@@ -24,9 +25,10 @@ class ContextWindow(NamedTuple):
 def window_of(model: str, url: str = "") -> ContextWindow | None:
     """`None` for a model that is not listed. The URL says which host serves it."""
     if model.endswith("[1m]"):
-        return ContextWindow(_LONG_WINDOW, _LONG_WINDOW)
-    if (total := models.listed_window(model, url)) is None:
+        return ContextWindow(LONG_WINDOW, LONG_WINDOW)
+    listing = listing_of(model, url)
+    if not (listing and (total := listing.window)):
         return None
-    if re.match("gpt-[5-9]", models.plain_name(model)) and total > 2 * _OUTPUT_SHARE:
+    if re.match("gpt-[5-9]", plain_name(model)) and total > 2 * _OUTPUT_SHARE:
         return ContextWindow(total, total - _OUTPUT_SHARE)
     return ContextWindow(total, total)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from sessions.metering.cache_rules import CacheRule
-from sessions.metering.counter import START, Prefix
-from sessions.metering.sizing import Count
+from sessions.metering.counter import START, Count, Prefix
 from sessions.metering.terms import Terms
 from sessions.model import Call
 from sessions.providers.values import HOUR
@@ -60,8 +59,9 @@ def _as_sent(call: Call, count: Count, rule: CacheRule) -> Breakpoints:
     points = []
     if whole := call.envelope.fields.get("cache_control"):
         points.append((count.end, HOUR if "1h" in str(whole) else rule.lifetime))
-    if count.end.marked or count.end.block.cache_seconds:
-        points += [(point, point.block.cache_seconds) for point in islice(count.end.breakpoints(), rule.breakpoints)]
+    if count.end.marked or count.end.block.cache_seconds or count.end.twin:
+        marked = islice(count.end.breakpoints(), rule.breakpoints)
+        points += [(point, max(point.block.cache_seconds, rule.lifetime)) for point in marked]
     if count.preamble.cache_seconds:
         points.append((START, count.preamble.cache_seconds))
     return points
@@ -75,4 +75,4 @@ def _reported_lifetime(call: Call, rule: CacheRule) -> int:
     """0 if the call's usage shows no use of the cache."""
     if not (call.usage and (call.usage.cache_read_tokens or call.usage.cache_write_tokens)):
         return 0
-    return HOUR if call.usage.cache_write_1h_tokens else rule.lifetime
+    return max(HOUR, rule.lifetime) if call.usage.cache_write_1h_tokens else rule.lifetime

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from sessions.metering.blocks import Block
 from sessions.metering.breakpoints import Breakpoints
 from sessions.metering.cache_rules import CacheRule
-from sessions.metering.counter import START, Block, Prefix
+from sessions.metering.counter import START, Count, Prefix
 from sessions.metering.figures import Figures
-from sessions.metering.sizing import Count
 from sessions.model import Call
 from sessions.providers.values import HOUR
 
 
-class Request(Struct, frozen=True, gc=False):
+class PromptRequest(Struct, frozen=True, gc=False):
     count: Count
     input_tokens: int
     rule: CacheRule
@@ -28,12 +28,13 @@ class Request(Struct, frozen=True, gc=False):
         """The input up to `more` tokens past a prefix. What our count lacks is taken to come first."""
         count = self.count
         rest = count.end.tokens - prefix.tokens - more + count.framing
-        if self.input_tokens >= count.visible:
+        counted = count.end.tokens + count.tools + count.other + count.framing
+        if self.input_tokens >= counted:
             return self.input_tokens - rest
-        return self.input_tokens * (count.visible - rest) // count.visible
+        return self.input_tokens * (counted - rest) // counted
 
 
-class Use(Struct, frozen=True, gc=False):
+class CacheUse(Struct, frozen=True, gc=False):
     """What one request did with the cache, in tokens."""
 
     shared: int = 0
@@ -41,83 +42,126 @@ class Use(Struct, frozen=True, gc=False):
     written: int = 0
     written_1h: int = 0
 
-    def reading(self, tokens: int) -> Use:
+    def reading(self, tokens: int) -> CacheUse:
         """With at least this much read, and so much less written."""
         if (more := tokens - self.read) <= 0:
             return self
-        return Use(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
+        return CacheUse(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
 
 
 class PromptCache:
     """Give it one run's requests in order."""
 
     def __init__(self) -> None:
-        self._previous: dict[str, Request] = {}
-        self._entries: dict[object, dict[int, tuple[Request, int]]] = {}
-        """For each model and set of tools, by a prefix's key: the last request to use it, and its lifetime."""
+        self._previous: dict[str, PromptRequest] = {}
+        self._stores: dict[object, _Entries] = {}
+        """For each model and set of tools."""
 
-    def send(self, request: Request, breakpoints: Breakpoints) -> Use:
+    def pause_before(self, request: PromptRequest) -> float:
+        """The seconds since its thread's previous request, or 0 if that is not known."""
+        before = self._previous.get(request.thread)
+        return request.started - before.started if before and before.started and request.started else 0.0
+
+    def send(self, request: PromptRequest, breakpoints: Breakpoints) -> CacheUse:
         before, self._previous[request.thread] = self._previous.get(request.thread), request
         shared = _shared(before, request) if before else 0
         if request.rule.trigger == "never":
-            return Use(shared)
+            return CacheUse(shared)
         count = request.count
         # Where a log lacks the system prompt, nothing shows that two threads have the same one.
         owner = request.thread if count.end.system_end is START and not count.preamble.complete else None
-        entries = self._entries.setdefault((request.model, count.preamble.key, owner), {})
+        key = request.model, count.preamble.key, owner
+        entries = self._stores.get(key) or self._stores.setdefault(key, _Entries())
         if request.rule.trigger != "automatic":
-            return Use(shared, *_by_breakpoint(request, breakpoints, entries))
+            return CacheUse(shared, *entries.by_breakpoint(request, breakpoints))
         repeats = before and before.model == request.model and _alive(before, before.rule.lifetime, request)
-        read = max(shared if repeats else 0, _by_token(request, entries))
+        read = max(shared if repeats else 0, entries.by_token(request))
         read -= read % request.rule.step
-        return Use(shared, read if read >= request.rule.minimum else 0)
+        return CacheUse(shared, read if read >= request.rule.minimum else 0)
 
 
-def _by_token(request: Request, entries: dict[int, tuple[Request, int]]) -> int:
-    """The longest beginning that any live request shares. Stores this one's."""
-    end, entry, read = request.count.end, (request, request.rule.lifetime), 0
-    prefix = end
-    while prefix.parent and prefix.key not in entries:
-        entries[prefix.key] = entry
-        prefix = prefix.parent
-    for known in (prefix, end.system_end, START):
-        earlier, lifetime = entries.get(known.key, entry)
-        entries[known.key] = entry
-        if earlier is not request and _alive(earlier, lifetime, request) and not read:
-            if known is START:
-                read = _reach(earlier, request, START, earlier.count.end.first, end.first)
-            else:
-                read = _reach(earlier, request, known)
-    return read
+class _Entries:
+    """What the cache holds for one model and set of tools.
+
+    A request with a new head, such as a system prompt with a clock in it, can share nothing beyond that head. Such a
+    request is not walked, or the work would grow with the square of the calls.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[int, tuple[PromptRequest, int]] = {}
+        """By a prefix's key: the last request to use it, and its lifetime."""
+        self._heads: set[int] = set()
+        self._unwalked: dict[int, PromptRequest] = {}
+        """By its head's key, the latest request, while each with that head has continued the one before."""
+
+    def by_token(self, request: PromptRequest) -> int:
+        """The longest beginning that any live request shares. Stores this one's."""
+        end, entries, entry = request.count.end, self._entries, (request, request.rule.lifetime)
+        head, last = end.head_end, self._unwalked.pop(end.head_end.key, None)
+        if head.key not in self._heads:
+            self._heads.add(head.key)
+            self._unwalked[head.key] = request
+            longest = self._store(head, request)
+        elif last and _continues(end, last.count.end):
+            self._unwalked[head.key] = request
+            longest = last.count.end
+            entries[longest.key] = (last, last.rule.lifetime)
+        else:
+            if last:
+                self._store(last.count.end, last, every_block=True)
+            longest = self._store(end, request)
+        read = 0
+        for known in (longest, end.system_end, START):
+            earlier, lifetime = entries.get(known.key, entry)
+            entries[known.key] = entry
+            if earlier is not request and _alive(earlier, lifetime, request) and not read:
+                if known is START:
+                    read = _reach(earlier, request, START, earlier.count.end.first, end.first)
+                else:
+                    read = _reach(earlier, request, known)
+        return read
+
+    def _store(self, prefix: Prefix, request: PromptRequest, every_block: bool = False) -> Prefix:
+        """Store a prefix and its beginnings back to the longest that was there, and return that."""
+        entry = (request, request.rule.lifetime)
+        while (prefix.key not in self._entries or (every_block and prefix.head)) and (earlier := prefix.earlier):
+            self._entries[prefix.key] = entry
+            prefix = earlier
+        return prefix
+
+    def by_breakpoint(self, request: PromptRequest, breakpoints: Breakpoints) -> tuple[int, int, int]:
+        """What is read, what is written, and how much of that for an hour or more."""
+        rule, head, read = request.rule, request.count.end.head_end, 0
+        breakpoints = breakpoints[: rule.breakpoints]
+        known_head = head.key in self._heads
+        self._heads.add(head.key)
+        for point, _ in breakpoints:
+            prefix: Prefix | None = point if known_head else point.head_end
+            while prefix and not read and point.depth - prefix.depth <= rule.lookback:
+                if (entry := self._entries.get(prefix.key)) and _alive(entry[0], entry[1], request):
+                    read = _reach(entry[0], request, prefix)
+                    self._entries[prefix.key] = (request, entry[1])
+                prefix = prefix.parent or prefix.earlier
+        stored = stored_1h = read
+        for point, seconds in breakpoints:
+            if (position := request.position(point)) >= rule.minimum:
+                self._entries[point.key] = (request, seconds)
+                stored = max(stored, position)
+                stored_1h = max(stored_1h, position) if seconds >= HOUR else stored_1h
+        return read, stored - read, stored_1h - read
 
 
-def _by_breakpoint(
-    request: Request, breakpoints: Breakpoints, entries: dict[int, tuple[Request, int]]
-) -> tuple[int, int, int]:
-    """What is read, what is written, and how much of that for an hour."""
-    rule, read = request.rule, 0
-    breakpoints = breakpoints[: rule.breakpoints]
-    for point, _ in breakpoints:
-        prefix: Prefix | None = point
-        while prefix and not read and point.depth - prefix.depth <= rule.lookback:
-            if (entry := entries.get(prefix.key)) and _alive(*entry, request):
-                read = _reach(entry[0], request, prefix)
-                entries[prefix.key] = (request, entry[1])
-            prefix = prefix.parent
-    stored = stored_1h = read
-    for point, seconds in breakpoints:
-        if (position := request.position(point)) >= rule.minimum:
-            entries[point.key] = (request, seconds)
-            stored = max(stored, position)
-            stored_1h = max(stored_1h, position) if seconds >= HOUR else stored_1h
-    return read, stored - read, stored_1h - read
+def _continues(end: Prefix, beginning: Prefix) -> bool:
+    while end.depth > beginning.depth and (earlier := end.earlier):
+        end = earlier
+    return end.key == beginning.key
 
 
-def _alive(earlier: Request, lifetime: int, now: Request) -> bool:
+def _alive(earlier: PromptRequest, lifetime: int, now: PromptRequest) -> bool:
     return earlier.started is None or now.started is None or now.started - earlier.started <= lifetime
 
 
-def _shared(before: Request, now: Request) -> int:
+def _shared(before: PromptRequest, now: PromptRequest) -> int:
     """How much of a request repeats the beginning of another."""
     old, new = before.count.end, now.count.end
     same_tools = before.count.preamble.key == now.count.preamble.key
@@ -125,18 +169,22 @@ def _shared(before: Request, now: Request) -> int:
         if now.rule.order[0] == "tools":
             return 0
         old, new = old.system_end, new.system_end
+    elif old.head and new.head and old.head.key != new.head.key and old.head.depth == new.head.depth:
+        old, new = old.head, new.head
     old_next = new_next = None
     while old.key != new.key:
-        if old.depth > new.depth and old.parent:
-            old_next, old = old.block, old.parent
-        elif new.parent:
-            new_next, new = new.block, new.parent
+        if old.depth > new.depth and (earlier := old.parent or old.earlier):
+            old_next, old = old.block, earlier
+        elif earlier := new.parent or new.earlier:
+            new_next, new = new.block, earlier
     if same_tools:
         return _reach(before, now, new, old_next, new_next)
     return min(new.tokens + _partly(now, old_next, new_next), now.input_tokens)
 
 
-def _reach(before: Request, now: Request, common: Prefix, old: Block | None = None, new: Block | None = None) -> int:
+def _reach(
+    before: PromptRequest, now: PromptRequest, common: Prefix, old: Block | None = None, new: Block | None = None
+) -> int:
     """The tokens that two requests with the same tools share: a common prefix, and the beginning of what follows."""
     more = _partly(now, old, new)
     if common.key == before.count.end.key:
@@ -146,8 +194,8 @@ def _reach(before: Request, now: Request, common: Prefix, old: Block | None = No
     return min(before.position(common, more), now.position(common, more))
 
 
-def _partly(now: Request, old: Block | None, new: Block | None) -> int:
-    return now.count.tally.shared_beginning(old, new) if old and new else 0
+def _partly(now: PromptRequest, old: Block | None, new: Block | None) -> int:
+    return now.count.counter.shared_beginning(old, new) if old and new else 0
 
 
 class Fit(NamedTuple):

@@ -26,8 +26,6 @@ class CacheRule(msgspec.Struct, frozen=True, kw_only=True):
     breakpoints: int = 4
     lookback: int = 20
     """How many blocks before a breakpoint an entry is still found."""
-    write_premium: float = 1.0
-    """The price of a write as a multiple of the input's, for a model whose prices do not give it."""
 
 
 @cache

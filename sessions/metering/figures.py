@@ -24,21 +24,29 @@ class Figures(Struct, frozen=True, gc=False, kw_only=True):
     input_tokens: int
     """Everything that the model read; `source` says how this is known."""
     source: Source
-    composition: Composition
+    composition: Composition = Composition()
     output_tokens: int | None
-    cache_read_tokens: int
+    """As reported; counted from the reply where the trace has no figure, or only a stream's placeholder."""
+    cache_read_tokens: int = 0
     """As reported; where the call has no usage, as modelled."""
-    cache_write_tokens: int
+    cache_write_tokens: int = 0
     cost_usd: float | None
     """With its extra passes. `None` for a model with no known price; zero for a request that was refused."""
-    cost_is_floor: bool
-    modelled_cache_read_tokens: int
+    unpriced: tuple[str, ...] = ()
+    """What was billed and is not in the cost, each in a few words."""
+    modelled_cache_read_tokens: int = 0
     """The best case under the provider's caching rules, from an empty cache."""
-    modelled_cost_usd: float | None
+    modelled_cost_usd: float | None = None
     """With the modelled cache, or the recorded reads if they were more. Simulations are priced so too."""
-    shared_tokens: int
+    shared_tokens: int = 0
     """How much of the input repeats the beginning of the thread's previous request."""
-    window: int | None
+    window: int | None = None
     """The most input that the model takes."""
     input_unknown: bool = False
     """The file has neither this call's messages nor its usage, so the zeros above stand for nothing."""
+    consumed: bool = True
+    """A model read the request. One that was refused, or that a simulation does not make, adds nothing to totals."""
+
+    @property
+    def cost_is_floor(self) -> bool:
+        return self.cost_usd is not None and bool(self.unpriced)

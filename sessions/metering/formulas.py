@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from sessions.catalog.models import plain_name
 from sessions.metering import definitions
 from sessions.metering.definitions import Style, compact, mapping
 from sessions.model import Envelope, Message, Opaque, Text, Tool, ToolCall, ToolResult
+from sessions.providers.values import dig, listed
 
 _ENCRYPTED_BYTES_PER_TOKEN = 6
 
@@ -26,6 +28,8 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
     encoding: str = "o200k_base"
     exact: bool = False
     """The encoding is the model's own."""
+    rough: bool = False
+    """Text is judged by its characters and not tokenized, which is enough to divide up what a bill shows."""
     factor: float = 1.0
     request: int = 0
     message: int = 0
@@ -40,11 +44,18 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
     restarts: bool = False
     """The server leaves out the messages before a compaction block."""
 
-    def scaled(self, count: int) -> int:
+    def scaled(self, count: float) -> int:
         return round(count * self.factor)
 
+    def unscaled(self, text: str) -> float:
+        return tokens.guess(text) if self.rough else tokens.count(text, self.encoding)
+
     def text(self, text: str) -> int:
-        return round(tokens.count(text, self.encoding) * self.factor)
+        return round(self.unscaled(text) * self.factor)
+
+    def sampled(self, text: str) -> int:
+        """As `text`, but quicker and less exact for a long one."""
+        return round((tokens.guess_from_sample(text) if self.rough else tokens.estimate(text)) * self.factor)
 
     def adjustments(self, message: Message) -> dict[int, int]:
         """By a part's position: what it gains or loses because it is written together with other parts."""
@@ -54,16 +65,16 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
         return self.message
 
     def tool_call(self, call: ToolCall) -> int:
-        return self.call + self.scaled(tokens.estimate(call.arguments))
+        return self.call + self.sampled(call.arguments)
 
     def tool_result(self, result: ToolResult) -> int:
-        return self.result + self.scaled(tokens.estimate(result.text))
+        return self.result + self.sampled(result.text)
 
     def opaque(self, block: Opaque) -> int:
         """A guess, from what can be read in the block and from the length of what cannot."""
-        readable = self.scaled(tokens.estimate(block.readable))
+        readable = self.sampled(block.readable)
         if block.kind != "reasoning":
-            return readable or self.media * (block.kind in ("image", "audio", "file"))
+            return readable or (self.media if block.kind in ("image", "audio", "file") else 0)
         if self.seal is None:
             return 0
         return max(readable, (len(block.raw) - len(block.readable) - self.seal) // _ENCRYPTED_BYTES_PER_TOKEN)
@@ -72,7 +83,7 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
         """The tokens of the tool definitions, and of the other instructions that the request's fields stand for."""
         output = definitions.output_format(envelope.fields)
         schema = self.schema + self.text(json.dumps(output["schema"], ensure_ascii=False)) if output else 0
-        return (_tool_tokens(self, envelope.tools) if envelope.tools else 0), schema
+        return _tool_tokens(self, envelope.tools), schema
 
     def tool_text(self, tools: Sequence[Tool]) -> str:
         return "".join(compact(definitions.as_json(tool)) for tool in tools)
@@ -84,7 +95,8 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
 
 @lru_cache(maxsize=256)
 def _tool_tokens(formula: Formula, tools: tuple[Tool, ...]) -> int:
-    return formula.tools + formula.text(formula.tool_text(tools))
+    shown = [tool for tool in tools if not tool.deferred]
+    return formula.tools + formula.text(formula.tool_text(shown)) if shown else 0
 
 
 class Claude(Formula, frozen=True, eq=False, kw_only=True):
@@ -100,7 +112,9 @@ class Claude(Formula, frozen=True, eq=False, kw_only=True):
         tools, other = super().preamble(envelope)
         if tools and mapping(envelope.fields.get("tool_choice")).get("type") in ("any", "tool"):
             tools += self.forced_tool
-        return tools, other + self.thinking * (mapping(envelope.fields.get("thinking")).get("type") == "enabled")
+        if mapping(envelope.fields.get("thinking")).get("type") == "enabled":
+            other += self.thinking
+        return tools, other
 
 
 class OpenAI(Formula, frozen=True, eq=False, kw_only=True):
@@ -137,7 +151,7 @@ class OpenAI(Formula, frozen=True, eq=False, kw_only=True):
         return self._addressed(result.name) + self.text(result.text)
 
     def preamble(self, envelope: Envelope) -> tuple[int, int]:
-        tools = _tool_tokens(self, envelope.tools) if envelope.tools else 0
+        tools = _tool_tokens(self, envelope.tools)
         if not (output := definitions.output_format(envelope.fields)):
             return tools, 0
         return tools, self.text(definitions.format_section(output)) + (1 if tools else self.schema)
@@ -149,7 +163,7 @@ class OpenAI(Formula, frozen=True, eq=False, kw_only=True):
         if system is None:
             return self.message
         ending = system[-200:]
-        return self.text(ending + "\n\n") - self.text(ending) + self.tools_and_system * has_tools
+        return self.text(ending + "\n\n") - self.text(ending) + (self.tools_and_system if has_tools else 0)
 
     def _addressed(self, tool: str) -> int:
         return self.message + self.text(f"functions.{tool}")
@@ -174,9 +188,7 @@ _CLAUDE_4_5 = replace(_CLAUDE_4, tools=497, forced_tool=94)
 _GEMINI_2 = Formula(media=258)
 _GEMINI_3 = replace(_GEMINI_2, result=8, seal=50)
 
-_FAMILIES: Mapping[
-    str, tuple[Formula, Formula]
-] = {  # by a pattern of the plain name: (through Chat, through Responses)
+_FAMILIES: Mapping[str, tuple[Formula, Formula]] = {
     r"gpt-4": (_CHAT_4, _RESPONSES_4),
     r"gpt-[5-9]|^o\d|^codex": (_CHAT_5, _RESPONSES_5),
     r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": (_CLAUDE_4,) * 2,
@@ -186,6 +198,11 @@ _FAMILIES: Mapping[
     r"gemini-2": (replace(_GEMINI_3, seal=None),) * 2,
     r"gemini": (_GEMINI_3,) * 2,
 }
+"""By a pattern of the plain name: the formula through Chat Completions or the maker's API, and through Responses."""
+
+_KEEPS_REASONING = re.compile(
+    r"^gpt-(5-[6-9]|[6-9])|claude-(opus-4-[5-9]|sonnet-4-[6-9]|4-[5-9]-opus|4-[6-9]-sonnet|[a-z]+-[5-9]\b)"
+)
 
 
 @cache
@@ -197,3 +214,18 @@ def formula_for(model: str, api: str) -> Formula:
         if re.search(pattern, name):
             return formulas[api == "openai-responses"]
     return {"anthropic": _CLAUDE_4_5, "gemini": _GEMINI_3}.get(api, _OTHER)
+
+
+@cache
+def roughly(formula: Formula) -> Formula:
+    return replace(formula, rough=True, exact=False)
+
+
+def keeps_reasoning(model: str, fields: Mapping[str, Any]) -> bool:
+    """Whether the model still reads its earlier reasoning after the user has spoken again."""
+    if (context := dig(fields, "reasoning.context")) in ("all_turns", "current_turn"):
+        return bool(context == "all_turns")
+    for edit in map(mapping, listed(dig(fields, "context_management.edits"))):
+        if str(edit.get("type")).startswith("clear_thinking") and "keep" in edit:
+            return edit["keep"] in ("all", {"type": "all"})
+    return bool(_KEEPS_REASONING.search(plain_name(model)))

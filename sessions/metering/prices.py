@@ -11,12 +11,13 @@ from pathlib import Path
 
 import msgspec
 
-from sessions.catalog import models as catalog
-from sessions.catalog.rates import Rates, Tariff
+from sessions.catalog.listings import listing_of
+from sessions.catalog.models import plain_name
+from sessions.catalog.rates import Rates, Tariff, write_premium
 from sessions.catalog.windows import window_of
 from sessions.errors import InputError
-from sessions.metering.cache_rules import rule_for
-from sessions.model import Envelope, Usage
+from sessions.metering.services import STANDARD, served_tariff, service_of
+from sessions.model import Envelope, Service, Usage
 
 CONFIG_NAME = "ctxinspect.toml"
 _PRICE_FORM = "MODEL=INPUT,OUTPUT[,CACHED[,WRITE]]"
@@ -37,10 +38,12 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not all(0 <= (number or 0) < math.inf for number in msgspec.structs.astuple(self)):
             raise ValueError("each figure must be a number from 0 up")
 
-    def tariff(self, write_premium: float) -> Tariff:
-        given = (self.input, self.output, self.cached, self.input * write_premium if self.write is None else self.write)
-        fresh, output, cached, write = ((self.input if price is None else price) / 1e6 for price in given)
-        return Tariff(((0, Rates(fresh, output, cached, write, Rates.hour_write(fresh, write))),))
+    def rates(self, model: str) -> Rates:
+        """They hold for audio and images too."""
+        cached = self.input if self.cached is None else self.cached
+        write = self.input * write_premium(model) if self.write is None else self.write
+        text = (self.input, self.output, cached, write, Rates.hour_write(self.input, write))
+        return Rates(*text, self.input, cached, self.output, self.output).times(1e-6)
 
 
 class Pricing:
@@ -51,7 +54,6 @@ class Pricing:
         self.as_model = as_model
         self._now = time.time()
         self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
-        self._latest: tuple[object, Tariff | None] = None, None
 
     @classmethod
     def from_options(cls, prices: Sequence[str] = (), model: str | None = None) -> Pricing:
@@ -74,41 +76,28 @@ class Pricing:
     ) -> float | None:
         """What reported usage cost, in USD: the host's own figure if it gave one. `None` if that cannot be known."""
         if (billed := self.billed_as(model)) != model:
-            return self.price(billed, usage, when)
-        return self.price(model, usage, when, envelope) if usage.cost_usd is None else usage.cost_usd
+            return charge(self.tariff(billed, when), usage)
+        if usage.cost_usd is not None:
+            return usage.cost_usd
+        url, service = (envelope.url, service_of(Service(), envelope)) if envelope else ("", Service())
+        return charge(self.tariff(model, when, url, service), usage)
 
-    def price(self, model: str, usage: Usage, when: float | None, envelope: Envelope | None = None) -> float | None:
-        """The usage at this very model's prices."""
-        tariff = self.tariff(model, when, envelope)
-        if tariff is None or (usage.input_tokens is None and usage.output_tokens is None):
-            return None
-        return tariff.cost(
-            usage.input_tokens or 0,
-            usage.output_tokens or 0,
-            usage.cache_read_tokens or 0,
-            usage.cache_write_tokens or 0,
-            usage.cache_write_1h_tokens or 0,
-        )
-
-    def tariff(self, model: str, when: float | None = None, envelope: Envelope | None = None) -> Tariff | None:
-        """The envelope says which host served the call, and in which class of service. No date means today."""
+    def tariff(
+        self, model: str, when: float | None = None, url: str = "", service: Service = STANDARD
+    ) -> Tariff | None:
+        """The URL says which host served the call. No date means today."""
         slot = (when if when is not None and 0 <= when < _LAST_DATE else self._now) // _SLOT
-        asked, tariff = self._latest
-        if asked != (model, slot, envelope):
-            self._latest = (model, slot, envelope), (tariff := self._tariff(model, slot, envelope))
-        return tariff
-
-    def _tariff(self, model: str, slot: float, envelope: Envelope | None) -> Tariff | None:
-        url, fields = (envelope.url, envelope.fields) if envelope else ("", {})
-        tier, speed = str(fields.get("service_tier")), str(fields.get("speed"))
-        key = (model, url, slot, tier, speed)
+        key = (model, slot, url, service)
         if key not in self._tariffs:
-            premium = rule_for(model).write_premium
-            own, service = self._override(model), {"service_tier": tier, "speed": speed}
-            self._tariffs[key] = (
-                own.tariff(premium) if own else catalog.tariff(model, url, slot * _SLOT, service, premium)
-            )
+            self._tariffs[key] = self._tariff(model, slot * _SLOT, url, service)
         return self._tariffs[key]
+
+    def _tariff(self, model: str, when: float, url: str, service: Service) -> Tariff | None:
+        listing = listing_of(model, url)
+        tariffs = listing.tariffs(when) if listing else {}
+        if own := self._override(model):
+            return Tariff(((0, own.rates(model)),), tool_fees=tariffs[""].tool_fees if tariffs else {})
+        return served_tariff(tariffs, model, url, service) if tariffs else None
 
     def window(self, model: str, url: str = "") -> int | None:
         """The most input that the model takes."""
@@ -118,9 +107,17 @@ class Pricing:
 
     def _override(self, model: str) -> Price | None:
         """The price given under this name, else the last one given under another spelling of it."""
-        plain = catalog.plain_name(model)
-        alike = (price for name, price in reversed(self.overrides.items()) if catalog.plain_name(name) == plain)
+        plain = plain_name(model)
+        alike = (price for name, price in reversed(self.overrides.items()) if plain_name(name) == plain)
         return self.overrides.get(model.lower()) or next(alike, None)
+
+
+def charge(tariff: Tariff | None, usage: Usage) -> float | None:
+    """What the tariff makes of reported usage, in USD."""
+    if tariff is None or (usage.input_tokens is None and usage.output_tokens is None):
+        return None
+    cache = (usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
+    return tariff.cost(usage.input_tokens or 0, usage.output_tokens or 0, *cache) + tariff.extras(usage)[0]
 
 
 def _parse_flag(flag: str) -> tuple[str, Price]:

@@ -2,55 +2,103 @@
 
 from __future__ import annotations
 
+import re
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
+from sessions.catalog.models import BEDROCK_VENDOR, plain_name, runs_locally
 from sessions.catalog.rates import Tariff
 from sessions.metering.cache_rules import CacheRule, rule_for
-from sessions.metering.prices import Pricing
-from sessions.model import Call, Envelope
+from sessions.metering.formulas import formula_for, keeps_reasoning
+from sessions.metering.prices import Pricing, charge
+from sessions.metering.services import STANDARD, service_of
+from sessions.model import Call, Envelope, Service
+from sessions.providers.values import HOUR, dig
 
 _IN_MEMORY_SECONDS = 600
 
 
+class Charge(NamedTuple):
+    usd: float | None
+    """`None` if no part of it has a price."""
+    unpriced: tuple[str, ...] = ()
+    """What was billed and is not in that sum, each in a few words."""
+
+
 class Terms:
-    """They are the same for all calls with one model and one envelope."""
+    """They are the same for all calls with one model, envelope and class of service."""
 
     def __init__(self, pricing: Pricing, call: Call) -> None:
-        self._pricing, self._served = pricing, call.model or call.envelope.model
+        envelope = call.envelope
+        self._pricing, self._served = pricing, _served_model(call)
         self.model = pricing.billed_as(self._served)
         self.repriced = self.model != self._served
-        self._envelope = None if self.repriced else call.envelope
-        own_rule = _own_rule(self._served, call.envelope)
+        self._url = "" if self.repriced else envelope.url
+        self._service = STANDARD if self.repriced else service_of(call.service, envelope)
+        own_rule = _own_rule(self._served, envelope)
         self.rule = rule_for(self.model) if self.repriced else own_rule
         self.same_cache = self.rule == own_rule
         """What the provider reported of the cache holds for the model that is billed."""
-        self.window = pricing.window(self.model, "" if self.repriced else call.envelope.url)
+        self.window = pricing.window(self.model, self._url)
+        self.formula = formula_for(self._served, envelope.api)
+        self.keeps_reasoning = keeps_reasoning(self._served, envelope.fields)
 
     def tariff(self, when: float | None) -> Tariff | None:
-        return self._pricing.tariff(self.model, when, self._envelope)
+        return self._pricing.tariff(self.model, when, self._url, self._service)
 
-    def with_passes(self, cost: float | None, call: Call) -> float | None:
+    @property
+    def no_price(self) -> str:
+        """What to call the model where it has no price."""
+        return _unlisted(self.model, self._url)
+
+    def with_passes(self, own: Charge, call: Call) -> Charge:
+        usd, unpriced = own
         for extra in call.passes:
-            if extra.model in ("", self._served, call.envelope.model):
-                more = self._pricing.cost(self._served, extra.usage, call.started, call.envelope)
+            if extra.model in ("", call.model, call.envelope.model):
+                model, tariff = self.model, self.tariff(call.started)
             else:
-                more = self._pricing.price(extra.model, extra.usage, call.started)
-            cost = None if cost is None or more is None else cost + more
-        return cost
+                model, tariff = extra.model, self._pricing.tariff(extra.model, call.started, self._url)
+            if extra.usage.cost_usd is not None and not self.repriced:
+                usd = (usd or 0.0) + extra.usage.cost_usd
+            elif tariff:
+                usd = (usd or 0.0) + (charge(tariff, extra.usage) or 0.0)
+                unpriced += tariff.extras(extra.usage)[1]
+            else:
+                unpriced += (_unlisted(model, self._url),)
+        return Charge(usd, tuple(dict.fromkeys(unpriced)))
 
 
 class KnownTerms:
     def __init__(self, pricing: Pricing) -> None:
         self._pricing = pricing
-        self._terms: dict[tuple[str, Envelope], Terms] = {}
+        self._terms: dict[tuple[str, Envelope, Service], Terms] = {}
 
     def of(self, call: Call) -> Terms:
-        key = call.model, call.envelope
+        key = call.model, call.envelope, call.service
         return self._terms.get(key) or self._terms.setdefault(key, Terms(self._pricing, call))
 
 
+def _served_model(call: Call) -> str:
+    """As the reply names it. On Bedrock only the request's name shows whether the global or a regional rate holds."""
+    requested = call.envelope.model
+    if re.match(BEDROCK_VENDOR, requested) and plain_name(requested) == plain_name(call.model):
+        return requested
+    return call.model or requested
+
+
+def _unlisted(model: str, url: str) -> str:
+    if not model:
+        return "a model that the trace does not name"
+    return f"the local model {model}" if runs_locally(model, url) else f"the model {model}"
+
+
 def _own_rule(model: str, envelope: Envelope) -> CacheRule:
-    rule = rule_for(model, envelope.api)
-    if rule.trigger == "automatic" and envelope.fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):
+    rule, fields = rule_for(model, envelope.api), envelope.fields
+    if rule.trigger == "automatic" and fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):
         return replace(rule, lifetime=_IN_MEMORY_SECONDS)
+    if rule.trigger == "newest" and dig(fields, "prompt_cache_options.ttl") == "12h":
+        rule = replace(rule, lifetime=12 * HOUR)
+    if rule.trigger == "newest" and dig(fields, "prompt_cache_options.mode") == "explicit":
+        rule = replace(rule, trigger="marked")
     return rule

@@ -1,4 +1,5 @@
 import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +8,6 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple, replace
 
 from sessions.chain import EMPTY
-from sessions.metering.counter import Prefix
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Price, Pricing
 from sessions.model import Call, Envelope, Message, Pass, Rope, Text, Usage
@@ -142,9 +142,12 @@ def test_passes_are_billed_on_top():
 
     def cost(*models):
         call = Run("big").send(TASK, usage=million, passes=tuple(Pass("summary", name, million) for name in models))
-        return meter.measure([call])[0].cost_usd
+        [figures] = meter.measure([call])
+        return figures.cost_usd, figures.unpriced
 
-    assert (cost(), cost("", "small"), cost("nameless")) == (pytest.approx(10), pytest.approx(21), None)
+    assert cost() == (pytest.approx(10), ())
+    assert cost("", "small") == (pytest.approx(21), ())
+    assert cost("nameless") == (pytest.approx(10), ("the model nameless",))
 
 
 def test_repricing_brings_prices_window_and_cache_rules():
@@ -157,8 +160,12 @@ def test_repricing_brings_prices_window_and_cache_rules():
     assert Meter(Pricing(as_model="gpt-5")).measure(run.calls)[1].cache_read_tokens == 2048
 
 
-def test_a_window_that_a_call_went_beyond_is_unknown():
-    assert Meter().measure([Run("claude-sonnet-4-5").send(TASK, usage=Usage(450_000))])[0].window is None
+@pytest.mark.parametrize(("model", "window"), [("claude-sonnet-4-5", 1_000_000), ("gpt-4o", None)])
+def test_a_run_that_went_beyond_the_listed_window_had_another(model, window):
+    run = Run(model, "anthropic" if "claude" in model else "chat")
+    run.send(TASK, usage=Usage(1000))
+    run.send(TASK, usage=Usage(450_000))
+    assert [figures.window for figures in Meter().measure(run.calls)] == [window, window]
 
 
 def long_run(length):
@@ -169,17 +176,17 @@ def long_run(length):
     return calls
 
 
-def prefixes():
-    gc.collect()
-    return sum(type(each) is Prefix for each in gc.get_objects())
-
-
-def test_a_long_run_is_counted_once_and_simulations_are_forgotten():
-    calls, meter, before = long_run(3000), Meter(), prefixes()
+def test_what_a_simulation_counts_goes_when_it_does():
+    calls, meter = long_run(3000), Meter()
     assert meter.measure(calls)[-1].input_tokens == 2 + 3000 * 7
-    for _ in range(20):
-        meter.measure([simulated(calls[499])])
-    assert prefixes() - before == 3000 + 500
+    summary = Message("user", (Text("What was said so far."),))
+    references = sys.getrefcount(summary)
+    own = meter.for_simulation()
+    own.measure([simulated(calls[499], [summary])])
+    assert sys.getrefcount(summary) > references
+    del own
+    gc.collect()
+    assert sys.getrefcount(summary) == references
 
 
 def test_threads_can_share_a_meter():

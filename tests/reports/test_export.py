@@ -72,7 +72,8 @@ def test_an_export_opens_with_the_same_figures(tmp_path, to):
     sample = sample_runs.TRACES["lean"].path
     export(sample, "--to", to, "-o", tmp_path / "out")
     before, after = report(load(sample)), report(load(tmp_path / "out"))
-    assert (after["totals"], after["calls"]) == (before["totals"], before["calls"])
+    for old, new in zip([before["totals"], *before["calls"]], [after["totals"], *after["calls"]], strict=True):
+        assert new | {"source": old["source"]} == old  # a wire log does not say that the stand-in model counted
 
 
 def sheet(trace):

@@ -194,8 +194,10 @@ def _priced(inspection: Inspection, step: Step, reason: Reason, sent_before: int
     tokens, price = could_read - read, meter.input_price(call)
     if tokens < LEAST_TOKENS or (price and price[0] <= price[1]):
         return None
-    premium = meter.cache_rule(call).write_premium if own.cache_write_tokens else 1
-    return _Miss(step.call_index, reason, tokens, tokens * (price[0] * premium - price[1]) if price else None)
+    if not (rates := meter.rates(call)):
+        return _Miss(step.call_index, reason, tokens, None)
+    paid = rates.write if own.cache_write_tokens else rates.fresh
+    return _Miss(step.call_index, reason, tokens, tokens * (paid - rates.cached))
 
 
 def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:

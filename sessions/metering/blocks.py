@@ -1,0 +1,183 @@
+"""The parts of a request, each counted by a formula before any bill corrects it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from sessions import jsontext
+from sessions.chain import Chain
+from sessions.excerpts import common_start
+from sessions.metering.definitions import mapping
+from sessions.metering.formulas import Formula
+from sessions.model import Envelope, Message, Part, Rope, Text, Tool, ToolCall, ToolResult
+from sessions.providers.values import lifetime
+
+SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, UNRECORDED, REASONING = range(6)
+"""The kinds of block. The last two are content that the file does not hold as text."""
+
+_OPAQUE_KINDS = {"reasoning": REASONING, "compaction": LEDGER}
+_SERVER_STATE = ("previous_response_id", "context_management", "mcp_servers")
+_TEXTS = (Text, Rope, ToolResult)
+_NO_PIECES = (0.0, 0, 0)
+_CLIENT_TOOL_TYPES = (None, "function", "custom", "namespace")
+
+
+class Block(Struct, frozen=True, gc=False):
+    """One part of a message, counted."""
+
+    part: Part
+    kind: int
+    tokens: int
+    digest: int
+    """A hash of the content, and of the role where the block opens a message."""
+    media: int = 0
+    """A guess at the images and files that come with a tool's result."""
+    opaque: bool = False
+    """Some of it is not text, so only a bill can show its size."""
+    cache_seconds: int = 0
+    restarts: bool = False
+    """The server leaves out the conversation before it."""
+
+
+class Preamble(Struct, frozen=True, gc=False):
+    """What a request's fields add to its messages."""
+
+    tools: int
+    other: int
+    key: int
+    """A hash of the tool definitions at the start of the prompt."""
+    complete: bool
+    """The request is as sent, and the server adds nothing to it."""
+    cache_seconds: int
+    """The lifetime asked for by a cache breakpoint among the tools."""
+
+
+class BlockCounter:
+    """Remembers all that it counts. One made over a `base` also knows the base's messages, and can be thrown away."""
+
+    def __init__(self, formula: Formula, base: BlockCounter | None = None) -> None:
+        self.formula = formula
+        self._blocks: dict[Message, list[Block]] = {}
+        self._known = base._blocks if base else self._blocks
+        self._preambles: dict[Envelope, Preamble] = base._preambles if base else {}
+        self._junctions: dict[tuple[str | None, bool], int] = {}
+        self._ropes: dict[Chain[str], tuple[float, int, int]] = {}
+
+    def blocks(self, message: Message) -> list[Block]:
+        blocks = self._known.get(message) or self._blocks.get(message)
+        if blocks is None:
+            blocks = self._blocks[message] = self._count(message)
+        return blocks
+
+    def preamble(self, envelope: Envelope) -> Preamble:
+        if (preamble := self._preambles.get(envelope)) is None:
+            key = hash(tuple(_unmarked(tool) for tool in envelope.tools if not (tool.deferred or tool.inline)))
+            tools, other = self.formula.preamble(envelope)
+            preamble = Preamble(tools, other, key, _complete(envelope), _tools_cache_seconds(envelope))
+            self._preambles[envelope] = preamble
+        return preamble
+
+    def junction(self, first: Block | None, has_tools: bool) -> int:
+        """What it takes to attach the preamble to a view that begins with this block."""
+        system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
+        if (size := self._junctions.get((system, has_tools))) is None:
+            size = self._junctions[system, has_tools] = self.formula.junction(system, has_tools)
+        return size
+
+    def shared_beginning(self, before: Block, after: Block) -> int:
+        """The tokens with which two different blocks both begin."""
+        old, new = before.part, after.part
+        if isinstance(old, Rope) and isinstance(new, Rope):
+            kept, removed, added = next(iter(new.pieces.edits(old.pieces)), (new.pieces.size, [], []))
+            size, texts = self._rope(new.pieces.first(kept))[0], ("".join(removed[:1]), "".join(added[:1]))
+        elif before.kind == after.kind and isinstance(old, _TEXTS) and isinstance(new, _TEXTS):
+            size, texts = 0, (old.text, new.text)
+        else:
+            return 0
+        size += self.formula.unscaled(texts[0][: common_start(*texts)])
+        return min(self.formula.scaled(size), before.tokens, after.tokens)
+
+    def _count(self, message: Message) -> list[Block]:
+        formula, parts = self.formula, message.parts or (Text(""),)
+        kind = LEDGER if message.generated else SYSTEM if message.role == "system" else CONVERSATION
+        marked = _marked_parts(message) if message.cache_seconds else ()
+        adjustments = formula.adjustments(message) if len(parts) > 1 else None
+        framing, opening = formula.framing(message), hash((message.role, message.name))
+        blocks: list[Block] = []
+        for part in parts:
+            own, media, opaque, restarts, digest = kind, 0, False, False, hash(part)
+            if isinstance(part, Text):
+                size = formula.text(part.text)
+            elif isinstance(part, ToolCall):
+                size = formula.tool_call(part)
+            elif isinstance(part, ToolResult):
+                own, size = TOOL_RESULTS, formula.tool_result(part)
+                if part.media:
+                    media, opaque = sum(map(formula.opaque, part.media)), True
+            elif isinstance(part, Rope):
+                unscaled, digest = self._rope(part.pieces)
+                size = formula.scaled(unscaled)
+            else:
+                own, size, opaque = _OPAQUE_KINDS.get(part.kind, UNRECORDED), formula.opaque(part), True
+                restarts = formula.restarts and part.kind == "compaction"
+            if adjustments:
+                size = max(0, size + adjustments.get(len(blocks), 0))
+            seconds = message.cache_seconds if len(blocks) in marked else 0
+            blocks.append(Block(part, own, size + framing, digest ^ opening, media, opaque, seconds, restarts))
+            framing = opening = 0
+        return blocks
+
+    def _rope(self, pieces: Chain[str]) -> tuple[float, int]:
+        """Its tokens before the formula's factor, and a hash."""
+        front, base = pieces.halves
+        size, digest, _ = base.fold(self._ropes, _NO_PIECES, self._add_piece)
+        if front.size:
+            new_size, new_digest, _ = front.fold(self._ropes, _NO_PIECES, self._add_piece)
+            old_size, old_digest, _ = base.first(front.size).fold(self._ropes, _NO_PIECES, self._add_piece)
+            return size + new_size - old_size, digest + new_digest - old_digest
+        return size, digest
+
+    def _add_piece(self, so_far: tuple[float, int, int], piece: str) -> tuple[float, int, int]:
+        """The hash is a sum, so that a stretch can be taken out of it."""
+        size, digest, position = so_far
+        return size + self.formula.unscaled(piece), digest + hash((position, piece)), position + 1
+
+
+@lru_cache(maxsize=4096)
+def _unmarked(tool: Tool) -> bytes:
+    """A tool's definition without the cache marker, which is no part of the prompt."""
+    definition = mapping(jsontext.loads(tool.raw or b"{}"))
+    return jsontext.dumps([tool.name, {key: value for key, value in definition.items() if key != "cache_control"}])
+
+
+def _tools_cache_seconds(envelope: Envelope) -> int:
+    defined = envelope.fields.get("tools") or mapping(envelope.fields.get("toolConfig")).get("tools")
+    for tool in map(mapping, reversed(defined) if isinstance(defined, list) else ()):
+        if marker := tool.get("cache_control") or tool.get("cachePoint"):
+            return lifetime(marker)
+    return 0
+
+
+def _complete(envelope: Envelope) -> bool:
+    fields = envelope.fields
+    defined = fields.get("tools")
+    served = isinstance(defined, list) and any(mapping(tool).get("type") not in _CLIENT_TOOL_TYPES for tool in defined)
+    return (
+        bool(fields) and not served and "web_search_options" not in fields and not any(map(fields.get, _SERVER_STATE))
+    )
+
+
+def _marked_parts(message: Message) -> list[int]:
+    """Which parts end in a cache breakpoint: the last, unless the message as sent shows others."""
+    content = jsontext.loads(message.raw) if message.raw and len(message.parts) > 1 else None
+    content = content.get("content") if isinstance(content, dict) else content
+    marked, position = [], -1
+    for block in map(mapping, content if isinstance(content, list) else ()):
+        if "cachePoint" not in block:
+            position += 1
+        if block.keys() & {"cachePoint", "cache_control", "prompt_cache_breakpoint"}:
+            marked.append(position)
+    last = max(len(message.parts) - 1, 0)
+    return marked if marked and position == last else [last]

@@ -1,0 +1,248 @@
+"""Sizes from the bill. Between two calls the reported input grows by what was added, so that is the size of the step.
+
+The formula's counts only divide a step among its blocks. Blocks that no step shows get their count times a factor,
+which is fitted on the steps.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+from msgspec import Struct
+
+from sessions.metering.blocks import REASONING, Block, BlockCounter
+from sessions.metering.shares import apportion
+from sessions.model import Call, Message, Opaque, Rope, ToolCall, ToolResult, View
+
+_LEAST_RATIO = 0.25
+"""A step that grew by less than this share of its count lost something that the trace does not show."""
+_MOST_RATIO = 2.0
+"""In a log, text is at most this many times its count, and the rest of a step is content that the log lacks."""
+_EDITED_RATIO = 1.5
+"""A step that also removed messages is believed only within this factor of its count."""
+_SLACK = 50
+_LEAST_EVIDENCE = 300
+"""The fewest tokens on which a factor is fitted, or a rule for reasoning overturned."""
+_EXACT_ENOUGH = 0.05
+_DOUBT_OF_GUESS, _DOUBT_OF_REPLY = 20.0, 0.1
+"""How much of a step's surprise these blocks take, token for token, beside ordinary text."""
+
+
+class BilledSizes:
+    """The size of any block, as one recording's bill shows or suggests it."""
+
+    def __init__(self, keeps_reasoning: bool) -> None:
+        self.keeps_reasoning = keeps_reasoning
+        self.factor = 1.0
+        self.known: dict[int, tuple[int, int]] = {}
+        """By a block's digest: its tokens, and the unrecorded tokens that came with it."""
+        self.result_factors: dict[str, float] = {}
+        """By a tool call's id: the factor of its result, which holds for a shortened copy too."""
+
+    def of(self, block: Block) -> tuple[int, int]:
+        if known := self.known.get(block.digest):
+            return known
+        factor = self.factor
+        if isinstance(block.part, ToolResult):
+            factor = self.result_factors.get(block.part.id, factor)
+        return round(block.tokens * factor), block.media
+
+    def total(self, blocks: Iterable[Block]) -> int:
+        return sum([sum(self.of(block)) for block in blocks])
+
+
+class Step(Struct, gc=False):
+    """What changed between two billed calls of a thread."""
+
+    growth: int
+    removed: list[Block]
+    added: list[Block]
+    complete: bool
+    """The trace holds all that the model received."""
+    closed_reasoning: list[Block]
+    """Where the user speaks: the reasoning of the turn that this ends."""
+
+
+def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: bool) -> BilledSizes:
+    """From the calls that report their input, all counted by one formula."""
+    sizes = BilledSizes(keeps_reasoning)
+    steps = list(_steps(calls, counter))
+    replies = _reply_sizes(calls, counter)
+    sizes.factor = _factor(steps, replies, counter.formula.exact)
+    sizes.keeps_reasoning = _reasoning_is_kept(steps, replies, sizes)
+    for step in steps:
+        _settle(step, replies, sizes)
+    for digest, tokens in replies.items():
+        sizes.known.setdefault(digest, (tokens, 0))
+    return sizes
+
+
+def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[Step]:
+    latest: dict[str, tuple[Call, int]] = {}
+    for call in calls:
+        if _ran_server_tools(call):  # its input holds what those found, which no later call need
+            continue
+        preamble = counter.preamble(call.envelope)
+        size = ((call.usage and call.usage.input_tokens) or 0) - preamble.other
+        before, size_before = latest.get(call.thread, (None, 0))
+        latest[call.thread] = call, size
+        if before is None or before.cleared_results != call.cleared_results:
+            continue
+        if counter.preamble(before.envelope).tools != preamble.tools:
+            continue
+        removed: list[Block] = []
+        added: list[Block] = []
+        user_speaks = False
+        for edit in call.view.edits(before.view):
+            for message in edit.removed:
+                removed += counter.blocks(message)
+            for message in edit.added:
+                added += counter.blocks(message)
+                user_speaks = user_speaks or message.from_user
+        if removed:
+            removed, added = _without_common(removed, added), _without_common(added, removed)
+        closed = _last_turns_reasoning(call.view, before.view.size, counter) if user_speaks else []
+        yield Step(size - size_before, removed, added, preamble.complete, closed)
+
+
+def _ran_server_tools(call: Call) -> bool:
+    for message in call.reply:
+        for part in message.parts:
+            if isinstance(part, Opaque) and part.kind in ("server_tool", "compaction"):
+                return True
+    return False
+
+
+def _without_common(blocks: list[Block], others: list[Block]) -> list[Block]:
+    """A message that is only spelled differently, or has moved, is neither removed nor added."""
+    spare, rest = Counter([block.digest for block in others]), []
+    for block in blocks:
+        if spare.get(block.digest):
+            spare[block.digest] -= 1
+        else:
+            rest.append(block)
+    return rest
+
+
+def _last_turns_reasoning(view: View, known: int, counter: BlockCounter) -> list[Block]:
+    """The reasoning between the user's message among the first `known` and their latest, which comes after those."""
+    view = view.halves[1]
+    while view.size > known and not view.last.from_user:
+        view = view.parent
+    if view.size <= known:
+        return []
+    turn: list[Message] = [*view.since(known), *takewhile(lambda m: not m.from_user, reversed(view.first(known)))]
+    return [block for message in turn for block in counter.blocks(message) if block.kind == REASONING]
+
+
+def _reply_sizes(calls: Sequence[Call], counter: BlockCounter) -> dict[int, int]:
+    """By digest, the size of each block of reasoning that a call's reported output shows."""
+    sizes: dict[int, int] = {}
+    for call in calls if counter.formula.seal is not None else ():
+        usage = call.usage
+        if not (usage and usage.output_tokens) or usage.output_is_floor:
+            continue
+        blocks = [block for message in call.reply for block in counter.blocks(message)]
+        if thoughts := [block for block in blocks if block.kind == REASONING]:
+            tokens = usage.reasoning_tokens
+            if not tokens:
+                tokens = usage.output_tokens - sum(block.tokens for block in blocks if block.kind != REASONING)
+            shares = apportion(max(0, tokens), [block.tokens + 1 for block in thoughts])
+            sizes.update(zip([block.digest for block in thoughts], shares, strict=True))
+    return sizes
+
+
+def _factor(steps: list[Step], replies: dict[int, int], exact: bool) -> float:
+    """The median ratio of bill to count, by weight, over the steps that only added what can be counted."""
+    ratios = []
+    for step in steps:
+        if step.removed or step.closed_reasoning:
+            continue
+        counted, billed = 0, step.growth
+        for block in step.added:
+            if not block.opaque:
+                counted += block.tokens
+            elif block.digest in replies:
+                billed -= replies[block.digest]
+            else:
+                break
+        else:
+            if counted and _LEAST_RATIO <= billed / counted <= 1 / _LEAST_RATIO:
+                ratios.append((billed / counted, counted))
+    weight = sum(counted for _, counted in ratios)
+    if weight < _LEAST_EVIDENCE:
+        return 1.0
+    for ratio, counted in sorted(ratios):
+        weight -= 2 * counted
+        if weight <= 0:
+            return 1.0 if exact and abs(ratio - 1) < _EXACT_ENOUGH else ratio
+    return 1.0
+
+
+def _reasoning_is_kept(steps: list[Step], replies: dict[int, int], sizes: BilledSizes) -> bool:
+    """The model's rule, unless the bill shows the opposite: a log leaves out the request's fields that change it."""
+
+    def expected(blocks: list[Block]) -> int:
+        return sum(replies.get(block.digest) or sizes.total([block]) for block in blocks)
+
+    votes = 0
+    for step in steps:
+        if not step.removed and (reasoning := expected(step.closed_reasoning)) >= _LEAST_EVIDENCE:
+            votes += 1 if step.growth > expected(step.added) - reasoning / 2 else -1
+    return votes > 0 if votes else sizes.keeps_reasoning
+
+
+def _settle(step: Step, replies: dict[int, int], sizes: BilledSizes) -> None:
+    """Give the step's new blocks the sizes that make it add up, if any do that can be believed."""
+    billed, added = step.growth, step.added
+    if step.removed:
+        billed += sizes.total(step.removed)
+    if step.closed_reasoning and not sizes.keeps_reasoning:
+        billed += sizes.total(_without_common(step.closed_reasoning, added))
+        added = _without_common(added, step.closed_reasoning)
+    new, priors = [], []
+    for block in added:
+        if block.digest in sizes.known or isinstance(block.part, Rope):
+            billed -= sum(sizes.of(block))
+        else:
+            new.append(block)
+            priors.append(replies.get(block.digest) or round(block.tokens * sizes.factor) + block.media)
+    expected = sum(priors)
+    if not new or billed < expected * _LEAST_RATIO:
+        return
+    guessed = any(block.opaque and block.digest not in replies for block in new)
+    if step.removed and not (guessed or expected / _EDITED_RATIO <= billed <= expected * _EDITED_RATIO):
+        return
+    explained = billed if guessed or step.complete else min(billed, round(expected * _MOST_RATIO) + _SLACK)
+    for block, tokens in zip(new, _divided(explained, new, priors, replies), strict=True):
+        text = min(tokens, round(block.tokens * sizes.factor)) if block.media else tokens
+        sizes.known[block.digest] = text, tokens - text
+        if isinstance(block.part, ToolResult) and block.part.id and block.tokens >= _LEAST_EVIDENCE:
+            sizes.result_factors[block.part.id] = text / block.tokens
+    if billed > explained:
+        # A tool call has an id, so unlike a text it does not come again and bring the surplus with it.
+        carrier = next((block for block in new if isinstance(block.part, ToolCall)), new[-1])
+        text, unrecorded = sizes.known[carrier.digest]
+        sizes.known[carrier.digest] = text, unrecorded + billed - explained
+
+
+def _divided(billed: int, blocks: list[Block], priors: list[int], replies: dict[int, int]) -> list[int]:
+    """Sizes that add up to the bill, with the difference from the priors laid where these are least certain."""
+    surprise = billed - sum(priors)
+    if not surprise:
+        return priors
+    if any(block.opaque for block in blocks):
+        doubts = [_doubt(block, prior, replies) for block, prior in zip(blocks, priors, strict=True)]
+        sizes = [prior + share for prior, share in zip(priors, apportion(surprise, doubts), strict=True)]
+        if min(sizes) >= 0:
+            return sizes
+        return apportion(billed, [max(0, size) for size in sizes])
+    return apportion(billed, priors)
+
+
+def _doubt(block: Block, prior: int, replies: dict[int, int]) -> int:
+    if block.digest in replies:
+        return round(prior * _DOUBT_OF_REPLY)
+    return round((prior + _SLACK) * _DOUBT_OF_GUESS) if block.opaque else prior
