@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeVar
 
-from sessions.errors import InputError
 from sessions.masking.vault import Vault
 from sessions.masking.walk import Walk
 from sessions.model import Session
+from sessions.secrets.looks import Span
 from sessions.secrets.named import ENDINGS
-from sessions.secrets.patterns import Span, spot
+from sessions.secrets.patterns import spot
+from sessions.user_patterns import UserPattern
 
 T = TypeVar("T")
 _Led = tuple[str, str]
@@ -25,7 +26,7 @@ class Masker:
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         """`patterns` are regular expressions for further text to mask."""
-        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._patterns = [UserPattern(pattern) for pattern in patterns]
         self._vault = Vault()
         self._unread: list[Session] = []
         self._spotted: dict[_Led, list[list[Span]]] = {}
@@ -106,10 +107,3 @@ def _texts(value: object, wire: bool = True) -> list[_Led]:
 @lru_cache(maxsize=4096)
 def _useful(lead: str) -> str:
     return lead if lead and _TELLING.search(lead) else ""
-
-
-def _compiled(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise InputError(f"--mask {pattern!r} is not a regular expression: {error}") from error

@@ -102,7 +102,7 @@ class Vault:
                     yield patch
 
     def _name(self, secret: str, before: str, number: int) -> None:
-        """An excerpt of a secret that follows the same words is no new secret."""
+        """An excerpt of a secret is no new secret, if it is long or follows the same words."""
         alike = self._openings.setdefault(before + secret[:4], [])
         whole = next((known for known in alike[-50:] if known.startswith(secret)), None)
         alike.append(secret)
@@ -110,12 +110,27 @@ class Vault:
             number, mask = self._masks[whole]
             self._masks[secret] = number, mask[: len(secret)]
             return
+        if place := self._holding(secret):
+            offset = place.text.index(secret)
+            self._masks[secret] = place.number, place.mask[offset : offset + len(secret)]
+            return
         if not number:
-            number = self._numbered = self._numbered + 1
+            self._numbered += 1
+            number = self._numbered
         for spelling in _spellings(secret):
             if spelling not in self._masks:
                 self._masks[spelling] = number, _mask(number, len(spelling))
                 self._remember(spelling, 0, len(spelling))
+
+    def _holding(self, part: str) -> _Place | None:
+        """The known secret of which this is a long part. One of that secret's anchors starts near the part's start."""
+        if len(part) < _SURE:
+            return None
+        for offset in range(_ANCHOR):
+            for place, _ in self._anchors.get(flattened(part[offset : offset + _ANCHOR]), ()):
+                if len(place.text) == len(place.mask) and part in place.text:
+                    return place
+        return None
 
     def _remember(self, text: str, start: int, end: int) -> None:
         first, secret = max(0, start - _CONTEXT), text[start:end]

@@ -1,1 +1,1 @@
-"""Spots secrets in a text: `patterns` by their shape or place, and `named` by a telling name before them."""
+"""Spots secrets in a text. `patterns.spot` is the way in; each other module knows one kind of evidence."""

@@ -14,7 +14,7 @@ CUES = [*(ending + mark for ending in ENDINGS for mark in _MARKS), *(f"-{ending}
 PLACEHOLDER = re.compile(
     rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | %\w+%$             # a shell's variable
     | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$ | %[(s] | \(\?          # a template or pattern
-    | \*?masked-\d | \*(masked|\d*\*) | (?P<one>.)(?P=one)*$                      # masked already
+    | \*?masked-\d | \*(masked|\d*\*) | [\w-]{0,9}\*{6,}$ | (?P<one>.)(?P=one)*$  # masked already
     | (\w+-)*(xxxx|\.\.\.) | ([a-z]+\d{0,2}-)+$                                   # only an opening
     | (\w+-)* your [_\ -]? ([a-z]+[_\ -])? (api|key|token|secret|password) ([_\ -]?(key|token|here))*$"""
 )
@@ -64,7 +64,8 @@ _LOOKUP = re.compile(rb"""[A-Za-z_.]+[(\[](["'\\A-Z_]*|[a-z_.]*)[\])]*,?$|(os|pr
 """The only code that is looked for where a setting would stand."""
 _CODE = re.compile(
     rb"""(?x) [&*!(]* [A-Za-z_][\w.:]* (?<!\d\d) ([(\[{<]|->)    # a call, an index or a type
-    | [&*!(]* [A-Za-z_]\w* (\.\w+)* \.[A-Za-z_]+ \W*$            # an attribute
+    | [&*!(]* [A-Za-z_]\w* (\.\w+)* \.[a-z_][A-Za-z_]*\d? \W*$   # an attribute
+    | [&*!(]* [A-Za-z_]+\d{0,3} (\.\w+)* \.[A-Za-z_]+ \W*$       # a constant
     | ([A-Za-z_]+|pass\w+) [,;)]+ :?$                            # a variable among others
     | [\[{(-] | \*\( | [fbr]\\*["']                              # the start of an expression"""
 )
@@ -89,6 +90,7 @@ def value(flat: bytes, start: int) -> list[tuple[int, int]]:
         (mark in (b"", b",") and not (option or default))
         or (mark == b">" and before != b"<")
         or _HARMLESS.search(name + variant)
+        or (name == b"PASS" and mark == b":")  # a test's verdict
     ):
         return []
 

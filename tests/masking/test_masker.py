@@ -111,8 +111,14 @@ def test_a_pattern_masks_its_matches_but_not_the_shape_of_a_message():
     }
 
 
+def test_a_pattern_that_backtracks_without_end_is_refused(monkeypatch):
+    monkeypatch.setattr("sessions.user_patterns.SECONDS", 0.05)
+    with pytest.raises(InputError, match="takes too long"):
+        Masker([r"(a|aa)+$"]).text("a" * 200 + "!")
+
+
 def test_a_bad_pattern_is_refused():
-    with pytest.raises(InputError, match="is not a regular expression"):
+    with pytest.raises(InputError, match="is not a valid regular expression"):
         Masker(["("])
 
 

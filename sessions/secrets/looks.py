@@ -1,0 +1,55 @@
+"""What a value looks like on its own: made by a machine, chosen as a password, or an ordinary name."""
+
+import re
+from collections.abc import Callable, Iterator
+
+Span = tuple[int, int]
+Rule = Callable[[bytes, int], list[Span]]
+"""Where one secret stands, given the text and the position of a cue. A private key has a span for each line."""
+Finder = Callable[[bytes, int], Iterator[Span]]
+"""The same for a cue that may give several secrets away. What it finds counts only where no `Rule` found anything."""
+
+LONGEST = 20_000
+"""How far from its cue a secret may end."""
+
+_RUNS = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_ALPHABET = re.compile(rb"[\w+/=.%~:|-]+")
+_HEXADECIMAL = re.compile(rb"(?i)(0x)?[\da-f-]{16,}")
+_NO_SECRET = re.compile(
+    rb"""(?x) \d{4}-\d\d-\d\d | v?\d+\.\d+ | [\d.,:/+-]+ [A-Za-z%]{0,5} $           # a date, a version or an amount
+    | [\w.+-]+ @ [a-z\d-]+ (\.[a-z\d-]+)* \.[a-z]{2,} $                              # an address
+    | (?i: (call|toolu|srvtoolu|msg|req|resp|chatcmpl|run|sha\d+|pk|pub) [_:-] )     # an id, a hash or a public key
+    | [\w./-]+ \.[a-z]{1,5} (:\d+)* $                                                # a file or a host
+    | (~|\.\.?)?/[a-z_.-]{3,}/ | \w+:// | // | arn:"""
+)
+_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
+_CODE_NAME = re.compile(rb"[A-Za-z_][\w.]*|[a-z][a-z\d/-]*")
+_ALGORITHM = re.compile(
+    rb"(?i)sha-?\d|md5|base\d\d|b64|utf-?\d|aes-?\d|[rhe]s\d{3}|argon2|pbkdf2|oauth\d|x509|int\d|pkcs|25519|python\d"
+)
+
+
+def is_random(value: bytes, shortest: int = 16) -> bool:
+    """Whether this could be a generated key: its kinds of character change far more often than those of a name do."""
+    if len(value) < shortest or not _ALPHABET.fullmatch(value) or _NO_SECRET.match(value):
+        return False
+    if _HEXADECIMAL.fullmatch(value):
+        return True
+    runs = _RUNS.findall(value)
+    in_words = sum(len(run) for run in runs if len(run) > 3 and _WORD.fullmatch(run))
+    size = sum(map(len, runs))
+    numbers = sum(run.isdigit() for run in runs)
+    if value.islower() or value.isupper():  # its runs of letters are long, and pass for words
+        return numbers >= 3 and max(map(len, re.split(rb"[_./:-]", value))) >= 12
+    return size > 0 and in_words < 0.6 * size and size < (4 if numbers else 2.8) * len(runs)
+
+
+def is_chosen(value: bytes, quoted: bool) -> bool:
+    """Whether this could be a person's password, as `Summer2024!` could. In quotes, it cannot be a name in code."""
+    if len(value) < 6 or _NO_SECRET.match(value) or _ALGORITHM.search(value) or not re.search(rb"[A-Za-z]", value):
+        return False
+    if not re.search(rb"\d|[A-Za-z][!@#$%^&*]+[A-Za-z]|[a-z][!#$]$", value):
+        return False
+    if quoted or not _CODE_NAME.fullmatch(value):
+        return True
+    return bool(re.search(rb"\d\d$|[A-Za-z]\d+[a-z]|\d[A-Za-z]+\d", value)) and not re.search(rb"[._/]", value)

@@ -1,0 +1,89 @@
+"""The cells under a column's heading, in lines of text, SQL's INSERT or a query's result in JSON."""
+
+import re
+from collections.abc import Iterator
+
+from sessions.secrets.looks import Span
+from sessions.secrets.telling import kind_named
+
+_COMMA = re.compile(rb",")
+_SEPARATORS = [*map(re.compile, (rb"\|", rb"(?<!\S)\?(?!\w)", rb"\t")), _COMMA, *map(re.compile, (rb";", rb" {2,}"))]
+"""What stands between cells. A box-drawing character has been flattened to a question mark."""
+_HEADING = re.compile(rb"""[\s"'`*\\(\[]*[A-Za-z_#][\w .#/-]{0,40}[\s"'`*\\)\]]*|[\s\d?]*""")
+_CONTENT = re.compile(rb"""[\s"'`\\(\[]*([^\s"'`\\]+?)(?:\\*["'`]\W*|[\s)\];]*)""")
+_ROW_IN_BRACKETS = re.compile(rb"[(\[]([^()\[\]\n]{1,1000})[)\]]")
+_BETWEEN_ROWS = re.compile(rb"""(?i)[\s,:"'\\]*(?:(?:values|rows|data)[\s:"'\\]*)?(?:\[\s*(?=\[))?""")
+_LONGEST_ROW = 1000
+_MOST_OTHER_LINES = 2
+"""A table has ended after this many lines in a row that lack the column. One may be a rule under the headings."""
+
+
+def cells_under(flat: bytes, name: Span) -> Iterator[Span]:
+    """What each cell holds without its quotes, if the name is a heading. They end where the heading comes again."""
+    for rows in (_column_in_brackets(flat, name), _column_in_lines(flat, name)):
+        for cell in rows:
+            content = _CONTENT.fullmatch(flat, *cell)
+            if not content:
+                continue
+            if content[1] == flat[slice(*name)] and kind_named(content[1]):
+                break
+            yield content.span(1)
+
+
+def _column_in_lines(flat: bytes, name: Span) -> Iterator[Span]:
+    line_end = flat.find(b"\n", name[1], name[1] + _LONGEST_ROW)
+    if line_end < 0:
+        return
+    line_start = _line_start(flat, name[0])
+    separator = next((each for each in _SEPARATORS if each.search(flat, line_start, line_end)), None)
+    if not separator:
+        return
+    place = _place_from_right(flat, _cells(flat, (line_start, line_end), separator), name)
+    other_lines = 0
+    while place and other_lines < _MOST_OTHER_LINES and line_end < len(flat):
+        line_start = line_end + 1
+        line_end = flat.find(b"\n", line_start, line_start + _LONGEST_ROW)
+        if line_end < 0:
+            line_end = min(len(flat), line_start + _LONGEST_ROW)
+        cells = _cells(flat, (line_start, line_end), separator)
+        if len(cells) >= max(2, place):
+            other_lines = 0
+            yield cells[-place]
+        else:
+            other_lines += 1
+
+
+def _line_start(flat: bytes, position: int) -> int:
+    """A line starts after a line break, or with the JSON string that holds it."""
+    earliest = max(0, position - _LONGEST_ROW)
+    start = max(earliest, flat.rfind(b"\n", earliest, position) + 1)
+    string = flat.rfind(b'": "', start, position)
+    return start if string < 0 else string + 4
+
+
+def _column_in_brackets(flat: bytes, name: Span) -> Iterator[Span]:
+    earliest = max(0, name[0] - 300)
+    opening = max(flat.rfind(b"(", earliest, name[0]), flat.rfind(b"[", earliest, name[0]))
+    row = _ROW_IN_BRACKETS.match(flat, opening) if opening >= 0 else None
+    if not row or row.end() < name[1]:
+        return
+    place = _place_from_right(flat, _cells(flat, row.span(1), _COMMA), name)
+    while place and (gap := _BETWEEN_ROWS.match(flat, row.end())):
+        row = _ROW_IN_BRACKETS.match(flat, gap.end())
+        if not row or len(cells := _cells(flat, row.span(1), _COMMA)) < place:
+            return
+        yield cells[-place]
+
+
+def _place_from_right(flat: bytes, cells: list[Span], name: Span) -> int | None:
+    """The name's column, from 1, if these cells are headings. Rows may open with a number that has no heading."""
+    if len(cells) < 2 or not all(_HEADING.fullmatch(flat, *cell) for cell in cells[1:]):
+        return None
+    return 1 + sum(left > name[0] for left, _ in cells)
+
+
+def _cells(flat: bytes, row: Span, separator: re.Pattern[bytes]) -> list[Span]:
+    first = row[0]
+    last = first + len(flat[slice(*row)].rstrip())
+    edges = [first, *(edge for found in separator.finditer(flat, first, last) for edge in found.span()), last]
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,47 @@
+"""Which names say that their value is a secret, however they are spelled: `dbPassword`, `X-Api-Key`, `ROOT_PW`."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+SecretKind = Literal["password", "key"]
+"""A password may be one that a person chose. A key is always generated."""
+
+_WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PASSWORD = re.compile(
+    rb"(?<!old)(?<!old )(passwords?|passwd|passphrase|passcode|pwd|secrets?|(?<=. )pass|\bpw"
+    rb"|(require|store|key|db|user|admin|root)pass|rootpw|bindpw|masterauth)\b"
+)
+_KEY = re.compile(
+    rb"((api|access|secret|private|signing|encryption|master|account|subscription|licen[cs]e|service|role|admin|app"
+    rb"|application|client|auth|hmac|consumer|shared|session|write|deploy|jwt|webhook|live|prod|production) ?keys?"
+    rb"|token|(?<=. )tokens|credentials?|\bcreds|\bauth|authorization|\bpat|bearer)\b"
+)
+_KEY_VARIABLE = re.compile(rb"[A-Z]_KEYS?$")
+_HARMLESS = re.compile(
+    rb"\b(next|page|continuation|sync|cursor|pagination|[be]os|pad|unk|sep|stop|max|per|public|publishable|cache"
+    rb"|idempotency|hash|hashed|input|output|total|cancellation|has|is|test(?= \w+ \w))\b"
+)
+_SAME_SECRET = re.compile(
+    rb"( (value|string|str|text|key|data|plain|plaintext|b|base|hex|list|prod|production|dev|staging|test|live|old|new"
+    rb"|default|primary|secondary|here|wo))*"
+)
+"""The words with which a name may go on and still name the secret itself, and not its file, id or length."""
+
+
+@lru_cache(maxsize=4096)
+def kind_named(name: bytes) -> SecretKind | None:
+    """The kind of secret that this name stands for, if it stands for one."""
+    words = b" ".join(_WORD.findall(name)).lower()
+    if name in (b"PWD", b"OLDPWD", b"PASS") or _HARMLESS.search(words):
+        return None
+    if _ends_with(_PASSWORD, words):
+        return "password"
+    # "pass" is an everyday word too, so its value must leave no doubt.
+    if _ends_with(_KEY, words) or words == b"pass" or _KEY_VARIABLE.search(name):
+        return "key"
+    return None
+
+
+def _ends_with(telling: re.Pattern[bytes], words: bytes) -> bool:
+    return any(_SAME_SECRET.fullmatch(words, found.end()) for found in telling.finditer(words))

@@ -1,0 +1,102 @@
+"""Keys that give themselves away: by a vendor's opening, by the form that most vendors use, or as a private key."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from sessions.secrets.looks import LONGEST, Rule, Span, is_random
+from sessions.secrets.named import PLACEHOLDER
+
+_KEYS = {
+    "sk-": r"[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek
+    "sk_ rk_live_ rk_test_ whsec_": r"\w{20,}",  # Stripe, ElevenLabs
+    "gsk_ xai- pplx- r8_ hf_ fw_ csk- nvapi- tgp_v1_ pcsk_ tvly- lsv2_ jina_ e2b_": r"[\w-]{24,}",  # model hosts
+    "AKIA ASIA ABIA ACCA": r"[A-Z0-9]{16}\b",
+    "ABSK bedrock-api-key-": r"[A-Za-z0-9+/]{60,}=*",
+    "AIza GOCSPX-": r"[\w-]{24,}",
+    "ya29. 1//0": r"[\w.-]{30,}(?<!\.)",
+    "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_": r"\w{20,}",
+    "glpat- gldt- glrt- glptt- glsa_ glc_": r"[\w-]{20,}(?:\.\w\w\.\w+)?",  # GitLab, Grafana
+    "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": r"\d[\w-]{15,}",
+    "npm_ shpat_ shpss_ shpca_ dop_v1_ doo_v1_ sbp_ lin_api_ ntn_ dapi AGE-SECRET-KEY-": r"[A-Za-z0-9]{30,}",
+    "pypi-Ag dckr_pat_ sb_secret_ hvs. hvb. dp.pt. dp.st. PMAK- figd_ sq0atp- sq0csp- xkeysib-": r"[\w-]{20,}",
+    "ATATT3 sntrys_ sntryu_": r"[\w=+/-]{40,}",
+    "lin_oauth_ pat-na1- pat-eu1- dp.sa. dp.ct. NRAK- NRII- pul- tskey- rubygems_ pscale_ atlasv1. phx_ sk.eyJ sl.B "
+    "sl.u. fo1_ fm2_ nfp_ rnd_ bkua_ CCIPAT_ ops_eyJ xaat- dt0c01. cmVmdGtu AKCp wandb_v1_ secret_": (
+        r"(?=[\w.-]*\d[\w.-]*\d)[\w.-]{24,}(?<!\.)"
+    ),
+    "key- fc- shpua_ shppa_ dor_v1_ sgp_ rpa_": r"(?=\w*\d[A-Za-z]+\d)\w{32,}",
+    "EAAA EAAB EAAC EAAG": r"[\w-]{56,}",  # Square, Meta
+    "SG.": r"[\w-]{16,}\.[\w-]{16,}",
+    "eyJ": r"[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?",  # JSON web tokens
+    "LS0tLS1CRUdJTi": r"(?:BSU0Eg|BQUklW|BFQyBQ|BPUEVO)[A-Za-z0-9+/]{40,}=*",  # a private key in base64
+}
+"""Keys that say what they are: their openings, and what follows."""
+
+_LETTER_OR_DIGIT = re.compile(rb"[A-Za-z0-9]")
+_NOT_WORDS = re.compile(rb"[A-Z]|\d[a-z]+\d|[a-z0-9]{20}")
+_ESCAPE = re.compile(rb"%\w\w|u\w{4}")
+
+_KEY_HEADER = re.compile(rb"(?i)private key(?: block)?-----")
+_KEY_LINE = re.compile(rb"(?:(?!-----).){0,120}?(?<![A-Za-z0-9+/])((?:[A-Za-z0-9+/=]|\\+/){16,})", re.S)
+_KEY_END = re.compile(
+    rb"(?s).{0,80}?(?<![\w+/])((?:[A-Za-z0-9+/]{4}){1,3}|[A-Za-z0-9+/]+=+)[\\\"',+]*\s[^=]{0,80}?-----END"
+)
+
+_CLASSES = re.sub(rb"[A-Za-z0-9]", b"a", re.sub(rb"[^\w-]", b" ", bytes(range(256)))).replace(b"-", b"_")
+"""Turns each letter and digit into "a", each joining mark into "_" and all else into a blank."""
+_LABEL_AND_BODY = b"a_" + b"a" * 30
+_LABELLED_KEY = re.compile(rb"(?<![\w./+-])[a-z][a-z\d]{1,9}[_-](?:[a-z\d]{1,7}[_-]){0,2}([A-Za-z\d]{30}[\w-]*)")
+_ID_LABEL = re.compile(rb"(call|\w*toolu|msg|req|resp|\w*cmpl|gen|run|file|ses|prt|pk|cs|id|sha\d+)[_-]")
+
+
+def rules() -> list[tuple[str, Rule]]:
+    """Each cue with its rule."""
+    openings = [(opening, rest) for own, rest in _KEYS.items() for opening in own.split()]
+    return [("private key", _private_key), *((cue, _key(re.escape(cue) + rest)) for cue, rest in openings)]
+
+
+def labelled_keys(flat: bytes) -> Iterator[Span]:
+    """Any vendor's key in the usual form: a short label, then at least 30 random digits and letters of both cases."""
+    classes = flat.translate(_CLASSES)
+    position = 0
+    while (body := classes.find(_LABEL_AND_BODY, position)) >= 0:
+        earliest = max(position, body - 40)
+        word = max(earliest, classes.rfind(b" ", earliest, body) + 1)
+        found = _LABELLED_KEY.match(flat, word, word + 400)
+        position = found.end() if found else body + len(_LABEL_AND_BODY)
+        if not found or _ID_LABEL.match(found[0]):
+            continue
+        is_mixed = not (found[1].islower() or found[1].isupper() or found[1].isalpha())
+        if is_mixed and is_random(found[1]):
+            yield found.span()
+
+
+def _key(pattern: str) -> Rule:
+    compiled = cache(lambda: re.compile(pattern.encode()))  # on first use: most cues never occur
+
+    def rule(flat: bytes, start: int) -> list[Span]:
+        before = flat[max(0, start - 5) : start]
+        if _LETTER_OR_DIGIT.match(before[-1:]) and not _ESCAPE.search(before):
+            return []
+        found = compiled().match(flat, start, start + LONGEST)
+        if not found or not _NOT_WORDS.search(found[0], 2) or PLACEHOLDER.match(found[0]):
+            return []
+        in_base64 = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
+        return [] if in_base64 else [found.span()]
+
+    return rule
+
+
+def _private_key(flat: bytes, start: int) -> list[Span]:
+    """Each line by itself, since line numbers or escapes may stand between them, and the end may be cut off."""
+    header = _KEY_HEADER.match(flat, start)
+    if not header or b"BEGIN" not in flat[max(0, start - 30) : start]:
+        return []
+    lines: list[Span] = []
+    position = header.end()
+    while line := _KEY_LINE.match(flat, position, start + LONGEST):
+        lines.append(line.span(1))
+        position = line.end()
+    last = _KEY_END.match(flat, position) if lines else None
+    return [*lines, last.span(1)] if last else lines
