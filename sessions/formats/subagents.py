@@ -1,7 +1,22 @@
 """What the readers share whose subagents write files of their own."""
 
+from msgspec.structs import replace
+
 from sessions.model import Call
 from sessions.words import counted
+
+
+class NamedCalls:
+    """Puts calls into threads so that a call which has not changed stays the same object."""
+
+    def __init__(self) -> None:
+        self._named: dict[Call, Call] = {}
+
+    def in_thread(self, call: Call, thread: str, parent: str) -> Call:
+        named = self._named.get(call)
+        if named is None or (named.thread, named.parent) != (thread, parent):
+            named = self._named[call] = replace(call, thread=thread, parent=parent)
+        return named
 
 
 def in_order_of_time(calls: list[Call]) -> list[Call]:

@@ -1,7 +1,8 @@
-"""Finds the files in which a session's subagents and side calls wrote."""
+"""Finds Claude Code's logs, and the files in which a session's subagents and side calls wrote."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +10,19 @@ SIDE_CALLS = Path("model-calls", "calls.jsonl.record")
 
 _SESSION_ID = re.compile(rb'"sessionId":\s*"([^"]+)"')
 _SUBAGENT_FILES = "agent-*.jsonl*"
+
+
+def log_folders() -> list[Path]:
+    chosen = [Path(name.strip()) for name in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if name.strip()]
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return [base / "projects" for base in chosen or (Path.home() / ".claude", config / "claude")]
+
+
+def subagent_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that belong to a session among these."""
+    if not any(path.name.startswith("agent-") or path.name == SIDE_CALLS.name for path in paths):
+        return []
+    return [own for path in paths for own in session_files(path, {path.stem})]
 
 
 def session_files(session: Path, ids: set[str]) -> list[Path]:

@@ -44,6 +44,8 @@ class History:
         earlier = dict(self._said)
         notes = metadata if len(metadata) == len(items) else [None] * len(items)
         sent = [(item, note) for item, note in zip(items, notes, strict=True) if item["type"] not in NEVER_SENT]
+        if any(item["type"] == "additional_tools" for item in items):
+            self.tools = ()
         messages = [self._decoded(item, note) for item, note in sent]
         messages = [earlier.get((message.role, message.parts), message) for message in messages]
         self._said = {(message.role, message.parts): message for message in messages}

@@ -1,8 +1,9 @@
-"""Finds the rollouts of a session's subagents, and the one that a fork goes on from."""
+"""Finds Codex's rollouts, those of a session's subagents, and the one that a fork goes on from."""
 
+import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +23,16 @@ _SETTLED_SECONDS = 5
 class _Lineage(NamedTuple):
     thread_id: str
     parent_id: str
+
+
+def log_folders() -> list[Path]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [home / "sessions", home / "archived_sessions"]
+
+
+def subagent_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that belong to a session among these."""
+    return [own for path in paths if path.match(ROLLOUTS) for own in subagent_rollouts(path)]
 
 
 def subagent_rollouts(session: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from sessions.formats.codex.neighbours import rollout_of, subagent_rollouts
 from sessions.formats.codex.rollout import Rollout
 from sessions.formats.loading.source import Source
 from sessions.formats.reader import Reader
-from sessions.formats.subagents import in_order_of_time, missing_files
+from sessions.formats.subagents import NamedCalls, in_order_of_time, missing_files
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Session
 
@@ -32,7 +32,7 @@ class CodexReader(Reader):
         super().__init__(path)
         self._main = Rollout()
         self._rollouts = {path: self._main}
-        self._named: dict[Call, Call] = {}
+        self._named = NamedCalls()
         self._has_output_limits = False
 
     @classmethod
@@ -69,7 +69,7 @@ class CodexReader(Reader):
             names[rollout.thread_id] = name
             for call in rollout.calls():
                 own = (numbering.name("summary"), name) if call.purpose == "summary" else (name, parent)
-                calls.append(self._in_thread(call, *own))
+                calls.append(self._named.in_thread(call, *own))
         return in_order_of_time(calls) if len(self._rollouts) > 1 else calls
 
     def session(self) -> Session:
@@ -107,12 +107,6 @@ class CodexReader(Reader):
                 self._inherit(rollout, earlier, depth - 1)
             rollout.take(fields)
             rollout.inherited = True
-
-    def _in_thread(self, call: Call, thread: str, parent: str) -> Call:
-        named = self._named.get(call)
-        if named is None or (named.thread, named.parent) != (thread, parent):
-            named = self._named[call] = replace(call, thread=thread, parent=parent)
-        return named
 
 
 def _subagent(meta: dict[str, Any]) -> Any:

@@ -5,12 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessions.formats.claude_code.neighbours import session_files
+from sessions.formats.claude_code import neighbours as claude_code
+from sessions.formats.codex import neighbours as codex
+from sessions.formats.gemini_cli import neighbours as gemini_cli
 from sessions.formats.loading.packing import PACKED
 from sessions.formats.loading.source import PADDING
 
 OWN_FOLDER = Path(".ctxinspect")
 
+_AGENTS = (claude_code, codex, gemini_cli)
+"""For each program that keeps logs of its own, the module with its `log_folders` and `subagent_files`."""
 _NOT_SEARCHED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".mypy_cache"}
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".har", ".traj")
 _UTF16_MARKS = b"\xff\xfe"
@@ -32,13 +36,9 @@ class Search(NamedTuple):
 
 
 def usual_folders() -> list[Path]:
-    """Where ctxinspect, Claude Code and Codex keep runs; only those that exist."""
-    home, environ = Path.home(), os.environ
-    config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
-    claude = [Path(name.strip()) for name in environ.get("CLAUDE_CONFIG_DIR", "").split(",") if name.strip()]
-    codex = Path(environ.get("CODEX_HOME") or home / ".codex")
-    folders = [OWN_FOLDER, *(base / "projects" for base in claude or (home / ".claude", config / "claude"))]
-    return [folder for folder in (*folders, codex / "sessions", codex / "archived_sessions") if folder.is_dir()]
+    """Where ctxinspect and the coding agents keep runs; only those that exist."""
+    folders = [OWN_FOLDER, *(folder for agent in _AGENTS for folder in agent.log_folders())]
+    return [folder for folder in folders if folder.is_dir()]
 
 
 def find_runs(paths: Sequence[str | Path] = ()) -> Search:
@@ -54,10 +54,10 @@ def find_runs(paths: Sequence[str | Path] = ()) -> Search:
                     found[identity] = Found(path, modified, named)
             elif paths:  # the usual folders are expected to hold other things too
                 skipped += 1
-    if any(run.path.name.startswith("agent-") for run in found.values()):
-        for run in list(found.values()):
-            for path in session_files(run.path, {run.path.stem}) if run.modified else ():
-                found.pop(_identify(path)[0], None)
+    present = [run.path for run in found.values() if run.modified]
+    for agent in _AGENTS:
+        for path in agent.subagent_files(present):
+            found.pop(_identify(path)[0], None)
     return Search(sorted(found.values(), key=lambda run: (-run.modified, run.path)), skipped)
 
 

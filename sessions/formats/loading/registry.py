@@ -14,6 +14,7 @@ BUILT_IN = (
     "sessions.formats.claude_code.reader:ClaudeCodeReader",
     "sessions.formats.native.reader:NativeReader",
     "sessions.formats.codex.reader:CodexReader",
+    "sessions.formats.gemini_cli.reader:GeminiCliReader",
     "sessions.formats.proxy_logs:ClaudeTraceReader",
     "sessions.formats.proxy_logs:ClaudeTapReader",
     "sessions.formats.proxy_logs:HarReader",

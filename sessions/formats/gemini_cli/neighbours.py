@@ -1,0 +1,27 @@
+"""Finds Gemini CLI's chat files, and those of a session's subagents."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+_CHATS = "chats"
+
+
+def log_folders() -> list[Path]:
+    """One for each project."""
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    return sorted(home.glob(f".gemini/tmp/*/{_CHATS}"))
+
+
+def subagent_chats(session: Path, session_id: str) -> list[Path]:
+    """They are in a folder that is named after the session, beside its file."""
+    if not re.fullmatch(r"[\w-]+", session_id):
+        return []
+    return sorted(session.parent.glob(f"{session_id}/*.jsonl*"))
+
+
+def subagent_files(paths: Sequence[Path]) -> list[Path]:
+    """Those of these files that belong to a session among them. A session's name ends as its id begins."""
+    sessions = {(path.parent, path.name.partition(".")[0][-8:]) for path in paths if path.name.startswith("session-")}
+    return [path for path in paths if (path.parent.parent, path.parent.name[:8]) in sessions] if sessions else []
