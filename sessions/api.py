@@ -38,12 +38,21 @@ def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) 
 
 @collector_paused()
 def report(
-    run: Inspection, watch: Phrases = (), *, brief: bool = False, mask: Phrases = (), keep_secrets: bool = False
+    run: Inspection,
+    watch: Phrases = (),
+    *,
+    brief: bool = False,
+    all_calls: bool = True,
+    mask: Phrases = (),
+    keep_secrets: bool = False,
 ) -> Data:
-    """What `report --json` prints, for a recording or a simulation. With `brief`, only what the text report shows."""
+    """What `report --json` prints, for a recording or a simulation.
+
+    With `brief`, it has only the fields that the text report shows. Without `all_calls`, a long run's calls are folded.
+    """
     from sessions.diagnosis.report import report_data
 
-    return masked(report_data(run, _several(watch), brief), run, mask=mask, keep_secrets=keep_secrets)
+    return masked(report_data(run, _several(watch), brief, all_calls), run, mask=mask, keep_secrets=keep_secrets)
 
 
 def report_folder(

@@ -17,6 +17,7 @@ from sessions.analysis.reading import Reading
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="TRACE|FOLDER...", type=click.Path(allow_dash=True))
+@click.option("--all-calls", is_flag=True, help="List every call of a long run, and not just the telling ones.")
 @json_option
 @watch_option
 @masking_options
@@ -24,13 +25,14 @@ from sessions.analysis.reading import Reading
 @settings_options
 def command(
     paths: tuple[str, ...],
+    all_calls: bool,
     as_json: bool,
     watch: tuple[str, ...],
     masking: Masking,
     reading: Reading,
     changes: dict[str, Any],
 ) -> None:
-    """Print one row for each call, then totals and findings.
+    """Print a run's totals and findings, then its calls.
 
     Any compaction setting turns on simulation; the others stay as recorded. TRACE may be - for standard input.
 
@@ -43,7 +45,7 @@ def command(
         return
     run = open_trace(paths[0], reading, changes)
     if not as_json:
-        print_report(run, watch, **masking)
+        print_report(run, watch, all_calls, **masking)
         return
     with ProgressLine("Analysing"):
         report = api.report(run, watch, **masking)

@@ -63,13 +63,13 @@ def print_json(data: Any) -> None:
     click.echo(indented(data))
 
 
-def print_report(inspection: Inspection, watch: Sequence[str] = (), **masking: Any) -> None:
+def print_report(inspection: Inspection, watch: Sequence[str] = (), all_calls: bool = False, **masking: Any) -> None:
     """The text report, which also stands in for the app where there is no terminal."""
     from inspector.reports.table import table
     from sessions import api
 
     with ProgressLine("Analysing"):
-        lines = list(table(api.report(inspection, watch, brief=True, **masking)))
+        lines = list(table(api.report(inspection, watch, brief=True, all_calls=all_calls, **masking)))
     print_lines(lines)
 
 

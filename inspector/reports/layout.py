@@ -33,12 +33,14 @@ def _cell_width(text: str) -> int:
     return cell_len(text)
 
 
+def line_width() -> int:
+    """The terminal's width, within what reads well."""
+    return max(40, min(shutil.get_terminal_size().columns, 120))
+
+
 def paragraph(text: str, lead: str = "") -> str:
     """The text wrapped to the terminal, with `lead` before the first line."""
-    width = min(shutil.get_terminal_size().columns, 120)
-    wrapper = textwrap.TextWrapper(
-        max(40, width), lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
+    wrapper = textwrap.TextWrapper(line_width(), lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
     return wrapper.fill(printable(text))
 
 

@@ -7,10 +7,12 @@ from click import style
 
 from inspector.reports.layout import columns, paragraph, severity_heading
 from inspector.text import short_path
-from sessions.words import counted, dollars
+from sessions.words import counted, dollars, first_warning
 
 _RUNS_NAMED = 3
 _COSTLIEST_RUNS = 5
+_HINTS_EXPLAINED = 4
+_SLIGHT_SHARE = 0.01
 OVERLAP = "Causes overlap, since one token can be wasted in two ways, so their shares do not add up."
 
 
@@ -22,14 +24,15 @@ def survey_lines(report: dict[str, Any]) -> Iterator[str]:
         yield style(
             paragraph(f"Left out: {counted(repeated, 'call')} that another of these files holds too."), dim=True
         )
+    yield from _warnings(report["runs"])
     yield ""
     if causes:
         header = ["", "cause", "runs", "tokens", "of input", "cost", "of cost"]
         yield from columns(header, [_cause_row(cause, totals) for cause in causes], left=(0, 1))
-        yield style(paragraph(OVERLAP), dim=True)
+        yield style(paragraph(f"{OVERLAP} --json names the runs behind every one."), dim=True)
     else:
-        yield "Nothing wrong or wasteful was found."
-    for cause in causes:
+        yield "No findings."
+    for cause in _worth_explaining(causes, totals):
         yield "\n" + severity_heading(f"{cause['severity']}: {cause['heading']}", cause["severity"])
         yield from _runs_behind(cause)
     yield ""
@@ -54,6 +57,27 @@ def share(part: float | None, whole: float | None) -> str:
     return "<1%" if part < whole / 100 else f"{part / whole:.0%}"
 
 
+def _warnings(runs: list[dict[str, Any]]) -> Iterator[str]:
+    faulty = [run for run in runs if run["warnings"]]
+    for run in faulty[:_RUNS_NAMED]:
+        yield style(paragraph(f"{short_path(run['path'])}: {first_warning(run['warnings'])}", "warning: "), fg="yellow")
+    if len(faulty) > _RUNS_NAMED:
+        yield style(f"and warnings on {counted(len(faulty) - _RUNS_NAMED, 'more run')}, which --json has", fg="yellow")
+
+
+def _worth_explaining(causes: list[dict[str, Any]], totals: dict[str, Any]) -> list[dict[str, Any]]:
+    """Every problem, and the first few hints but for those that waste next to nothing."""
+    problems = [cause for cause in causes if cause["severity"] == "problem"]
+    hints = [cause for cause in causes if cause["severity"] == "hint" and not _is_slight(cause, totals)]
+    return problems + hints[:_HINTS_EXPLAINED]
+
+
+def _is_slight(cause: dict[str, Any], totals: dict[str, Any]) -> bool:
+    if cause["cost_usd"]:
+        return bool(cause["cost_usd"] < _SLIGHT_SHARE * totals["cost_usd"])
+    return bool(0 < cause["tokens"] < _SLIGHT_SHARE * totals["input_tokens"])
+
+
 def _cause_row(cause: dict[str, Any], totals: dict[str, Any]) -> list[str]:
     return [
         cause["severity"],
@@ -72,7 +96,7 @@ def _runs_behind(cause: dict[str, Any]) -> Iterator[str]:
         cost = f", {dollars(run['cost_usd'])}" if run["cost_usd"] else ""
         yield f"  {short_path(run['path'])}  " + style(f"call {run['call']}{cost}", dim=True)
     if len(runs) > _RUNS_NAMED:
-        yield style(f"  and {counted(len(runs) - _RUNS_NAMED, 'more run')}, which --json names", dim=True)
+        yield style(f"  and {counted(len(runs) - _RUNS_NAMED, 'more run')}", dim=True)
     yield paragraph(f"{'In the first: ' if len(runs) > 1 else ''}{runs[0]['text']}", "  ")
     if cause["fix"]:
         yield paragraph(cause["fix"], "  fix: ")

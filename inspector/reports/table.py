@@ -1,4 +1,4 @@
-"""A run's report as text: one row for each call, then totals and findings."""
+"""A run's report as text: its totals and findings, then its calls and its answer."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,51 +6,81 @@ from typing import Any
 from click import style
 
 from inspector.reports.layout import columns as columns
+from inspector.reports.layout import line_width, severity_heading
 from inspector.reports.layout import paragraph as paragraph
-from inspector.reports.layout import severity_heading
 from inspector.reports.wording import first_models, if_known, marked_size, trace_name
 from inspector.text import one_line, printable
 from sessions.previews import shortened
 from sessions.words import counted, dollars
 
-_ANSWER_LINES = 30
+_ANSWER_LINES = 10
 _ANSWER_LINE_CHARS = 500
+_THREAD_CHARS = 24
+_TURN_FIGURES_CHARS = 50
 
 
 def table(report: dict[str, Any]) -> Iterator[str]:
     """The lines for what `sessions.report` gives."""
-    calls, simulation = report["calls"], report.get("simulation")
-    phrases = list(calls[0]["watch"]) if calls else []
-    watch_headers = ["watch"] if len(phrases) == 1 else [f"watch {n + 1}" for n in range(len(phrases))]
-    models = ", ".join(first_models(call["model"] for call in calls))
+    yield from _heading(report)
+    for finding in report["findings"]:
+        yield "\n" + severity_heading(
+            f"{finding['severity']}: {finding['kind']} · {finding['title']}", finding["severity"]
+        )
+        yield paragraph(finding["explanation"], "  ")
+        if finding["fix"]:
+            yield paragraph(finding["fix"], "  fix: ")
+    if report["calls"] and not report["findings"]:
+        yield "No findings."
+    if report["costliest_turns"]:
+        yield ""
+        yield from _turns(report["costliest_turns"], report["totals"]["cost_is_floor"])
+    yield ""
+    yield from _calls(report["calls"])
+    yield ""
+    if left_out := report["totals"]["calls"] - len(report["calls"]):
+        yield style(paragraph(f"⋮ stands for {counted(left_out, 'call')} in all; --all-calls lists them."), dim=True)
+    yield from (style(paragraph(note), dim=True) for note in report["notes"])
+    if report["answer"]:
+        yield "\n" + style("recorded answer" if report["simulated"] else "answer", bold=True)
+        yield from _answer(report["answer"])
+
+
+def _heading(report: dict[str, Any]) -> Iterator[str]:
+    models = ", ".join(first_models(report["models"]))
     title = [trace_name(report["path"]), report["harness"]["title"], f"{report['format']} trace", models]
     yield style(one_line(" · ".join(filter(None, title))), bold=True)
     if report["priced_as"]:
         yield one_line(f"PRICED AS {report['priced_as']}")
-    if simulation:
+    if simulation := report.get("simulation"):
         yield paragraph(" ".join(simulation["flags"]), "SIMULATED with ")
-    for header, phrase in zip(watch_headers, phrases, strict=True):
-        yield f"{header}: {one_line(phrase)}"
-    yield ""
-    yield from _calls(calls, watch_headers)
-    yield ""
-    if simulation:
         header, *rows = simulation["table"]
-        yield from [*columns(header, rows, left=[0]), ""]
+        yield from ["", *columns(header, rows, left=[0])]
     else:
         yield paragraph(report["summary"], "total: ")
     yield from (style(paragraph(reason, "incomplete: "), fg="yellow") for reason in report["missing"])
-    yield from (style(paragraph(note), dim=True) for note in report["notes"])
-    for finding in report["findings"]:
-        yield "\n" + severity_heading(f"{finding['severity']}: {finding['kind']}", finding["severity"])
-        yield paragraph(finding["text"], "  ")
-    if report["answer"]:
-        yield "\n" + style("recorded answer" if simulation else "answer", bold=True)
-        yield from _answer(report["answer"])
 
 
-def _calls(calls: list[dict[str, Any]], watch_headers: list[str]) -> Iterator[str]:
-    threads = {name: one_line(name, 24) for name in {call["thread"] for call in calls}}
+def _turns(turns: list[dict[str, Any]], cost_is_floor: bool) -> list[str]:
+    rows = [
+        [
+            str(turn["turn"]),
+            str(turn["first_call"]),
+            f"{turn['calls']:,}",
+            f"{turn['input_tokens']:,}",
+            dollars(turn["cost_usd"], cost_is_floor),
+            one_line(turn["prompt"], max(20, line_width() - _TURN_FIGURES_CHARS)),
+        ]
+        for turn in turns
+    ]
+    return columns(["turn", "from call", "calls", "input", "cost", "costliest turns"], rows, left=[5])
+
+
+def _calls(calls: list[dict[str, Any]]) -> Iterator[str]:
+    phrases = list(calls[0]["watch"]) if calls else []
+    watch_headers = ["watch"] if len(phrases) == 1 else [f"watch {n + 1}" for n in range(len(phrases))]
+    for watch_header, phrase in zip(watch_headers, phrases, strict=True):
+        yield f"{watch_header}: {one_line(phrase)}"
+    threads = {name: one_line(name, _THREAD_CHARS) for name in {call["thread"] for call in calls}}
     header = ["call", "thread", "msgs", "cut", "gone", "input", "cached", "output", "cost", *watch_headers, "next"]
     rows = [_row(call, threads[call["thread"]]) for call in calls]
     if len(threads) < 2:
@@ -59,7 +89,11 @@ def _calls(calls: list[dict[str, Any]], watch_headers: list[str]) -> Iterator[st
     left = [number for number, name in enumerate(header) if name in ("thread", "next", *watch_headers)]
     heading, *lines = columns(header, rows, left)
     yield heading
+    listed_up_to = 0
     for call, line in zip(calls, lines, strict=True):
+        if call["index"] > listed_up_to + 1:
+            yield style("   ⋮", dim=True)
+        listed_up_to = call["index"]
         if call["compaction"]:
             yield style(f"  ── {one_line(call['compaction_note'] or 'compaction')} ──", fg="cyan")
         yield line if call["purpose"] == "step" else style(line, dim=True)
@@ -84,6 +118,6 @@ def _row(call: dict[str, Any], thread: str) -> list[str]:
 def _answer(answer: str) -> Iterator[str]:
     lines = printable(answer).split("\n")
     for line in lines[:_ANSWER_LINES]:
-        yield f"  {shortened(line, _ANSWER_LINE_CHARS)}".rstrip()
+        yield paragraph(shortened(line, _ANSWER_LINE_CHARS), "  ")
     if len(lines) > _ANSWER_LINES:
         yield f"  … and {counted(len(lines) - _ANSWER_LINES, 'more line')}"

@@ -10,16 +10,23 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import totals_data, usage_data, usd_data
 from sessions.diagnosis.descriptions import action, harness_title, notes, reread_mark, summary
 from sessions.diagnosis.findings import Finding, find
+from sessions.diagnosis.outline import costliest_turns, telling_calls
 from sessions.diagnosis.side_by_side import SIMULATED, side_by_side
 from sessions.simulation import Simulation, detected
 
 _ACTION_CHARS = 48
 
 
-def report_data(run: Inspection, watch: Sequence[str] = (), brief: bool = False) -> dict[str, Any]:
-    """With `brief`, it leaves out what only the JSON has, which spares the work of finding it."""
+def report_data(
+    run: Inspection, watch: Sequence[str] = (), brief: bool = False, all_calls: bool = True
+) -> dict[str, Any]:
+    """With `brief`, it leaves out what only the JSON has, which spares the work of finding it.
+
+    Without `all_calls`, a long run has only the calls that tell its story.
+    """
     session = run.session
     watched = {phrase: run.watch(phrase) for phrase in watch}
+    indexes = range(len(session.calls)) if all_calls else telling_calls(run, watched.values())
     data: dict[str, Any] = {
         "path": session.path,
         "format": session.format,
@@ -28,6 +35,7 @@ def report_data(run: Inspection, watch: Sequence[str] = (), brief: bool = False)
             "version": session.harness_version or None,
             "title": harness_title(run) or None,
         },
+        "models": list(dict.fromkeys(call.model for call in session.calls if call.model)),
         "exact": session.exact,
         "limits": list(session.limits),
         "stand_in": session.script.stand_in,
@@ -39,12 +47,13 @@ def report_data(run: Inspection, watch: Sequence[str] = (), brief: bool = False)
         "summary": summary(run),
         "notes": list(notes(run)),
         "totals": totals_data(run.totals),
-        "calls": [_call(run, index, watched) for index in range(len(session.calls))],
+        "calls": [_call(run, index, watched) for index in indexes],
+        "costliest_turns": costliest_turns(run),
         "findings": [_finding(finding) for finding in find(run)],
     }
     if not brief:
         data["harness"] |= _recorded_policy(run)
-        for index, call in enumerate(data["calls"]):
+        for index, call in zip(indexes, data["calls"], strict=True):
             call |= _call_details(run, index)
     if isinstance(run, Simulation):
         data["simulation"] = _simulation(run)
@@ -106,7 +115,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "cause": str(finding.cause),
         "severity": finding.severity,
         "calls": [index + 1 for index in finding.calls],
+        "evidence_call": finding.evidence.call + 1,
+        "title": finding.title,
         "text": finding.text,
+        "explanation": f"{finding.explanation} {finding.cost}".strip(),
         "fix": finding.fix,
         "tokens": finding.tokens,
         "cost_usd": usd_data(finding.cost_usd),

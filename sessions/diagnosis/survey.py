@@ -18,10 +18,10 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.many import on_every_core, over_traces
 from sessions.analysis.reading import Progress, Reading
 from sessions.analysis.totals import floor_sum, usd_data
-from sessions.diagnosis.findings import Cause, Finding, find
+from sessions.diagnosis.findings import Cause, Finding, all_findings
+from sessions.diagnosis.findings.causes import WASTE
 from sessions.formats.loading.listing import Found
 from sessions.masking import Masker
-from sessions.words import first_warning
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Survey:
     causes: list[CauseTotal]
     """The worst first."""
     remarks: list[str]
-    """What was wrong with the files, and what was left out."""
+    """Which files were left out, and why."""
     failed: bool
     """A trace that the user named could not be read."""
     repeated_calls: int
@@ -138,11 +138,10 @@ def survey(
         for cause, own in run.causes.items():
             by_cause.setdefault(cause, []).append(own)
     causes = [CauseTotal(cause, sorted(own, key=_worst_first)) for cause, own in by_cause.items()]
-    warnings = [f"{run.path}: {first_warning(run.warnings)}" for run in runs if run.warnings]
     return Survey(
         runs=runs,
         causes=sorted(causes, key=_worst_first),
-        remarks=[*warnings, *gathered.remarks],
+        remarks=gathered.remarks,
         failed=gathered.failed,
         repeated_calls=sum(run.calls for run in whole) - sum(run.calls for run in runs),
     )
@@ -156,8 +155,10 @@ def _summarise(run: Inspection, keep_secrets: bool = True) -> RunSummary:
     """Its words are masked here, where all of the run's secrets are known."""
     session, totals = run.session, run.totals
     by_cause: dict[Cause, list[Finding]] = {}
-    for finding in find(run):
-        by_cause.setdefault(finding.cause, []).append(finding)
+    for finding in all_findings(run):
+        adds_up = finding.kind in WASTE and finding.severity == "hint"  # however little one run has of it
+        if adds_up or not finding.minor:
+            by_cause.setdefault(finding.cause, []).append(finding)
     words = [[f"{worst.explanation} {worst.cost}".strip(), worst.fix] for worst, *_ in by_cause.values()]
     warnings = list(dict.fromkeys([*session.missing, *session.warnings]))
     if not keep_secrets:
@@ -296,5 +297,6 @@ def _run_data(run: RunSummary) -> dict[str, Any]:
         "output_tokens": run.output_tokens,
         "cost_usd": usd_data(run.cost_usd),
         "cost_is_floor": run.cost_is_floor,
+        "warnings": list(run.warnings),
         "problems": [str(cause) for cause in run.problems],
     }

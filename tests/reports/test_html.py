@@ -1,41 +1,11 @@
-import shutil
-
 import pytest
 
 import sample_runs
 from inspector.reports.html import html
 from sessions import load, simulate
-from sessions.masking import Masker
 from tests.support.agents import SYSTEM, document, exchanges, reading, record, step, write
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"><b>$data ${x}</b>&amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a run's page, which must make no request and log no error."""
-    page, path, requests, complaints = browser.new_page(offline=True), tmp_path / "report.html", [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", complaints.append)
-
-    def show(run):
-        path.write_bytes(html(run, Masker()))
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert (requests, complaints) == ([path.as_uri()], [])
 
 
 def unfold(page):

@@ -34,8 +34,10 @@ function evidence(finding, view) {
 }
 
 /** Where the phrase is at this call: in which messages, or in what that was cut or is gone. */
-function matches({ phrase, sought, texts, messages, states }, index, view) {
-  const [call, state] = [data.calls[index], states[index]];
+function matches({ phrase, sought, texts, messages, states }, index) {
+  const call = data.calls[index];
+  const state = states[index];
+  const view = listItems(call.received);
   const asMessage = (number, label) => (open) => messageCard(number, { label, open, sought });
   const cards = view.flatMap((number, position) => (messages[number] ? asMessage(number, `${position + 1}`) : []));
   const tools = data.toolsets[call.tools].filter(([, raw]) => texts[raw]);
@@ -47,6 +49,7 @@ function matches({ phrase, sought, texts, messages, states }, index, view) {
   cards.push(...call.reply.filter((number) => messages[number]).map((number) => asMessage(number, "reply")));
   const verdict = {
     seen: "was seen by the model at this call.",
+    unsure: "may not have been seen: the reported input shows that the model got less than the trace holds.",
     cut: "was not seen at this call: it is in the part of a result that was cut.",
     gone: "was not seen at this call: it is gone from view.",
     written: "was not sent at this call. The model wrote it in its reply.",
@@ -56,8 +59,18 @@ function matches({ phrase, sought, texts, messages, states }, index, view) {
   return element("div.focus", element("p", element("b", `“${phrase}” `), verdict), shown);
 }
 
-/** What this call lost and got back, against the one before it in its thread. */
-function changes(index) {
+/** A new message. One that says what an earlier one in view says is a sign of a loop. */
+function newCard(view, position) {
+  const copyOf = view.indexOf(view[position]);
+  const marks = [
+    copyOf < position && element("span.mark.bad", `same as ${figure(copyOf + 1)}`),
+    element("span.mark.good", "new"),
+  ];
+  return messageCard(view[position], { label: `${position + 1}`, marks });
+}
+
+/** What this call lost, got back and gained, against the one before it in its thread. */
+function changes(index, view) {
   const call = data.calls[index];
   if (!call.changes) return null;
   const { earlier } = call.changes;
@@ -72,26 +85,23 @@ function changes(index) {
     `Since call ${figure(earlier + 1)}`,
     call.pause && `a pause of ${duration(call.pause)}`,
     growth && `${growth > 0 ? "+" : "−"}${figure(Math.abs(growth))} tokens`,
-    `${counted(added.length, "new message")}`,
   ];
   return [
     element("h4", dotted(heading)),
     group("bad", "Lost from view", lost, asRow, true),
+    group("good", "New messages", added, (position) => newCard(view, position), true),
     group("good", "Back in view", back, asRow, false),
     group("dim", "Messages removed", removed, (number) => messageCard(number), false),
   ];
 }
 
-/** The messages, with a mark on each that is new. A new one that says what an earlier one says is a sign of a loop. */
+/** The messages, with a mark on each that is new. */
 function viewCards(call, view) {
   const added = new Set(fromRuns(call.changes?.added ?? []));
   function card(number, position) {
-    const copyOf = added.has(position) ? view.indexOf(number) : position;
-    const marks = [
-      copyOf < position && element("span.mark.bad", `same as ${figure(copyOf + 1)}`),
-      added.has(position) && element("span.mark.good", "new"),
-    ];
-    return messageCard(number, { label: `${position + 1}`, marks, open: data.messages[number][1] === "ledger" });
+    const isLedger = data.messages[number][1] === "ledger";
+    const marks = added.has(position) && element("span.mark.good", "new");
+    return messageCard(number, { label: `${position + 1}`, marks, open: isLedger });
   }
   return abridged(view, card, "messages");
 }
@@ -121,11 +131,11 @@ function showCall(index, finding, found) {
     element("p.dim", callFacts(index)),
     element("p.action", call.reread && element("b.bad", `${call.reread} `), "→ ", text(call.action)),
     finding && evidence(finding, view),
-    found && matches(found, index, view),
+    found && matches(found, index),
     data.findings.map(findingLink),
     composition(call),
     call.remark && element("p.notice", text(call.remark)),
-    changes(index),
+    changes(index, view),
     element("h4", element("span", dotted([counted(view.length, "message"), ...losses])), "tokens"),
     element(
       "div.view",

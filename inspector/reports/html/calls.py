@@ -9,12 +9,13 @@ from msgspec.structs import astuple, replace
 from inspector.reports.html.tables import Tables, runs_of
 from sessions.analysis.contrast import Contrast, contrast
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.received import received
 from sessions.analysis.totals import add_up
 from sessions.analysis.turns import RunShape
 from sessions.diagnosis.descriptions import NOT_RECORDED, action, reread_mark
-from sessions.model import Call
+from sessions.model import Call, View
 from sessions.previews import preview
-from sessions.words import SOURCE_MARKS, dollars
+from sessions.words import SOURCE_MARKS, counted, dollars
 
 _ACTION_CHARS = 160
 _PROMPT_CHARS = 200
@@ -22,8 +23,16 @@ _PURPOSES = {"summary": "This call writes a summary.", "side": "This is a side c
 _STOPS = {"length": "The output limit cut the reply.", "refusal": "The reply was refused."}
 
 
-def call_data(run: Inspection, index: int, tables: Tables) -> dict[str, Any]:
+def calls_data(run: Inspection, tables: Tables) -> list[dict[str, Any]]:
+    views: dict[int, View] = {}
+    for thread in run.session.threads.values():
+        views.update(zip(thread.indexes, received(thread.calls), strict=True))
+    return [_call_data(run, index, views[index], tables) for index in range(len(run.session.calls))]
+
+
+def _call_data(run: Inspection, index: int, received_view: View, tables: Tables) -> dict[str, Any]:
     call, figures, counts = run.session.calls[index], run.figures[index], run.view_count(index)
+    loss = run.unseen_losses.get(index)
     texts = tables.texts
     return {
         "thread": tables.threads[call.thread],
@@ -46,6 +55,8 @@ def call_data(run: Inspection, index: int, tables: Tables) -> dict[str, Any]:
         "error": texts[call.error or ""],
         "tools": tables.toolsets[call.envelope.tools],
         "view": tables.view(call),
+        "received": tables.received(call, received_view),
+        "loss": loss.kind if loss else "",
         "missing": call.view_missing,
         "reply": [tables.message(call, message) for message in call.reply],
         "changes": _changes(run, call, contrast(run, index), tables),
@@ -57,6 +68,8 @@ def _remarks(call: Call, compaction: bool) -> Iterator[str]:
         yield f"Compaction: {call.compaction}." if call.compaction else "Compaction starts at this call."
     if call.view_missing:
         yield NOT_RECORDED
+    if call.cleared_results:
+        yield f"The provider cleared the oldest {counted(call.cleared_results, 'result')} before the model read them."
     yield _PURPOSES.get(call.purpose, "")
     yield _STOPS.get(call.stop, "")
     yield call.unrecorded
@@ -69,6 +82,7 @@ def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables
     return {
         "earlier": found.earlier,
         "added": runs_of(_added_positions(call, found)),
+        "arrived": runs_of(tables.message(call, message) for message in found.added),
         "removed": runs_of(tables.message(earlier, message) for message in found.removed),
         "lost": runs_of(rows[item] for item in found.lost),
         "back": runs_of(rows[item] for item in found.back),
@@ -107,12 +121,17 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
                 "prompt": texts[preview(turn.prompt, _PROMPT_CHARS)],
                 "first": turn.indexes[0],
                 "usd": turn.cost_usd,
-                "cost": dollars(turn.cost_usd),
+                "cost": dollars(turn.cost_usd, totals.cost_is_floor),
             }
             for turn in shape.turns[name]
         ],
         "branches": [
-            {"after": each.after, "first": each.indexes[0], "calls": len(each.indexes), "cost": dollars(each.cost_usd)}
+            {
+                "after": each.after,
+                "first": each.indexes[0],
+                "calls": len(each.indexes),
+                "cost": dollars(each.cost_usd, run.figures[each.indexes[0]].cost_is_floor),
+            }
             for each in shape.branches[name]
         ],
         "rows": [

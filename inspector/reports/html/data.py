@@ -2,18 +2,21 @@
 
 from typing import Any
 
-from inspector.reports.html.calls import call_data, thread_data
+from inspector.reports.html.calls import calls_data, thread_data
 from inspector.reports.html.evidence import finding_data
 from inspector.reports.html.tables import Numbered, Tables
 from inspector.reports.wording import first_models, trace_name
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import side
 from sessions.diagnosis.descriptions import harness_title, notes
-from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings import Cause, find
 from sessions.diagnosis.side_by_side import SIMULATED, side_by_side
 from sessions.masking import Masker
 from sessions.simulation import Simulation, detected
 from sessions.words import counted, dollars
+
+_REAL_MISSES = {Cause.PAUSE, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE}
+"""A simulation has the best-case cache, so it lacks these although no setting cures them."""
 
 
 def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
@@ -30,7 +33,7 @@ def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
         "simulation": _simulation(run, texts) if isinstance(run, Simulation) else None,
         "notes": [texts[note] for note in notes(run)],
         "answer": texts[run.answer or ""],
-        "calls": [call_data(run, index, tables) for index in range(len(session.calls))],
+        "calls": calls_data(run, tables),
         "threads": [thread_data(run, name, tables) for name in session.threads],
         "main": tables.threads.get(run.main, 0),
         "findings": [finding_data(run, finding, tables) for finding in find(run)],
@@ -87,7 +90,9 @@ def _simulation(run: Simulation, texts: Numbered[str]) -> dict[str, Any]:
         "outcomes": list(outcomes),
         "rows": [[column[name]._asdict() for column in columns] for name in SIMULATED],
         "facts": (old.facts_kept, new.facts_kept, new.facts_needed),
-        "solved": [finding.title for cause, finding in before.items() if cause not in after],
+        "solved": [
+            finding.title for cause, finding in before.items() if cause not in after and cause not in _REAL_MISSES
+        ],
         "new": [finding.title for cause, finding in after.items() if cause not in before],
         "caveats": [texts[caveat] for caveat in run.caveats],
     }

@@ -1,6 +1,6 @@
 // What is said of the run as a whole: its figures, what a simulation changed, its findings and its threads.
 
-const MOST_FINDINGS = 4;
+const MOST_FINDINGS = 6;
 const MOST_THREADS = 6;
 const MOST_WARNINGS = 3;
 
@@ -78,7 +78,7 @@ function drawFindings() {
       link(`See the evidence at call ${figure(finding.call + 1)} →`, { finding: number }),
     );
   byId("findings").append(...firstFew(data.findings, card, MOST_FINDINGS, "finding"));
-  if (!data.findings.length) byId("findings").append(element("p.dim", "Nothing wrong or wasteful was found."));
+  if (!data.findings.length) byId("findings").append(element("p.dim", "No findings."));
 }
 
 /** The principal thread first, then the costliest. */

@@ -31,7 +31,18 @@ function cutCounts(thread, rows) {
   return steps.map((step) => (count += step));
 }
 
-/** The phrase's state at each call: "seen", "cut", "gone", "written" if only the reply has it so far, or "". */
+/** For each position of a thread, whether a loss that only the usage shows may have taken the marked messages. */
+function doubts(thread, messages) {
+  let shrunk = false;
+  return thread.calls.map((index) => {
+    const { loss, changes } = data.calls[index];
+    if (loss === "log") shrunk = true;
+    if (shrunk && fromRuns(changes?.arrived ?? []).some((number) => messages[number])) shrunk = false;
+    return shrunk || loss === "server";
+  });
+}
+
+/** The phrase's state at each call: "seen", "unsure", "cut", "gone", "written" if only the reply has it, or "". */
 function search(phrase) {
   const sought = patternFor(phrase);
   const texts = data.texts.map((each) => sought.test(each));
@@ -44,12 +55,14 @@ function search(phrase) {
   for (const thread of data.threads) {
     const rows = thread.rows.filter((row) => texts[row.text]);
     const cuts = cutCounts(thread, rows);
-    let [first, seen] = [rows[0]?.track[0]?.[0] ?? Infinity, false];
+    const doubtful = doubts(thread, messages);
+    let first = rows[0]?.track[0]?.[0] ?? Infinity;
+    let seen = false;
     thread.calls.forEach((index, position) => {
       const call = data.calls[index];
-      if (!call.missing) seen = views[call.view] || toolsets[call.tools];
+      if (!call.missing) seen = views[call.received] || toolsets[call.tools];
       if (seen) first = Math.min(first, position);
-      if (seen) states[index] = "seen";
+      if (seen) states[index] = doubtful[position] && !toolsets[call.tools] ? "unsure" : "seen";
       else if (cuts[position]) states[index] = "cut";
       else if (position >= first) states[index] = "gone";
       else states[index] = call.reply.some((number) => messages[number]) ? "written" : "";
@@ -75,12 +88,12 @@ function firstFound({ states }) {
 }
 
 function nothingFound(phrase) {
-  const doubts = [
+  const limits = [
     data.kind === "rebuilt from a log" && "A log leaves out some of what was sent; see the notes at the foot.",
     data.calls.some((call) => call.missing) && "The trace lacks the messages of some calls.",
     data.masked && "Secrets are masked.",
   ];
-  return [`“${phrase}” is in no message, tool definition or reply here.`, ...doubts.filter(Boolean)].join(" ");
+  return [`“${phrase}” is in no message, tool definition or reply here.`, ...limits.filter(Boolean)].join(" ");
 }
 
 /** One line for each thread that has the phrase, with a link to each stretch. */

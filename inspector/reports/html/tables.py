@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY, Chain
-from sessions.model import Call, Message, Opaque, Part, Rope, Text, Tool, ToolCall
+from sessions.model import Call, Message, Opaque, Part, Rope, Text, Tool, ToolCall, View
 
 T = TypeVar("T", bound=Hashable)
 
@@ -43,6 +43,10 @@ class Tables:
 
     def view(self, call: Call) -> int:
         return self._list((call.thread, "view"), call.view, lambda message: self.message(call, message))
+
+    def received(self, call: Call, view: View) -> int:
+        """What the model got of a call's view, which is less where the provider cleared or summarised some."""
+        return self._list((call.thread, "received"), view, lambda message: self.message(call, message))
 
     def message(self, call: Call, message: Message) -> int:
         if message not in self._seen:

@@ -1,0 +1,101 @@
+import json
+import os
+import re
+import shutil
+
+from sessions import api
+from tests.cli.test_commands import ctxinspect
+from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
+
+CUTTING = {"policy": "ledger", "keep_result_chars": 60}
+
+
+def listed_calls(text):
+    rows = text.partition("\ncall ")[2].partition("\n\n")[0]
+    return [int(number) for number in re.findall(r"^ *(\d+) ", rows, re.MULTILINE)]
+
+
+def test_the_cause_and_its_fix_come_before_the_calls(tmp_path):
+    text = ctxinspect("report", write(tmp_path / "run.jsonl", exchanges(reading("ababab"), **CUTTING))).stdout
+    assert text.index("total: ") < text.index("reread · fetched again") < text.index("fix: ") < text.index("\ncall ")
+    assert listed_calls(text) == list(range(1, 8))
+
+
+def test_a_long_run_is_folded_to_its_telling_calls(tmp_path):
+    calls = exchanges(reading(map(str, range(70)), 100), policy="auto", after_tool_results=41, keep_result_chars=0)
+    trace = write(tmp_path / "run.jsonl", calls)
+    text = ctxinspect("report", trace, "--watch", "17 line 1").stdout
+    shown = listed_calls(text)
+    assert {1, 19, 41, 42, 71} <= set(shown)
+    assert len(shown) < 20
+    assert f"stands for {71 - len(shown)} calls" in text
+    assert listed_calls(ctxinspect("report", trace, "--all-calls").stdout) == list(range(1, 72))
+    assert len(json.loads(ctxinspect("report", trace, "--json").stdout)["calls"]) == 71
+
+
+def test_a_long_run_names_its_costliest_turn(tmp_path):
+    conversation = [SYSTEM]
+    for turn in range(26):
+        result = document("big", 60_000) if turn == 12 else f"Bay {turn}."
+        conversation += [{"role": "user", "content": f"Question {turn}"}, *step(turn, (str(turn), result)), ANSWER]
+    trace = write(tmp_path / "run.jsonl", exchanges(conversation))
+    costliest = api.report(api.load(trace), brief=True)["costliest_turns"][0]
+    assert (costliest["prompt"], costliest["first_call"], costliest["calls"]) == ("Question 12", 25, 2)
+    assert re.search(r"costliest turns\n.*Question 12\n", ctxinspect("report", trace).stdout)
+
+
+def test_a_folder_adds_up_findings_by_cause_and_names_the_runs(tmp_path):
+    traces = [
+        write(tmp_path / "worst.jsonl", exchanges(reading("abababab"), **CUTTING)),
+        write(tmp_path / "bad.jsonl", exchanges(reading("cdcdcd"), **CUTTING)),
+        write(tmp_path / "good.jsonl", exchanges(reading("e"))),
+    ]
+    (tmp_path / "package.json").write_text('{"name": "crates"}')
+    singles = [api.report(api.load(trace)) for trace in traces]
+    folder = json.loads(ctxinspect("report", tmp_path, "--json").stdout)
+    assert folder == api.report_folder(tmp_path)
+    assert folder["totals"]["input_tokens"] == sum(single["totals"]["input_tokens"] for single in singles)
+    first = folder["causes"][0]
+    assert (first["cause"], [run["path"] for run in first["runs"]]) == ("result_cut", list(map(str, traces[:2])))
+    assert first["tokens"] == sum(single["findings"][0]["tokens"] for single in singles[:2])
+    done = ctxinspect("report", tmp_path)
+    assert done.stdout.startswith("3 runs (2 with a problem)")
+    assert "worst.jsonl  call" in done.stdout
+    assert "skipped 1 file" in done.stderr
+
+
+def test_a_folder_adds_up_start_up_context_too_small_for_one_report(tmp_path):
+    rules = {"role": "system", "content": document("rules", 4000)}
+    for name in "ab":
+        trace = write(tmp_path / f"{name}.jsonl", exchanges([rules, *reading(name, 40)[1:]]))
+    assert api.report(api.load(trace))["findings"] == []
+    folder = api.report_folder(tmp_path)
+    (start_up,) = folder["causes"]
+    assert (start_up["cause"], len(start_up["runs"])) == ("start_up", 2)
+    assert start_up["tokens"] > 0.9 * folder["totals"]["input_tokens"]
+
+
+def test_a_call_in_two_files_counts_once(tmp_path):
+    resumed = write(tmp_path / "resumed.jsonl", exchanges(reading("abc", 100)))
+    lines = [json.loads(line) for line in resumed.read_text().splitlines()]
+    for number, line in enumerate(lines):
+        line["response"]["id"] = f"chatcmpl-9f2c41d07be84a6593d1{number}"
+    resumed.write_text("\n".join(map(json.dumps, lines)))
+    (tmp_path / "first.jsonl").write_text("\n".join(map(json.dumps, lines[:2])))
+    os.utime(tmp_path / "first.jsonl", (1, 1))
+    totals = api.report_folder(tmp_path)["totals"]
+    assert (totals["calls"], totals["repeated_calls"]) == (4, 2)
+    assert totals["input_tokens"] == api.load(resumed).totals.input_tokens
+
+
+def test_a_large_folder_is_shared_out_masked_and_reports_progress(tmp_path):
+    key = "sk-proj-" + "Zq7Lm2Xw9Kd4" * 6
+    steps = [message for n in range(5) for message in step(n, (key, f"Error: {key} was refused"))]
+    rules = {"role": "system", "content": document("rules", 100_000)}
+    shutil.copy(write(tmp_path / "a.jsonl", exchanges([rules, USER, *steps, ANSWER])), tmp_path / "b.jsonl")
+    told = []
+    folder = api.report_folder(tmp_path, progress=lambda done, total: told.append((done, total)))
+    assert told == [(1, 2), (2, 2)]
+    assert folder["totals"]["runs_with_problems"] == 2
+    assert "Zq7Lm2Xw" not in json.dumps(folder)
+    assert "Zq7Lm2Xw" in json.dumps(api.report_folder(tmp_path, keep_secrets=True))
