@@ -5,13 +5,7 @@ from pathlib import Path
 
 from inspector.text import printable
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.descriptions import NOT_RECORDED as NOT_RECORDED
-from sessions.diagnosis.descriptions import REBUILT as REBUILT
-from sessions.diagnosis.descriptions import STAND_IN as STAND_IN
-from sessions.diagnosis.descriptions import action
-from sessions.diagnosis.descriptions import reread_mark as reread_mark
-from sessions.diagnosis.descriptions import results_by_tool as results_by_tool
-from sessions.diagnosis.descriptions import summary as summary
+from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.metering.figures import Figures
 from sessions.words import SOURCE_MARKS
 

@@ -14,8 +14,8 @@ from inspector.workshop.figures import Sighting, Value
 from inspector.workshop.formulas import Subject, View, call_index
 from inspector.workshop.lesson import Lesson, LessonError, Prose, Step, Written
 from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Reading
 from sessions.errors import InputError
-from sessions.formats import load
 from sessions.simulation import simulate
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Traces:
     def run(self, name: str, changes: Mapping[str, Any] | None = None) -> Inspection:
         key = name, repr(changes or None)
         if key not in self._runs:
-            run = simulate(self.run(name), changes) if changes else Inspection(load(self.path(name)))
+            run = simulate(self.run(name), changes) if changes else Reading().load(self.path(name))
             if not run.session.calls:
                 raise InputError(f"{name} holds no model call")
             self._runs[key] = run

@@ -20,7 +20,7 @@ def contents_data(run: Inspection, index: int) -> dict[str, Any]:
         "simulated": run.simulated,
         "exact": session.exact,
         "input_tokens": run.input_tokens(index),
-        "source": run.label(figures.source),
+        "source": figures.source,
         "composition": asdict(figures.composition),
         "results_by_tool": results_by_tool(run, index),
         "notes": [note for note in (NOT_RECORDED if call.view_missing else "", call.unrecorded) if note],

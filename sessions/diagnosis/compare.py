@@ -125,7 +125,7 @@ def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> 
     outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
     return Side(
         totals=run.totals,
-        source=run.label(run.totals.source),
+        source=run.totals.source,
         cost_usd=run.totals.modelled_cost_usd if modelled else run.totals.cost_usd,
         outcome="not simulated" if run.simulated else outcome,
         facts_kept=sum(kept),

@@ -63,7 +63,7 @@ def summary(run: Inspection) -> str:
     cached = "" if unreported else f"{totals.cache_read_tokens:,} cached, "
     reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
     return (
-        f"{counted(totals.calls, 'call')}{of_which}, {totals.input_tokens:,} input tokens ({run.label(totals.source)}; "
+        f"{counted(totals.calls, 'call')}{of_which}, {totals.input_tokens:,} input tokens ({totals.source}; "
         f"{cached}peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
         f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
     )

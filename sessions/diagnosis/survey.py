@@ -22,6 +22,7 @@ from sessions.diagnosis.findings import Cause, Finding, all_findings
 from sessions.diagnosis.findings.causes import WASTE
 from sessions.formats.loading.listing import Found
 from sessions.masking import Masker
+from sessions.words import first_warning
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,11 @@ class Survey:
     """A trace that the user named could not be read."""
     repeated_calls: int
     """How many copies of calls were left out."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """A line for each run whose file has a fault."""
+        return [f"{run.path}: {first_warning(run.warnings)}" for run in self.runs if run.warnings]
 
     @property
     def calls(self) -> int:

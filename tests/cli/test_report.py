@@ -46,8 +46,8 @@ def test_a_long_run_names_its_costliest_turn(tmp_path):
 
 def test_a_folder_adds_up_findings_by_cause_and_names_the_runs(tmp_path):
     traces = [
-        write(tmp_path / "worst.jsonl", exchanges(reading("abababab"), **CUTTING)),
-        write(tmp_path / "bad.jsonl", exchanges(reading("cdcdcd"), **CUTTING)),
+        write(tmp_path / "worst.jsonl", exchanges(reading("abcabc"), **CUTTING)),
+        write(tmp_path / "bad.jsonl", exchanges(reading("dede"), **CUTTING)),
         write(tmp_path / "good.jsonl", exchanges(reading("e"))),
     ]
     (tmp_path / "package.json").write_text('{"name": "crates"}')

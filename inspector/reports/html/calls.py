@@ -38,7 +38,7 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
         "thread": tables.threads[call.thread],
         "model": texts[call.model],
         "input": run.input_tokens(index),
-        "source": run.label(figures.source),
+        "source": figures.source,
         "mark": SOURCE_MARKS[figures.source],
         "cached": figures.cache_read_tokens,
         "output": figures.output_tokens,

@@ -51,7 +51,7 @@ def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
 
 def _figures(run: Inspection) -> dict[str, tuple[str, str, str]]:
     """By name: a label, a value and a remark."""
-    totals, source = run.totals, run.label(run.totals.source)
+    totals, source = run.totals, run.totals.source
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     steps = f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}"
     output: str = source

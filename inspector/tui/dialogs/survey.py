@@ -53,7 +53,7 @@ class Surveyor(Report[Survey]):
             figures = f"{counted(run.calls, 'call')}{dollars(run.cost_usd, run.cost_is_floor):>11}"
             blocks.append(self._run(run.path, None, figures))
             blocks[-1].above = () if number else heading("Costliest runs")
-        blocks += [prose(remark, "warn", [[]]) for remark in result.remarks]
+        blocks += [prose(remark, "warn", [[]]) for remark in (*result.warnings, *result.remarks)]
         return Page.of(blocks)
 
     def _cause(self, cause: CauseTotal, result: Survey) -> Iterator[Block]:
