@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import InputError
-from sessions.formats.loading.loader import collector_paused
 from sessions.masking import Masker
 from sessions.policies import Settings
 from sessions.simulation import Simulation, settings_of
@@ -30,13 +29,11 @@ def load(
     return Reading.from_options(prices, model, harness).load(fspath(path))
 
 
-@collector_paused()
 def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
     """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
     return Simulation(run.recorded, (settings or settings_of(run)).changed(changes))
 
 
-@collector_paused()
 def report(
     run: Inspection,
     watch: Phrases = (),
@@ -101,7 +98,6 @@ def request(run: Inspection, call: int, *, mask: Phrases = (), keep_secrets: boo
     return masked(body, run, mask=mask, keep_secrets=keep_secrets)
 
 
-@collector_paused()
 def compare(
     a: Inspection, b: Inspection, watch: Phrases = (), *, mask: Phrases = (), keep_secrets: bool = False
 ) -> Data:
@@ -111,7 +107,6 @@ def compare(
     return masked(comparison_data(a, b, _several(watch)), a, b, mask=mask, keep_secrets=keep_secrets)
 
 
-@collector_paused()
 def check(
     run: Inspection,
     *,

@@ -22,7 +22,7 @@ from inspector.cli.options import settings_options
 from inspector.tui.panes import PANES
 from inspector.workshop.figures import FIGURES, Asked, Sighting, Unit, Value
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.watch import pattern
+from sessions.analysis.watch import matcher
 from sessions.errors import InputError
 
 T = TypeVar("T")
@@ -123,7 +123,7 @@ def _view(words: _Words) -> View:
         if keyword == "call":
             made = made._replace(call=_call(words))
         elif keyword == "watch":
-            pattern(phrase := words.quoted("the phrase to watch"))
+            matcher(phrase := words.quoted("the phrase to watch"))
             made = made._replace(watches=(*made.watches, phrase))
         elif (pane := words.take("the pane's name").lower()) in PANES:
             made = made._replace(pane=pane)

@@ -14,7 +14,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import TraceError
 from sessions.formats.loading.listing import Found, find_runs
-from sessions.formats.loading.loader import ForeignFileError, Loader, collector_paused
+from sessions.formats.loading.loader import ForeignFileError, Loader
 from sessions.words import counted
 
 T = TypeVar("T")
@@ -81,11 +81,10 @@ def over_traces(
 def _attempt(job: Callable[[Inspection], T], reading: Reading, path: Path) -> tuple[T | TraceError, list[Path]]:
     loader = Loader(path, follow=False)
     try:
-        with collector_paused():
-            run = reading.read(loader)
-            if not run.session.calls:
-                raise ForeignFileError(f"{path}: it holds no model call")
-            return job(run), loader.joined
+        run = reading.read(loader)
+        if not run.session.calls:
+            raise ForeignFileError(f"{path}: it holds no model call")
+        return job(run), loader.joined
     except TraceError as error:
         return error, []
 

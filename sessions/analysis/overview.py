@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from sessions.analysis.totals import Totals, floor_sum
 from sessions.errors import TraceError
-from sessions.formats.loading.loader import Loader, collector_paused
+from sessions.formats.loading.loader import Loader
 from sessions.formats.threads.naming import MAIN
 from sessions.metering.prices import Pricing
 from sessions.model import Envelope, Session, Usage, total_usage
@@ -76,8 +76,7 @@ def overviews(paths: Sequence[Path], pricing: Pricing) -> Iterator[Overview | Tr
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         results = pool.map(read, paths, chunksize=min(16, 1 + len(paths) // (16 * workers)))
-        with collector_paused():
-            pricing.tariff("any model")
+        pricing.tariff("any model")
         yield from (_finished(each, pricing) for each in results)
     except BrokenExecutor:
         raise TraceError("a process that was reading the traces was killed, perhaps for lack of memory") from None
@@ -96,7 +95,6 @@ def _finished(read: _Unpriced | TraceError, pricing: Pricing) -> Overview | Trac
     return read if isinstance(read, TraceError) else _priced(read, pricing)
 
 
-@collector_paused()
 def _read(path: Path, pricing: Pricing) -> _Unpriced:
     loader = Loader(path, follow=False, skim=True)
     loader.poll()
@@ -161,7 +159,6 @@ def _compactions(session: Session) -> int:
     return sum(inspection.view_count(index).compaction for index in range(len(session.calls)))
 
 
-@collector_paused()
 def _priced(read: _Unpriced, pricing: Pricing) -> Overview:
     charges = msgspec.msgpack.decode(read.charges, type=list[_Charge]) if read.charges else []
     if not charges:

@@ -1,6 +1,5 @@
 """Follow a phrase from call to call."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -10,7 +9,6 @@ from typing import Literal
 from sessions.analysis.changes import Atom, Change, text_of
 from sessions.analysis.unseen import UnseenLoss
 from sessions.analysis.visibility import Visibility
-from sessions.errors import InputError
 from sessions.model import Call, Envelope, Text
 from sessions.user_patterns import phrase_pattern
 
@@ -19,16 +17,6 @@ Watched = Literal["not yet", "seen", "unsure", "cut", "gone"]
 
 With "unsure", the trace shows the phrase, but the model got less than the trace shows.
 """
-
-
-def pattern(phrase: str) -> re.Pattern[str]:
-    """A phrase matches exactly; after "re:" it is a regular expression."""
-    if not phrase.removeprefix("re:"):
-        raise InputError("a phrase to watch cannot be empty")
-    try:
-        return re.compile(phrase[3:] if phrase.startswith("re:") else re.escape(phrase))
-    except (re.error, OverflowError) as error:
-        raise InputError(f"{phrase[3:]!r} is not a valid regular expression: {error}") from None
 
 
 def matcher(phrase: str) -> Callable[[str], bool]:

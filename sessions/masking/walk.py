@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, Chain, Spliced
 from sessions.masking.streams import edit_body, edit_output
 from sessions.model import Call, Envelope, Message, Usage
 
@@ -106,6 +106,9 @@ class Walk:
         return dict(changes.get(item[0], item) for item in mapping.items()) if changes else mapping
 
     def _chain(self, chain: Chain[Any]) -> Chain[Any]:
+        if isinstance(chain, Spliced) and not isinstance(chain.last, str) and chain not in self._links:
+            front, base = map(self._chain, chain.halves)
+            self._links[chain] = chain if (front, base) == chain.halves else Spliced(front, base)
         todo = []
         while chain not in self._links:
             todo.append(chain)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, LEAST_SPLICED, Chain, Spliced
 from sessions.errors import MALFORMED
 from sessions.harnesses.origins import marked
 from sessions.jsontext import loads
@@ -32,6 +32,8 @@ class Decoder:
         self._names = ResultNames()
         self._views: Trie[Message] = Trie()
         self._decoded: dict[tuple[Api, View], dict[Chain[bytes], View]] = {}
+        self._first_prompts: dict[tuple[Api, Chain[bytes]], View] = {}
+        self._spliced: dict[tuple[View, View], View] = {}
         self._signs: dict[Chain[bytes], str | None] = {}
         self._values: dict[bytes, Any] = {}
         self._messages: dict[tuple[Api, bytes], Message] = {}
@@ -93,7 +95,7 @@ class Decoder:
         body = body_bytes(response)
         content = parse(body)
         first = content[0] if isinstance(content, list) and content else content
-        name = identify(url, fields, lambda: items.fold(self._signs, None, _first_sign), first)
+        name = identify(url, fields, lambda: items.halves[1].fold(self._signs, None, _first_sign), first)
         if name is None:
             raise ValueError("this is not a request to a model")
         api = APIS[name]
@@ -186,6 +188,26 @@ class Decoder:
         return self._views.extend(EMPTY, [prompt, *inherited] if prompt else inherited)
 
     def _view(self, api: Api, start: View, items: Chain[bytes]) -> View:
+        """A long history is decoded once, however often the system prompt before it changes."""
+        front, base = items.halves
+        first_start = self._first_prompt(api, start, base) if start.size == 1 else start
+        if not front and first_start is start:
+            return self._linked(api, start, items)
+        halves = self._linked(api, start, front), self._linked(api, first_start, base)
+        return self._spliced.setdefault(halves, Spliced(*halves))
+
+    def _first_prompt(self, api: Api, prompt: View, items: Chain[bytes]) -> View:
+        """The system prompt with which a long beginning of these items was first sent."""
+        known = items
+        while known.size >= LEAST_SPLICED and (api, known) not in self._first_prompts:
+            known = known.parent
+        first = self._first_prompts.get((api, known), prompt)
+        while items is not known:
+            self._first_prompts[api, items] = first
+            items = items.parent
+        return first
+
+    def _linked(self, api: Api, start: View, items: Chain[bytes]) -> View:
         decoded = self._decoded.setdefault((api, start), {EMPTY: start})
         new = []
         while items not in decoded:

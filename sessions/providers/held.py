@@ -43,7 +43,8 @@ class Server:
 
     def compaction(self, view: View) -> str:
         """A description, if this is the first view to hold its latest compaction item."""
-        summary = view.fold(self._summaries, None, lambda last, message: message if _is_summary(message) else last)
+        _, base = view.halves
+        summary = base.fold(self._summaries, None, lambda last, message: message if _is_summary(message) else last)
         if summary and self._first_views.setdefault(summary, view) is view:
             return "The server replaced the earlier conversation with an encrypted summary."
         return ""

@@ -7,6 +7,7 @@ import pytest
 
 from sessions.analysis.inspection import Inspection
 from sessions.formats.loading.loader import load
+from sessions.masking import Masker
 from sessions.model import Rope
 from sessions.recording.portable.edits import edit_between
 from tests.support.chats import asks, result, saved, system, user
@@ -41,9 +42,34 @@ def test_a_clock_in_the_system_prompt(tmp_path):
     run = Inspection(load(saved(tmp_path, records)))
 
     assert [[message.text for message in call.view] for call in run.session.calls] == sent
+    assert all(call.view.halves[0].size == 1 for call in run.session.calls[20:]), "the history is not shared"
     last = run.transcript("main").at_calls[-1]
     assert [last.prompts.get(message, message).text for message in last.history] == sent[-1]
     assert (len(run.session.threads), run.totals.compactions, run.watch("Page 0")[-1]) == (1, 0, "seen")
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_clock_in_a_system_prompt_that_has_its_own_field(tmp_path, place):
+    url, key, _, wrapped = PLACES[place]
+    history, records, sent = [], [], []
+    for n in range(30):
+        history.append(user(f"Question {n}, password={'hunter2-' + str(n % 2)}"))
+        body = {
+            "model": "m",
+            key: wrapped(f"It is 9:{n}."),
+            "input" if key == "instructions" else "messages": [*history],
+        }
+        records.append({"url": url, "request": body})
+        sent.append([f"It is 9:{n}.", *(message["content"] for message in history)])
+        history.append({"role": "assistant", "content": f"Answer {n}"})
+    session = load(saved(tmp_path, records))
+
+    assert [[message.text for message in call.view] for call in session.calls] == sent
+    assert len(session.threads) == 1
+    before, last = (call.view.halves[1] for call in session.calls[-2:])
+    assert last.first(before.size) is before, "the history is not shared"
+    masked = list(Masker().session(session).calls[-1].view)
+    assert masked[0].text == "It is 9:29." and not any("hunter2" in message.text for message in masked)
 
 
 @pytest.mark.parametrize("opening", ["Facts already gathered:\n", "My notes:\n"])

@@ -1,10 +1,8 @@
 """Reads a trace of any format: all at once, a little at a time, or while it is being written."""
 
-import gc
 import math
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -229,15 +227,3 @@ def _rescued(reader: Reader, data: bytes, line: int, error: Exception) -> list[R
     if problem and (records := unglued(data)):
         return [(record, line) for record in records]
     return [Fault(line, f"{problem or f'is not a valid {reader.name} record ({cause_of(error)})'} and was skipped")]
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Loading makes many objects and no garbage, so the cycle collector would only walk them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

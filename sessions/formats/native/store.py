@@ -71,6 +71,7 @@ class Store:
         self._spelled = 0
         self._lists: dict[int, Chain[int]] = {}
         self._runs: dict[tuple[Chain[int], int], list[Chain[int]]] = {}
+        self._openings: dict[Chain[int], Chain[int]] = {}
         self._pieces: dict[str, str] = {}
 
     def __contains__(self, id: int) -> bool:
@@ -136,8 +137,15 @@ class Store:
         source = self._lists[part.request].first(part.stop)
         front, base = source.halves
         if front.size <= ids.size == part.start <= _MOST_IN_FRONT and ids.size and source.size >= LEAST_SPLICED:
-            return Spliced(ids, base)  # as when the system prompt holds the time
+            return self._spliced(ids, base)  # as when the system prompt holds the time
         return ids.plus(source.since(part.start)) if ids.size or part.start else source
+
+    def _spliced(self, front: Chain[int], base: Chain[int]) -> Chain[int]:
+        """The shorter the front, the more of the work on the base holds for it."""
+        replaced = base.fold(self._openings, EMPTY, _opening_plus).first(front.size)
+        while front.size and front.last == replaced.last:
+            front, replaced = front.parent, replaced.parent
+        return Spliced(front, base) if front.size else base
 
     def _range(self, ids: Chain[int], first: int, last: int) -> Chain[int]:
         if not 0 < first <= last <= self._highest + _MAX_LOST or last - first > MAX_LIST:
@@ -162,6 +170,10 @@ class Store:
         for key in change.from_at:
             text = text[key]
         return convert(text, str)
+
+
+def _opening_plus(opening: Chain[int], id: int) -> Chain[int]:
+    return opening.plus([id]) if opening.size < _MOST_IN_FRONT else opening
 
 
 def _role_of_text(value: Any, at: Path) -> str:

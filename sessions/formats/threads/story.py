@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from sessions.model import Call, Message, Purpose, Rope, Text, ToolCall, ToolRes
 
 TELLING = 16
 """An id or text this long does not recur by chance."""
+_TIME = re.compile(r"\d+(?:[:/T.-]\d+)+|\d{10,}")
 
 
 class Story(Struct, frozen=True):
@@ -94,11 +96,18 @@ class Step:
         return not self.call.reply or bool(self.call.tool_calls)
 
     def resembles(self, other: Step) -> bool:
-        """Whether one agent may have made both calls. A system prompt may gain a date at either end, or be dropped."""
+        """Whether one agent may have made both calls. A system prompt may change in part, or be dropped."""
         a, b = self.story.system, other.story.system
-        if a[:80] == b[:80] or a[-80:] == b[-80:] or (not (a and b) and self.tools == other.tools):
+        if _is_same_prompt(a, b) or (not (a and b) and self.tools == other.tools):
             return True
         return 2 * len(self.tools & other.tools) > max(len(self.tools), len(other.tools))
+
+
+def _is_same_prompt(a: str, b: str) -> bool:
+    """Whether the two begin or end alike, but for the date and time."""
+    if a[:80] == b[:80] or a[-80:] == b[-80:]:
+        return True
+    return _TIME.sub("", a[:200])[:80] == _TIME.sub("", b[:200])[:80]
 
 
 def _prompt(message: Message) -> str:
