@@ -54,6 +54,8 @@ def _table(runs: list[dict[str, Any]]) -> Iterator[str]:
             f"{sum(each['input_tokens'] for each in totals):,} input tokens, "
             f"cost {dollars(floor_sum([each['cost_usd'] for each in totals]), floor)}"
         )
+    if repeated := sum(run["repeated_calls"] for run in runs):
+        yield f"* leaves out the calls that it copied from another trace, {repeated:,} in all."
 
 
 def _row(run: dict[str, Any]) -> list[str]:
@@ -62,7 +64,7 @@ def _row(run: dict[str, Any]) -> list[str]:
         time.strftime("%Y-%m-%d %H:%M", time.localtime(run["modified"])),
         run["format"],
         one_line(run["model"] or "", 28),
-        f"{totals['calls']:,}",
+        f"{'*' if run['repeated_calls'] else ''}{totals['calls']:,}",
         f"{'' if totals['source'] == 'reported' else '~'}{totals['input_tokens']:,}",
         f"{totals['peak_input_tokens']:,}",
         f"{totals['compactions']:,}",

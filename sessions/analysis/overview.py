@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-import os
-import signal
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import count
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.analysis.totals import Totals, floor_sum
+from sessions.analysis.copies import CallKeys, call_keys, copied_calls
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.many import on_every_core
+from sessions.analysis.reading import Progress
+from sessions.analysis.totals import Totals, reported_totals
 from sessions.errors import TraceError
 from sessions.formats.loading.loader import Loader
 from sessions.formats.threads.naming import MAIN
+from sessions.harnesses.origins import spoken
+from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
-from sessions.model import Envelope, Session, Usage, total_usage
+from sessions.model import Session
 
-_PARALLEL_BYTES = 4 * 2**20
-"""Less than this is read sooner than other processes start."""
-_OPENING_BYTES = 2**16
-"""Opening a file costs about as much as reading this much of one."""
+Overviews = Mapping[Path, "Overview | TraceError"]
 
 
 class Overview(Struct, frozen=True):
     path: Path
     format: str
     totals: Totals
-    """Without a modelled cost, unless tokens had to be counted."""
+    """Without the `copied` calls, and without a modelled cost unless tokens had to be counted."""
     model: str
     """The one that the main thread began with."""
     prompt: str
@@ -39,133 +37,73 @@ class Overview(Struct, frozen=True):
     joined: list[Path]
     """The neighbouring files that the totals cover too."""
     warnings: tuple[str, ...]
+    keys: CallKeys
+    copied: frozenset[int]
+    """The indexes of its calls that are counted in another file."""
 
 
-class _Charge(Struct, array_like=True, gc=False):
-    model: int
-    usage: Usage
-    when: float | None
-    envelope: int
-
-
-class _Unpriced(Struct):
-    """What a worker hands over. Prices take long to import, so the process that waits for it does that meanwhile."""
-
-    overview: Overview
-    charges: bytes = b""
-    envelopes: list[Envelope] = []
-    models: list[str] = []
-
-
-def overview(path: Path, pricing: Pricing) -> Overview:
+def overview(path: Path, pricing: Pricing, copied: frozenset[int] = frozenset()) -> Overview:
     """Raises `TraceError`, which is a `ForeignFileError` if the file is no trace at all."""
-    return _priced(_read(path, pricing), pricing)
+    loader = Loader(path, follow=False, skim=True)
+    loader.poll()
+    session = loader.session()
+    first = next((call for call in session.calls if call.thread == MAIN), next(iter(session.calls), None))
+    return Overview(
+        path=path,
+        format=session.format,
+        totals=_totals(_without(session, copied) if copied else session, pricing),
+        model=first.model if first else "",
+        prompt=next(filter(None, map(spoken, first.view if first else ())), "")[:200],
+        joined=loader.joined,
+        warnings=session.warnings,
+        keys=call_keys(session),
+        copied=copied,
+    )
 
 
-def overviews(paths: Sequence[Path], pricing: Pricing) -> Iterator[Overview | TraceError]:
-    """One for each path, in order, on every core."""
-    read = partial(_attempt, pricing=pricing)
-    sizes = [path.stat().st_size + _OPENING_BYTES for path in paths if path.is_file()]
-    if len(sizes) < len(paths) or sum(sizes) < _PARALLEL_BYTES:  # another process could not read our pipes
-        yield from (_finished(each, pricing) for each in map(read, paths))
-        return
+def overviews(paths: Sequence[Path], pricing: Pricing, progress: Progress | None = None) -> Overviews:
+    """Of these files, on every core, with each call counted once."""
+    results = on_every_core(partial(_attempt, pricing, {}), paths, progress)
+    read = dict(zip(paths, results, strict=True))
+    copied = _changed_copies(read)
+    return read | dict(zip(copied, on_every_core(partial(_attempt, pricing, copied), list(copied)), strict=True))
 
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    workers = min(len(paths), os.cpu_count() or 1)
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+def counted_once(known: Overviews, pricing: Pricing) -> Overviews:
+    """New overviews for those that share calls with others, for a caller that reads one file at a time."""
+    copied = _changed_copies(known)
+    return {path: _attempt(pricing, copied, path) for path in copied}
+
+
+def _changed_copies(known: Overviews) -> dict[Path, frozenset[int]]:
+    """The copied calls of each file whose overview does not leave out just those. A pipe cannot be read again."""
+    runs = {path: each for path, each in known.items() if isinstance(each, Overview)}
+    joined = {path for each in runs.values() for path in each.joined}
+    copied = copied_calls({path: each.keys for path, each in runs.items() if path not in joined})
+    return {path: indexes for path, indexes in copied.items() if indexes != runs[path].copied and path.is_file()}
+
+
+def _attempt(pricing: Pricing, copied: Mapping[Path, frozenset[int]], path: Path) -> Overview | TraceError:
     try:
-        results = pool.map(read, paths, chunksize=min(16, 1 + len(paths) // (16 * workers)))
-        pricing.tariff("any model")
-        yield from (_finished(each, pricing) for each in results)
-    except BrokenExecutor:
-        raise TraceError("a process that was reading the traces was killed, perhaps for lack of memory") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _attempt(path: Path, pricing: Pricing) -> _Unpriced | TraceError:
-    try:
-        return _read(path, pricing)
+        return overview(path, pricing, copied.get(path, frozenset()))
     except TraceError as error:
         return error
 
 
-def _finished(read: _Unpriced | TraceError, pricing: Pricing) -> Overview | TraceError:
-    return read if isinstance(read, TraceError) else _priced(read, pricing)
+def _without(session: Session, copied: frozenset[int]) -> Session:
+    calls = tuple(call for index, call in enumerate(session.calls) if index not in copied)
+    theirs = sum(bool(session.calls[index].compaction) for index in copied)
+    return replace(session, calls=calls, compactions=session.compactions and session.compactions - theirs)
 
 
-def _read(path: Path, pricing: Pricing) -> _Unpriced:
-    loader = Loader(path, follow=False, skim=True)
-    loader.poll()
-    session = loader.session()
-    calls = session.calls
-    first = next((call for call in calls if call.thread == MAIN), calls[0] if calls else None)
-    described = partial(
-        Overview,
-        path,
-        session.format,
-        model=first.model if first else "",
-        prompt=next((message.text[:200] for message in first.view if message.from_user), "") if first else "",
-        joined=loader.joined,
-        warnings=session.warnings,
-    )
-    usages = [call.usage for call in calls if call.usage and call.usage.input_tokens is not None]
-    if len(usages) < sum(bool(call.usage or call.reply or not call.error) for call in calls):
-        from sessions.analysis.inspection import Inspection
-        from sessions.metering.meter import Meter
-
-        return _Unpriced(described(Inspection(session, Meter(pricing)).totals))
-
-    envelopes: dict[Envelope, int] = {}
-    models: defaultdict[str, int] = defaultdict(count().__next__)
-    charges = []
-    for call in calls:
-        number = envelopes.setdefault(call.envelope, len(envelopes))
-        if call.usage:
-            charges.append(_Charge(models[call.model or call.envelope.model], call.usage, call.started, number))
-        for extra in call.passes:
-            charges.append(_Charge(models[extra.model or call.model], extra.usage, call.started, number))
-    bare = [replace(envelope, tools=(), fields={**envelope.fields, "tools": None}) for envelope in envelopes]
-    return _Unpriced(described(_reported_totals(session, usages)), msgspec.msgpack.encode(charges), bare, [*models])
-
-
-def _reported_totals(session: Session, usages: list[Usage]) -> Totals:
-    reported = total_usage(usages)
-    summed = reported or Usage()
-    tool_calls = [tool_call for call in session.calls for tool_call in call.tool_calls]
+def _totals(session: Session, pricing: Pricing) -> Totals:
+    asked = [tool_call for call in session.calls for tool_call in call.tool_calls]
     runs = session.script.tool_runs
-    return Totals(
-        calls=len(session.calls),
-        input_tokens=summed.input_tokens or 0,
-        peak_input_tokens=max((usage.input_tokens or 0 for usage in usages), default=0),
-        output_tokens=summed.output_tokens or 0,
-        cache_read_tokens=summed.cache_read_tokens or 0,
-        source="reported" if usages else "counted",
-        cost_usd=0,
-        cost_is_floor=summed.output_is_floor,
-        modelled_cost_usd=None,
-        compactions=_compactions(session) if session.compactions is None else session.compactions,
-        tool_calls=len(tool_calls),
-        tool_runs=len(tool_calls) - sum(runs[call.id].reused for call in tool_calls if call.id in runs),
-        reported=reported or session.usage,
-    )
-
-
-def _compactions(session: Session) -> int:
-    from sessions.analysis.inspection import Inspection
-
-    inspection = Inspection(session)
-    return sum(inspection.view_count(index).compaction for index in range(len(session.calls)))
-
-
-def _priced(read: _Unpriced, pricing: Pricing) -> Overview:
-    charges = msgspec.msgpack.decode(read.charges, type=list[_Charge]) if read.charges else []
-    if not charges:
-        return read.overview
-    costs = [
-        pricing.cost(read.models[each.model], each.usage, each.when, read.envelopes[each.envelope]) for each in charges
-    ]
-    totals = read.overview.totals
-    floor = totals.cost_is_floor or None in costs
-    return replace(read.overview, totals=replace(totals, cost_usd=floor_sum(costs), cost_is_floor=floor))
+    reused = sum(runs[call.id].reused for call in asked if call.id in runs)
+    totals = reported_totals(session, pricing, session.compactions or 0, len(asked), len(asked) - reused)
+    if totals is None:
+        return Inspection(session, Meter(pricing)).totals
+    if session.compactions is None:
+        run = Inspection(session)
+        return replace(totals, compactions=sum(run.view_count(index).compaction for index in range(totals.calls)))
+    return totals

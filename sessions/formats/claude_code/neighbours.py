@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 SIDE_CALLS = Path("model-calls", "calls.jsonl.record")
+NOT_LOGS = ("tool-results", ".meta.json")
+"""The folders, and the endings of the files, that it keeps among its logs."""
 
 _SESSION_ID = re.compile(rb'"sessionId":\s*"([^"]+)"')
 _SUBAGENT_FILES = "agent-*.jsonl*"

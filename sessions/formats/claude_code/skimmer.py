@@ -32,6 +32,7 @@ class _Reply(Struct):
     stopped: bool = False
     error: str | None = None
     parts: dict[Part, None] = {}
+    compaction: str = ""
 
 
 class ClaudeCodeSkimmer(Reader):
@@ -48,6 +49,8 @@ class ClaudeCodeSkimmer(Reader):
         self._unanswered: dict[str | None, bytes] = {}
         """By agent id: its latest logged request, until something comes of that."""
         self._boundaries: set[str | None] = set()
+        self._compaction = ""
+        """Set from a compaction until the next reply."""
         self._prompt: View = EMPTY
 
     @classmethod
@@ -92,6 +95,7 @@ class ClaudeCodeSkimmer(Reader):
             self._take_input(line, body)
         elif line.subtype in COMPACTIONS:
             self._boundaries.add(line.uuid)
+            self._compaction = "Claude Code compacted the conversation."
         elif line.subtype == "api_error" or line.is_api_error_message:
             if record := self._unanswered.pop(line.agent_id, None):
                 request = jsontext.loads(record)
@@ -102,6 +106,7 @@ class ClaudeCodeSkimmer(Reader):
     def _take_reply(self, line: Line, body: LineMessage) -> None:
         if (reply := self._replies.get(key := body.id or line.uuid)) is None:
             reply = self._replies[key] = _Reply(body.model or "", line.timestamp)
+            reply.compaction, self._compaction = self._compaction, ""
             self._unanswered.pop(line.agent_id, None)
         if body.usage and body.usage.supersedes(reply.usage):
             reply.usage = body.usage
@@ -130,6 +135,7 @@ class ClaudeCodeSkimmer(Reader):
             started=seconds(reply.time),
             thread=MAIN,
             identity=identity,
+            compaction=reply.compaction,
         )
 
 

@@ -13,6 +13,7 @@ from sessions.errors import TraceError
 from sessions.formats.loading.source import Source
 
 ROLLOUTS = "rollout-*.jsonl*"
+NOT_LOGS: tuple[str, ...] = ()
 
 _THREAD_ID = re.compile(rb'"id":\s*"([\w-]+)"')
 _PARENT_ID = re.compile(rb'"parent_thread_id":\s*"([\w-]+)"')

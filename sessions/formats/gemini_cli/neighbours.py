@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-_CHATS = "chats"
+NOT_LOGS = ("tool-outputs",)
 
 
 def log_folders() -> list[Path]:
     """One for each project."""
     home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
-    return sorted(home.glob(f".gemini/tmp/*/{_CHATS}"))
+    return sorted(home.glob(".gemini/tmp/*/chats"))
 
 
 def subagent_chats(session: Path, session_id: str) -> list[Path]:

@@ -14,7 +14,8 @@ from sessions.formats.loading.source import PADDING
 OWN_FOLDER = Path(".ctxinspect")
 
 _AGENTS = (claude_code, codex, gemini_cli)
-"""For each program that keeps logs of its own, the module with its `log_folders` and `subagent_files`."""
+"""For each program that keeps logs of its own: its `log_folders`, `subagent_files` and `NOT_LOGS`."""
+_NOT_LOGS = (".gitignore", *(ending for agent in _AGENTS for ending in agent.NOT_LOGS))
 _NOT_SEARCHED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".mypy_cache"}
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".har", ".traj")
 _UTF16_MARKS = b"\xff\xfe"
@@ -64,8 +65,8 @@ def find_runs(paths: Sequence[str | Path] = ()) -> Search:
 def _files_under(folder: Path) -> Iterator[Path]:
     closed: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=closed.append):
-        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
-        yield from (Path(parent, name) for name in names if name != ".gitignore" and not name.endswith(".meta.json"))
+        folders[:] = [name for name in folders if name not in _NOT_SEARCHED and name not in _NOT_LOGS]
+        yield from (Path(parent, name) for name in names if not name.endswith(_NOT_LOGS))
     yield from (Path(error.filename) for error in closed)
 
 
