@@ -20,12 +20,16 @@ _NO_SECRET = re.compile(
     | [\w.+-]+ @ [a-z\d-]+ (\.[a-z\d-]+)* \.[a-z]{2,} $                              # an address
     | (?i: (call|toolu|srvtoolu|msg|req|resp|chatcmpl|run|sha\d+|pk|pub) [_:-] )     # an id, a hash or a public key
     | [\w./-]+ \.[a-z]{1,5} (:\d+)* $                                                # a file or a host
-    | (~|\.\.?)?/[a-z_.-]{3,}/ | \w+:// | // | arn:"""
+    | (~|\.\.?)?/[a-z_.-]{3,}/ | \w+:// | // | arn:
+    | .* (a-z|A-Z|0-9)                                                               # a pattern"""
 )
+KEY_IN_CODE = re.compile(rb"(?=[A-Za-z_][\w.]{0,60}$).*([\da-z](Key|Token|Auth|Cred)|_(key|token|auth|cred))")
+"""A class or variable that is named after a key, such as `Ed25519PrivateKey`."""
 _WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _CODE_NAME = re.compile(rb"[A-Za-z_][\w.]*|[a-z][a-z\d/-]*")
+_MEETS_PASSWORD_RULES = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$^&*@])[A-Za-z\d][\w!#$%^&*@-]{7,39}")
 _ALGORITHM = re.compile(
-    rb"(?i)sha-?\d|md5|base\d\d|b64|utf-?\d|aes-?\d|[rhe]s\d{3}|argon2|pbkdf2|oauth\d|x509|int\d|pkcs|25519|python\d"
+    rb"(?i)sha-?\d|md5|latin-?1|base\d\d|b64|utf-?\d|aes-?\d|[rhe]s\d{3}|argon2|pbkdf2|oauth\d|x509|int\d|pkcs|25519|python\d"
 )
 
 
@@ -35,6 +39,8 @@ def is_random(value: bytes, shortest: int = 16) -> bool:
         return False
     if _HEXADECIMAL.fullmatch(value):
         return True
+    if KEY_IN_CODE.match(value):
+        return False
     runs = _RUNS.findall(value)
     in_words = sum(len(run) for run in runs if len(run) > 3 and _WORD.fullmatch(run))
     size = sum(map(len, runs))
@@ -53,3 +59,8 @@ def is_chosen(value: bytes, quoted: bool) -> bool:
     if quoted or not _CODE_NAME.fullmatch(value):
         return True
     return bool(re.search(rb"\d\d$|[A-Za-z]\d+[a-z]|\d[A-Za-z]+\d", value)) and not re.search(rb"[._/]", value)
+
+
+def is_plainly_a_password(value: bytes) -> bool:
+    """Whether this has all that a password rule asks for, which nothing else in a text has."""
+    return bool(_MEETS_PASSWORD_RULES.fullmatch(value)) and not _NO_SECRET.match(value)

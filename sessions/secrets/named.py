@@ -1,7 +1,9 @@
 """Values that are secret because of their name, as in env files, JSON, YAML, XML, code, URLs and command lines."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from sessions.secrets.looks import KEY_IN_CODE, Span
 
 ENDINGS = (
     *("password", "passwd", "passphrase", "pass", "pwd", "secret", "token", "key", "key_base"),
@@ -15,7 +17,7 @@ PLACEHOLDER = re.compile(
     rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | %\w+%$             # a shell's variable
     | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$ | %[(s] | \(\?          # a template or pattern
     | \*?masked-\d | \*(masked|\d*\*) | [\w-]{0,9}\*{6,}$ | (?P<one>.)(?P=one)*$  # masked already
-    | (\w+-)*(xxxx|\.\.\.) | ([a-z]+\d{0,2}-)+$                                   # only an opening
+    | ([\w-]{1,20}[_-])?(xxxx|\.\.\.) | ([a-z]+\d{0,2}-)+$                        # only an opening
     | (\w+-)* your [_\ -]? ([a-z]+[_\ -])? (api|key|token|secret|password) ([_\ -]?(key|token|here))*$"""
 )
 """What stands in for a secret."""
@@ -23,6 +25,15 @@ PLACEHOLDER = re.compile(
 _Form = Literal["setting", "quoted", "bare"]
 """A setting, as in an env file, a URL or an option, is never code. A bare value may be."""
 
+
+class _Name(NamedTuple):
+    text: bytes
+    is_option: bool
+    is_field: bool
+    """Whether it stands in a URL's query or a connection string."""
+
+
+_ARN = re.compile(rb"arn:\S*$")
 _ASSIGNED = re.compile(
     rb"""(?x) (?P<ending> (?i: -?(?:%s) ) ) (?P<variant> \d | (?:_[A-Z\d]+){1,2} )?
     (?:
@@ -45,11 +56,12 @@ _LINE_END = re.compile(rb"""[ \t]*(\\*["'\r\n]|#|$)""")
 _PASSWORD = re.compile(rb"(?i)(password|passwd|passphrase|[_.-]pass|(?<!old)pwd|secret)$")
 _CREDENTIAL = re.compile(
     rb"(?i)((api|access|secret|private|signing|encryption|master|account|subscription|license|service|role|admin|app"
-    rb"|client|auth|hmac)[_.-]?key|key_base|credentials?|authorization|(?<![a-z])auth|_pat|[\w-]token)$"
+    rb"|client|auth|hmac)[_.-]?key|key_base|credentials?|authorization|(?<![a-z])auth|[\w-]token)$"
     rb"|(?-i:[A-Z]_KEY|TOKEN)$"
 )
 _HARMLESS = re.compile(
-    rb"(?i)((next|page|continuation|sync|cursor|pagination|[be]os|pad|unk|sep|stop|max|per)[_.-]?token"
+    rb"(?i)((next|page|continuation|sync|cursor|pagination|[be]os|pad|unk|sep|stop|max|per"
+    rb"|input|output|request|idempotency)[_.-]?token"
     rb"|(public|publishable|cache|primary|foreign|partition|sort|idempotency|object|s3|gpg)_?key"
     rb"|_(file|path|endpoint|dir|ur[il]|id|arn|name|type|header|prefix|hash|version|algorithm|ttl|expiry))$"
 )
@@ -76,53 +88,78 @@ _MIXED = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])\S{8}")
 _RANDOM = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%~-]{12,}$")
 
 
-def value(flat: bytes, start: int) -> list[tuple[int, int]]:
+def value(flat: bytes, start: int) -> list[Span]:
     """The value after a name whose last word begins at `start`, if it is a secret."""
     found = _ASSIGNED.match(flat, start)
-    if not found:
+    name = _name_of(flat, found) if found else None
+    if not found or not name:
         return []
-    backwards = flat[max(0, start - 60) : start][::-1]
-    size = next(_NAME.finditer(backwards)).end()
-    name, before = backwards[:size][::-1] + found["ending"], backwards[size : size + 1]
-    mark, variant, option = found["mark"].strip(), found["variant"] or b"", name.startswith(b"--")
-    default = mark == b"," and _GETENV.search(flat, max(0, start - size - 20), start - size)
-    if (
-        (mark in (b"", b",") and not (option or default))
-        or (mark == b">" and before != b"<")
-        or _HARMLESS.search(name + variant)
-        or (name == b"PASS" and mark == b":")  # a test's verdict
-    ):
-        return []
-
-    field = found["mark"] == b"=" and before in (b"?", b"&", b";")
-    setting = option or field or mark == b">" or (found["mark"] == b"=" and name.isupper())
-    doubtful = not _PASSWORD.search(name) and not _CREDENTIAL.search(name)
-    if doubtful and not (field or option or name.lower().endswith((b"token", b"pass"))):
-        return []
-    form: _Form = "quoted" if found["quote"] else "setting" if setting else "bare"
+    form = _form(found, name)
     first = found.end()
-    if found["quote"]:
-        last = _closing(flat, first, found["escape"], found["quote"])
-    elif not found["escape"] and (bare := _BARE.match(flat, first)):
-        if (_LOOKUP if setting else _CODE).match(bare[0]) or (not mark and bare[0].startswith(b"-")):
-            return []
-        last = next((_FIELD_END if field else _BARE_END).finditer(flat, first, bare.end())).start()
-    else:
-        return []
-
+    last = _closing(flat, first, found["escape"], found["quote"]) if found["quote"] else _bare_end(flat, found, name)
     text = flat[first:last]
-    if len(text) < 4 or PLACEHOLDER.match(text) or _PATH.match(text) or (variant and not _MIXED.match(text)):
+    if len(text) < 4 or PLACEHOLDER.match(text) or _PATH.match(text) or (found["variant"] and not _MIXED.match(text)):
         return []
     if _WORDS.fullmatch(text) and not _words_are_secret(text, form, bool(_LINE_END.match(flat, last))):
         return []
-    if doubtful:
-        secret = bool(_RANDOM.match(text))
-    elif _PASSWORD.search(name):
-        secret = text.count(b" ") < 8
-    else:
-        secret = len(text) >= 8 and b" " not in text and not text.isdigit()
-        secret = secret and (form == "setting" or not _PHRASE.match(text))
-    return [(first, last)] if secret else []
+    return [(first, last)] if _suits(name, text, form) else []
+
+
+def _name_of(flat: bytes, found: re.Match[bytes]) -> _Name | None:
+    """The whole name, if it is a telling one and what follows it is its value."""
+    backwards = flat[max(0, found.start() - 60) : found.start()][::-1]
+    size = next(_NAME.finditer(backwards)).end()
+    start = found.start() - size
+    text = flat[start : found.end("ending")]
+    before = backwards[size : size + 1]
+    is_field = found["mark"] == b"=" and before in (b"?", b"&", b";")
+    name = _Name(text, text.startswith(b"--"), is_field)
+
+    mark = found["mark"].strip()
+    is_default = mark == b"," and found["quote"] and _GETENV.search(flat, max(0, start - 20), start)
+    if mark in (b"", b",") and not (name.is_option or is_default):
+        return None
+    is_verdict = text == b"PASS" and mark == b":"  # as a test runner prints it
+    is_closing_tag = mark == b">" and before != b"<"
+    is_harmless = _HARMLESS.search(text + (found["variant"] or b""))
+    if is_verdict or is_closing_tag or is_harmless or in_resource_name(flat, start):
+        return None
+    return name
+
+
+def _form(found: re.Match[bytes], name: _Name) -> _Form:
+    if found["quote"]:
+        return "quoted"
+    is_variable = found["mark"] == b"=" and name.text.isupper()
+    return "setting" if name.is_option or name.is_field or is_variable or found["mark"] == b">" else "bare"
+
+
+def _bare_end(flat: bytes, found: re.Match[bytes], name: _Name) -> int:
+    """Where a value without quotes ends. Code, or the next option, is no value and ends where it begins."""
+    first = found.end()
+    bare = None if found["escape"] else _BARE.match(flat, first)
+    code = _LOOKUP if _form(found, name) == "setting" else _CODE
+    if not bare or code.match(bare[0]) or (found["mark"].isspace() and bare[0].startswith(b"-")):
+        return first
+    ending = _FIELD_END if name.is_field else _BARE_END
+    return next(ending.finditer(flat, first, bare.end())).start()
+
+
+def _suits(name: _Name, text: bytes, form: _Form) -> bool:
+    """The less a name tells, the more its value must look like a secret."""
+    if _PASSWORD.search(name.text):
+        return text.count(b" ") < 8
+    if _CREDENTIAL.search(name.text):
+        is_one_word = len(text) >= 8 and b" " not in text and not text.isdigit()
+        is_code = _PHRASE.match(text) or (form == "bare" and KEY_IN_CODE.match(text))
+        return is_one_word and (form == "setting" or not is_code)
+    may_tell = name.is_field or name.is_option or name.text.lower().endswith((b"token", b"pass", b"_pat"))
+    return may_tell and bool(_RANDOM.match(text))
+
+
+def in_resource_name(flat: bytes, start: int) -> bool:
+    """Whether the name here is part of an ARN, in which `secret:` is followed by a secret's name."""
+    return flat[start - 1 : start] == b":" and bool(_ARN.search(flat, max(0, start - 100), start))
 
 
 def _closing(flat: bytes, first: int, escape: bytes, quote: bytes) -> int:

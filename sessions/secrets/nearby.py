@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from sessions.secrets.looks import Span, is_chosen, is_random
-from sessions.secrets.named import PLACEHOLDER
+from sessions.secrets.looks import Span, is_chosen, is_plainly_a_password, is_random
+from sessions.secrets.named import PLACEHOLDER, in_resource_name
 from sessions.secrets.tables import cells_under
 from sessions.secrets.telling import SecretKind, kind_named
-
-CUES = ("pass", "pw", "secret", "token", "key", "credential", "creds", "auth", "_pat", " pat ", "bearer")
-"""One of these stands in every telling name."""
 
 _REACH = 110
 """How far after its name a value may begin."""
@@ -24,10 +21,11 @@ _HAS_VALUE = re.compile(rb"\d|[a-z][A-Z]+[a-z]{1,2}[A-Z]|[A-Za-z][!@#$%^&]")
 _FILLER = re.compile(
     rb"(?i)(\w*values?|val|str|string|text|char|const|static|final|type|default|sensitive|true|false|secure"
     rb"|[\w-]*securestring|secretstr|secret|data|!?cdata|bytes?|new|optional|none|are|be|to|as|now|set|reset|changed"
-    rb"|will|has|been|it|the|my|your|of|for|code|[brufsl]|-\w|--value|--body|\W*)"
+    rb"|will|has|been|it|the|my|your|of|for|code|or|\d|[bnrufsl]|-\w|--value|--body|\.\w+|\W*)"
 )
 """Words that are no more than syntax between a name and its value."""
-_ANNOUNCING = (b"is", b"was")
+_ANNOUNCEMENT = re.compile(rb"""(?i)[^\n]* (is|was)|( [\w@.-]+)+:|[^{}]*[\s"'<]value| for [\w@'%.-]+""")
+"""All that follows a name, up to a word that says that the value comes next."""
 _OTHER_LABEL = re.compile(
     rb"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:ids?|uu?id|sid|arn|sha\d*|hash|commit|digest|checksum|etag|version|revision"
     rb"|fingerprint|request|trace|session|signature|nonce|name|path|file|branch|index|integrity|public)$"
@@ -36,10 +34,14 @@ _OTHER_LABEL = re.compile(
 _ABOUT_THE_SECRET = re.compile(rb"(?i) (count|usage|limit|budget|length|file|hash|type|policy|endpoint|ur[il])s?\b")
 """After a name, such a word makes it the name of something else."""
 _NEW_PARAGRAPH = re.compile(rb"[^:\s]\s*?\n ?\r?\n")
-_CONTINUED_LINE = re.compile(rb"(?i)[:=(\[>]\s*\n\W*(\w+>)?$|value|default")
+_CONTINUED_LINE = re.compile(rb"(?i)^\W*:\s*\n|[:=(\[>]\s*\n\W*(\w+>)?$|value|default")
 _LINE_START = re.compile(rb"\n\W*$")
 _LINE_END = re.compile(rb"""[`"'\\ }]*(\r?\n|$)""")
 _OPENS_ITS_OWN_VALUE = re.compile(rb"""=|["'\\]{0,2}:""")
+_DIRECT_VALUE = re.compile(
+    rb"""(?x) (?: (?P<json> \\*["']: ) | \\*["'] )? (?:\ \d)? (?:\ is)? [\ \t:=,(\[]{0,20} b? [\\"'`]{0,8} (?<![\w-])
+    (?P<value> [\w+/~-][\w+/.~-]{18,400}[\w+/~-] ={0,2} ) (?![\w(])"""
+)
 _LIST_GAP = re.compile(rb"""[\s"'\\]{0,20}[,-][\s"'\\]{0,40}""")
 _VALUE_THEN_NAME = re.compile(
     rb"""(?ix) (?: value \\*["']? [:=] \ ? \\*["']? (?P<field> [^\s"'\\]+ ) \\*["']? ,? \s+ \\*["']? (?:name|key)
@@ -59,7 +61,10 @@ def values(flat: bytes, cue: int) -> Iterator[Span]:
     if name.lower() in (b"key", b"keys") and (word := _WORD_BEFORE.search(flat, max(0, start - 14), start)):
         name = word[0] + name  # as in "my API key"
     kind = kind_named(name)
-    if not kind:
+    if not kind or in_resource_name(flat, start):
+        return
+    if kind == "doubtful":
+        yield from _directly_following(flat, end)
         return
     yield from _following(flat, end, kind)
     for first, last in (*_preceding(flat, start), *cells_under(flat, (start, end))):
@@ -67,6 +72,16 @@ def values(flat: bytes, cue: int) -> Iterator[Span]:
         is_secret = is_random(text, 12) or (kind == "password" and is_chosen(text, quoted=True))
         if is_secret and not PLACEHOLDER.match(text):
             yield first, last
+
+
+def _directly_following(flat: bytes, end: int) -> Iterator[Span]:
+    """In JSON, a hexadecimal value of such a name is usually a hash or an id."""
+    found = _DIRECT_VALUE.match(flat, end)
+    if not found or not is_random(found["value"], 20) or PLACEHOLDER.match(found["value"]):
+        return
+    if not (found["json"] and found["value"].islower()):
+        yield found.span("value")
+        yield from _rest_of_list(flat, found.end())
 
 
 def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[Span]:
@@ -86,7 +101,7 @@ def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[Span]:
             yield from _rest_of_list(flat, last)
             return
         is_syntax = gap.endswith(b"<") or bool(_FILLER.fullmatch(text))
-        only_syntax = (only_syntax and is_syntax) or (text in _ANNOUNCING and b"\n" not in gap)
+        only_syntax = (only_syntax and is_syntax) or bool(_ANNOUNCEMENT.fullmatch(flat, end, token.end()))
         label = text or label
 
 
@@ -113,8 +128,10 @@ def _is_secret(flat: bytes, span: Span, gap: bytes, may_be_chosen: bool) -> bool
     is_continued = b"\n" not in gap or _CONTINUED_LINE.search(gap)
     if is_random(text, 12 if len(gap) < 12 else 16):
         return bool(is_continued or (_LINE_START.search(gap) and _LINE_END.match(flat, span[1])))
-    if not (may_be_chosen and is_continued) or _OPENS_ITS_OWN_VALUE.match(flat, span[1]):
+    if not is_continued or _OPENS_ITS_OWN_VALUE.match(flat, span[1]):
         return False
+    if not may_be_chosen:
+        return is_plainly_a_password(text)
     return is_chosen(text, quoted=gap.endswith((b'"', b"'", b"`", b">")))
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from sessions.secrets import named, nearby, places, vendors
+from sessions.secrets import named, nearby, places, telling, vendors
 from sessions.secrets.looks import Finder, Rule, Span
 
 _COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
@@ -32,7 +32,7 @@ def flattened(text: str) -> bytes:
 
 def spot(text: str) -> Iterator[list[Span]]:
     """Each secret's spans. One secret may be spotted by several rules."""
-    flat = flattened(text.replace("…", "\n"))
+    flat = flattened(text if text.isascii() else telling.with_ascii_names(text).replace("…", "\n"))
     if b"\x1b" in flat:
         flat = _COLOUR.sub(lambda found: b" " * len(found[0]), flat)
     if b"\\" in flat:
@@ -58,7 +58,7 @@ def spot(text: str) -> Iterator[list[Span]]:
 @cache
 def _table() -> _CueTable:
     rules = [*vendors.rules(), *places.rules(), *((cue, named.value) for cue in named.CUES)]
-    finders = [*places.finders(), *((cue, nearby.values) for cue in nearby.CUES)]
+    finders = [*places.finders(), *((cue, nearby.values) for cue in telling.CUES)]
     cues = [cue.lower().encode() for cue, _ in (*rules, *finders)]
     search = BytesAhoCorasick(cues, implementation=Implementation.DFA)
     return _CueTable(search, [rule for _, rule in rules], [finder for _, finder in finders])

@@ -26,14 +26,24 @@ _PLACES = {
     "htpasswd -": r"htpasswd -\w*b\w* (?:\S+ ){1,2}([^\s|;&]{4,100})(?= *(?:[\n|;&>]|$))",
     "openssl ": rf"openssl{_OPTIONS}(?:-k |-pass\w* pass:){_ARGUMENT}",
     "ldap|sqlcmd ": rf"(?:ldap\w+(?= -){_OPTIONS}-w|sqlcmd{_OPTIONS}-P) {_ARGUMENT}",
-    "auth=(|auth(|credential(|credentials(|login(": r"(?i:auth=?|credentials?|login)\([^,()\n]{1,80}, ?"
+    "auth=(|auth(|credential(|credentials(|login(": r"(?<!_)(?i:auth=?|credentials?|login)\([^,()\n]{1,80}, ?"
     rf"{_QUOTE}([^\"'\n]{{4,200}}?){_QUOTE}\)",
+    ":5432:": r":5432:[\w*-]+:[\w*-]+:([^\s\"'\\]{4,200})",  # .pgpass
+    "net user |add_user |change_password ": rf"(?:net user|add_user|change_password) [\w.-]+ (?!/){_ARGUMENT}",
+    "zip -|7z a ": rf"(?:zip(?= -){_OPTIONS}-P |7z{_OPTIONS}-p){_ARGUMENT}",
+    "echo ": rf"echo (?:-n )?(?:{_QUOTE})?(?:\w+:)?([^\s\"'\\$][^\s\"'\\]{{3,200}})(?:{_QUOTE})? ?\| ?"
+    r"[^\n|;&]{0,100}?(?:sudo -S|chpasswd|-stdin|--with-token)",
+    "smbclient ": rf"smbclient{_OPTIONS}-U ?[\w\\.-]+%([^\s\"'\\]{{3,200}})",
+    "snmp-server community ": r"snmp-server community (\S{4,100})",
+    "?code=|&code=": r".code=([\w%=-]{24,})",  # OAuth, Azure Functions
     ":aa": r"(?<=\d{8}):(AA[\w-]{30,})",  # Telegram
-    "curl ": rf"curl{_OPTIONS}(?:-u|--user)[ =]?(?:{_QUOTE})?[^\s:]{{1,80}}:([^\s\"'\\]{{3,200}})",
+    "curl ": rf"curl{_OPTIONS}(?:-u|--user)[ =]?(?:{_QUOTE})?"
+    r"(?:[^\s:]{1,80}:([^\s\"'\\]{3,200})|([\w+/=-]{20,200}):)",
     "mysql|mariadb": rf"(?:mysql|mariadb)\w{{0,10}}(?= -| \w+ -){_OPTIONS}-p{_ARGUMENT}",
     "sshpass |login -|mongo": rf"(?:sshpass|login|mongo(?:sh|dump|restore))(?= -){_OPTIONS}-p ?{_ARGUMENT}",
     "redis-cli ": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
-    "identified ": r"(?i:identified (?:with \w+ )?by) '([^'\n]{3,200})'",
+    "identified ": r"(?i:identified (?:with \w+ )?by) (?:\\*[\"']([^\"'\n]{3,200}?)\\*[\"']|"
+    r"(?=\S*\d)([^\s;]{6,200});)",
     "password '": r"(?:PASSWORD|(?<=with )password) '([^'\n]{3,200})'",
     "password |passphrase ": r"(?i:pass(?:word|phrase)(?: for [\w@.-]{1,40})?(?: is| was| to| is now)?):? " + _SAID % 6,
     "key is|token is|secret is": r"(?i:(?:(?:(?<=api )|(?<=access )|(?<=secret ))key|token|secret) is):? " + _SAID % 16,
@@ -42,6 +52,12 @@ _PLACES = {
 
 _LOGIN = re.compile(rb"[\w.-]:([^\s:/\"'`<>()\\]{4,100})$")
 _HOST = re.compile(rb"@(?:(?P<driver>tcp|unix)\(|[\w.-]+:\d{2,5}\b|[a-z\d-]+(\.[a-z\d-]+)+)")
+_AFTER_USER = re.compile(
+    rb"""(?x) \ -(?:[uU]|-user(?:name)?) \ \S+ [^\n|;&]{0,100}? \ -[pP] \ ? \\*["']? ([^\s"'\\]{6,200})
+    | (?i: connect | connection | pdo ) \( (?: [^,()\n]{1,200}, ){2} \ ? \\*["'] ([^\s"'\\]{6,200})
+    | (?i: login | credentials ) :? \ [\w.@-]{1,60} \ ?[/:]\ ? ([^\s"'\\]{6,200}) (?<![.,])"""
+)
+"""What stands where a command's options, a call's arguments or a note give a password after its user."""
 _SECRET_OBJECT = re.compile(rb"""kind\\*["']?: ?\\*["']?Secret\b""")
 _NEXT_OBJECT = re.compile(rb'kind[:"\\]|\n ?---')
 _DATA_BLOCK = re.compile(
@@ -59,7 +75,12 @@ def rules() -> list[tuple[str, Rule]]:
 def finders() -> list[tuple[str, Finder]]:
     """Each cue with its finder."""
     kinds = ("kind: secret", 'kind":', "kind\\", "kind':")
-    return [("@", _login_before_host), *((cue, _kubernetes_data) for cue in kinds)]
+    users = (" -u ", " --user", "connect(", "connection(", "pdo(", "login", "credentials")
+    return [
+        ("@", _login_before_host),
+        *((cue, _password_after_user) for cue in users),
+        *((cue, _kubernetes_data) for cue in kinds),
+    ]
 
 
 def _place(pattern: str) -> Rule:
@@ -82,6 +103,16 @@ def _login_before_host(flat: bytes, at: int) -> Iterator[Span]:
         return
     if host["driver"] or is_random(login[1], 12) or is_chosen(login[1], quoted=False):
         yield login.span(1)
+
+
+def _password_after_user(flat: bytes, start: int) -> Iterator[Span]:
+    """A port or a database may stand in the same place, so the value must look like a password too."""
+    found = _AFTER_USER.match(flat, start)
+    if not found or not found.lastindex:
+        return
+    value = found[found.lastindex]
+    if (is_random(value, 12) or is_chosen(value, quoted=False)) and not PLACEHOLDER.match(value):
+        yield found.span(found.lastindex)
 
 
 def _kubernetes_data(flat: bytes, start: int) -> Iterator[Span]:

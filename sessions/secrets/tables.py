@@ -7,10 +7,12 @@ from sessions.secrets.looks import Span
 from sessions.secrets.telling import kind_named
 
 _COMMA = re.compile(rb",")
-_SEPARATORS = [*map(re.compile, (rb"\|", rb"(?<!\S)\?(?!\w)", rb"\t")), _COMMA, *map(re.compile, (rb";", rb" {2,}"))]
+_BLANKS = re.compile(rb"(?<=\S) {2,}")
+_SEPARATORS = [*map(re.compile, (rb"\|", rb"(?<!\S)\?(?!\w)", rb"(?<=\S)\t", rb";")), _COMMA, _BLANKS]
 """What stands between cells. A box-drawing character has been flattened to a question mark."""
+_LINE_OF_CODE = re.compile(rb"[()\[\]]|,\s*$")
 _HEADING = re.compile(rb"""[\s"'`*\\(\[]*[A-Za-z_#][\w .#/-]{0,40}[\s"'`*\\)\]]*|[\s\d?]*""")
-_CONTENT = re.compile(rb"""[\s"'`\\(\[]*([^\s"'`\\]+?)(?:\\*["'`]\W*|[\s)\];]*)""")
+_CONTENT = re.compile(rb"""[\s"'`\\(\[]*([^\s"'`\\()]+?)(?:\\*["'`]\W*|[\s)\];]*)""")
 _ROW_IN_BRACKETS = re.compile(rb"[(\[]([^()\[\]\n]{1,1000})[)\]]")
 _BETWEEN_ROWS = re.compile(rb"""(?i)[\s,:"'\\]*(?:(?:values|rows|data)[\s:"'\\]*)?(?:\[\s*(?=\[))?""")
 _LONGEST_ROW = 1000
@@ -38,7 +40,11 @@ def _column_in_lines(flat: bytes, name: Span) -> Iterator[Span]:
     separator = next((each for each in _SEPARATORS if each.search(flat, line_start, line_end)), None)
     if not separator:
         return
-    place = _place_from_right(flat, _cells(flat, (line_start, line_end), separator), name)
+    headings = _cells(flat, (line_start, line_end), separator)
+    if separator is _COMMA and _LINE_OF_CODE.search(flat, line_start, line_end):
+        return
+    place = _place_from_right(flat, headings, name)
+    fewest = max(2, place or 0) if separator is _BLANKS else len(headings)  # blanks leave no trace of an empty cell
     other_lines = 0
     while place and other_lines < _MOST_OTHER_LINES and line_end < len(flat):
         line_start = line_end + 1
@@ -46,7 +52,7 @@ def _column_in_lines(flat: bytes, name: Span) -> Iterator[Span]:
         if line_end < 0:
             line_end = min(len(flat), line_start + _LONGEST_ROW)
         cells = _cells(flat, (line_start, line_end), separator)
-        if len(cells) >= max(2, place):
+        if len(cells) >= fewest:
             other_lines = 0
             yield cells[-place]
         else:
