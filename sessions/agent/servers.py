@@ -17,10 +17,12 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 from mcp.types import PaginatedRequestParams
 
 from sessions import jsontext
+from sessions.agent.schemas import schema_faults
 from sessions.errors import InputError
 from sessions.providers.registry import public_url
 
 START_SECONDS = 60.0
+TOOL_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class StdioServerSpec:
     args: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     cwd: str | Path | None = None
+    timeout: float | None = TOOL_SECONDS
+    """The seconds that one tool call may take, or `None` for no limit."""
 
     def __str__(self) -> str:
         return shlex.join(map(str, [self.command, *self.args]))
@@ -48,6 +52,8 @@ class HTTPServerSpec:
 
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float | None = TOOL_SECONDS
+    """The seconds that one tool call may take, or `None` for no limit."""
 
     def __str__(self) -> str:
         return public_url(self.url)
@@ -58,6 +64,15 @@ class HTTPServerSpec:
 
 
 ServerSpec = StdioServerSpec | HTTPServerSpec
+
+
+class _UncheckedSession(ClientSession):
+    """Leaves a result's schema to us, since mcp reads its patterns as Python's and so refuses valid results."""
+
+    async def validate_tool_result(self, name: str, result: Any) -> None:
+        pass
+
+    _validate_tool_result = validate_tool_result  # its name in mcp 1
 
 
 class Server:
@@ -81,20 +96,19 @@ class Server:
                 cause = "it ended before it answered; anything that it printed is above"
             raise InputError(f"the MCP server {self.name!r} ({self._spec}) did not start: {cause}")
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
-        """A tool's result as text, and whether it is an error."""
-        request = asyncio.create_task(self._session.result().call_tool(tool, arguments))
+    async def call(self, tool: dict[str, Any], arguments: dict[str, Any]) -> tuple[str, bool]:
+        """The result of one of `tools` as text, and whether it is an error."""
+        request = asyncio.create_task(self._session.result().call_tool(tool["name"], arguments))
+        limit = self._spec.timeout
         try:
-            await asyncio.wait([request, self._holder], return_when=asyncio.FIRST_COMPLETED)
-            if not request.done():
+            await asyncio.wait([request, self._holder], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+            if not request.done() and self._holder.done():
                 raise ConnectionError(f"the MCP server {self.name!r} is gone: {self._holder.result()}")
+            if not request.done():
+                raise TimeoutError(f"The tool timed out: it gave no result in {limit:g} seconds.")
         finally:
             request.cancel()
-        result = _spelled(request.result())
-        texts = [_text(block) for block in result["content"]]
-        if not texts and result.get("structuredContent"):
-            texts = [jsontext.dumps(result["structuredContent"]).decode()]
-        return "\n".join(texts), bool(result.get("isError"))
+        return _result_text(_spelled(request.result()), tool.get("outputSchema"))
 
     async def close(self) -> None:
         self._closing.set()
@@ -107,7 +121,7 @@ class Server:
         try:
             async with AsyncExitStack() as stack:
                 read, write, *_ = await self._spec.open(stack)
-                session = await stack.enter_async_context(ClientSession(read, write))
+                session = await stack.enter_async_context(_UncheckedSession(read, write))
                 await session.initialize()
                 page = None
                 while True:
@@ -135,3 +149,38 @@ def _text(block: dict[str, Any]) -> str:
     if "text" in inner:
         return str(inner["text"])
     return "[" + " ".join(filter(None, [block["type"], inner.get("mimeType"), inner.get("uri")])) + "]"
+
+
+def _result_text(result: dict[str, Any], schema: dict[str, Any] | None) -> tuple[str, bool]:
+    texts = [_text(block) for block in result.get("content", ())]
+    structured = result.get("structuredContent")
+    if structured is not None and not _is_spelled_out(structured, texts):
+        texts.append(jsontext.dumps(structured).decode())
+    if result.get("isError"):
+        return "\n".join(texts), True
+    faults = schema_faults(schema, structured) if schema and structured is not None else []
+    if faults:
+        texts += ["This result breaks the tool's output schema:", *faults]
+    return "\n".join(texts), bool(faults)
+
+
+def _is_spelled_out(structured: Any, texts: list[str]) -> bool:
+    """Most servers repeat structured content as text, which the model need not read twice.
+
+    Python's wrap a plain value or a list in `{"result": …}`, and give each item of a list a text of its own.
+    """
+    if any(_spells(text, structured) for text in texts):
+        return True
+    if not isinstance(structured, dict) or list(structured) != ["result"]:
+        return False
+    value = structured["result"]
+    if isinstance(value, list) and texts and len(value) == len(texts) and all(map(_spells, texts, value)):
+        return True
+    return any(_spells(text, value) for text in texts)
+
+
+def _spells(text: str, value: Any) -> bool:
+    try:
+        return bool(text == value or jsontext.loads(text) == value)
+    except (ValueError, RecursionError):
+        return False

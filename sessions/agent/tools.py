@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterable
+import re
+import zlib
+from collections.abc import Awaitable, Callable, Container, Iterable
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
-from jsonschema.validators import validator_for
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from sessions.agent.schemas import schema_faults
 from sessions.agent.servers import Server
 from sessions.errors import InputError
 from sessions.model import ToolCall, ToolResult, View
 from sessions.policies.offload import FETCH_TOOL, stored
+
+_LONGEST_NAME = 64
 
 Runner = Callable[[dict[str, Any], RunnableConfig | None], Awaitable[tuple[str, bool]]]
 """From a call's arguments to the result's text and whether it is an error."""
@@ -31,10 +35,9 @@ class AgentTool(NamedTuple):
 
 def server_tools(server: Server) -> list[AgentTool]:
     async def run(definition: dict[str, Any], arguments: dict[str, Any], _: object) -> tuple[str, bool]:
-        schema = definition["inputSchema"]
-        if faults := [f"{e.json_path}: {e.message}" for e in validator_for(schema)(schema).iter_errors(arguments)]:
+        if faults := schema_faults(definition["inputSchema"], arguments):
             return "\n".join([f"Invalid arguments for tool '{definition['name']}':", *faults]), True
-        return await server.call(definition["name"], arguments)
+        return await server.call(definition, arguments)
 
     return [
         AgentTool(
@@ -72,11 +75,16 @@ def fetch_tool(history: Callable[[], View]) -> AgentTool:
 
 class Toolbox:
     def __init__(self, tools: Iterable[AgentTool]) -> None:
-        self.tools: dict[str, AgentTool] = {}
+        given: dict[str, AgentTool] = {}
         for new in tools:
             name = new.definition["name"]
-            if (old := self.tools.setdefault(name, new)) is not new:
+            if (old := given.setdefault(name, new)) is not new:
                 raise InputError(f"two tools are called {name!r}: one from {old.source} and one from {new.source}")
+        self.tools: dict[str, AgentTool] = {}
+        """By the names that the model knows them by."""
+        for name, own in given.items():
+            accepted = _accepted_name(name, taken=given.keys() | self.tools.keys())
+            self.tools[accepted] = own._replace(definition=own.definition | {"name": accepted})
         self.definitions = [
             convert_to_openai_tool(own.definition | {"parameters": _untitled(own.definition["parameters"])})
             for own in self.tools.values()
@@ -91,9 +99,19 @@ class Toolbox:
 
     def _find(self, name: str) -> AgentTool:
         if name not in self.tools:
-            hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, self.tools, 1))
+            near = get_close_matches(name, self.tools, 1)
+            hint = f" Did you mean '{near[0]}'?" if near else ""
             raise LookupError(f"Unknown tool '{name}'.{hint} The tools are: {', '.join(self.tools) or 'none'}.")
         return self.tools[name]
+
+
+def _accepted_name(name: str, taken: Container[str]) -> str:
+    """MCP allows dots and 128 characters in a tool's name. A model's API would refuse the whole request for those."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if len(plain) <= _LONGEST_NAME and (plain == name or plain not in taken):
+        return plain
+    checksum = f"_{zlib.crc32(name.encode(errors='replace')):08x}"
+    return plain[: _LONGEST_NAME - len(checksum)] + checksum
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 import asyncio
+import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 
 from sessions import HTTPServerSpec, InputError, StdioServerSpec
 from sessions.agent import servers
+from tests.agent import plain_server
 from tests.support.live_agent import agent_for, ask, asks, results, together
 from tests.support.model_server import ModelServer
 
@@ -78,3 +81,43 @@ async def test_a_silent_server_is_given_up_and_ended(monkeypatch, tmp_path):
         await ask(model, servers={"mute": StdioServerSpec(sys.executable, ["-c", code])})
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def plain(**options):
+    return {"plain": StdioServerSpec(sys.executable, [plain_server.__file__], **options)}
+
+
+async def test_patterns_are_javascripts_in_arguments_and_in_results():
+    with ModelServer([together(asks("greet", name="Zoë"), asks("greet", name="R2"), asks("misspell")), "Hi."]) as model:
+        await ask(model, servers=plain())
+    valid, invalid, misspelled = results(model.requests[1])
+    assert json.loads(valid) == {"name": "Zoë"}
+    assert invalid.startswith("Invalid arguments for tool 'greet':\n$.name: 'R2' does not match")
+    assert misspelled.startswith('{"name":"R2"}\nThis result breaks the tool\'s output schema:\n$.name:')
+
+
+async def test_every_tool_gets_a_name_that_openai_accepts_and_is_reached_by_it():
+    with ModelServer(["Nothing to do."]) as model:
+        await ask(model, servers=plain())
+    names = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
+    assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in names)
+    assert names[3:5] == ["files_read", "files_list"]
+
+    with ModelServer([together(*map(asks, names[2:7])), "Done."]) as model:
+        await ask(model, servers=plain())
+    assert results(model.requests[1]) == [f"ran {tool['name']}" for tool in plain_server.TOOLS[2:7]]
+
+
+async def test_a_hung_tool_becomes_a_result_and_the_server_stays_usable():
+    with ModelServer([asks("hang"), asks("files_list"), "It hung."]) as model:
+        await ask(model, servers=plain(timeout=2))
+    assert results(model.requests[2]) == [
+        "Error: The tool timed out: it gave no result in 2 seconds.",
+        "ran files.list",
+    ]
+
+
+async def test_structured_content_is_kept_beside_a_text_that_does_not_hold_it():
+    with ModelServer([asks("weather"), "Mild."]) as model:
+        await ask(model, servers=plain())
+    assert results(model.requests[1]) == ['See the data.\n{"celsius":21}']
