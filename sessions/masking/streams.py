@@ -9,11 +9,11 @@ from sessions.jsontext import loads
 from sessions.providers.replies import parse
 from sessions.providers.values import spelled
 
-_DATA = re.compile(r"^(data: ?)(\{.*\})(?=\r?$)", re.M)
+_DATA = re.compile(r"^(data: ?|)(\{.*\})(?=\r?$)", re.M)
 _CHANNELS = ("index", "output_index", "content_index", "summary_index", "contentBlockIndex")
 _GROWING = frozenset(
     {"content", "text", "delta", "arguments", "partial_json", "input", "stringValue", "refusal", "transcript"}
-    | {"thinking", "reasoning", "reasoning_content", "summary"}
+    | {"thinking", "reasoning", "reasoning_content", "summary", "response"}
 )
 """The fields whose text a stream sends a little at a time."""
 
