@@ -35,6 +35,9 @@ _RULE = re.compile(
     re.IGNORECASE,
 )
 _FOR_GOOD = re.compile(r"\b(never|always|must not|mustn't|no circumstances|from now on|at all times)\b", re.I)
+_OF_THE_USER = re.compile(
+    r"\b(my|our|I am|I['’]m|I (have|live|prefer|work)|we (are|have|use)|remember|note that)\b", re.I
+)
 _SENTENCE_CHARS = 300
 _ID = re.compile(
     r"[A-Z]{2,}-\d|(?=.*\d.*\d)(?=.*[A-Za-z])(?!\d+[A-Za-z]{1,3}$|[A-Za-z]+-?(16|32|64|256)$|\d+-[a-z-]+$).{5,200}"
@@ -54,6 +57,11 @@ def instructions(text: str) -> Iterator[tuple[str, int]]:
 def holds_for_good(instruction: str) -> bool:
     """Whether its words say that it outlasts the job at hand."""
     return bool(_FOR_GOOD.search(instruction))
+
+
+def tells_something(message: str) -> bool:
+    """Whether a user's message gives what a later turn may need: a particular value, or something about the user."""
+    return bool(_OF_THE_USER.search(message)) or any(values(message))
 
 
 def share_kept(text: str, summary: str) -> float:

@@ -99,6 +99,21 @@ class Scale:
         prices, unpriced = self._prices
         return None if unpriced[stop] > unpriced[start] else tokens * (prices[stop] - prices[start])
 
+    def opening_cost(self, tokens: int, start: int = 0) -> float | None:
+        """The cost of this many tokens at the front of each request from a position on. The cache serves them first."""
+        costs: list[float | None] = []
+        for index, call in zip(self.thread.indexes[start:], self.thread.calls[start:], strict=True):
+            figures = self._inspection.figures[index]
+            if figures.cost_usd == 0:
+                continue
+            if not (rates := self._inspection.meter.rates(call)):
+                return None
+            cached = min(tokens, figures.cache_read_tokens)
+            costs.append(
+                cached * rates.cached + (tokens - cached) * (rates.write if figures.cache_write_tokens else rates.fresh)
+            )
+        return known_sum(costs)
+
     def _at_most_read(self, tokens: float, stay: Stay) -> float:
         """A count can exceed what the provider reported, as when it cut the request."""
         return min(tokens, self._inspection.figures[self.thread.indexes[stay.start]].input_tokens)
@@ -109,7 +124,7 @@ class Scale:
 
     @cached_property
     def _read(self) -> list[int]:
-        return list(accumulate((not call.error for call in self.thread.calls), initial=0))
+        return list(accumulate((self._inspection.figures[index].consumed for index in self.thread.indexes), initial=0))
 
     def _size(self, item: TrackedItem) -> int:
         """A result's share of its message, which the meter has counted already."""
@@ -132,8 +147,10 @@ class Scale:
         for index, call in zip(self.thread.indexes, self.thread.calls, strict=True):
             figures, price = self._inspection.figures[index], self._inspection.meter.input_price(call)
             cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
-            billed = figures.cost_usd != 0
-            prices.append(billed * (price[0] * (1 - cached) + price[1] * cached) if price else None)
+            if price and figures.cost_usd == 0:
+                prices.append(0.0)
+            else:
+                prices.append(price[0] * (1 - cached) + price[1] * cached if price else None)
         return (
             list(accumulate((price or 0.0 for price in prices), initial=0.0)),
             list(accumulate((price is None for price in prices), initial=0)),

@@ -10,7 +10,7 @@ from sessions.diagnosis.compare import side
 from sessions.diagnosis.findings import KINDS, all_findings, find
 from sessions.diagnosis.side_by_side import change
 from sessions.errors import InputError
-from sessions.words import call_numbers, dollars, listed
+from sessions.words import call_numbers, dollars, first_warning, listed
 
 
 class Verdict(NamedTuple):
@@ -49,7 +49,7 @@ def check(
         fail_on = ["problem"]
     for kind in fail_on:
         verdicts += _found(run, kind)
-    return [_unless(" ".join(run.session.missing), verdict) for verdict in verdicts]
+    return [_unless(_missing_calls(run), verdict) for verdict in verdicts]
 
 
 def _unless(doubt: str, verdict: Verdict) -> Verdict:
@@ -59,11 +59,20 @@ def _unless(doubt: str, verdict: Verdict) -> Verdict:
     return Verdict(verdict.rule, False, f"This cannot be decided. {doubt} From the rest: {verdict.text}")
 
 
+def _missing_calls(run: Inspection) -> str:
+    reasons = [reason.rstrip(".") for reason in run.session.missing]
+    return f"Calls may be missing: {first_warning(reasons)}." if reasons else ""
+
+
 def _input_doubt(run: Inspection) -> str:
-    unknown = [i for i, call in enumerate(run.session.calls) if not call.error and run.input_tokens(i) is None]
+    unknown = [
+        index
+        for index, call in enumerate(run.recorded.session.calls)
+        if not call.error and (run.input_tokens(index) is None or (call.unrecorded and not call.usage))
+    ]
     if not unknown:
         return ""
-    return f"The input is unknown at {call_numbers(unknown)}: the trace has neither messages nor usage there."
+    return f"The input is unknown at {call_numbers(unknown)}: the trace has neither all the messages nor usage there."
 
 
 def _cost_doubt(run: Inspection) -> str:

@@ -1,9 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
+from sessions import load
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.check import check
-from tests.support.agents import TASK, exchanges, reading, record
+from tests.support.agents import TASK, exchanges, reading, record, write
 from tests.support.chats import exchange
 from tests.support.runs import logged
 
@@ -28,7 +29,7 @@ def test_no_rule_passes_when_calls_are_missing(tmp_path, rules):
     run = record(tmp_path, reading("abc"))
     assert failures(run, **rules) == []
     (text,) = failures(Inspection(replace(run.session, missing=("Line 9 could not be read.",))), **rules)
-    assert "cannot be decided. Line 9 could not be read." in text
+    assert "cannot be decided. Calls may be missing: Line 9 could not be read." in text
 
 
 @pytest.mark.parametrize("rules", RULES, ids=lambda rules: next(iter(rules), "problem"))
@@ -64,3 +65,17 @@ def test_a_run_with_no_price_does_not_pass_a_baseline_that_has_one(tmp_path):
 def test_a_kind_asked_for_by_name_fails_on_a_minor_finding(tmp_path):
     run = record(tmp_path, reading("ab", 30_000))
     assert (len(failures(run, fail_on=["oversized_result"])), failures(run)) == (1, [])
+
+
+def test_a_limit_does_not_pass_on_a_file_with_an_unreadable_line(tmp_path):
+    path = write(tmp_path / "run.jsonl", exchanges(reading("abc")))
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join([*lines[:2], lines[2][:50], *lines[3:], ""]))
+    (text,) = failures(load(path), max_total_input=10**6)
+    assert "cannot be decided" in text
+
+
+def test_a_limit_does_not_pass_on_history_that_only_the_server_holds(tmp_path):
+    request = {"model": "gpt-5-mini", "previous_response_id": "resp_1", "input": "And then?"}
+    (text,) = failures(logged(tmp_path, [request]), max_input=10**6)
+    assert "The input is unknown at call 1" in text

@@ -3,7 +3,7 @@
 from sessions import load
 from sessions.diagnosis.findings import all_findings, find
 from tests.support.agents import ANSWER, SYSTEM, USER, step
-from tests.support.chats import saved
+from tests.support.chats import exchange, saved, says
 
 
 def doing(*actions, answer=ANSWER):
@@ -20,6 +20,16 @@ def doing(*actions, answer=ANSWER):
 def logged(folder, lines):
     """From the lines of a log, each a JSON value."""
     return load(saved(folder, lines, "log.jsonl"))
+
+
+def billed(number, messages, read, total=40_000, **fields):
+    """A call of about `total` tokens, of which `read` came from the cache."""
+    line = exchange(messages, says(f"Noted, {number}."), model="gpt-5", **fields)
+    line["response"]["usage"] |= {
+        "prompt_tokens": total + 20 * number,
+        "prompt_tokens_details": {"cached_tokens": read},
+    }
+    return line
 
 
 def found(inspection, kind):

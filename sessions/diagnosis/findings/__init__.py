@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.findings.bulk import duplicates, oversized, start_up, unused_tools
+from sessions.diagnosis.findings.bulk import duplicates, long_context, oversized
 from sessions.diagnosis.findings.caching import cache_breaks, compaction_cost_more
 from sessions.diagnosis.findings.causes import KINDS, Cause
 from sessions.diagnosis.findings.endings import cut_replies, no_answer
@@ -13,7 +13,8 @@ from sessions.diagnosis.findings.losses import losses, system_dropped
 from sessions.diagnosis.findings.malformed import history_twice, reasoning_dropped, refused_requests
 from sessions.diagnosis.findings.rereads import rereads
 from sessions.diagnosis.findings.reuse import stale_reuse
-from sessions.diagnosis.findings.selection import with_minor_marked
+from sessions.diagnosis.findings.selection import selected
+from sessions.diagnosis.findings.start import start_up, unused_tools
 from sessions.diagnosis.findings.window import little_freed, near_window, unseen_losses
 from sessions.diagnosis.remedies import fix_for
 
@@ -35,6 +36,7 @@ _SEARCHES = (
     near_window,
     cache_breaks,
     compaction_cost_more,
+    long_context,
     oversized,
     duplicates,
     unused_tools,
@@ -57,13 +59,14 @@ def _search(inspection: Inspection) -> list[Finding]:
         return []
     found = [finding for search in _SEARCHES for finding in search(inspection)]
     found += no_answer(inspection, found)
-    ranked = sorted(with_minor_marked(inspection, found), key=lambda finding: finding.rank)
-    return [_with_fix(inspection, finding) for finding in ranked]
+    return [_with_fix(inspection, finding) for finding in selected(inspection, found)]
 
 
 def _with_fix(inspection: Inspection, finding: Finding) -> Finding:
     if finding.remedy is None:
         return finding
+    if finding.minor:  # a fix in the harness's settings may take simulations to find
+        return replace(finding, fix=finding.fix or finding.remedy.value)
     call, item, _ = finding.hardest or finding.evidence
     fix = fix_for(inspection, finding.remedy, call, item, finding.fix)
     return replace(finding, fix=fix.text, changes=fix.changes)

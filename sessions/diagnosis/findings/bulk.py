@@ -1,8 +1,7 @@
-"""Input that a run carried and could have done without: large results, copies, unused tools, a heavy start."""
+"""Input that a run carried and could have done without: large results, copies, a very long history."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
@@ -12,8 +11,7 @@ from sessions.analysis.totals import known_sum
 from sessions.analysis.weights import Scale, Stay, Weight, scales
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.phrasing import amount, quoted, some, tense
-from sessions.model import Call, Tool
+from sessions.diagnosis.findings.phrasing import quoted, tense, took
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
@@ -23,16 +21,9 @@ LARGE_CHARS = 8000
 DUPLICATE_CHARS = 500
 LEAST_SHARE = 0.02
 """What takes a smaller share of a run's input is not weighed at all."""
-HEAVY_START = 30_000
-"""A start-up context of fewer tokens is what any capable agent needs."""
-
-
-def _run_input(inspection: Inspection) -> int:
-    return max(1, inspection.totals.input_tokens)
-
-
-def _cost(inspection: Inspection, tokens: int, usd: float | None, total: int) -> str:
-    return f"{tense(inspection, 'took', 'take')} {amount(tokens, usd)}, {tokens / total:.0%} of the run's input."
+LONG_CONTEXT = 200_000
+"""The window within which most agents work."""
+MANY_CALLS = 10
 
 
 def _name(item: TrackedItem) -> str:
@@ -62,12 +53,12 @@ def oversized(inspection: Inspection) -> Iterator[Finding]:
     """A result that the server may have dropped is not weighed."""
     if any(loss.kind == "server" for loss in inspection.recorded.unseen_losses.values()):
         return
-    total = _run_input(inspection)
+    total = inspection.totals.input_tokens
     weights = _large_results(inspection, total)
-    if (tokens := min(total, sum(weight.tokens for weight in weights))) < LEAST_SHARE * total:
+    tokens = min(total, sum(weight.tokens for weight in weights))
+    if tokens <= LEAST_SHARE * total:
         return
     first, usd = max(weights, key=lambda weight: weight.tokens), known_sum(weight.cost_usd for weight in weights)
-    tools = [tool or "the tool" for tool, _ in Counter(weight.item.tool for weight in weights).most_common()]
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
     in_part = ", whole or in part," if first.tokens < first.size * first.calls else ""
     yield Finding(
@@ -77,19 +68,25 @@ def oversized(inspection: Inspection) -> Iterator[Finding]:
         explanation=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
         f"{tense(inspection, 'carried', 'carry')}{in_part} "
         f"from call {first.index + 1} on.",
-        cost=f"{others} {_cost(inspection, tokens, usd, total)}",
+        cost=f"{others} {took(inspection, tokens, usd)}",
         remedy=Remedy.CAP_RESULTS,
-        fix=f"Return less from {some(tools, 'tool')}.",
+        fix=_smaller(inspection, first.item),
         evidence=Evidence(first.index, first.item),
         tokens=tokens,
         cost_usd=usd,
     )
 
 
+def _smaller(inspection: Inspection, item: TrackedItem) -> str:
+    if inspection.outcomes.files_read(item.tool_uses[0].call):
+        return "Have the agent search a large file or read a part of it, or split the file."
+    return f"Return less from {item.tool or 'the tool'}, or clear its results once they are used."
+
+
 def duplicates(inspection: Inspection) -> Iterator[Finding]:
-    total = _run_input(inspection)
+    total = inspection.totals.input_tokens
     extras = [(scale, *extra) for scale in scales(inspection) for extra in _extra_copies(inspection, scale)]
-    if sum(_load([stay]) for *_, stay in extras) < LEAST_SHARE * total:
+    if sum(_load([stay]) for *_, stay in extras) <= LEAST_SHARE * total:
         return
     weights: list[tuple[Weight, TrackedItem, int]] = [
         (scale.weigh(item, [stay]), original, scale.thread.indexes[stay.start])
@@ -97,7 +94,7 @@ def duplicates(inspection: Inspection) -> Iterator[Finding]:
     ]
     tokens = min(total, sum(weight.tokens for weight, *_ in weights))
     usd = known_sum(weight.cost_usd for weight, *_ in weights)
-    if tokens < LEAST_SHARE * total:
+    if tokens <= LEAST_SHARE * total:
         return
     first, original, index = max(weights, key=lambda each: each[0].tokens)
     calls = tuple(sorted({index for *_, index in weights}))
@@ -108,7 +105,7 @@ def duplicates(inspection: Inspection) -> Iterator[Finding]:
         calls=calls,
         explanation=f"From call {index + 1}, {_name(first.item)} {tense(inspection, 'was', 'be')} in view {twice}"
         + (f"; second copies came at {call_numbers(calls)}." if len(calls) > 1 else "."),
-        cost=f"The extra text {_cost(inspection, tokens, usd, total)}",
+        cost=f"The extra text {took(inspection, tokens, usd)}",
         fix="Send each text once, and answer a repeat with a note that nothing has changed.",
         evidence=Evidence(index, first.item),
         tokens=tokens,
@@ -133,81 +130,31 @@ def _extra_copies(inspection: Inspection, scale: Scale) -> Iterator[tuple[Tracke
                 held, original = stay, item
 
 
-def unused_tools(inspection: Inspection) -> Iterator[Finding]:
-    """The main thread's tools are judged, once it is long enough."""
-    scale = next((scale for scale in scales(inspection) if scale.thread.name == inspection.main), None)
-    if scale is None or len(scale.thread.calls) < 5:
+def long_context(inspection: Inspection) -> Iterator[Finding]:
+    """A large window puts compaction off, while every call pays for all that went before."""
+    figures = inspection.figures
+    excesses = {
+        index: (figures[index].input_tokens - LONG_CONTEXT, scale, position)
+        for scale in scales(inspection)
+        for position, index in enumerate(scale.thread.indexes)
+        if position and figures[index].input_tokens > LONG_CONTEXT and figures[index].consumed
+    }
+    if len(calls := tuple(sorted(excesses))) < MANY_CALLS:
         return
-    calls, indexes, total = scale.thread.calls, scale.thread.indexes, _run_input(inspection)
-    tools = [tool for tool in calls[-1].envelope.tools if not tool.deferred]
-    unused = [tool for tool in tools if tool.name not in inspection.tools_called and tool.description]
-    unused.sort(key=lambda tool: -len(tool.raw))
-    share = sum(len(tool.raw) for tool in unused) / max(1, sum(len(tool.raw) for tool in tools))
-    start = _offered_since(calls, unused)
-    sizes = [
-        inspection.figures[index].composition.tools
-        for index in indexes[start:]
-        if not inspection.session.calls[index].error
-    ]
-    size = round(share * min(sizes, default=0))
-    tokens = size * len(sizes)
-    if size < 100 or tokens < LEAST_SHARE * total:
-        return
-    usd = scale.cost(size, start, len(calls))
+    tokens = sum(excess for excess, *_ in excesses.values())
+    usd = known_sum(scale.cost(excess, position, position + 1) for excess, scale, position in excesses.values())
+    peak = max(figures[index].input_tokens for index in calls)
     yield Finding(
-        cause=Cause.UNUSED_TOOLS,
+        cause=Cause.LONG_CONTEXT,
         severity="hint",
-        calls=(indexes[start],),
-        explanation=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} "
-        f"tokens at each of {counted(len(calls) - start, 'call')}.",
-        cost=f"The definitions {_cost(inspection, tokens, usd, total)}",
-        fix="Offer only the tools that the task can need, or shorten their descriptions.",
-        evidence=Evidence(indexes[start], None, unused[0].name),
+        calls=calls,
+        explanation=f"The context {tense(inspection, 'passed', 'pass')} {LONG_CONTEXT:,} tokens at call {calls[0] + 1} "
+        f"and {tense(inspection, 'grew', 'grow')} to {peak:,}; {counted(len(calls), 'call')} "
+        f"{tense(inspection, 'were', 'be')} that long.",
+        cost=f"The part above {LONG_CONTEXT:,} {took(inspection, tokens, usd)}",
+        remedy=Remedy.COMPACT_EARLIER,
+        fix="Compact earlier, or start a new conversation for each new piece of work.",
+        evidence=Evidence(calls[0]),
         tokens=tokens,
         cost_usd=usd,
     )
-
-
-def _offered_since(calls: Sequence[Call], tools: Sequence[Tool]) -> int:
-    """The position from which every call offers all of these tools."""
-    offering = {envelope for envelope in {call.envelope for call in calls} if set(envelope.tools).issuperset(tools)}
-    return next((n for n in range(len(calls), 0, -1) if calls[n - 1].envelope not in offering), 0)
-
-
-def start_up(inspection: Inspection) -> Iterator[Finding]:
-    """What every call of a thread carries before the user's first word: the system prompt, tools and memory files."""
-    sizes = {scale: size for scale in scales(inspection) if (size := _start_up_size(inspection, scale))}
-    if not sizes:
-        return
-    counts = {scale: sum(not call.error for call in scale.thread.calls) for scale in sizes}
-    tokens = sum(size * counts[scale] for scale, size in sizes.items())
-    usd = known_sum(scale.cost(size, 0, len(scale.thread.calls)) for scale, size in sizes.items())
-    chief = max(sizes, key=lambda scale: sizes[scale] * counts[scale])
-    others = "With what other threads began with, that" if len(sizes) > 1 else "That"
-    yield Finding(
-        cause=Cause.START_UP,
-        severity="hint",
-        calls=tuple(sorted(scale.thread.indexes[0] for scale in sizes)),
-        explanation=f"Before the user's first word the context held {sizes[chief]:,} tokens of instructions and "
-        f"tools, which {counted(counts[chief], 'call')} {tense(inspection, 'carried', 'carry')}.",
-        cost=f"{others} {_cost(inspection, tokens, usd, _run_input(inspection))}",
-        remedy=Remedy.LIGHTER_START,
-        evidence=Evidence(chief.thread.indexes[0]),
-        tokens=tokens,
-        cost_usd=usd,
-        minor=sizes[chief] < HEAVY_START or counts[chief] < 10,
-    )
-
-
-def _start_up_size(inspection: Inspection, scale: Scale) -> int:
-    """It is 0 for a thread that takes up an earlier conversation, whose own start is not in the trace."""
-    thread, figures = scale.thread, inspection.figures
-    first = thread.calls[0]
-    if first.view_missing or first.unrecorded or any(m.role == "assistant" or m.generated for m in first.view):
-        return 0
-    said = sum(inspection.meter.message_tokens(first, message) for message in first.view if message.from_user)
-    smallest = min(
-        (figures[i].input_tokens for i, call in zip(thread.indexes, thread.calls, strict=True) if not call.error),
-        default=0,
-    )
-    return max(0, min(smallest, figures[thread.indexes[0]].input_tokens - said))

@@ -26,7 +26,7 @@ LEAST_TOKENS = 1000
 SERIOUS_SHARE = 0.1
 """The share of a run's cost at which changes to the system prompt are a problem."""
 LONG_PAUSE = 3600
-"""After this many seconds a miss is put down to the pause, even where entries may last longer."""
+"""The most seconds that a breakpoint can ask for. After so long a miss is put down to the pause at any provider."""
 
 _FIXES = {
     Cause.TIMESTAMP: "Move the time to the end of the request, or round it to the day.",
@@ -37,7 +37,7 @@ _FIXES = {
     Cause.SETTING_CHANGED: "Keep that setting the same for a whole conversation, or change it at the start.",
     Cause.HISTORY_COMPACTED: "Compact seldom and in large steps, so that the calls between only append.",
     Cause.HISTORY_EDITED: "Send earlier messages back unchanged, and put what changes last.",
-    Cause.PAUSE: "Ask for a longer cache lifetime, or shorten the pauses.",
+    Cause.PAUSE: "Ask for a longer cache lifetime, or compact before a long break.",
     Cause.NO_BREAKPOINT: "Put a cache breakpoint on the newest message of each request.",
     Cause.UNLOGGED_CHANGE: "Record the requests themselves, with ctxinspect run, to see what changed.",
     Cause.PROVIDER_MISS: "A hit is never certain; where the API takes a cache key, a fixed one raises the odds.",
@@ -66,7 +66,11 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
 
 def _finding(inspection: Inspection, cause: Cause, group: Sequence[_Miss]) -> Finding:
     calls = tuple(miss.call for miss in group)
-    example = max(group, key=lambda miss: miss.tokens) if cause == Cause.PAUSE else group[0]
+    example, remedy, fix = group[0], _REMEDIES.get(cause), _FIXES[cause]
+    if cause == Cause.PAUSE:
+        example = max(group, key=lambda miss: miss.tokens)
+        if _outlasts_any_cache(inspection, example.call):
+            remedy, fix = None, "No cache lasts so long: before a long break, compact or end the conversation."
     tokens, usd = sum(miss.tokens for miss in group), known_sum(miss.usd for miss in group)
     spent = inspection.totals.cost_usd or 0
     is_habit = len(group) > 2 and usd is not None and usd >= SERIOUS_SHARE * spent
@@ -81,13 +85,21 @@ def _finding(inspection: Inspection, cause: Cause, group: Sequence[_Miss]) -> Fi
         f"{example.reason.words}.",
         cost=f"{counted(tokens, 'token')} sent before {tense(inspection, 'were', 'be')} paid for in full again"
         f"{more}{share}.",
-        remedy=_REMEDIES.get(cause),
-        fix=_FIXES[cause],
+        remedy=remedy,
+        fix=fix,
         evidence=Evidence(example.call, None, example.reason.phrase),
         tokens=tokens,
         cost_usd=usd,
         minor=_is_unavoidable(inspection, cause, len(group)),
     )
+
+
+def _outlasts_any_cache(inspection: Inspection, index: int) -> bool:
+    """Whether the pause before this call is longer than a breakpoint can ask for."""
+    thread, position = inspection.locate(index)
+    before, call = thread.calls[position - 1], thread.calls[position]
+    pause = (call.started or 0) - (before.started or 0)
+    return pause > LONG_PAUSE and inspection.meter.cache_rule(call).trigger == "marked"
 
 
 def _is_unavoidable(inspection: Inspection, cause: Cause, misses: int) -> bool:
@@ -244,6 +256,5 @@ def _uncut(recorded: Inspection) -> list[Figures]:
 
 def _surely_overflows(inspection: Inspection, window: int) -> bool:
     """Whether some thread's results alone outgrow the window, even at six characters to a token."""
-    return any(
-        sum(len(item.text) for item in inspection.items(name).all) > 6 * window for name in inspection.step_threads
-    )
+    results = (inspection.items(name).of.values() for name in inspection.step_threads)
+    return any(sum(len(item.text) for item in own) > 6 * window for own in results)

@@ -22,6 +22,7 @@ BEHAVIOUR = {
 WASTE = {
     "cache_break": "prompt cache broken",
     "compaction_cost_more": "compaction cost more",
+    "long_context": "very long context",
     "oversized_result": "oversized result",
     "duplicate": "same text sent twice",
     "unused_tools": "tools never called",
@@ -81,6 +82,7 @@ class Cause(StrEnum):
     UNLOGGED_CHANGE = "unlogged_change", "cache_break", "cache missed for no logged reason"
     PROVIDER_MISS = "provider_miss", "cache_break", "cache missed at the provider"
     NEEDLESS_COMPACTION = "needless_compaction", "compaction_cost_more"
+    LONG_CONTEXT = "long_context", "long_context"
     LARGE_RESULT = "large_result", "oversized_result"
     SECOND_COPY = "second_copy", "duplicate"
     UNUSED_TOOLS = "unused_tools", "unused_tools"

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from sessions.analysis.items import TrackedItem
-from sessions.diagnosis.findings.causes import BEHAVIOUR, Cause
+from sessions.diagnosis.findings.causes import Cause
 from sessions.remedy import Remedy
 
 Severity = Literal["problem", "hint"]
@@ -54,8 +54,3 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def text(self) -> str:
         return f"{self.explanation} {self.cost} {self.fix}"
-
-    @property
-    def rank(self) -> tuple[bool, int, float, int]:
-        order = list(BEHAVIOUR).index(self.kind) if self.kind in BEHAVIOUR else len(BEHAVIOUR)
-        return self.severity != "problem", order, -(self.cost_usd or 0), -(self.tokens or 0)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from sessions.analysis.facts import Fact, fates, in_view, is_summary, needed, summarised, values_used, words_said
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.mentions import holds_for_good, share_kept
+from sessions.analysis.mentions import holds_for_good, share_kept, tells_something
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.rereads import RECENT
 from sessions.analysis.steps import Step, is_as_sent, steps
@@ -141,14 +141,14 @@ def _lost_task(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
 def _lost_instructions(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
     calls, how = _calls(inspection, group), group[0].how
     names = some([loss.fact for loss in group], "instruction", _quoted_in_place, most=2)
-    were = tense(inspection, "was" if len(group) == 1 else "were", "be")
+    noun, was, it = ("instruction", "was", "it") if len(group) == 1 else ("instructions", "were", "them")
+    unreplaced = f", with no summary to stand for {it}" if how == "gone" else ""
     return Finding(
         cause=Cause.INSTRUCTION_DROPPED,
         severity="hint" if how == "at risk" else "problem",
         calls=calls,
-        explanation=f"The user's {'instruction' if len(group) == 1 else 'instructions'} {names} {were} {_STATES[how]}"
-        f"{', with nothing in its place' if how == 'gone' else ''}.",
-        cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without it.",
+        explanation=f"The user's {noun} {names} {tense(inspection, was, 'be')} {_STATES[how]}{unreplaced}.",
+        cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without {it}.",
         remedy=Remedy.KEEP_INSTRUCTIONS,
         evidence=_evidence(inspection, group[0]),
         hardest=_hardest(inspection, group),
@@ -156,22 +156,24 @@ def _lost_instructions(inspection: Inspection, group: Sequence[_Loss]) -> Findin
     )
 
 
-def _weight_of(inspection: Inspection, facts: Sequence[Fact]) -> tuple[set[Fact], bool]:
-    """The facts whose loss is a problem, and whether any of them is worth a word.
+def _weight_of(inspection: Inspection, facts: Sequence[Fact]) -> tuple[set[Fact], set[Fact]]:
+    """The facts whose loss is a problem, and those whose loss is worth a word.
 
-    It is a problem when the model used a value that it could not see, or the settings hide what the run showed.
+    It is a problem when the model used a value that it could not see, or the settings hide what the run showed. An
+    earlier request that has had its answer is not missed.
     """
+    facts = [fact for fact in facts if fact.kind != "user" or tells_something(fact.text)]
     if inspection.simulated:
         seen = list(compress(facts, in_view(inspection.recorded, facts)))
-        return {fact for fact in seen if fact.kind != "user"}, bool(seen)
+        return {fact for fact in seen if fact.kind != "user"}, set(seen)
     grave = {fact for fact in facts if fact.kind in ("id", "timestamp") and inspection.session.exact}
-    return grave, bool(grave) or any(fact.kind == "user" for fact in facts)
+    return grave, grave | {fact for fact in facts if fact.kind == "user"}
 
 
 def _lost_facts(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
     gone = group[0].how == "gone"
     grave, telling = _weight_of(inspection, [loss.fact for loss in group])
-    group = [loss for loss in group if loss.fact in grave] or group
+    group = [loss for loss in group if loss.fact in (grave or telling)] or group
     calls = _calls(inspection, group)
     names = some([loss.fact for loss in group], "fact", _described, most=1)
     were = tense(inspection, "was" if len(group) == 1 else "were", "be")

@@ -43,6 +43,12 @@ def amount(tokens: int, usd: float | None) -> str:
     return counted(tokens, "token") + ("" if usd is None else f" ({dollars(usd)})")
 
 
+def took(inspection: Inspection, tokens: int, usd: float | None) -> str:
+    """The end of a sentence about a part of the run's input."""
+    share = tokens / max(1, inspection.totals.input_tokens)
+    return f"{tense(inspection, 'took', 'take')} {amount(tokens, usd)}, {share:.0%} of the run's input."
+
+
 def tense(inspection: Inspection, did: str, would: str) -> str:
     """A simulation says what would happen."""
     return f"would {would}" if inspection.simulated else did

@@ -21,8 +21,8 @@ from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, some
 from sessions.words import counted
 
-SHORT_RUN = 10
-"""In a run of no more calls than this, even one repeat is worth a word."""
+NOTABLE_SHARE = 0.1
+"""The share of a run's calls from which even one or two repeats are worth a word."""
 
 
 class Repeat(Struct, frozen=True):
@@ -138,7 +138,7 @@ def most_often(found: Sequence[Repeat]) -> int:
 def finding_of(
     inspection: Inspection, cause: Cause, found: Sequence[Repeat], explanation: str, *, grave: bool, fix: str = ""
 ) -> Finding:
-    """A finding with the first repeat as its evidence. One harmless repeat in a long run is minor.
+    """A finding with the first repeat as its evidence. One or two harmless repeats in a long run are minor.
 
     A call that also asked for something new would have been made anyway, so it is not counted as waste.
     """
@@ -161,5 +161,5 @@ def finding_of(
         evidence=Evidence(found[0].index, found[0].item),
         tokens=tokens or None,
         cost_usd=usd if tokens else None,
-        minor=not grave and len(found) == 1 and len(inspection.figures) > SHORT_RUN,
+        minor=not grave and len(found) < 3 and len(calls) < NOTABLE_SHARE * len(inspection.figures),
     )

@@ -12,8 +12,8 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.visibility import VisiblePart
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.phrasing import calls_opening
-from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, names_of, repeats
+from sessions.diagnosis.findings.phrasing import brief, calls_opening, some
+from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, repeats
 from sessions.policies.offload import OFFLOADED
 from sessions.remedy import Remedy
 
@@ -38,14 +38,16 @@ def rereads(inspection: Inspection) -> Iterator[Finding]:
     stuck = most_often([*found, *in_view_too]) > 1
     grave = stuck or len(calls) >= max(3, GRAVE_SHARE * len(inspection.figures))
     first = max(found, key=lambda each: counts[each.item.signature])
-    how = _how_lost(inspection, first, several=len(counts) > 1)
-    explanation = f"{calls_opening(calls)} fetched {names_of(found)} again after {how}."
+    names = list(dict.fromkeys(_name(inspection, each) for each in [first, *found]))
+    how = _how_lost(inspection, first, several=len(names) > 1)
+    explanation = f"{calls_opening(calls)} fetched {some(names, 'result', most=2)} again after {how}."
     if visible_at(inspection, first).state == "cut":
         cause, remedy = Cause.RESULT_CUT, Remedy.KEEP_MORE_OF_EACH_RESULT
         hardest = max(found, key=lambda each: len(each.item.text))
     else:
         cause, remedy = Cause.RESULT_DROPPED, Remedy.KEEP_MORE_HISTORY
-        hardest = max(found, key=lambda each: inspection.locate(each.index)[1] - each.item.arrived)
+        earliest = {each.item: each for each in reversed(found)}.values()  # the later ones only follow from these
+        hardest = max(earliest, key=lambda each: inspection.locate(each.index)[1] - each.item.arrived)
     yield replace(
         finding_of(inspection, cause, found, explanation, grave=grave),
         remedy=remedy,
@@ -60,14 +62,23 @@ def visible_at(inspection: Inspection, repeat: Repeat) -> VisiblePart:
     return inspection.visibility(thread.name).at(repeat.item, position)
 
 
+def _name(inspection: Inspection, repeat: Repeat) -> str:
+    """A file goes by the end of its path, however it was read."""
+    files_read = inspection.outcomes.files_read
+    paths = files_read(repeat.use.call) or files_read(repeat.item.tool_uses[0].call)
+    if len(paths) != 1:
+        return repeat.item.label
+    return brief("/".join(paths[0].replace("\\", "/").split("/")[-2:]))
+
+
 def _how_lost(inspection: Inspection, repeat: Repeat, *, several: bool) -> str:
     visible, view = visible_at(inspection, repeat), inspection.session.calls[repeat.index].view
     origins, it = {message.origin for message in view}, "them" if several else "it"
     if visible.state == "cut":
         who = "the ledger" if visible.quoted and "ledger" in origins else "compaction"
-        which = f"them, {repeat.item.label}" if several else "it"
+        which = "them, the first" if several else "it"
         return f"{who} cut {which} to {visible.shown:,} of {len(repeat.item.text):,} characters"
-    ids = {use.call.id for use in repeat.item.tool_uses}
+    ids = {use.call.id for use in repeat.item.tool_uses if use.call.id}
     if stub := next((result for message in view for result in message.results if result.id in ids), None):
         return f"compaction {'offloaded' if stub.text.startswith(OFFLOADED) else 'cleared'} {it}"
     if any(map(is_summary, view)):

@@ -1,11 +1,11 @@
-"""Which findings earn a place in a run's report."""
+"""Which findings earn a place in a run's report, and in which order."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.findings.causes import WASTE, Cause
+from sessions.diagnosis.findings.causes import BEHAVIOUR, WASTE, Cause
 from sessions.diagnosis.findings.finding import Finding
 
 LEAST_USD, LEAST_TOKENS = 0.01, 10_000
@@ -19,6 +19,7 @@ _LEAST_SHARES = {
     Cause.HISTORY_COMPACTED: 0.1,
     Cause.LARGE_RESULT: 0.2,
     Cause.START_UP: 0.2,
+    Cause.LONG_CONTEXT: 0.2,
     Cause.UNLOGGED_CHANGE: 0.25,
 }
 """Higher shares for the waste that every run has some of, or that can be avoided only in part."""
@@ -39,7 +40,7 @@ _EFFECTS = {
 """What each cause explains, where it covers all of the other finding's calls."""
 
 _SAME_STORY = {
-    Cause.INSTRUCTION_DROPPED: {Cause.FACT_DROPPED},
+    Cause.INSTRUCTION_DROPPED: {Cause.FACT_DROPPED, Cause.TASK_DROPPED},
     Cause.RESULT_CUT: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION, Cause.LARGE_RESULT},
     Cause.RESULT_DROPPED: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION},
     Cause.SAME_RESULT: {Cause.SECOND_COPY},
@@ -51,13 +52,28 @@ _SAME_STORY = {
 """The hints that say nothing new beside each cause, at whichever calls."""
 
 
-def with_minor_marked(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]:
-    sized = [replace(finding, minor=True) if _is_small(inspection, finding) else finding for finding in found]
-    shown = [finding for finding in sized if not finding.minor]
-    return [
-        replace(finding, minor=True) if any(_explains(other, finding) for other in shown) else finding
-        for finding in sized
-    ]
+def selected(inspection: Inspection, found: Sequence[Finding]) -> list[Finding]:
+    """The findings in order, with the minor ones marked."""
+    was_stopped = any(finding.cause == Cause.STOPPED and finding.severity == "problem" for finding in found)
+    ranked = sorted(found, key=lambda finding: _rank(finding, was_stopped))
+    shown = [finding for finding in ranked if not finding.minor and not _is_small(inspection, finding)]
+    for finding in shown[::-1]:  # of two that explain each other, the first stays
+        if any(_explains(other, finding) for other in shown):
+            shown.remove(finding)
+    return [replace(finding, minor=finding not in shown) for finding in ranked]
+
+
+def _rank(finding: Finding, was_stopped: bool) -> tuple[bool, int, float, int]:
+    """Problems come before hints, causes before their effects, and waste last, by its cost."""
+    kinds = list(BEHAVIOUR)
+    is_hint = finding.severity == "hint"
+    if finding.kind in WASTE or (is_hint and finding.kind in ("reread", "loop")):  # harmless repeats are only waste
+        place = len(kinds)
+    elif was_stopped and finding.cause == Cause.INSTRUCTION_DROPPED:  # it spoils an answer, and does not prevent one
+        place = kinds.index("lost_fact")
+    else:
+        place = kinds.index(finding.kind)
+    return is_hint, place, -(finding.cost_usd or 0), -(finding.tokens or 0)
 
 
 def _is_small(inspection: Inspection, finding: Finding) -> bool:

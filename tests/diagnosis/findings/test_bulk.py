@@ -1,6 +1,8 @@
+import pytest
+
 from sessions.simulation import simulate
-from tests.support.agents import document, exchanges, reading, record
-from tests.support.runs import doing, found, logged
+from tests.support.agents import document, exchanges, record
+from tests.support.runs import billed, doing, found, logged
 
 
 def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
@@ -18,8 +20,10 @@ def test_the_same_text_from_two_calls_is_a_duplicate_while_both_are_in_view(tmp_
     assert found(simulate(run, {"policy": "clear", "keep_results": 1}), "duplicate") == []
 
 
-def test_heavy_tools_that_are_never_called_are_named(tmp_path):
-    tools = [{"type": "function", "function": {"name": n, "description": document(n, 900)}} for n in ("read", "page")]
-    lines = [{"model": "gpt-5-mini", "tools": tools, "messages": sent} for sent, _ in exchanges(reading("abcde", 200))]
-    (finding,) = found(logged(tmp_path, lines), "unused_tools")
-    assert finding.explanation.startswith("The model never called page, ")
+@pytest.mark.parametrize(("growth", "told"), [(20_000, True), (5_000, False)])
+def test_a_context_that_grows_far_past_a_usual_window(tmp_path, growth, told):
+    talk = exchanges(doing(*(f"And shelf {n}?" for n in range(29))))
+    lines = [billed(n, sent, n * growth, (n + 1) * growth) for n, (sent, _) in enumerate(talk)]
+    findings = found(logged(tmp_path, lines), "long_context")
+    assert [(finding.minor, finding.calls[0]) for finding in findings] == ([(False, 9)] if told else [])
+    assert all(finding.tokens == pytest.approx(20_000 * 210, rel=0.01) for finding in findings)

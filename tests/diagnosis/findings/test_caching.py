@@ -1,9 +1,9 @@
 import pytest
 
+from sessions.remedy import Remedy
 from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record
-from tests.support.chats import exchange, says
-from tests.support.runs import causes, doing, found, logged, problems
+from tests.support.runs import billed, causes, doing, found, logged, problems
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
@@ -34,6 +34,7 @@ def prompted(text):
         (prompted("You look things over."), "hint", "the system prompt changed at “You look things over.”"),
         (lambda _: {"tools": TOOLS[::-1]}, "problem", "reordered, with grep in place of read"),
         (lambda _: {"tools": TOOLS[:1]}, "hint", "losing grep"),
+        (lambda _: {"model": "gpt-5-mini-2025-08-07"}, "hint", "the model changed from gpt-5-mini to"),
     ],
 )
 def test_a_break_names_the_first_change_and_its_price(tmp_path, change, severity, words):
@@ -66,7 +67,7 @@ def session_log(minutes, reads):
                 "uuid": f"u{n}",
                 "parentUuid": f"u{n - 1}" if n else None,
                 "sessionId": "s",
-                "timestamp": f"2026-03-01T09:{minute:02}:00Z",
+                "timestamp": f"2026-03-01T{9 + minute // 60:02}:{minute % 60:02}:00Z",
                 "message": {"role": role, "content": [{"type": "text", "text": f"Remark {n}."}], **more},
             }
 
@@ -105,15 +106,6 @@ def test_a_window_that_slides_over_a_chat_is_compaction_and_not_an_edit(tmp_path
     assert ["compaction rewrote" in finding.explanation for finding in findings] == [True]
 
 
-def billed(number, messages, read, total=40_000, **fields):
-    line = exchange(messages, says(f"Noted, {number}."), model="gpt-5", **fields)
-    line["response"]["usage"] |= {
-        "prompt_tokens": total + 20 * number,
-        "prompt_tokens_details": {"cached_tokens": read},
-    }
-    return line
-
-
 @pytest.mark.parametrize(("later_effort", "expected"), [("high", ["setting_changed"]), ("low", [])])
 def test_a_miss_is_put_down_to_a_changed_setting_and_a_chance_one_is_not_told(tmp_path, later_effort, expected):
     calls = zip(exchanges(doing("More.", "Again.", "Last.")), (0, 39_936, 0, 39_936), strict=True)
@@ -148,9 +140,22 @@ def test_a_fraction_of_a_cent_is_not_told(tmp_path):
     assert (len(found(run, "cache_break")), causes(run)) == (1, [])
 
 
-def test_a_heavy_start_is_told_and_a_usual_one_is_only_counted(tmp_path):
-    talk = exchanges(doing(*(f"And shelf {n}?" for n in range(11))))
-    for size, expected in ((50_000, ["start_up"]), (15_000, [])):
-        run = logged(tmp_path, [billed(n, sent, size, size) for n, (sent, _) in enumerate(talk)])
-        assert causes(run) == expected
-        assert found(run, "start_up")[0].tokens == pytest.approx(12 * size, rel=0.01)
+@pytest.mark.parametrize(("minutes", "remedy"), [(40, Remedy.LONGER_CACHE), (200, None)])
+def test_a_longer_cache_is_advised_only_where_it_would_last(tmp_path, minutes, remedy):
+    (finding,) = found(logged(tmp_path, session_log([0, minutes], [0, 0])), "cache_break")
+    assert (finding.cause, finding.remedy) == ("pause", remedy)
+
+
+def test_an_earlier_message_that_is_edited_breaks_the_cache(tmp_path):
+    def reworded(request):
+        system, _, *rest = request["messages"]
+        return {"messages": [system, {"role": "user", "content": "Which shelf holds the red crates?"}, *rest]}
+
+    (finding,) = found(edited(tmp_path, reworded), "cache_break")
+    assert (finding.cause, finding.calls) == ("history_edited", (3,))
+
+
+def test_a_log_whose_context_shrinks_with_nothing_to_show_for_it(tmp_path):
+    lines = list(session_log([0, 1, 2], [0, 19_900, 0]))
+    lines[-1]["message"]["usage"]["cache_creation_input_tokens"] = 9000
+    assert causes(logged(tmp_path, lines)) == ["unlogged_shrink"]

@@ -76,3 +76,20 @@ def test_a_piece_of_a_secret_is_not_quoted(tmp_path):
     talk = doing(("read", "env", "URL=postgres://app:hunter2024@db/shop"), *READS, answer="It is hunter2024.")
     (finding,) = found(record(tmp_path, talk, policy="clear"), "lost_fact")
     assert "the id “…” from read(env)" in finding.explanation
+
+
+@pytest.mark.parametrize(("said", "expected"), [("My van takes six crates.", ["fact_dropped"]), ("Count them.", [])])
+def test_the_turn_before_is_missed_only_if_it_told_something(tmp_path, said, expected):
+    talk = doing("Hello.", said, "How many trips?")
+    assert causes(without_messages(tmp_path, talk, lambda message: message["content"] == said)) == expected
+
+
+def test_a_run_that_dies_rereading_has_that_as_its_first_finding(tmp_path):
+    talk = reading("abcababab")[:-2]
+    talk[1] = {"role": "user", "content": f"{TASK} {RULE}"}
+    calls = exchanges(talk)
+    summary = {"role": "user", "content": f"Here is a summary of the conversation to date:\n\n{TASK}"}
+    for sent, _ in calls[2:]:
+        sent[1:-2] = [summary]
+    run = load(write(tmp_path / "run.jsonl", calls))
+    assert causes(run)[:3] == ["result_dropped", "instruction_dropped", "stopped"]

@@ -156,3 +156,9 @@ def test_a_reread_may_have_other_arguments(tmp_path, later, is_reread):
     assert [item.text for item in run.missed.values()] == ([start] if is_reread else [])
     assert len(found(run, "reread")) == is_reread
     assert found(simulate(run, {"policy": "full"}), "reread") == []
+
+
+@pytest.mark.parametrize(("again", "expected"), [("ab", []), ("abc", ["result_dropped"])])
+def test_a_reread_or_two_in_a_long_run_is_not_told(tmp_path, again, expected):
+    run = record(tmp_path, reading(f"abcdefghijklmnopqrstuvw{again}", 300), policy="window", window_messages=4)
+    assert (len(found(run, "reread")), causes(run)) == (1, expected)

@@ -1,0 +1,117 @@
+"""What every call carries before the conversation begins: tools that are never called, and a heavy start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.totals import known_sum
+from sessions.analysis.weights import Scale, scales
+from sessions.diagnosis.findings.bulk import LEAST_SHARE, MANY_CALLS
+from sessions.diagnosis.findings.causes import Cause
+from sessions.diagnosis.findings.finding import Evidence, Finding
+from sessions.diagnosis.findings.phrasing import quoted, some, tense, took
+from sessions.model import Call, Tool
+from sessions.remedy import Remedy
+from sessions.words import counted
+
+HEAVY_START = 30_000
+"""A start-up context of fewer tokens is what any capable agent needs."""
+
+
+def unused_tools(inspection: Inspection) -> Iterator[Finding]:
+    """The main thread's tools are judged, once it is long enough."""
+    scale = next((scale for scale in scales(inspection) if scale.thread.name == inspection.main), None)
+    if scale is None or len(scale.thread.calls) < 5:
+        return
+    calls, indexes, total = scale.thread.calls, scale.thread.indexes, inspection.totals.input_tokens
+    tools = [tool for tool in calls[-1].envelope.tools if not tool.deferred]
+    unused = [tool for tool in tools if tool.name not in inspection.tools_called and tool.description]
+    unused.sort(key=lambda tool: -len(tool.raw))
+    share = sum(len(tool.raw) for tool in unused) / max(1, sum(len(tool.raw) for tool in tools))
+    start = _offered_since(calls, unused)
+    figures = [inspection.figures[index] for index in indexes[start:]]
+    sizes = [own.composition.tools for own in figures if own.consumed]
+    size = round(share * min(sizes, default=0))
+    tokens = size * len(sizes)
+    if size < 100 or tokens < LEAST_SHARE * total:
+        return
+    usd = scale.opening_cost(size, start)
+    yield Finding(
+        cause=Cause.UNUSED_TOOLS,
+        severity="hint",
+        calls=(indexes[start],),
+        explanation=f"The model never called {some([tool.name for tool in unused], 'tool')}, defined in about {size:,} "
+        f"tokens at each of {counted(len(calls) - start, 'call')}.",
+        cost=f"The definitions {took(inspection, tokens, usd)}",
+        fix="Offer only the tools that the task can need, or shorten their descriptions.",
+        evidence=Evidence(indexes[start], None, unused[0].name),
+        tokens=tokens,
+        cost_usd=usd,
+    )
+
+
+def _offered_since(calls: Sequence[Call], tools: Sequence[Tool]) -> int:
+    """The position from which every call offers all of these tools."""
+    offering = {envelope for envelope in {call.envelope for call in calls} if set(envelope.tools).issuperset(tools)}
+    return next((n for n in range(len(calls), 0, -1) if calls[n - 1].envelope not in offering), 0)
+
+
+def start_up(inspection: Inspection) -> Iterator[Finding]:
+    """What every call of a thread carries before the user's first word: the system prompt, tools and memory files."""
+    sizes = {scale: size for scale in scales(inspection) if (size := _start_up_size(inspection, scale))}
+    if not sizes:
+        return
+    counts = {scale: sum(inspection.figures[index].consumed for index in scale.thread.indexes) for scale in sizes}
+    tokens = sum(size * counts[scale] for scale, size in sizes.items())
+    usd = known_sum(scale.opening_cost(size) for scale, size in sizes.items())
+    chief = max(sizes, key=lambda scale: sizes[scale] * counts[scale])
+    first = chief.thread.indexes[0]
+    others = "With what other threads began with, that" if len(sizes) > 1 else "That"
+    yield Finding(
+        cause=Cause.START_UP,
+        severity="hint",
+        calls=tuple(sorted(scale.thread.indexes[0] for scale in sizes)),
+        explanation=f"Before the user's first word the context held {sizes[chief]:,} tokens of instructions and "
+        f"tools, which {counted(counts[chief], 'call')} {tense(inspection, 'carried', 'carry')}"
+        f"{_largest_part(inspection, first, sizes[chief])}.",
+        cost=f"{others} {took(inspection, tokens, usd)}",
+        remedy=Remedy.LIGHTER_START,
+        evidence=Evidence(first),
+        tokens=tokens,
+        cost_usd=usd,
+        minor=sizes[chief] < HEAVY_START or counts[chief] < MANY_CALLS,
+    )
+
+
+def _start_up_size(inspection: Inspection, scale: Scale) -> int:
+    """It is 0 for a thread that takes up an earlier conversation, whose own start is not in the trace.
+
+    What a log lacks may be more than the start, so the smallest call is a bound too.
+    """
+    thread, figures = scale.thread, inspection.figures
+    first = thread.calls[0]
+    if first.view_missing or first.unrecorded or any(m.role == "assistant" or m.generated for m in first.view):
+        return 0
+    if not (read := [index for index in thread.indexes if figures[index].consumed]):
+        return 0
+    smallest = min(read, key=lambda index: figures[index].input_tokens)
+    return min(_before_the_conversation(inspection, index) for index in {read[0], smallest})
+
+
+def _before_the_conversation(inspection: Inspection, index: int) -> int:
+    call = inspection.session.calls[index]
+    spoken = (message for message in call.view if message.role != "system" and message.origin != "injected")
+    said = sum(inspection.meter.message_tokens(call, message) for message in spoken)
+    return max(0, inspection.figures[index].input_tokens - said)
+
+
+def _largest_part(inspection: Inspection, index: int, size: int) -> str:
+    """A clause that names it, or nothing if the trace holds no part that stands out."""
+    call, composition = inspection.session.calls[index], inspection.figures[index].composition
+    parts = [(composition.system, "the system prompt"), (composition.tools, "the tool definitions")]
+    for message in call.view:
+        if message.origin == "injected":
+            parts.append((inspection.meter.message_tokens(call, message), quoted(message.text, 50)))
+    tokens, name = max(parts)
+    return f"; {tokens:,} of them are {name}" if size / 4 <= tokens <= size else ""

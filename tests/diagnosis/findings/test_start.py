@@ -1,0 +1,29 @@
+import pytest
+
+from tests.support.agents import document, exchanges, reading
+from tests.support.runs import billed, causes, doing, found, logged
+
+QUESTIONS = doing(*(f"And shelf {n}?" for n in range(11)))
+
+
+def test_heavy_tools_that_are_never_called_are_named(tmp_path):
+    tools = [{"type": "function", "function": {"name": n, "description": document(n, 900)}} for n in ("read", "page")]
+    lines = [{"model": "gpt-5-mini", "tools": tools, "messages": sent} for sent, _ in exchanges(reading("abcde", 200))]
+    (finding,) = found(logged(tmp_path, lines), "unused_tools")
+    assert finding.explanation.startswith("The model never called page, ")
+
+
+@pytest.mark.parametrize(("size", "expected"), [(50_000, ["start_up"]), (15_000, [])])
+def test_a_heavy_start_is_told_and_a_usual_one_is_only_counted(tmp_path, size, expected):
+    run = logged(tmp_path, [billed(n, sent, size, size) for n, (sent, _) in enumerate(exchanges(QUESTIONS))])
+    assert causes(run) == expected
+    assert found(run, "start_up")[0].tokens == pytest.approx(12 * size, rel=0.01)
+
+
+def test_the_start_is_priced_as_the_first_thing_that_the_cache_serves(tmp_path):
+    talk = doing(*(("read", name, document(name, 40_000)) for name in "abc"))
+    talk[0] = {"role": "system", "content": document("rule", 40_000)}
+    lines = [billed(n, sent, n * 10_000, (n + 1) * 10_000) for n, (sent, _) in enumerate(exchanges(talk))]
+    (finding,) = found(logged(tmp_path, lines), "start_up")
+    assert finding.cost_usd == pytest.approx(10_000 * (1.25 + 3 * 0.125) / 1e6, rel=0.01)
+    assert finding.explanation.endswith("of them are the system prompt.")
