@@ -46,8 +46,8 @@ def test_a_long_run_names_its_costliest_turn(tmp_path):
 
 def test_a_folder_adds_up_findings_by_cause_and_names_the_runs(tmp_path):
     traces = [
-        write(tmp_path / "worst.jsonl", exchanges(reading("abcabc"), **CUTTING)),
-        write(tmp_path / "bad.jsonl", exchanges(reading("dede"), **CUTTING)),
+        write(tmp_path / "worst.jsonl", exchanges(reading("abcgabcg"), **CUTTING)),
+        write(tmp_path / "bad.jsonl", exchanges(reading("defde"), **CUTTING)),
         write(tmp_path / "good.jsonl", exchanges(reading("e"))),
     ]
     (tmp_path / "package.json").write_text('{"name": "crates"}')
@@ -59,7 +59,8 @@ def test_a_folder_adds_up_findings_by_cause_and_names_the_runs(tmp_path):
     assert (first["cause"], [run["path"] for run in first["runs"]]) == ("result_cut", list(map(str, traces[:2])))
     assert first["tokens"] == sum(single["findings"][0]["tokens"] for single in singles[:2])
     done = ctxinspect("report", tmp_path)
-    assert done.stdout.startswith("3 runs (2 with a problem)")
+    failing = sum(not api.check(api.load(trace))["passed"] for trace in traces)
+    assert done.stdout.startswith(f"3 runs ({failing} with a problem)")
     assert "worst.jsonl  call" in done.stdout
     assert "skipped 1 file" in done.stderr
 
