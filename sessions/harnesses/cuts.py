@@ -1,11 +1,14 @@
 """Recognise what a tool or its harness cut from a result before the model saw it."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from sessions.harnesses.harness import CutMarker
 from sessions.harnesses.registry import harnesses
+from sessions.model import Message, Text, ToolCall
+from sessions.tool_calls import arguments
 from sessions.words import counted
 
 _UNITS = {"line": "line", "token": "token", "KB": "kilobyte", "MB": "megabyte", "byte": "byte"}
@@ -16,7 +19,7 @@ _EDGE = 700
 class ToolCut(NamedTuple):
     start: int
     end: int
-    """Where the marker stands in the result."""
+    """Where the marker stands in the result; both 0 if it stands outside."""
     left_out: int | None
     total: int | None
     """The size before the cut. A marker states at most one of the two."""
@@ -45,6 +48,21 @@ def tool_cut(text: str) -> ToolCut | None:
     return None
 
 
+def noticed_cut(call: ToolCall, messages: Iterable[Message]) -> ToolCut | None:
+    """The cut of this call's result that the harness announces in the messages which arrived with it."""
+    texts = [part.text for each in messages if each.role != "assistant" for part in each.parts if type(part) is Text]
+    for match in (match for text in texts for notice in _notices() for match in notice.finditer(text)):
+        given = arguments(call)
+        if isinstance(given, dict) and match["path"] in given.values():
+            return _cut(match)._replace(start=0, end=0)
+    return None
+
+
+@cache
+def _notices() -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for harness in harnesses().values() for pattern in harness.cut_notices]
+
+
 @cache
 def _markers() -> list[tuple[re.Pattern[str], CutMarker]]:
     markers = dict.fromkeys(marker for harness in harnesses().values() for marker in harness.cut_markers)
@@ -62,4 +80,4 @@ def _stands_as_written(match: re.Match[str], marker: CutMarker) -> bool:
 def _cut(match: re.Match[str]) -> ToolCut:
     stated = match.groupdict()
     left_out, total = (int(number.replace(",", "")) if number else None for number in map(stated.get, ("cut", "total")))
-    return ToolCut(*match.span(), left_out, total, _UNITS.get(stated.get("unit", ""), "character"))
+    return ToolCut(*match.span(), left_out, total, _UNITS.get(stated.get("unit") or "", "character"))

@@ -69,6 +69,8 @@ class Harness:
     side_requests: tuple[str, ...] = ()
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
     cut_markers: tuple[CutMarker, ...] = ()
+    cut_notices: tuple[str, ...] = ()
+    """Patterns for what it says after a cut result, outside it. Each has a group `path`, and is else as a marker's."""
 
     # Its tools
     noise: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 import pytest
 
-from sessions.harnesses.cuts import tool_cut
+from sessions.harnesses.cuts import noticed_cut, tool_cut
+from sessions.model import Message, Text, ToolCall
 from tests.support.agents import document
 
 HALF = document("log", 6000)
@@ -23,8 +24,10 @@ HALF = document("log", 6000)
         ),
         (f"{HALF}<response clipped><NOTE>Only part is shown.</NOTE>{HALF}", "cut it"),
         (f"{HALF}\n\n[Result cut: showing 6,000 of 9,000 characters.]", "cut it from 9,000 characters"),
+        (f"Output too large. Showing first 8,000 and last 32,000 characters. See: x\n{HALF}", "cut it"),
+        (f"...output truncated...\n\nFull output saved to: x\n\n{HALF}", "cut it"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_marker_in_its_place_says_what_was_cut(text, words):
     cut = tool_cut(text)
@@ -48,3 +51,11 @@ def test_a_marker_in_its_place_says_what_was_cut(text, words):
 )
 def test_a_quoted_or_misplaced_marker_is_no_cut(text):
     assert tool_cut(text) is None
+
+
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_a_notice_after_the_results_says_which_file_was_cut(role):
+    notice = Message(role, (Text("[Truncated: PARTIAL view — /plot/log.md: showing lines 1-90 of 1501 total."),))
+    log, seeds = (ToolCall("t", "Read", f'{{"file_path": "/plot/{name}.md"}}') for name in ("log", "seeds"))
+    assert noticed_cut(log, [notice]).words == "the tool cut it from 1,501 lines"
+    assert noticed_cut(seeds, [notice]) is None

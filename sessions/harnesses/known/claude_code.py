@@ -59,6 +59,7 @@ HARNESS = Harness(
         r"(?<=running in background with ID: )\w+",
     ),
     failures=(r"\A(Error: )?Exit code [1-9]",),
+    cut_notices=(rf"\[Truncated: PARTIAL view . (?P<path>.+?): showing (?:(?P<unit>line)s \S+ of {TOTAL} total)?",),
     cut_markers=(
         CutMarker(rf"\.\.\. \[{CUT} (?P<unit>line|character)s truncated\] \.\.\.(?=\s*$)", ("middle", "end")),
         CutMarker(rf"\[{CUT} (?P<unit>line|character)s truncated\](?=\s*$)", ("middle", "end")),
