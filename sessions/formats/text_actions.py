@@ -22,14 +22,16 @@ COMMANDS_AS_TOOLS = (
 )
 
 _OUTPUT = re.compile(
-    r'\s*(observation\b ?:|<(observation|returncode|output|exception)>|\{\s*"returncode"|exit ?code: ?-?\d'
-    r"|execution (logs|result)|call id: )",
+    r"\s*(\[?((command|code|tool|shell|terminal)[ _])?(observation|output|result|stdout|stderr)( ?:|\])"
+    r"|<(observation|returncode|output|exception|stdout|(tool_|execution_)?result|tool_(response|output))>"
+    r'|\{\s*"(returncode|exit_code|stdout)"|(exit|return)[ _]?code:? ?-?\d|execution (logs|result)|call id: )',
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"```(?P<language>[\w-]*)[ \t]*\r?\n(?P<code>.*?)\r?\n[ \t]*```", re.DOTALL)
 _TAGGED = re.compile(r"<(?P<language>code|execute(_\w+)?)>\s*(?P<code>.*?)\s*(</(?P=language)>|\Z)", re.DOTALL)
 _NAMED = re.compile(r"^Action: *(?P<language>[\w.-]+)\s+Action Input:\s*(?P<code>.*\S)", re.DOTALL | re.MULTILINE)
 _SHELLS = re.compile(r"bash|^(sh|shell|zsh)$")
+_SHELL_FENCE = re.compile(r"```(bash|sh)|\b(bash|shell) (code )?block")
 _PYTHONS = re.compile(r"python|^(py|code|execute|tool_code)$")
 _FINISH = re.compile(r"\bfinal_answer\(|_FINAL_OUTPUT\b")
 
@@ -98,10 +100,25 @@ def _answered_tool(view: View) -> str | None:
     """The tool for which the view's last reply wrote an action, if its output follows."""
     if view.size < 2 or view.last.role != "user" or view.parent.last.role != "assistant":
         return None
-    if not _OUTPUT.match(view.last.text) or not (parts := _acting(view.parent.last, None)):
+    if not (_OUTPUT.match(view.last.text) or _acts_as_told(view)) or not (parts := _acting(view.parent.last, None)):
         return None
     tool = next(part.name for part in parts if isinstance(part, ToolCall))
     return tool if tool in (SHELL, "python") else ""
+
+
+def _acts_as_told(view: View) -> bool:
+    """Whether the last two replies each end in a shell block, as the system prompt shows. Their output may be bare."""
+    latest = view.since(max(0, view.size - 4))
+    if [message.role for message in latest] != ["assistant", "user"] * 2:
+        return False
+    if not all(_ends_in_command(reply.text) for reply in latest[::2]):
+        return False
+    prompt = view.first(1).last
+    return prompt.role == "system" and bool(_SHELL_FENCE.search(prompt.text))
+
+
+def _ends_in_command(text: str) -> bool:
+    return text.rstrip().endswith("```") and [block.end for block in shell_blocks(text)] == [len(text.rstrip())]
 
 
 def _acting(message: Message, tool: str | None) -> tuple[Part, ...]:

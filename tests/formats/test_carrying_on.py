@@ -1,5 +1,7 @@
 """One conversation stays one thread, with its whole history, whatever its harness does to the requests."""
 
+import json
+
 import pytest
 
 from sessions.analysis.inspection import Inspection
@@ -57,6 +59,37 @@ def test_a_summary_in_any_form(tmp_path, asking, carrier, tail):
     assert history(inspection) == uncut
 
 
+WRITTEN = {
+    "as JSON": (says(json.dumps({"state": {"notes": [NOTES]}})), ()),
+    "as a tool's arguments": (asks("s1", "save_notes", notes=NOTES), ["save_notes"]),
+    "after much thought": (says("<plan>" + "I shall go through it all.\n" * 30 + f"</plan><n>{NOTES}</n>"), ()),
+}
+
+
+@pytest.mark.parametrize("form", WRITTEN)
+def test_a_summary_that_is_taken_out_of_its_reply(tmp_path, form):
+    rest = run(steps=6, view=lambda history: [system(), user(f"Context: {NOTES}"), *history[8:]])[3:]
+    writer = exchange([user("Summarise: the beds were read.")], *WRITTEN[form])
+    inspection = inspected(tmp_path, [*run(steps=6)[:3], writer, *rest])
+    assert (kinds(inspection), inspection.totals.compactions) == ([STEP] * 3 + [SUMMARY] + [STEP] * 3, 1)
+
+
+@pytest.mark.parametrize("start", [6, 8])
+@pytest.mark.parametrize("heading", ["Summary: ", "## Progress so far\n", "Notes from the earlier conversation: "])
+def test_a_summary_that_no_recorded_call_wrote(tmp_path, heading, start):
+    rest = run(steps=6, view=lambda history: [system(), user(heading + NOTES), *history[start:]])[3:]
+    inspection = inspected(tmp_path, [*run(steps=6)[:3], *rest])
+    assert (kinds(inspection), inspection.totals.compactions) == ([STEP] * 6, 1)
+    assert [message.origin for message in inspection.session.calls[-1].view][:2] == ["", "summary"]
+
+
+def test_tasks_that_are_headed_as_summaries_are_none(tmp_path):
+    first, second = run("Summary: the hose leaks", steps=4), run("Summary: the gate sticks", tag="b")
+    calls = inspected(tmp_path, [*first[:2], *second, *first[2:]]).session.calls
+    assert [call.thread for call in calls] == ["main"] * 2 + ["conversation 2"] * 3 + ["main"] * 2
+    assert not any(message.generated for call in calls for message in call.view)
+
+
 def test_a_summary_that_is_never_used_is_known_by_the_earlier_one(tmp_path):
     whole = run(steps=5)
     asked = exchange([system("You keep notes."), user("Write notes on all that follows. " * 3)], says(NOTES), ())
@@ -100,6 +133,10 @@ def test_a_trim_that_leaves_the_system_prompt_alone(tmp_path):
     inspection = inspected(tmp_path, run(steps=4, view=lambda history: history[:1] if len(history) > 6 else history))
     assert kinds(inspection) == [STEP] * 4
     assert inspection.view_count(3).gone == 2
+
+
+def test_a_trim_that_always_leaves_the_question_alone(tmp_path):
+    assert kinds(inspected(tmp_path, run(steps=4, view=lambda history: history[:2]))) == [STEP] * 4
 
 
 def test_a_handoff_that_filters_the_history(tmp_path):

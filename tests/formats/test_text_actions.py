@@ -41,6 +41,19 @@ def test_an_action_is_a_tool_call_and_its_output_a_result(tmp_path, reply):
     assert json.loads(run.session.calls[2].view.last.raw) == user("Observation: wet")
 
 
+@pytest.mark.parametrize("output", ["Output:\na.py", "[stdout] a.py", "<tool_response>a.py", '{"exit_code": 0}'])
+def test_ways_to_open_an_output(tmp_path, output):
+    assert Inspection(load(saved(tmp_path, acting("```sh\nls\n```", output)[:2]))).totals.tool_calls == 2
+
+
+@pytest.mark.parametrize(("prompt", "tool_calls"), [("Reply with one ```bash block.", 2), ("You give advice.", 0)])
+def test_bare_output_counts_if_the_prompt_asks_for_commands(tmp_path, prompt, tool_calls):
+    chat = [system(prompt), user("Tidy up."), says("```bash\nls\n```"), user("a.py")]
+    chat += [says("So:\n```bash\nwc a.py\n```"), user("0 0 0"), says("It is tidy.")]
+    exchanges = [exchange(chat[:n], chat[n], ()) for n in (2, 4, 6)]
+    assert Inspection(load(saved(tmp_path, exchanges))).totals.tool_calls == tool_calls
+
+
 def test_a_person_who_is_shown_a_command_is_no_tool(tmp_path):
     run = Inspection(load(saved(tmp_path, acting("Try\n```bash\nls\n```", "Thanks, that worked.")[:2])))
     assert run.totals.tool_calls == 0

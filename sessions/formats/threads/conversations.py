@@ -14,14 +14,11 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from sessions.formats.threads.purposes import stated_purpose
+from sessions.formats.threads.purposes import asks_for_summary, stated_purpose
 from sessions.formats.threads.story import Step, Story, is_telling, keys_of
-from sessions.formats.threads.summaries import Summaries, results_shown
+from sessions.formats.threads.summaries import Summaries, has_summary_heading, results_shown
 from sessions.model import Call, View
 
-_SUMMARY = re.compile(
-    r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*summary\b", re.I
-)
 _HANDOFF = re.compile(r"transfer_?(back_?)?to|hand_?(off|over)|switch_?(to_?)?agent", re.I)
 _RECENT = 8
 _MOST_TWINS = 256
@@ -63,7 +60,7 @@ class Conversations:
         if step.purpose == "summary":
             source = self._source(step, 0) or self._last
             self._serve(step, source.conversation[-1] if source else None)
-        if step.purpose == "summary" or (step.purpose == "step" and not step.tools and len(step.conversation) == 1):
+        if step.purpose == "summary" or _may_be_summary_call(step):
             self._summaries.consider(step)
         self.steps.append(step)
         return step
@@ -221,6 +218,8 @@ class Conversations:
             return None
         if not story.size:
             return last if last.story.size or last.follows is not None else None
+        if last is self._last and last.call.tool_calls and last.story.digest == story.digest and not last.story.begun:
+            return last  # nothing of the step before was kept
         if not last.later_turn or story.opening == last.conversation[0].story.opening:
             return None
         if last.unfinished:
@@ -288,16 +287,17 @@ class Conversations:
         recent = self._recent(step)
         if not step.story.compacted:
             recent = [other for other in recent if other.story.begun and other.story.size >= step.story.size]
-            if not recent or not _has_summary(step.call.view):
+            if not recent or not has_summary_heading(step.call.view):
                 return None
         return max(
             recent, key=lambda other: (other.story.opening == step.story.opening, other.unfinished), default=None
         )
 
 
-def _has_summary(view: View) -> bool:
-    """Whether a message is headed as a summary."""
-    return any(_SUMMARY.match(message.text) for message in view if message.role != "tool")
+def _may_be_summary_call(step: Step) -> bool:
+    """Whether it stands alone, with no tools but one that gives a summary its form."""
+    alone = step.purpose == "step" and len(step.conversation) == 1
+    return alone and (not step.tools or (len(step.tools) == 1 and asks_for_summary(step)))
 
 
 def _same_agent(last: Step, step: Step) -> bool:

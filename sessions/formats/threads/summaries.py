@@ -3,12 +3,14 @@
 A call wrote a summary if its reply stands in a later view of a conversation, in place of messages that have left.
 """
 
+import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sessions import jsontext
 from sessions.chain import Rewriter
 from sessions.formats.threads.purposes import asks_for_summary, last_words
 from sessions.formats.threads.story import TELLING, Step, keys_of
@@ -16,6 +18,12 @@ from sessions.model import Message, ToolResult, View, is_compaction
 
 _MOST_WRITERS = 16
 """A long history may be summarised in this many pieces."""
+_LINE_END_OR_TAG = re.compile(r"\n|</?\w+>")
+_HEADING = re.compile(
+    r"\W*((here is|here's|this is|an?|the|conversation|context|previous|prior|earlier|running)[ _])*(summary|recap)\b"
+    r"|[^\n:?]{0,60}\b(so far|(previous|prior|earlier)[ _](conversation|context|session|steps|work))\W{0,3}[:\n]",
+    re.IGNORECASE,
+)
 
 
 class Summary(NamedTuple):
@@ -45,12 +53,12 @@ class Summaries:
         candidates = [each for each in self._candidates if each is not last and len(each.conversation) == 1]
         if _may_be_writer(last):
             candidates.append(last)
-        if not candidates:
+        if not candidates and step.story.size > last.story.size:
             return None
         edits = self.marked(step.call.view).edits(last.call.view)
         removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
         if _loses_messages(removed, added) or any(each.serves is last for each in candidates):
-            return _summary(candidates, last, removed, added)
+            return _summary(candidates, last, removed, added) or _unattributed(last, removed, added)
         return None
 
     def accept(self, summary: Summary, view: View) -> None:
@@ -82,6 +90,20 @@ def _summary(candidates: list[Step], last: Step, removed: list[Message], added: 
         return None
     drafts = [each for each in candidates if each not in writers and _is_draft(each, writers)]
     return Summary([*drafts, *writers], carriers)
+
+
+def _unattributed(last: Step, removed: list[Message], added: list[Message]) -> Summary | None:
+    """A summary that no recorded call wrote is known by its heading, unless the agent's tasks are headed so too."""
+    goes_on = last.call.tool_calls or any(message in removed for message in added if message.role == "assistant")
+    if not (goes_on and last.story.begun):
+        return None
+    news = _before_the_reply(last, added, set(removed))
+    carriers = [message for message in news if message.from_user and _HEADING.match(message.text)]
+    return Summary([], carriers) if carriers and not has_summary_heading(_first(last).call.view) else None
+
+
+def has_summary_heading(messages: Iterable[Message]) -> bool:
+    return any(_HEADING.match(message.text) for message in messages if message.role != "tool")
 
 
 def results_shown(writer: Step, last: Step) -> tuple[Message, ...]:
@@ -136,10 +158,33 @@ def _carries(message: Message, writer: Step, last: Step) -> bool:
 
 
 def _quotes(text: str, writer: Step) -> bool:
-    reply = "\n".join(message.text for message in writer.call.reply if message.role == "assistant")
-    lines = [line.strip() for line in reply.splitlines()]
+    """Whether the text has a good part of the reply, or is mostly taken from it."""
+    reply = _written(writer)
+    lines = [line.strip() for line in _LINE_END_OR_TAG.split(reply)]
     quoted = sum(len(line) for line in lines if len(line) >= TELLING and line in text)
-    return quoted > 0 and 4 * quoted >= len(reply)
+    return quoted > 0 and (4 * quoted >= len(reply) or (2 * quoted >= len(text) and asks_for_summary(writer)))
+
+
+def _written(writer: Step) -> str:
+    """The text of a reply. Of structured output, that is its strings."""
+    texts = [message.text for message in writer.call.reply if message.role == "assistant"]
+    texts += [call.arguments for call in writer.call.tool_calls]
+    return "\n".join(string for text in texts for string in _decoded(text))
+
+
+def _decoded(text: str) -> list[str]:
+    try:
+        return list(_strings(jsontext.loads(text))) if text.startswith("{") else [text]
+    except (ValueError, RecursionError):
+        return [text]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
 
 
 def _may_have_written(writer: Step, last: Step) -> bool:
