@@ -90,7 +90,8 @@ def _anthropic_block(block: Json) -> tuple[Json, list[Json]]:
 def _bedrock(body: Json) -> Iterator[Json]:
     yield {"messageStart": {"role": "assistant"}}
     for index, block in enumerate(listed(dig(body, "output.message.content"))):
-        at, deltas = {"contentBlockIndex": index}, [block]
+        at = {"contentBlockIndex": index}
+        deltas = [block]
         if call := block.get("toolUse"):
             named = {key: value for key, value in call.items() if key != "input"}
             yield {"contentBlockStart": {"start": {"toolUse": named}, **at}}

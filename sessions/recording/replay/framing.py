@@ -15,7 +15,9 @@ JSON = "application/json"
 
 
 def framed(request: Call, url: str, body: Json) -> Answer:
-    api, fields, path = request.envelope.api, request.envelope.fields, request.envelope.url.lower().rstrip("/")
+    api = request.envelope.api
+    fields = request.envelope.fields
+    path = request.envelope.url.lower().rstrip("/")
     by_lines = api.startswith("ollama")
     if not (fields.get("stream", by_lines) or path.endswith(("-stream", "streamgeneratecontent"))):
         return Answer(200, JSON, dumps(body))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from sessions.model import Call
-from sessions.recording.replay.places import Place, Places, marks
-from sessions.recording.replay.summaries import placeholder, wants_summary
-from sessions.recording.replay.tracks import Fit, Recorded, Track, fit, quoted
+from sessions.model import Call, Message, Text
+from sessions.recording.replay.places import Places, Position, marks
+from sessions.recording.replay.summaries import PLACEHOLDER, has_placeholder, quotations, wants_summary
+from sessions.recording.replay.tracks import Recorded, Track, TrackFit, fit, quoted, tracks_of
 
 _CANDIDATES = 32
 """A request is compared with this many of the conversations that have yet to begin."""
@@ -29,9 +29,19 @@ class Match(NamedTuple):
     """The end of a sentence that begins with the request."""
 
 
+class _Guess(NamedTuple):
+    """A request that was taken for a summariser's only because it quotes these conversations."""
+
+    difference: str
+    subjects: set[Track]
+
+
 class Matcher:
+    """Follows one rerun through the calls of a recording."""
+
     def __init__(self, calls: Sequence[Call]) -> None:
         self._places = Places()
+        self._places.learn_summary([Message("assistant", (Text(PLACEHOLDER),))])
         self._summaries: list[Recorded] = []
         self._refusals: defaultdict[int, list[Recorded]] = defaultdict(list)
         self._unbegun: dict[Track, None] = {}
@@ -40,15 +50,19 @@ class Matcher:
         """The conversations that have begun and have replies left, with the latest to be served last."""
         self._by_request: dict[int, Track] = {}
         self._by_reply: dict[Hashable, Track] = {}
-        self._last_step: Call | None = None
-        for track in self._tracks(calls):
-            self._unbegun[track] = self._by_question[track.waiting[0].place.question][track] = None
+        self._lately: deque[Track] = deque(maxlen=_CANDIDATES)
+        """The conversations of the latest steps."""
+        self._guess: _Guess | None = None
+        for track in tracks_of(self._set_aside(calls)):
+            self._unbegun[track] = None
+            self._by_question[track.waiting[0].place.question][track] = None
 
-    def _tracks(self, calls: Sequence[Call]) -> list[Track]:
-        tracks: defaultdict[str, Track] = defaultdict(Track)
+    def _set_aside(self, calls: Sequence[Call]) -> list[Recorded]:
+        """Keep the refusals and summaries, and return the other calls that were answered."""
         for call in calls:
             if call.purpose == "summary":
                 self._places.learn_summary(call.reply)
+        others = []
         for number, call in enumerate(calls, 1):
             recorded = Recorded(number, call, self._places.of(call))
             if call.status in _ABOUT_THE_REQUEST and call.response:
@@ -58,11 +72,8 @@ class Matcher:
             elif call.purpose == "summary":
                 self._summaries.append(recorded)
             else:
-                waiting = tracks[call.thread].waiting
-                if waiting and waiting[-1].call.error and waiting[-1].call.view is call.view:
-                    waiting.pop()  # a stream that broke, and was asked for again
-                waiting.append(recorded)
-        return list(tracks.values())
+                others.append(recorded)
+        return others
 
     def unserved(self) -> list[Recorded]:
         """The next step of each conversation that has one left."""
@@ -76,20 +87,80 @@ class Matcher:
             return Match(refusal)
         fits = self._fits(place)
         best = next((each for each in fits if not each.difference), None)
-        if not (best and best.own and best.likeness == 2):
-            if summary := self._same_summary(place):
-                return Match(summary)
-            carries_one = bool(request.view) and self._places.is_summary(request.view.last)
-            if wants_summary(request, place, best, self._last_step, carries_one):
-                self._places.learn_summary(placeholder(request, 0))
-                return Match(self._summary_due())
+        sure = best and best.own and best.likeness == 2
+        if not sure and (summary := self._summary(request, place, best)):
+            return summary
         if not (best and (best.continues or best.likeness)) and (repeated := self._repeated(place)):
             return Match(repeated)
-        if best:
-            return Match(self._advance(best.track, request, place), reworded=best.likeness == 1)
-        return Match(difference=self._difference(place, fits))
+        if not best:
+            return self._unmatched(request, place, self._difference(place, fits))
+        if difference := self._refuted_guess(request, best.track):
+            return Match(difference=f"shows that an earlier call was no summariser's: that one {difference}")
+        return Match(self._advance(best.track, request, place), reworded=best.likeness == 1)
 
-    def _fits(self, place: Place) -> list[Fit]:
+    def _summary(self, request: Call, place: Position, best: TrackFit | None) -> Match | None:
+        """The match of a request that was recorded as a summariser's, or that says it is one."""
+        if same := next((each for each in self._summaries if each.place.digest == place.digest), None):
+            self._summaries.remove(same)
+            return Match(same)
+        latest = self._lately[-1] if self._lately else None
+        if not wants_summary(request, place, best, latest.exchange if latest else None):
+            return None
+        subject = next(iter(self._quoted_in(request)), latest)
+        if not subject:
+            return Match()
+        return Match(self._summary_due(subject) or self._aside_due(subject, request, place))
+
+    def _unmatched(self, request: Call, place: Position, difference: str) -> Match:
+        """A request that quotes a conversation changes with its history, so only its opening need be as recorded.
+
+        If none was, it may be a summariser's in words of its own. The conversation's next step will show.
+        """
+        if place.reply or not (subjects := self._quoted_in(request)):
+            return Match(difference=difference)
+        if aside := self._aside_due(subjects[0], request, place):
+            return Match(aside)
+        going = {track for track in subjects if track.waiting}
+        if place.tools or not going:
+            return Match(difference=difference)
+        if summary := self._summary_due(subjects[0]):
+            return Match(summary)
+        self._guess = self._guess or _Guess(difference, going)
+        return Match()
+
+    def _refuted_guess(self, request: Call, track: Track) -> str:
+        """The guessed summariser's difference, once all that it may have served have gone on without its summary."""
+        if self._guess and has_placeholder(request):
+            self._guess = None
+        if not self._guess:
+            return ""
+        self._guess.subjects.discard(track)
+        return "" if self._guess.subjects else self._guess.difference
+
+    def _quoted_in(self, request: Call) -> list[Track]:
+        """The conversations of which the request holds something, with the most quoted first."""
+        counts = {track: quotations(request, track.exchange) for track in reversed(self._lately) if track.exchange}
+        return sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True)
+
+    def _summary_due(self, subject: Track) -> Recorded | None:
+        """The recorded summary that was written where the conversation now stands."""
+        assert subject.served
+        parents = ("", subject.served.call.thread)
+        due = next((each for each in self._summaries if subject.is_due(each) and each.call.parent in parents), None)
+        if due:
+            self._summaries.remove(due)
+        return due
+
+    def _aside_due(self, subject: Track, request: Call, place: Position) -> Recorded | None:
+        """The recorded call with the same prompt that was made where the conversation now stands."""
+        for track in (*self._going, *islice(self._unbegun, _CANDIDATES)):
+            head = track.waiting[0]
+            another_agent = head.call.purpose == "side" or not subject.is_own(head.place)
+            if another_agent and subject.is_due(head) and place.same_errand(head.place):
+                return self._advance(track, request, place)
+        return None
+
+    def _fits(self, place: Position) -> list[TrackFit]:
         """The request against the conversations that it may belong to, best first."""
         owners = self._owners(place)
         same_question = islice(self._by_question.get(place.question, ()), _CANDIDATES)
@@ -98,15 +169,15 @@ class Matcher:
             fits += [self._fit(place, track, owners) for track in islice(self._unbegun, _CANDIDATES)]
         return sorted(fits, key=lambda each: each.rank, reverse=True)
 
-    def _owners(self, place: Place) -> set[Track]:
+    def _owners(self, place: Position) -> set[Track]:
         """The conversations in which the request's last reply was given."""
         return {self._by_reply[mark] for mark in place.reply if mark in self._by_reply}
 
-    def _fit(self, place: Place, track: Track, owners: set[Track]) -> Fit:
+    def _fit(self, place: Position, track: Track, owners: set[Track]) -> TrackFit:
         return fit(place, track, elsewhere=bool(owners) and track not in owners)
 
-    def _advance(self, track: Track, request: Call, place: Place) -> Recorded:
-        recorded = track.advance(place)
+    def _advance(self, track: Track, request: Call, place: Position) -> Recorded:
+        recorded = track.advance(request, place)
         self._unbegun.pop(track, None)
         self._by_question[recorded.place.question].pop(track, None)
         self._going.pop(track, None)
@@ -115,10 +186,12 @@ class Matcher:
         self._by_request[place.digest] = track
         self._by_reply |= dict.fromkeys(marks(recorded.call.reply), track)
         if recorded.call.purpose == "step":
-            self._last_step = request
+            if track in self._lately:
+                self._lately.remove(track)
+            self._lately.append(track)
         return recorded
 
-    def _repeated(self, place: Place) -> Recorded | None:
+    def _repeated(self, place: Position) -> Recorded | None:
         """The last reply again, if the request is a retry that the recording lacks."""
         track = self._by_request.get(place.digest)
         if not (track and track.served and track.request == place and place.question):
@@ -127,35 +200,18 @@ class Matcher:
             return None
         if track.repeats == _MOST_REPEATS or not (track.waiting or track.has_repeated):
             return None
-        track.repeats, track.has_repeated = track.repeats + 1, True
+        track.repeats += 1
+        track.has_repeated = True
         return track.served
 
-    def _same_refusal(self, request: Call, place: Place) -> Recorded | None:
+    def _same_refusal(self, request: Call, place: Position) -> Recorded | None:
         refusals = self._refusals.get(place.digest, [])
         same = next((each for each in refusals if each.call.envelope.fields == request.envelope.fields), None)
         if same:
             refusals.remove(same)
         return same
 
-    def _same_summary(self, place: Place) -> Recorded | None:
-        return self._take_summary([each for each in self._summaries if each.place.digest == place.digest])
-
-    def _summary_due(self) -> Recorded | None:
-        """The recorded summary that was written where a conversation now stands."""
-        for track in reversed(self._going):
-            assert track.served
-            numbers, parents = range(track.served.number, track.waiting[0].number), ("", track.served.call.thread)
-            if due := [each for each in self._summaries if each.number in numbers and each.call.parent in parents]:
-                return self._take_summary(due)
-        return None
-
-    def _take_summary(self, fitting: list[Recorded]) -> Recorded | None:
-        if not fitting:
-            return None
-        self._summaries.remove(fitting[0])
-        return fitting[0]
-
-    def _difference(self, place: Place, fits: list[Fit]) -> str:
+    def _difference(self, place: Position, fits: list[TrackFit]) -> str:
         ended = [track.served for track in self._owners(place) if track.served and not track.waiting]
         if fits and (fits[0].continues or not ended):
             return fits[0].difference

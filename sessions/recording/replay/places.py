@@ -18,7 +18,7 @@ _CHANGING = re.compile(r"\d{4}-\d\d-\d\d\S*|\d\d?:\d\d[\d:.]*|\b(?=[a-f-]*\d)[\d
 """What differs at every run of an unchanged script: dates, times, ids and temporary paths."""
 
 
-class Place(Struct, frozen=True):
+class Position(Struct, frozen=True):
     system: str = ""
     tools: frozenset[str] = frozenset()
     reply: frozenset[Hashable] = frozenset()
@@ -31,7 +31,7 @@ class Place(Struct, frozen=True):
     digest: int = 0
     """A hash of all the view's content."""
 
-    def same_agent(self, other: Place) -> bool:
+    def same_agent(self, other: Position) -> bool:
         """Whether the two have most tools in common, or the same system prompt but for a date at either end."""
         if self.tools or other.tools:
             if 2 * len(self.tools & other.tools) > max(len(self.tools), len(other.tools)):
@@ -40,17 +40,23 @@ class Place(Struct, frozen=True):
                 return False
         return self.system[:80] == other.system[:80] or self.system[-80:] == other.system[-80:]
 
+    def same_errand(self, other: Position) -> bool:
+        """Whether the two were made from one template, whatever was filled into it."""
+        if self.tools != other.tools or not self.same_agent(other):
+            return False
+        return bool(self.system) or self.question[:TELLING] == other.question[:TELLING]
+
 
 class Places:
     """Finds places, with work in proportion to what is new in each view."""
 
     def __init__(self) -> None:
-        self._known: dict[View, Place] = {}
+        self._known: dict[View, Position] = {}
         self._summary_lines: set[str] = set()
 
-    def of(self, call: Call) -> Place:
+    def of(self, call: Call) -> Position:
         tools = frozenset(tool.name for tool in call.envelope.tools)
-        return replace(call.view.fold(self._known, Place(), self._after), tools=tools)
+        return replace(call.view.fold(self._known, Position(), self._after), tools=tools)
 
     def learn_summary(self, reply: Iterable[Message]) -> None:
         """From now on, a message that carries this summary is not taken for the user's."""
@@ -62,7 +68,7 @@ class Places:
         text = message.text
         return message.generated or any(line in text for line in self._summary_lines)
 
-    def _after(self, place: Place, message: Message) -> Place:
+    def _after(self, place: Position, message: Message) -> Position:
         place = replace(place, digest=hash((place.digest, message.role, message.parts)))
         if message.origin:
             return place

@@ -51,8 +51,10 @@ class Player:
     """
 
     def __init__(self, trace: str | Path, live_from: int | None = None) -> None:
-        self.trace, self.live_from = Path(trace), live_from
-        self._session = session = formats.load(trace)
+        session = formats.load(trace)
+        self.trace = Path(trace)
+        self.live_from = live_from
+        self._session = session
         if not any(call.reply for call in session.calls):
             raise InputError(f"{trace} holds no replies")
         if live_from is not None and not 1 <= live_from <= len(session.calls) + 1:
@@ -62,7 +64,9 @@ class Player:
         """Placeholders for the keys that are missing. A real model needs the real ones, which these would hide."""
         self.failure = ""
         """Why the rerun was stopped."""
-        self._matcher, self._decoder, self._meter = Matcher(session.calls), Decoder(), Meter()
+        self._matcher = Matcher(session.calls)
+        self._decoder = Decoder()
+        self._meter = Meter()
         self._addresses = Addresses(session, os.environ)
         self._lock = threading.Lock()
         self._answers: Counter[str] = Counter()
@@ -85,7 +89,8 @@ class Player:
 
     def begin(self, writer: Writer, stop: Callable[[], None]) -> None:
         """`writer` has the new trace. `stop` is called once, if the script falls out of step."""
-        self._writer, self._stop = writer, stop
+        self._writer = writer
+        self._stop = stop
         writer.record("trace", format="ctxinspect", version=tracefile.RERUN_VERSION)
         writer.record("rerun", replies=str(self.trace.absolute()))
 
@@ -178,7 +183,8 @@ class Player:
         """The input is counted as in a simulation: what was reported, plus the difference between the requests."""
         comparable = not source.pending and not source.view_missing and source.envelope.model == request.envelope.model
         counted_call = replace(request, model=source.model, recorded=source) if comparable else request
-        input_tokens, usage = self._meter.input_tokens(counted_call), source.usage
+        input_tokens = self._meter.input_tokens(counted_call)
+        usage = source.usage
         if usage and usage.output_tokens is not None and not usage.output_is_floor:
             return Usage(input_tokens, output_tokens=usage.output_tokens, reasoning_tokens=usage.reasoning_tokens)
         output = sum(self._meter.message_tokens(request, each) for each in source.reply if each.role == "assistant")

@@ -3,19 +3,22 @@
 import re
 
 from sessions.formats.threads.purposes import asks_for_summary, last_words, stated_purpose
-from sessions.formats.threads.story import TELLING, Step, Story
+from sessions.formats.threads.story import Step, Story
 from sessions.jsontext import dumps
 from sessions.model import Call, Message, Opaque, Text
-from sessions.recording.replay.places import Place, alike
-from sessions.recording.replay.tracks import Fit
+from sessions.recording.replay.places import Position, alike
+from sessions.recording.replay.tracks import TrackFit
 
 PLACEHOLDER = "Placeholder from ctxinspect: the recording has no summary here, so this one holds no facts."
 
 _OF_THE_CONVERSATION = re.compile(r"\b(conversation|history|transcript|dialog(ue)?|messages|context|so far)\b", re.I)
+_OPENING = 40
+_SHORTEST_QUOTATION = 12
+_RECENT_MESSAGES = 200
 
 
-def wants_summary(request: Call, place: Place, best: Fit | None, last_step: Call | None, carries_one: bool) -> bool:
-    """`best` is the recorded step that it could be. `carries_one` says that its last message holds a summary."""
+def wants_summary(request: Call, place: Position, best: TrackFit | None, last_step: Call | None) -> bool:
+    """Whether the request's words ask for a summary of a conversation. `best` is the recorded step that it could be."""
     step = _step(request, place)
     words = last_words(step)
     if stated_purpose(step) == "summary":
@@ -25,11 +28,22 @@ def wants_summary(request: Call, place: Place, best: Fit | None, last_step: Call
     if best and words and any(alike(words, text, or_within=False) for text in best.track.waiting[0].place.said):
         return False
     if best and best.own and (place.tools or place.system or best.continues):  # the agent's prompt says nothing of it
-        alone = _step(request, Place())
-        return not carries_one and asks_for_summary(alone) and _names_the_conversation(words)
+        return bool(place.said) and asks_for_summary(_step(request, Position())) and _names_the_conversation(words)
     if last_step.envelope.tools and not place.tools:
         return True
-    return _names_the_conversation(place.system) or _names_the_conversation(words) or _quotes(words, last_step)
+    return _names_the_conversation(place.system) or _names_the_conversation(words) or quotations(request, last_step) > 0
+
+
+def quotations(request: Call, step: Call) -> int:
+    """How many of the messages that the step has seen or given stand in the request."""
+    text = "\n".join(_content(message) for message in request.view)
+    past = [message for message in (*step.view, *step.reply) if message.role != "system"]
+    openings = {_content(message).strip()[:_OPENING].partition("\n")[0] for message in past[-_RECENT_MESSAGES:]}
+    return sum(len(opening) >= _SHORTEST_QUOTATION and opening in text for opening in openings)
+
+
+def has_placeholder(request: Call) -> bool:
+    return any(PLACEHOLDER in _content(message) for message in request.view)
 
 
 def placeholder(request: Call, number: int) -> tuple[Message, ...]:
@@ -44,7 +58,7 @@ def placeholder(request: Call, number: int) -> tuple[Message, ...]:
     return (Message("assistant", (Text(text),)),)
 
 
-def _step(request: Call, place: Place) -> Step:
+def _step(request: Call, place: Position) -> Step:
     return Step(request, Story(system=place.system, begun=bool(place.reply)), place.tools)
 
 
@@ -52,7 +66,5 @@ def _names_the_conversation(text: str) -> bool:
     return bool(_OF_THE_CONVERSATION.search(f"{text[:600]}\n{text[-600:]}"))
 
 
-def _quotes(text: str, step: Call) -> bool:
-    """Whether the text holds some of what the model said before."""
-    openings = (message.text.strip()[:40] for message in (*step.view, *step.reply) if message.role == "assistant")
-    return any(len(opening) >= TELLING and opening in text for opening in openings)
+def _content(message: Message) -> str:
+    return "\n".join([*(result.text for result in message.results), message.text])
