@@ -15,6 +15,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 
 from sessions.analysis.inspection import Inspection
 from sessions.api import load
+from sessions.model import Call
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.tracefile import encode
 from sessions.recording.portable.writer import Exchange, Writer
@@ -73,8 +74,6 @@ class TokenMeter(BaseCallbackHandler):
     def _row(self, run: Inspection, index: int) -> list[str]:
         call, figures = run.session.calls[index], run.figures[index]
         mark = "" if figures.source == "reported" else "~"
-        asked = ", ".join(tool.name for tool in call.tool_calls)
-        outcome = "waiting" if call.pending else f"failed: {call.error[:60]}" if call.error else asked or "answer"
         return [
             str(index + 1),
             str(len(call.view)),
@@ -84,7 +83,7 @@ class TokenMeter(BaseCallbackHandler):
             dollars(figures.cost_usd, figures.cost_is_floor),
             str(run.view_count(index).cut),
             *(run.watch(phrase)[index] for phrase in self.watch),
-            "".join(character if character.isprintable() else " " for character in outcome),
+            "".join(character if character.isprintable() else " " for character in _outcome(call)),
         ]
 
     def on_chat_model_start(
@@ -120,6 +119,14 @@ class TokenMeter(BaseCallbackHandler):
         tools = {"tools": given["tools"]} if given.get("tools") else {}
         body = _bytes({"model": model, "messages": messages, **tools})
         self._exchanges[run_id] = self._writer.request("/chat/completions", body)
+
+
+def _outcome(call: Call) -> str:
+    if call.pending:
+        return "waiting"
+    if call.error:
+        return f"failed: {call.error[:60]}"
+    return ", ".join(tool.name for tool in call.tool_calls) or "answer"
 
 
 def _usage(usage: UsageMetadata) -> dict[str, Any]:

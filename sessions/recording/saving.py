@@ -30,7 +30,7 @@ from sessions.model import (
 )
 from sessions.recording.portable import privacy, tracefile
 from sessions.recording.portable.bodies import Piece
-from sessions.recording.portable.store import Item, Store, ranges
+from sessions.recording.portable.store import Item, TraceStore, ranges
 from sessions.recording.portable.tracefile import encode, line
 from sessions.recording.portable.writer import reply_fields, store_fields
 
@@ -57,7 +57,7 @@ def _batches(session: Session) -> Iterable[list[str]]:
     yield [line("session", _facts(session, "format", "path", "calls", "warnings", "script"))]
     yield [line("warning", {"text": f"in the file that this was saved from, {text}"}) for text in session.warnings]
     yield list(_run_lines(session.script))
-    store = Store()
+    store = TraceStore()
     saver = _Saver(store)
     for call in session.calls:
         saver.call(call, "call")
@@ -82,15 +82,19 @@ def _run_lines(run: ScriptInfo) -> Iterable[str]:
 
 def _notes(run: ScriptInfo) -> list[tuple[str, Any]]:
     notes: list[tuple[str, Any]] = [("tool_run", {"id": id, **_facts(each)}) for id, each in run.tool_runs.items()]
-    notes += [("settings", dict(run.settings))] if run.settings is not None else []
-    notes += [("outcome", {"outcome": run.outcome})] if run.outcome else []
-    notes += [("layers", {"layers": [dict(layer) for layer in run.layers]})] if run.layers else []
-    notes += [("stand_in", {})] if run.stand_in else []
+    if run.settings is not None:
+        notes.append(("settings", dict(run.settings)))
+    if run.outcome:
+        notes.append(("outcome", {"outcome": run.outcome}))
+    if run.layers:
+        notes.append(("layers", {"layers": [dict(layer) for layer in run.layers]}))
+    if run.stand_in:
+        notes.append(("stand_in", {}))
     return notes
 
 
 class _Saver:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: TraceStore) -> None:
         self._store = store
         self._messages: dict[Message, Item] = {}
         self._envelopes: dict[Envelope, int] = {}
@@ -110,7 +114,8 @@ class _Saver:
         for name, messages in (("reply", call.reply), ("unsent", call.unsent)):
             if messages:
                 facts[name] = [self._message(message, api, []) for message in messages]
-        facts |= reply_fields(call.response) if call.response is not None else {}
+        if call.response is not None:
+            facts |= reply_fields(call.response)
         self._store.write(kind, {"id": number, "envelope": self._envelope(call.envelope), **facts})
         return number
 

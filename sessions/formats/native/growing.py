@@ -11,7 +11,7 @@ from sessions.harnesses.origins import marked
 from sessions.model import Message, Rope, Text
 from sessions.policies.ledger import syntax
 
-Edit = list[str | tuple[int, int]]
+EditSteps = list[str | tuple[int, int]]
 """The steps that make a text: a string is itself, and a pair is that slice of the earlier text."""
 
 _LONG = 2**15
@@ -26,7 +26,7 @@ class GrowingText(NamedTuple):
     is_ledger: bool
     """It has a known ledger's pieces: a header, then a label and a body for each entry."""
 
-    def edited(self, edit: Edit, known: dict[str, str]) -> "GrowingText | None":
+    def edited(self, edit: EditSteps, known: dict[str, str]) -> "GrowingText | None":
         """The next version, unless that is another kind of text. `known` keeps one copy of each piece."""
         first, *rest = edit
         if isinstance(first, str) or first[0]:
@@ -63,7 +63,7 @@ class GrowingText(NamedTuple):
         return kept.size, length
 
 
-def begun(old: str, edit: Edit, *, is_prompt: bool) -> GrowingText | None:
+def begun(old: str, edit: EditSteps, *, is_prompt: bool) -> GrowingText | None:
     """The edited text in pieces, if it is a ledger, or a long system prompt that has grown at its end."""
     text = edited(old, edit)
     if pieces := _ledger_pieces(text):
@@ -73,7 +73,7 @@ def begun(old: str, edit: Edit, *, is_prompt: bool) -> GrowingText | None:
     return None
 
 
-def edited(old: str, edit: Edit) -> str:
+def edited(old: str, edit: EditSteps) -> str:
     if any(not 0 <= step[0] <= step[1] <= len(old) for step in edit if not isinstance(step, str)):
         raise ValueError("its edit does not fit the earlier text")
     return "".join([step if isinstance(step, str) else old[step[0] : step[1]] for step in edit])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sessions.chain import Chain, Rewriter
 from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
-from sessions.formats.native.store import LOST, Change, Reference, Store, members
+from sessions.formats.native.store import LOST, Reference, StoredValues, TextChange, members
 from sessions.formats.reader import Reader
 from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
@@ -31,7 +31,7 @@ _LOST_ITEMS = {
 }
 
 
-class Request(Struct):
+class RequestRecord(Struct):
     id: int
     url: str = ""
     time: float | None = None
@@ -39,14 +39,14 @@ class Request(Struct):
     list_key: str = field(name="list", default="messages")
 
 
-class Response(Struct):
+class ResponseRecord(Struct):
     status: int | None = None
     seconds: float | None = None
     error: str | None = None
     replayed: bool = False
 
 
-class Layer(Struct):
+class LayerRow(Struct):
     """What is relied on in a row of a context engine's report."""
 
     name: str
@@ -54,24 +54,24 @@ class Layer(Struct):
     priority: int
 
 
-class Sent(Struct):
+class SentRequest(Struct):
     """A request that waits for its response."""
 
     position: int
-    request: Request
+    request: RequestRecord
     body: dict[str, Any]
     items: Chain[bytes]
-    store: Store
+    store: StoredValues
 
 
-class Stream:
+class WriterRecords:
     """The records of one writer, whose ids mean nothing to the others."""
 
     def __init__(self, warnings: list[str]) -> None:
         self._warnings = warnings
-        self.store = Store()
+        self.store = StoredValues()
         self.saved = SavedCalls(self.store)
-        self.waiting: dict[int, Sent] = {}
+        self.waiting: dict[int, SentRequest] = {}
         self.items = Rewriter(self._item)
         self.lost_item = _LOST_ITEMS["messages"]
         """What stands for a message that is missing, in the shape of the request that is being read."""
@@ -108,7 +108,7 @@ class NativeReader(Reader):
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
         self._decoder = Decoder()
-        self._streams: defaultdict[str, Stream] = defaultdict(lambda: Stream(self.warnings))
+        self._streams: defaultdict[str, WriterRecords] = defaultdict(lambda: WriterRecords(self.warnings))
         self._calls: list[Call] = []
         self._whole = Session(format=self.name)
         self._run = ScriptInfo()
@@ -135,7 +135,7 @@ class NativeReader(Reader):
             return
         stream = self._streams[fields["writer"]]
         if value is not None:
-            stream.store.add(convert(fields["id"], int), value, convert(fields.get("text"), Change | None))
+            stream.store.add(convert(fields["id"], int), value, convert(fields.get("text"), TextChange | None))
             return
         match fields["type"]:
             case "request":
@@ -150,7 +150,8 @@ class NativeReader(Reader):
                 stream.saved.add_envelope(fields["id"], fields, stream.body(fields))
             case "call" | "original" as kind:
                 call = stream.saved.call(fields, stream.listed(fields, "messages"), _content(raw, fields))
-                self._calls += [call] if kind == "call" else []
+                if kind == "call":
+                    self._calls.append(call)
 
     def calls(self) -> Sequence[Call]:
         return self._calls
@@ -163,19 +164,20 @@ class NativeReader(Reader):
             whole = replace(whole, harness=name, harness_version=version)
         return replace(whole, missing=(*whole.missing, *self.missing))
 
-    def _request(self, stream: Stream, fields: dict[str, Any], line: int) -> None:
-        request = convert(fields, Request)
-
+    def _request(self, stream: WriterRecords, fields: dict[str, Any], line: int) -> None:
+        request = convert(fields, RequestRecord)
         stream.lost_item = _LOST_ITEMS[request.list_key]
         items = stream.items(stream.store.listed(request.id, request.messages))
-        self.warnings += [f"line {line}: a message of call {len(self._calls) + 1} is missing"] * stream.lost
+        for _ in range(stream.lost):
+            self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
         stream.lost = 0
-        sent = Sent(len(self._calls), request, stream.body(fields), items, stream.store)
+        sent = SentRequest(len(self._calls), request, stream.body(fields), items, stream.store)
         self._calls.append(self._decoded(sent, None, pending=True))
         stream.waiting[request.id] = sent
 
-    def _response(self, stream: Stream, fields: dict[str, Any], content: bytes | None) -> None:
-        response, sent = convert(fields, Response), stream.waiting[fields["id"]]
+    def _response(self, stream: WriterRecords, fields: dict[str, Any], content: bytes | None) -> None:
+        response = convert(fields, ResponseRecord)
+        sent = stream.waiting[fields["id"]]
         error = response.error
         if not error and response.status and 300 <= response.status < 400:
             error = f"HTTP {response.status}: the request was redirected."
@@ -185,7 +187,7 @@ class NativeReader(Reader):
         self._calls[sent.position] = replace(call, replayed=True, identity="") if response.replayed else call
         del stream.waiting[fields["id"]]
 
-    def _decoded(self, sent: Sent, content: bytes | None, **facts: Any) -> Call:
+    def _decoded(self, sent: SentRequest, content: bytes | None, **facts: Any) -> Call:
         call = self._decoder.call_from_items(
             sent.body, sent.items, content, url=sent.request.url, started=sent.request.time, **facts
         )
@@ -241,7 +243,7 @@ class NativeReader(Reader):
             case "outcome":
                 self._run = replace(self._run, outcome=convert(value["outcome"], str))
             case "layers":
-                convert(value["layers"], list[Layer])
+                convert(value["layers"], list[LayerRow])
                 self._run = replace(self._run, layers=convert(value["layers"], tuple[dict[str, Any], ...]))
             case "stand_in":
                 self._run = replace(self._run, stand_in=True)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import fields, replace
 
 from sessions.chain import Chain, Rewriter
-from sessions.formats.native.store import LOST, Store, members
+from sessions.formats.native.store import LOST, StoredValues, members
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers import APIS
@@ -37,7 +37,7 @@ def _types(kind: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 class SavedCalls:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoredValues) -> None:
         self._store = store
         self._messages: dict[int, Message] = {}
         self._views: Rewriter[int, Message] = Rewriter(lambda _, id: self._message(id))

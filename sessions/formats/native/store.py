@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.chain import EMPTY, LEAST_SPLICED, Chain, Rewriter, Spliced
 from sessions.formats import records
-from sessions.formats.native.growing import Edit, GrowingText, begun, edited
+from sessions.formats.native.growing import EditSteps, GrowingText, begun, edited
 from sessions.model import Message, Rope, Text, View
 
 MAX_TEXT = 1 << 24
@@ -25,15 +25,15 @@ _STORES = count()
 
 LOST = "[this message is missing from the trace]"
 
-Path = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
-class Change(Struct):
+class TextChange(Struct):
     """The text at `at` is made by `edit` from the text at `from_at` in value `base`."""
 
-    at: Path
-    from_at: Path
-    edit: Edit
+    at: KeyPath
+    from_at: KeyPath
+    edit: EditSteps
     base: int = msgspec.field(name="from")
 
 
@@ -50,7 +50,7 @@ class _Growing(NamedTuple):
     """A value whose text at `at` is kept apart from it."""
 
     json: bytes
-    at: Path
+    at: KeyPath
     text: GrowingText
 
 
@@ -59,7 +59,7 @@ def members(data: bytes) -> dict[str, bytes]:
     return {key: jsontext.dumps(value) for key, value in records.members(data).items()}
 
 
-class Store:
+class StoredValues:
     def __init__(self) -> None:
         self._values: dict[int, bytes] = {}
         self._growing: dict[int, _Growing] = {}
@@ -84,7 +84,7 @@ class Store:
             raise ValueError(f"it needs value {id}, which is missing")
         return self._values[id]
 
-    def add(self, id: int, json: bytes, change: Change | None) -> None:
+    def add(self, id: int, json: bytes, change: TextChange | None) -> None:
         self._highest = max(self._highest, id)
         self._spelled += len(json)
         if change is None:
@@ -155,7 +155,7 @@ class Store:
             run.append(run[-1].plus([id]))
         return run[last - first + 1]
 
-    def _grown(self, value: Any, change: Change) -> GrowingText | None:
+    def _grown(self, value: Any, change: TextChange) -> GrowingText | None:
         """The edited text as shared pieces, if it is one that may grow at every call."""
         role = _role_of_text(value, change.at)
         if role not in ("system", "developer", "user"):
@@ -164,7 +164,7 @@ class Store:
             return base.text.edited(change.edit, self._pieces) if base.text.is_ledger or role != "user" else None
         return begun(self._text(change), change.edit, is_prompt=role != "user")
 
-    def _text(self, change: Change) -> str:
+    def _text(self, change: TextChange) -> str:
         """The text that a change starts from."""
         text: Any = jsontext.loads(self[change.base])
         for key in change.from_at:
@@ -176,7 +176,7 @@ def _opening_plus(opening: Chain[int], id: int) -> Chain[int]:
     return opening.plus([id]) if opening.size < _MOST_IN_FRONT else opening
 
 
-def _role_of_text(value: Any, at: Path) -> str:
+def _role_of_text(value: Any, at: KeyPath) -> str:
     """Whose text it is, if this place holds plain text in a message or in a field that may be a system prompt."""
     keys = tuple(key for key in at if isinstance(key, str))
     if isinstance(value, dict) and "role" in value and keys in (("content",), ("content", "text"), ("parts", "text")):
@@ -184,7 +184,7 @@ def _role_of_text(value: Any, at: Path) -> str:
     return "system" if keys in ((), ("text",), ("parts", "text")) else ""
 
 
-def _placed(value: Any, path: Path, text: str) -> Any:
+def _placed(value: Any, path: KeyPath, text: str) -> Any:
     if not path:
         return text
     value[path[0]] = _placed(value[path[0]], path[1:], text)

@@ -40,7 +40,8 @@ def split(text: str, known: dict[str, Item]) -> Body:
         name, position = _scan(text, _past(",", text, position) if fields else position)
         position = _past(":", text, position)
         if name in LIST_KEYS and list_key is None and text.startswith("[", position):
-            list_key, fields[name] = name, Piece("null", None)
+            list_key = name
+            fields[name] = Piece("null", None)
             messages, end = _split_list(text, position, known)
         else:
             value, end = _scan(text, position)

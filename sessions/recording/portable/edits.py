@@ -5,25 +5,27 @@ from __future__ import annotations
 from itertools import groupby
 from typing import Any, Union
 
-Edit = list[Union[str, list[int]]]
+TextEdit = list[Union[str, list[int]]]
 """The steps that make a text: a string is itself, and `[start, stop]` is that slice of the earlier text."""
 
-Path = tuple[Union[str, int], ...]
+ValuePath = tuple[Union[str, int], ...]
 
 _WORTH_A_SLICE = 24
 _SAMPLE = 100
 
 
-def longest_text(value: Any, path: Path = ()) -> tuple[Path, str]:
+def longest_text(value: Any, path: ValuePath = ()) -> tuple[ValuePath, str]:
     """The longest string in a JSON value, and the keys that lead to it."""
     if isinstance(value, str):
         return path, value
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    if not isinstance(value, (dict, list)):
+        return path, ""
+    children = value.items() if isinstance(value, dict) else enumerate(value)
     found = (longest_text(child, (*path, key)) for key, child in children)
     return max(found, key=lambda pair: len(pair[1]), default=(path, ""))
 
 
-def with_text(value: Any, path: Path, text: str) -> Any:
+def with_text(value: Any, path: ValuePath, text: str) -> Any:
     """A copy of the value with this text at that place."""
     if not path:
         return text
@@ -38,16 +40,21 @@ def shared_ends(old: str, new: str) -> tuple[int, int]:
     head, beyond = 0, size + 1
     while beyond - head > 1:
         middle = (head + beyond) // 2
-        head, beyond = (middle, beyond) if new.startswith(old[head:middle], head) else (head, middle)
+        if new.startswith(old[head:middle], head):
+            head = middle
+        else:
+            beyond = middle
     tail, beyond = 0, size - head + 1
     while beyond - tail > 1:
         middle = (tail + beyond) // 2
-        same = new.endswith(old[len(old) - middle : len(old) - tail], 0, len(new) - tail)
-        tail, beyond = (middle, beyond) if same else (tail, middle)
+        if new.endswith(old[len(old) - middle : len(old) - tail], 0, len(new) - tail):
+            tail = middle
+        else:
+            beyond = middle
     return head, tail
 
 
-def edit_between(old: str, new: str) -> Edit | None:
+def edit_between(old: str, new: str) -> TextEdit | None:
     """An edit that is under half the size of the new text, if there is one.
 
     The shared ends are kept. Between them, so is every line that the old text has there, wherever it has moved.
@@ -72,7 +79,7 @@ def edit_between(old: str, new: str) -> Edit | None:
             steps.append(text)
     steps.append([len(old) - tail, len(old)])
 
-    edit: Edit = []
+    edit: TextEdit = []
     for literal, group in groupby(steps, key=lambda step: isinstance(step, str)):
         alike = list(group)
         edit += ["".join(alike)] if literal else [step for step in alike if step[0] < step[1]]

@@ -9,7 +9,7 @@ from heapq import nsmallest
 from json import loads
 from typing import Any
 
-from .edits import Path, edit_between, longest_text, shared_ends, with_text
+from .edits import ValuePath, edit_between, longest_text, shared_ends, with_text
 from .tracefile import encode, line
 
 _LONG = 500
@@ -33,12 +33,12 @@ class Item:
         """The last request that held it."""
 
     @cached_property
-    def longest(self) -> tuple[Path, str]:
+    def longest(self) -> tuple[ValuePath, str]:
         """Its longest text, and where in it that is."""
         return longest_text(loads(self.json))
 
 
-class Store:
+class TraceStore:
     def __init__(self) -> None:
         self.name = os.urandom(4).hex()
         """Marks this writer's records. Ids count from 1 under each name."""
@@ -109,7 +109,9 @@ class Store:
         kept = {item.json: item for item in current}
         for item in self.known.values():
             item.next = None
-        self.known, self._recent, self._held = kept, {self._requests: current}, 0
+        self.known = kept
+        self._recent = {self._requests: current}
+        self._held = 0
 
 
 def ranges(ids: Iterable[int]) -> list[Any]:

@@ -21,7 +21,7 @@ from .compression import decompressed
 from .edits import pack_events
 from .endpoints import is_model_call, surely_a_model, unread_api
 from .link import Answer
-from .store import Item, Store
+from .store import Item, TraceStore
 from .surroundings import variables_holding, version_of
 from .tracefile import encode, line
 
@@ -46,7 +46,7 @@ class Writer:
 
     def _start(self) -> None:
         self._lock = threading.RLock()
-        self._store = Store()
+        self._store = TraceStore()
         self._lost = 0
 
     def record(self, kind: str, /, **fields: Any) -> None:
@@ -60,7 +60,7 @@ class Writer:
             self.record("warning", text=text, missing=True)
 
     @contextmanager
-    def _storing(self) -> Iterator[Store]:
+    def _storing(self) -> Iterator[TraceStore]:
         """What is put in the store meanwhile is appended in one piece."""
         with self._lock:
             store, written = self._store, True
@@ -70,7 +70,7 @@ class Writer:
                 written = not lines or self._append(lines)
             finally:
                 if store.lines or not written:  # nothing later may refer to what did not reach the file
-                    self._store = Store()
+                    self._store = TraceStore()
 
     def request(self, url: str, content: bytes, headers: Mapping[str, str] | None = None) -> Exchange | None:
         """Record a request if it is a model call. Never raises.
@@ -152,21 +152,25 @@ def _runs_in_background(fields: Mapping[str, Piece]) -> bool:
     return {name for name in ("background", "stream") if name in fields and fields[name].value} == {"background"}
 
 
-def store_fields(store: Store, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
+def store_fields(store: TraceStore, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
     """The "body" and "fields" of a record, and the credentials that were taken out of them."""
-    inline, stored = {}, {}
+    inline: dict[str, Any] = {}
+    stored: dict[str, int] = {}
     secrets: list[str] = []
     for name, (text, value) in fields.items():
         if text not in store.known and privacy.may_hold_credentials(name + text):
             cleaned = privacy.clean_field(name, value, secrets)
-            text, value = (text, value) if cleaned == value else (encode(cleaned), cleaned)
-        inline[name] = None if len(text) > _INLINE else value
+            if cleaned != value:
+                text, value = encode(cleaned), cleaned
         if len(text) > _INLINE:
+            inline[name] = None
             stored[name] = store.field(name, text, value)
+        else:
+            inline[name] = value
     return {"body": inline, "fields": stored} if stored else {"body": inline}, secrets
 
 
-def _store_messages(store: Store, messages: Sequence[Item | Piece]) -> tuple[int, list[Any]]:
+def _store_messages(store: TraceStore, messages: Sequence[Item | Piece]) -> tuple[int, list[Any]]:
     known = [message for message in messages if isinstance(message, Item)]
     forerunner = store.forerunner(known)
     dropped = store.dropped(forerunner, known)

@@ -45,7 +45,8 @@ def _tap_readers(aiohttp: Any) -> Callable[[Any, Exchange], None]:
             watched.pop(content).finish(error)
 
     def watch(response: Any, exchange: Exchange) -> None:
-        content, exchange.status = response.content, response.status
+        content = response.content
+        exchange.status = response.status
         exchange.chunks += getattr(content, "_buffer", ())
         watched[content] = exchange
         content.on_eof(lambda: finish(content))
