@@ -18,13 +18,13 @@ from sessions.excerpts import LEAST, common_end, common_start, longest_start
 from sessions.model import Call, Text, ToolResult
 from sessions.policies.ledger import syntax
 
-State = Literal["not yet", "whole", "cut", "gone"]
+VisibleState = Literal["not yet", "whole", "cut", "gone"]
 
 
 class VisiblePart(NamedTuple):
     """What a call could see of an item: its first `head` and last `tail` characters."""
 
-    state: State
+    state: VisibleState
     head: int = 0
     tail: int = 0
     quoted: bool = False
@@ -75,7 +75,7 @@ class Visibility:
         self._held: dict[Atom, Sequence[_Held]] = {}
         self._sights: dict[TrackedItem, list[VisiblePart]] = {item: [] for item in items.all}
         self._fetches: dict[str, list[ToolUse]] = {}  # by result id
-        self._states: Counter[State] = Counter()
+        self._states: Counter[VisibleState] = Counter()
         self._follow(transcript, calls)
 
     def at(self, item: TrackedItem, position: int) -> VisiblePart:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.formats.logged.conversation import Conversation, with_command
+from sessions.formats.logged.conversation import LoggedConversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import mapping, moment, number, word
@@ -27,10 +27,10 @@ class AtifReader(DocumentReader):
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
         self._files: list[Path] = []
-        self._unfinished: dict[tuple[str, str], Conversation] = {}
+        self._unfinished: dict[tuple[str, str], LoggedConversation] = {}
         """Those that go on in another file, by session and agent."""
         self._compactions = 0
-        self._compacted: dict[Conversation, str] = {}
+        self._compacted: dict[LoggedConversation, str] = {}
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
@@ -62,7 +62,7 @@ class AtifReader(DocumentReader):
         for subagent in listed(document.get("subagent_trajectories")):
             self.read(subagent)
 
-    def _step(self, conversation: Conversation, step: Json, *, after_summary: bool) -> None:
+    def _step(self, conversation: LoggedConversation, step: Json, *, after_summary: bool) -> None:
         source, copied = step["source"], step.get("is_copied_context")
         results = listed(mapping(step, "observation").get("results"))
         for result in results:
@@ -87,14 +87,14 @@ class AtifReader(DocumentReader):
             else:
                 conversation.add(result | {"role": "user"}, "injected")
 
-    def _reply(self, conversation: Conversation, step: Json, item: Json, origin: Origin) -> None:
+    def _reply(self, conversation: LoggedConversation, step: Json, item: Json, origin: Origin) -> None:
         fields = {"usage": _usage(mapping(step, "metrics")), "started": moment(step.get("timestamp"))}
         compaction = "" if origin else self._compacted.pop(conversation, "")
         conversation.add(item, origin, model=word(step, "model_name"), compaction=compaction, **fields)
         if (count := step.get("llm_call_count") or 0) > 1:
             self.warnings.append(f"step {step.get('step_id')} adds up {count} model calls, which are shown as one")
 
-    def _replace(self, conversation: Conversation, step: Json, results: list[Json], *, counts: bool) -> None:
+    def _replace(self, conversation: LoggedConversation, step: Json, results: list[Json], *, counts: bool) -> None:
         """The step's observation takes the place of all but the system prompt."""
         view = conversation.transcript.view
         prompt = next((place for place, message in enumerate(view) if message.role != "system"), len(view))
@@ -119,7 +119,7 @@ class AtifReader(DocumentReader):
         self.skipped(f"{name}, which holds more of this run, is not beside this file")
 
 
-def _origin(step: Json, conversation: Conversation, *, after_summary: bool) -> Origin:
+def _origin(step: Json, conversation: LoggedConversation, *, after_summary: bool) -> Origin:
     copied = step.get("is_copied_context")
     if copied and after_summary and any(message.from_user for message in conversation.transcript.view):
         return "summary"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.errors import MALFORMED
 from sessions.formats.logged.messages import request_in, response_in, unwrapped
-from sessions.formats.logged.tree import TREE_LIMITS, Kind, Operation, TreeReader
+from sessions.formats.logged.tree import TREE_LIMITS, Operation, OperationKind, TreeReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, mapping, moment, number, word
 from sessions.formats.reader import cause_of
@@ -18,7 +18,7 @@ from sessions.model import Usage
 from sessions.previews import shortened
 from sessions.providers.values import Json, listed
 
-_KINDS: dict[str, Kind] = {"GENERATION": "model", "AGENT": "agent", "TOOL": "tool"}
+_KINDS: dict[str, OperationKind] = {"GENERATION": "model", "AGENT": "agent", "TOOL": "tool"}
 _READ = re.compile("cache_?read|cached", re.IGNORECASE)
 _WRITE = re.compile("cache_?(creation|write)", re.IGNORECASE)
 

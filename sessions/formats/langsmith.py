@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.formats.logged.messages import request_in, response_in, unwrapped
-from sessions.formats.logged.tree import TREE_LIMITS, Kind, Operation, TreeReader
+from sessions.formats.logged.tree import TREE_LIMITS, Operation, OperationKind, TreeReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import mapping, moment, word
 from sessions.providers.values import Json, listed, string
 
-_KINDS: dict[str, Kind] = {"llm": "model", "chat_model": "model", "tool": "tool"}
+_KINDS: dict[str, OperationKind] = {"llm": "model", "chat_model": "model", "tool": "tool"}
 
 
 class LangSmithReader(TreeReader):
@@ -40,7 +40,7 @@ class LangSmithReader(TreeReader):
             else:
                 self._early[id] = run
 
-    def _take(self, id: str, kind: Kind, run: Json) -> None:
+    def _take(self, id: str, kind: OperationKind, run: Json) -> None:
         metadata = mapping(run, "extra", "metadata") or mapping(run, "metadata")
         operation = Operation(
             id=id,

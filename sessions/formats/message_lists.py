@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.logged.conversation import Conversation
+from sessions.formats.logged.conversation import LoggedConversation
 from sessions.formats.logged.messages import is_message, request_in, response_in, unwrapped, with_system
-from sessions.formats.logged.transcript import Store
+from sessions.formats.logged.transcript import MessagePool
 from sessions.formats.logged.values import first, mapping, moment, parsed, word
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
@@ -28,12 +28,12 @@ class MessageListReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._store = Store()
+        self._store = MessagePool()
         self._format = self.name
-        self._conversations: list[Conversation] = []
-        self._running: Conversation | None = None
+        self._conversations: list[LoggedConversation] = []
+        self._running: LoggedConversation | None = None
         """The one whose messages are records of their own."""
-        self._ends: dict[View, Conversation] = {}
+        self._ends: dict[View, LoggedConversation] = {}
         self._names = Numbering()
 
     @classmethod
@@ -61,13 +61,13 @@ class MessageListReader(Reader):
             return replace(session, warnings=(*session.warnings, "no message is the assistant's, so there is no call"))
         return session
 
-    def _begin(self, record: Json, *, own_thread: bool = True) -> Conversation:
+    def _begin(self, record: Json, *, own_thread: bool = True) -> LoggedConversation:
         thread = self._names.name(MAIN) if own_thread else ""
         envelope = self._store.envelope(word(record, "model"), listed(parsed(first(record, "tools", "functions"))))
-        self._conversations.append(conversation := Conversation(self._store, envelope, thread))
+        self._conversations.append(conversation := LoggedConversation(self._store, envelope, thread))
         return conversation
 
-    def _add(self, conversation: Conversation, item: Any) -> None:
+    def _add(self, conversation: LoggedConversation, item: Any) -> None:
         flat = unwrapped(item)
         if isinstance(item, dict) and "role" in flat and "role" not in item:
             self._format = "langchain-messages"

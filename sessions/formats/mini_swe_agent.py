@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.formats.logged.conversation import Conversation, with_command
+from sessions.formats.logged.conversation import LoggedConversation, with_command
 from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.messages import messages_of, response_in
 from sessions.formats.logged.values import mapping, moment, number, word
@@ -51,7 +51,7 @@ class MiniSweAgentReader(DocumentReader):
             elif role != "exit":
                 conversation.add(item)
 
-    def _refused(self, conversation: Conversation, complaint: Json, extra: Json) -> None:
+    def _refused(self, conversation: LoggedConversation, complaint: Json, extra: Json) -> None:
         """A reply in the wrong format was paid for, but only the complaint about it joins the history."""
         reply = response_in(mapping(extra, "response")).items or response_in(extra.get("model_response")).items
         fields = _call_fields(extra.get("response"), extra)
@@ -69,7 +69,7 @@ def _command(item: Json, extra: Json) -> str | None:
     return blocks[0].code if len(blocks) == 1 else None
 
 
-def _follows_bare_reply(conversation: Conversation) -> bool:
+def _follows_bare_reply(conversation: LoggedConversation) -> bool:
     view = conversation.transcript.view
     return bool(view) and view.last.role == "assistant" and not view.last.tool_calls
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.logged.transcript import Store
+from sessions.formats.logged.transcript import MessagePool
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import literal, mapping, moment, number, word
 from sessions.formats.reader import Reader
@@ -29,7 +29,7 @@ class PromptiseReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._store = Store()
+        self._store = MessagePool()
         self._calls: list[Call] = []
         self._started: dict[str, int] = {}
         """The calls in progress, by run id."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sessions.formats.logged.conversation import Conversation, with_command
+from sessions.formats.logged.conversation import LoggedConversation, with_command
 from sessions.formats.logged.documents import DocumentReader
-from sessions.formats.logged.transcript import Transcript
+from sessions.formats.logged.transcript import GrowingView
 from sessions.formats.logged.values import mapping, number, word
 from sessions.formats.text_actions import COMMANDS_AS_TOOLS, SHELL
 from sessions.model import Origin, Usage, View
@@ -46,9 +46,9 @@ class SweAgentReader(DocumentReader):
             if sent:  # a replay writes zeros
                 self.totals.append(Usage(int(sent), output_tokens=int(received or 0) or None, cost_usd=cost or None))
 
-    def _steps(self, conversation: Conversation, run: Json) -> None:
+    def _steps(self, conversation: LoggedConversation, run: Json) -> None:
         """The history gives each reply. A step that says what was sent for it overrules the history's view."""
-        history = Conversation(self.store, conversation.envelope)
+        history = LoggedConversation(self.store, conversation.envelope)
         items = [item for item in run.get("history") or () if not _is_exit(item.get("content"))]
         for item, origin in _items(items):
             history.add(item, origin)
@@ -69,12 +69,12 @@ class SweAgentReader(DocumentReader):
             conversation.call(view, reply, view_missing=not view, unsent=unsent)
 
     def _view(self, messages: list[Json]) -> View:
-        transcript = Transcript(self.store)
+        transcript = GrowingView(self.store)
         for item, origin in _items(messages):
             transcript.extend([item], origin)
         return transcript.view
 
-    def _next_view(self, history: Conversation, turn: int) -> View:
+    def _next_view(self, history: LoggedConversation, turn: int) -> View:
         return history.calls[turn].view if turn < len(history.calls) else history.transcript.view
 
 

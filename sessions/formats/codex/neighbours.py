@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessions.errors import TraceError
-from sessions.formats.loading.source import Source
+from sessions.formats.loading.source import TraceFile
 
 ROLLOUTS = "rollout-*.jsonl*"
 NOT_LOGS: tuple[str, ...] = ()
@@ -109,7 +109,7 @@ def _lineage(path: Path) -> _Lineage:
 
 @lru_cache(maxsize=8192)
 def _read_lineage(path: Path, inode: int, changed: int) -> _Lineage:
-    first = next(iter(Source(path)), None)
+    first = next(iter(TraceFile(path)), None)
     record = first[0] if isinstance(first, tuple) else b""
     found = _THREAD_ID.search(record), _PARENT_ID.search(record)
     return _Lineage(*(match[1].decode() if match else "" for match in found))

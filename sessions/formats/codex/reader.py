@@ -10,7 +10,7 @@ from sessions import jsontext
 from sessions.errors import MALFORMED, TraceError
 from sessions.formats.codex.neighbours import rollout_of, subagent_rollouts
 from sessions.formats.codex.rollout import Rollout
-from sessions.formats.loading.source import Source
+from sessions.formats.loading.source import TraceFile
 from sessions.formats.reader import Reader
 from sessions.formats.subagents import NamedCalls, in_order_of_time, missing_files
 from sessions.formats.threads.naming import MAIN, Numbering
@@ -97,7 +97,7 @@ class CodexReader(Reader):
         path = self.current_file and depth and rollout_of(base["thread_id"], self.current_file)
         if not path:
             raise FileNotFoundError
-        for position, record in enumerate(Source(path)):
+        for position, record in enumerate(TraceFile(path)):
             if not isinstance(record, tuple):
                 raise ValueError(record.problem)
             fields = jsontext.loads(record[0])

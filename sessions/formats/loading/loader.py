@@ -15,7 +15,7 @@ from sessions.formats.loading.foreign import what_it_is
 from sessions.formats.loading.json_recovery import Fault, Record, problem_in, unglued
 from sessions.formats.loading.registry import reader_for
 from sessions.formats.loading.screening import Screening
-from sessions.formats.loading.source import Source
+from sessions.formats.loading.source import TraceFile
 from sessions.formats.reader import Reader, cause_of
 from sessions.formats.text_actions import TextActions
 from sessions.formats.threads.naming import Threads
@@ -47,7 +47,7 @@ class Loader:
         """The file may still be written: it need not exist yet, and may end in half a line. Can be turned off later."""
         self._path = None if str(path) == "-" else Path(path)
         self._skim = skim
-        self._source = Source(self._path)
+        self._source = TraceFile(self._path)
         self._reading: Iterator[None] | None = None
         self._caught_up = False
         self._opened = False
@@ -55,7 +55,7 @@ class Loader:
 
     def _start(self) -> None:
         self._source.rewind()
-        self._neighbours: dict[Path, Source] = {}
+        self._neighbours: dict[Path, TraceFile] = {}
         self._reader: Reader | None = None
         self._screening = Screening()
         self._actions = TextActions()
@@ -150,7 +150,7 @@ class Loader:
     def _join(self, reader: Reader) -> Iterator[None]:
         for path in reader.neighbours():
             if path not in self._neighbours:
-                source = self._neighbours[path] = Source(path)
+                source = self._neighbours[path] = TraceFile(path)
                 try:
                     yield from self._feed(reader, source, source)
                 except (OSError, TraceError) as error:
@@ -186,7 +186,7 @@ class Loader:
         fault = bad if isinstance(bad, Fault) else Fault(bad[1], problem_in(bad[0]) or "is not a JSON object")
         raise ForeignFileError(f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}")
 
-    def _feed(self, reader: Reader, source: Source, records: Iterable[Record | Fault]) -> Iterator[None]:
+    def _feed(self, reader: Reader, source: TraceFile, records: Iterable[Record | Fault]) -> Iterator[None]:
         reader.current_file = source.path
         for record in records:
             if isinstance(record, tuple):
@@ -200,7 +200,7 @@ class Loader:
                 self._unread.append(self._worded(source, record))
             yield
 
-    def _worded(self, source: Source, fault: Fault) -> str:
+    def _worded(self, source: TraceFile, fault: Fault) -> str:
         file = "" if source is self._source else f"{Path(source.name).name}: "
         return f"{file}line {fault.line} {fault.problem}"
 

@@ -26,7 +26,7 @@ _OPENING_BYTES = 4096
 _OPEN_BRACE, _NEWLINE = b"{\n"
 
 
-class Source:
+class TraceFile:
     """Iterate it for the records not yet seen. The file is open only meanwhile, so its writer may move or delete it."""
 
     def __init__(self, path: Path | None) -> None:

@@ -5,16 +5,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.formats.logged.messages import messages_of, response_in
-from sessions.formats.logged.transcript import Store, Transcript
+from sessions.formats.logged.transcript import GrowingView, MessagePool
 from sessions.formats.logged.values import first, mapping, moment
 from sessions.formats.text_actions import SHELL, fenced
 from sessions.model import Call, Envelope, Message, Origin, View
 from sessions.providers.values import Json, string
 
 
-class Conversation:
-    def __init__(self, store: Store, envelope: Envelope, thread: str = "") -> None:
-        self.transcript = Transcript(store)
+class LoggedConversation:
+    def __init__(self, store: MessagePool, envelope: Envelope, thread: str = "") -> None:
+        self.transcript = GrowingView(store)
         self.envelope = envelope
         self.thread = thread
         self.calls: list[Call] = []

@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.logged.conversation import Conversation
+from sessions.formats.logged.conversation import LoggedConversation
 from sessions.formats.logged.endings import stopped_by
-from sessions.formats.logged.transcript import Store
+from sessions.formats.logged.transcript import MessagePool
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, ScriptInfo, Session, Usage, total_usage
@@ -21,12 +21,12 @@ class DocumentReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self.store = Store()
+        self.store = MessagePool()
         self.totals: list[Usage] = []
         """What runs report for themselves. It is used if no call reports anything."""
         self.exit_status = ""
         """The last run's, in its harness's words."""
-        self._conversations: list[Conversation] = []
+        self._conversations: list[LoggedConversation] = []
         self._names = Numbering()
 
     @abstractmethod
@@ -35,9 +35,9 @@ class DocumentReader(Reader):
     def feed(self, record: bytes, line: int) -> None:
         self.read(jsontext.loads(record))
 
-    def begin(self, envelope: Envelope, name: str = "") -> Conversation:
+    def begin(self, envelope: Envelope, name: str = "") -> LoggedConversation:
         thread = self._names.name(name if name and self._conversations else MAIN)
-        self._conversations.append(Conversation(self.store, envelope, thread))
+        self._conversations.append(LoggedConversation(self.store, envelope, thread))
         return self._conversations[-1]
 
     def calls(self) -> Sequence[Call]:

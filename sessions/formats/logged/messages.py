@@ -107,7 +107,7 @@ def spelt_calls(text: str) -> tuple[str, list[ToolCall]]:
     return text, []
 
 
-class Request(Struct):
+class LoggedRequest(Struct):
     items: list[Any] = []
     tools: list[Any] = []
     model: str = ""
@@ -115,18 +115,18 @@ class Request(Struct):
     """The id of the response whose conversation the server was asked to continue."""
 
 
-def request_in(value: Any) -> Request:
+def request_in(value: Any) -> LoggedRequest:
     """From a request body, a function's arguments, a list of messages or a bare prompt."""
     value = parsed(value)
     if isinstance(value, list) and not is_message(value):
         return _listed_request(value)
     if not isinstance(value, dict) or is_message(value):
-        return Request(listed(value or None) if not isinstance(value, list) else [value])
+        return LoggedRequest(listed(value or None) if not isinstance(value, list) else [value])
     body = mapping(value, "kwargs") | mapping(value, "config") | value
     printed = all(isinstance(item, str) for item in listed(parsed(body.get("messages"))))
     request = request_in(first(body, "contents", "input", "prompt", "prompts") if printed else body["messages"])
     system = first(body, "system", "system_instruction", "systemInstruction", "instructions", "system_prompt")
-    return Request(
+    return LoggedRequest(
         with_system(system, request.items),
         listed(first(body, "tools", "functions") or mapping(body, "toolConfig").get("tools")) or request.tools,
         word(body, "model", "model_name", "modelId"),
@@ -134,13 +134,13 @@ def request_in(value: Any) -> Request:
     )
 
 
-def _listed_request(value: list[Any]) -> Request:
+def _listed_request(value: list[Any]) -> LoggedRequest:
     while len(value) == 1 and isinstance(value[0], list) and not is_message(value[0]):
         value = value[0]
     # Langfuse's LangChain handler appends each tool's definition as if it were a message.
     tools = [item["content"] for item in value if _is_definition(item)]
     items = [item for item in value if not _is_definition(item)]
-    return Request(items if all(isinstance(item, str) or is_message(item) for item in items) else [], tools)
+    return LoggedRequest(items if all(isinstance(item, str) or is_message(item) for item in items) else [], tools)
 
 
 def with_system(system: Any, items: list[Any]) -> list[Any]:
@@ -155,26 +155,26 @@ def _is_definition(item: Any) -> bool:
     return item["role"] == "tool" and bool(item["content"].keys() & {"function", "input_schema", "parameters"})
 
 
-class Response(Struct):
+class LoggedResponse(Struct):
     items: list[Any] = []
     usage: Usage | None = None
     model: str = ""
     id: str = ""
 
 
-def response_in(value: Any) -> Response:
+def response_in(value: Any) -> LoggedResponse:
     """From a response body, LangChain's result, one or more messages, or bare text."""
     body = parsed(value)
     if isinstance(body, list) and body and all(map(is_message, body)):
-        return replace(response_in(body[0]), items=body) if isinstance(body[0], dict) else Response(body)
+        return replace(response_in(body[0]), items=body) if isinstance(body[0], dict) else LoggedResponse(body)
     if not isinstance(body, dict):
-        return Response(_said(value))
+        return LoggedResponse(_said(value))
     flat = unwrapped(body)
     choice = first(flat, "choices", "candidates", "generations")
     while isinstance(choice, list) and choice:
         choice = choice[0]
     if is_message(body):
-        inner = Response([body])
+        inner = LoggedResponse([body])
     elif isinstance(choice, dict):
         inner = response_in(first(choice, "message", "content", "delta", "text"))
     elif held := first(flat, "output", "message", "messages", "completion"):
@@ -182,14 +182,14 @@ def response_in(value: Any) -> Response:
     elif is_message(flat.get("content")):
         inner = response_in(flat["content"])
     elif flat.keys() & {"content", "tool_calls", "toolCalls"}:
-        inner = Response([flat | {"role": "assistant"}])
+        inner = LoggedResponse([flat | {"role": "assistant"}])
     else:
-        inner = Response([] if choice or first(flat, "usage", "usage_metadata") else _said(value))
+        inner = LoggedResponse([] if choice or first(flat, "usage", "usage_metadata") else _said(value))
     about = mapping(flat, "llm_output") | mapping(flat, "llmOutput") | mapping(flat, "response_metadata") | flat
     usage = usage_of(first(about, "usage_metadata", "usageMetadata"), cache_included=True) or inner.usage
     usage = usage or usage_of(first(about, "usage", "token_usage", "tokenUsage"))
     model = word(about, "model_name", "model", "modelVersion", "model_version")
-    return Response(inner.items, usage, inner.model or model, word(about, "id"))
+    return LoggedResponse(inner.items, usage, inner.model or model, word(about, "id"))
 
 
 def _said(value: Any) -> list[Json]:

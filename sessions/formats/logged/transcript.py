@@ -20,7 +20,7 @@ _OBSERVATIONS = ("Observation:", "Call id:", "Error:")
 """How smolagents opens the user message that answers a tool call."""
 
 
-class Store:
+class MessagePool:
     """One file's messages, views and envelopes, each kept once, in whatever order the file gives its calls."""
 
     def __init__(self) -> None:
@@ -30,7 +30,7 @@ class Store:
         self._views: Trie[Message] = Trie()
         self._said: dict[View, dict[Message, None]] = {}
         """The assistant messages that have followed each view."""
-        self._latest: tuple[list[Any], Transcript] = [], Transcript(self)
+        self._latest: tuple[list[Any], GrowingView] = [], GrowingView(self)
 
     def message(self, draft: Message) -> Message:
         key = (draft.role, draft.parts, draft.origin, draft.name)
@@ -44,14 +44,14 @@ class Store:
         return self._views.link(view, message)
 
     def view(self, items: Iterable[Any]) -> View:
-        return Transcript(self).extend(items)
+        return GrowingView(self).extend(items)
 
     def prompt(self, items: list[Any]) -> View:
         """Like `view`, but only the new items are read when a request goes on from the last one."""
         known, transcript = self._latest
         if items[: len(known)] != known:
-            known, transcript = [], Transcript(self)
-        self._latest = [], Transcript(self)  # in case an item is malformed
+            known, transcript = [], GrowingView(self)
+        self._latest = [], GrowingView(self)  # in case an item is malformed
         view = transcript.extend(items[len(known) :])
         self._latest = items, transcript
         return view
@@ -79,10 +79,10 @@ class Store:
         return self._decoder.envelope("anthropic", model, functions)
 
 
-class Transcript:
+class GrowingView:
     """A list of messages that grows at its end."""
 
-    def __init__(self, store: Store, view: View = EMPTY) -> None:
+    def __init__(self, store: MessagePool, view: View = EMPTY) -> None:
         self.view = view
         self._store = store
         self._names: dict[str, str] = {}

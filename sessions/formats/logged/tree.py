@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from sessions.chain import EMPTY
-from sessions.formats.logged.messages import Request, Response, messages_of
-from sessions.formats.logged.transcript import Store, Transcript
+from sessions.formats.logged.messages import LoggedRequest, LoggedResponse, messages_of
+from sessions.formats.logged.transcript import GrowingView, MessagePool
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Message, Session, Usage, View, total_usage
 from sessions.providers.values import Json
 from sessions.words import counted
 
-Kind = Literal["", "model", "agent", "tool", "embedding"]
+OperationKind = Literal["", "model", "agent", "tool", "embedding"]
 
 TREE_LIMITS = (
     "Messages are as the tracing library logged them, which may differ from what it sent.",
@@ -35,7 +35,7 @@ class Operation(Struct, kw_only=True, eq=False):
     root: str = ""
     """The trace, in a format whose ids are unique without it."""
     parent: str = ""
-    kind: Kind = ""
+    kind: OperationKind = ""
     agent: str = ""
     conversation: str = ""
     started: float | None = None
@@ -63,7 +63,7 @@ class TreeReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._store = Store()
+        self._store = MessagePool()
         self._operations: dict[tuple[str, str], Operation] = {}
         self._calls: dict[tuple[str, str], Call] = {}
         self._totals: list[Usage] = []
@@ -74,7 +74,7 @@ class TreeReader(Reader):
         key = (operation.trace, operation.id)
         self._operations[key] = operation.filled(known) if (known := self._operations.get(key)) else operation
 
-    def exchange(self, operation: Operation, request: Request, response: Response) -> None:
+    def exchange(self, operation: Operation, request: LoggedRequest, response: LoggedResponse) -> None:
         """Give a model call its content. What the operation already says is kept."""
         operation.usage = operation.usage or response.usage
         operation.model = operation.model or response.model or request.model
@@ -191,7 +191,7 @@ class TreeReader(Reader):
                 earlier = by_response.get(operation.follows) if operation.follows else latest.get(speaker)
                 operation = replace(operation, view=None, preview=sent)
                 if earlier and earlier.view and (operation.follows or any(m.tool_calls for m in earlier.reply)):
-                    transcript = Transcript(self._store, earlier.view)
+                    transcript = GrowingView(self._store, earlier.view)
                     for message in (*earlier.reply, *new):
                         transcript.add(message)
                     operation.view = transcript.view

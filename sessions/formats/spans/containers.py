@@ -26,7 +26,7 @@ class Event(Struct):
     fields: Json
 
 
-class Span(Struct):
+class TracerSpan(Struct):
     trace: str
     id: str
     parent: str
@@ -63,7 +63,7 @@ def _is_log(node: Json) -> bool:
     return bool(node.keys() & {"body", "eventName", "event_name"} and _ids(node)[1])
 
 
-def span_of(node: Json) -> Span:
+def span_of(node: Json) -> TracerSpan:
     trace, own = _ids(node)
     attributes = _attributes(node)
     if kind := word(node, "span_kind"):
@@ -75,7 +75,7 @@ def span_of(node: Json) -> Span:
         ended = started + (number(node.get("duration")) or 0) / 1e6
     lost = bool(number(first(node, "droppedAttributesCount", "dropped_attributes_count", "dropped_attributes")))
     name, error = word(node, "name", "operationName"), _error(node, attributes, events)
-    return Span(trace, own, _parent(node), name, started, ended, error, attributes, events, lost)
+    return TracerSpan(trace, own, _parent(node), name, started, ended, error, attributes, events, lost)
 
 
 def event_of(node: Json) -> Event:

@@ -5,15 +5,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.formats.logged.blocks import is_blocks
-from sessions.formats.logged.messages import Request, Response, is_message, request_in, response_in, with_system
-from sessions.formats.logged.tree import Kind
+from sessions.formats.logged.messages import (
+    LoggedRequest,
+    LoggedResponse,
+    is_message,
+    request_in,
+    response_in,
+    with_system,
+)
+from sessions.formats.logged.tree import OperationKind
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, mapping, parsed, word
-from sessions.formats.spans.containers import Event, Span, under
+from sessions.formats.spans.containers import Event, TracerSpan, under
 from sessions.model import Usage
 from sessions.providers.values import Json, listed
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, OperationKind] = {
     **dict.fromkeys(("chat", "text_completion", "completion", "generate_content", "call_llm"), "model"),
     **dict.fromkeys(("dogenerate", "dostream", "generation"), "model"),
     **dict.fromkeys(("invoke_agent", "create_agent", "invoke_workflow", "agent"), "agent"),
@@ -28,7 +35,7 @@ _INPUTS = ("gcp.vertex.agent.llm_request", "ai.prompt.messages", "langfuse.obser
 _OUTPUTS = ("gcp.vertex.agent.llm_response", "langfuse.observation.output", "response_data")
 
 
-def kind_of(span: Span) -> Kind:
+def kind_of(span: TracerSpan) -> OperationKind:
     attributes = span.attributes
     if operation := word(attributes, *_OPERATIONS):
         return _KINDS.get(operation.rpartition(".")[2].lower(), "")
@@ -48,7 +55,7 @@ def holds_content(event: Event) -> bool:
     return event.name.startswith("gen_ai.") and event.name.endswith((".message", ".choice", ".details"))
 
 
-def exchange(attributes: Json, events: list[Event]) -> tuple[Request, Response]:
+def exchange(attributes: Json, events: list[Event]) -> tuple[LoggedRequest, LoggedResponse]:
     sent, received = [], []
     events = events + [Event("", "", word(e, "event.name"), e) for e in map(mapping, _list(attributes, "events"))]
     for event in events:

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.formats.logged.messages import Request, Response, request_in, response_in
-from sessions.formats.logged.tree import Kind
+from sessions.formats.logged.messages import LoggedRequest, LoggedResponse, request_in, response_in
+from sessions.formats.logged.tree import OperationKind
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import mapping, parsed, word
 from sessions.formats.spans.containers import nested, under
@@ -13,7 +13,7 @@ from sessions.model import Usage
 from sessions.providers.values import Json, listed
 
 KIND = "openinference.span.kind"
-KINDS: dict[str, Kind] = {
+KINDS: dict[str, OperationKind] = {
     "LLM": "model",
     "AGENT": "agent",
     "TOOL": "tool",
@@ -26,7 +26,7 @@ def usage_in(attributes: Json) -> Usage | None:
     return usage_of(under(attributes, "llm.token_count"), cache_included=True)
 
 
-def exchange(attributes: Json, *, whole: bool) -> tuple[Request, Response]:
+def exchange(attributes: Json, *, whole: bool) -> tuple[LoggedRequest, LoggedResponse]:
     """The numbered messages, else the raw request. Unless `whole`, a limit on attributes may have taken some."""
     raw = request_in(under(attributes, "input.value"))
     settings = mapping(under(attributes, "llm.invocation_parameters"))
@@ -34,7 +34,7 @@ def exchange(attributes: Json, *, whole: bool) -> tuple[Request, Response]:
     tools = [
         mapping(tool, "tool").get("json_schema") for tool in listed(nested(parsed(under(attributes, "llm.tools"))))
     ]
-    request = Request(
+    request = LoggedRequest(
         items if items and None not in items else raw.items,
         [tool for tool in tools if tool] or raw.tools or listed(settings.get("tools")),
         word(settings, "model", "model_name") or raw.model,

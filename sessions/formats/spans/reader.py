@@ -13,7 +13,7 @@ from sessions.errors import MALFORMED
 from sessions.formats.logged.tree import TREE_LIMITS, Operation, TreeReader
 from sessions.formats.logged.values import first, word
 from sessions.formats.spans import genai, openinference
-from sessions.formats.spans.containers import Event, Span, entries, event_of, is_span, span_of
+from sessions.formats.spans.containers import Event, TracerSpan, entries, event_of, is_span, span_of
 from sessions.model import Call, Session
 from sessions.previews import shortened
 from sessions.words import counted
@@ -73,7 +73,7 @@ class SpanReader(TreeReader):
             )
         return session
 
-    def _take(self, span: Span) -> None:
+    def _take(self, span: TracerSpan) -> None:
         attributes = span.attributes
         self._spans += 1
         label = word(attributes, openinference.KIND).upper()

@@ -15,7 +15,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from sessions.formats.threads.purposes import asks_for_summary, stated_purpose
-from sessions.formats.threads.story import Step, Story, is_telling, keys_of
+from sessions.formats.threads.story import PlacedCall, Story, is_telling, keys_of
 from sessions.formats.threads.summaries import Summaries, has_summary_heading, results_shown
 from sessions.model import Call, View
 
@@ -29,24 +29,24 @@ class Conversations:
     """`add` calls in order; each step's `conversation` is the best grouping so far."""
 
     def __init__(self) -> None:
-        self.steps: list[Step] = []
-        self._last: Step | None = None
+        self.steps: list[PlacedCall] = []
+        self._last: PlacedCall | None = None
         """The latest that was an agent's step."""
         self._summaries = Summaries()
         self._stories: dict[View, Story] = {}
         self._tools: dict[object, frozenset[str]] = {}
-        self._told: dict[int, Step] = {}
+        self._told: dict[int, PlacedCall] = {}
         """By digest, the last step with that story."""
-        self._latest: dict[Hashable, Step] = {}
+        self._latest: dict[Hashable, PlacedCall] = {}
         """By opening message."""
-        self._waiting: dict[int, deque[Step]] = {}
+        self._waiting: dict[int, deque[PlacedCall]] = {}
         """By digest, the steps that none has continued."""
-        self._sources: dict[Hashable, Step] = {}
+        self._sources: dict[Hashable, PlacedCall] = {}
         """The step from which a reply or result came."""
-        self._agents: dict[Hashable, list[Step]] = {}
+        self._agents: dict[Hashable, list[PlacedCall]] = {}
         """By system prompt and by tools, the last steps of recent conversations."""
 
-    def add(self, call: Call) -> Step:
+    def add(self, call: Call) -> PlacedCall:
         if call.view_missing and self._last:
             return self._last
         step = self._step(call)
@@ -65,20 +65,20 @@ class Conversations:
         self.steps.append(step)
         return step
 
-    def answer(self, step: Step, call: Call) -> None:
+    def answer(self, step: PlacedCall, call: Call) -> None:
         """Take in the step's reply, which may come after later calls were added."""
         step.call = call if call.view is step.call.view else replace(call, view=step.call.view)
         if step.purpose == "step":
             step.said = frozenset(key for message in call.reply for key in keys_of(message))
             self._remember(step, [*step.said])
 
-    def _step(self, call: Call, marked: bool = False) -> Step:
+    def _step(self, call: Call, marked: bool = False) -> PlacedCall:
         if call.envelope not in self._tools:
             self._tools[call.envelope] = frozenset(tool.name for tool in call.envelope.tools)
         if marked and (view := self._summaries.marked(call.view)) is not call.view:
             call = replace(call, view=view)
         story = Story() if call.view_missing else self._story(call.view)
-        return Step(call, story, self._tools[call.envelope])
+        return PlacedCall(call, story, self._tools[call.envelope])
 
     def _story(self, view: View) -> Story:
         front, base = view.halves
@@ -87,7 +87,7 @@ class Conversations:
         opening, story = (half.fold(self._stories, Story(), Story.plus) for half in (front, base))
         return replace(story, system=opening.system, compacted=story.compacted or opening.compacted)
 
-    def _join(self, step: Step, before: Step | None) -> None:
+    def _join(self, step: PlacedCall, before: PlacedCall | None) -> None:
         story = step.story
         if before:
             last = before.conversation[-1]
@@ -102,12 +102,12 @@ class Conversations:
             self._agents[agent] = [step, *others[:_RECENT]]
         self.answer(step, step.call)
 
-    def _recent(self, step: Step) -> list[Step]:
+    def _recent(self, step: PlacedCall) -> list[PlacedCall]:
         """The last steps of the same agent's recent conversations, latest first."""
         found = (other.conversation[-1] for agent in _agent_keys(step) for other in self._agents.get(agent, ()))
         return [other for other in dict.fromkeys(found) if other.purpose == "step"]
 
-    def _after_summary(self, step: Step) -> Step | None:
+    def _after_summary(self, step: PlacedCall) -> PlacedCall | None:
         """The step from which this one carries on with a summary. The calls that wrote that are set aside."""
         source = self._source(step, 0)
         if source and (source.tools or len(source.conversation) > 1):
@@ -126,11 +126,11 @@ class Conversations:
                 return conversation[-1]
         return None
 
-    def _summarised_lately(self) -> list[Step]:
+    def _summarised_lately(self) -> list[PlacedCall]:
         """The conversations that the calls just made have to do with. A summary may take the system prompt's place."""
         return [(step.serves or step).conversation[-1] for step in self.steps[-2:] if step.serves or step.story.begun]
 
-    def _set_aside(self, writer: Step) -> None:
+    def _set_aside(self, writer: PlacedCall) -> None:
         """It keeps its `conversation`, so that whatever is traced to it leads to the steps before."""
         if writer.purpose == "step":
             writer.purpose = "summary"
@@ -139,18 +139,18 @@ class Conversations:
             if len(writer.conversation) > 1:
                 writer.conversation.pop()
 
-    def _serve(self, writer: Step, last: Step | None) -> None:
+    def _serve(self, writer: PlacedCall, last: PlacedCall | None) -> None:
         if writer.serves:
             writer.serves.unsent = ()
         writer.serves = last
         if last:
             last.unsent = results_shown(writer, last) or last.unsent
 
-    def _remember(self, step: Step, keys: list[Hashable]) -> None:
+    def _remember(self, step: PlacedCall, keys: list[Hashable]) -> None:
         for key in keys:
             self._sources[key] = self._sources[step.story.opening, key] = step
 
-    def _news(self, step: Step) -> Iterator[Hashable]:
+    def _news(self, step: PlacedCall) -> Iterator[Hashable]:
         """The keys of the replies at the end of its view, back to one that its conversation is known for."""
         shown = step.conversation[0].story.digest
         for story in step.story:
@@ -160,10 +160,10 @@ class Conversations:
             if not story.spoken:
                 yield story.key
 
-    def _is_known(self, story: Story, step: Step) -> bool:
+    def _is_known(self, story: Story, step: PlacedCall) -> bool:
         return (step.story.opening, story.key) in self._sources
 
-    def _predecessor(self, step: Step) -> Step | None:
+    def _predecessor(self, step: PlacedCall) -> PlacedCall | None:
         story = step.story
         if self._last and self._last.call.view_missing:
             return self._last
@@ -177,7 +177,7 @@ class Conversations:
             return self._continue(rerun)
         return self._by_history(step, twin) or self._handed_over(step) or self._summarised(step) or self._trimmed(step)
 
-    def _by_history(self, step: Step, twin: Step | None) -> Step | None:
+    def _by_history(self, step: PlacedCall, twin: PlacedCall | None) -> PlacedCall | None:
         """The step to which the messages in view lead."""
         continued, branched = self._beginnings(step)
         source = self._source(step, continued.story.size if continued else 0)
@@ -193,7 +193,7 @@ class Conversations:
             return self._continue(continued)
         return self._resumed(step, twin, continued, branched)
 
-    def _resumed(self, step: Step, *alike: Step | None) -> Step | None:
+    def _resumed(self, step: PlacedCall, *alike: PlacedCall | None) -> PlacedCall | None:
         """The same agent's step with which this one shares its beginning, as after a rewind or under a ledger."""
         for earlier in alike:
             if earlier and earlier.resembles(step) and _may_resume(earlier.conversation[-1], step):
@@ -201,7 +201,7 @@ class Conversations:
         latest = self._latest.get(step.story.opening)
         return latest if latest and step.story.used_tools and latest.resembles(step) else None
 
-    def _handed_over(self, step: Step) -> Step | None:
+    def _handed_over(self, step: PlacedCall) -> PlacedCall | None:
         """The step whose tool call passed the conversation to this agent, which is not shown that call."""
         for earlier in (self._latest.get(step.story.opening), self._last):
             if earlier and (calls := earlier.conversation[-1].call.tool_calls):
@@ -211,7 +211,7 @@ class Conversations:
                     return last
         return None
 
-    def _trimmed(self, step: Step) -> Step | None:
+    def _trimmed(self, step: PlacedCall) -> PlacedCall | None:
         """The same agent's conversation, of which a trim has left at most the question."""
         story, last = step.story, next(iter(self._recent(step)), None)
         if not last or story.begun:
@@ -226,13 +226,13 @@ class Conversations:
             return last if story.question == last.story.question or not last.story.size else None
         return last if last.story.questions <= 1 else None  # it is known to leave out all earlier turns
 
-    def _rerun(self, twin: Step) -> Step | None:
+    def _rerun(self, twin: PlacedCall) -> PlacedCall | None:
         """The last step of another run that has gone just as the twin's did, and is about to repeat it."""
         before = None if twin.follows is None else self._told[twin.follows]
         elsewhere = before and before.conversation is not twin.conversation and before is before.conversation[-1]
         return before if elsewhere else None
 
-    def _beginnings(self, step: Step) -> tuple[Step | None, Step | None]:
+    def _beginnings(self, step: PlacedCall) -> tuple[PlacedCall | None, PlacedCall | None]:
         """The waiting step whose story this one extends, and the nearest step of any kind whose story it does."""
         nearest, added, old = None, step.story, 0
         for story in step.story.before or ():
@@ -253,7 +253,7 @@ class Conversations:
             added = story
         return None, nearest
 
-    def _source(self, step: Step, beyond: int) -> Step | None:
+    def _source(self, step: PlacedCall, beyond: int) -> PlacedCall | None:
         """The step that the view's latest known reply or result came from."""
         for story in step.story:
             if story.size <= beyond:
@@ -268,21 +268,21 @@ class Conversations:
                 return source if _may_take_over(source, step) else None
         return None
 
-    def _continue(self, earlier: Step) -> Step:
+    def _continue(self, earlier: PlacedCall) -> PlacedCall:
         """Make it the last step of its conversation, parting from it whatever was taken to succeed it."""
         waiting = self._waiting[earlier.story.digest]
         if earlier in waiting:
             waiting.remove(earlier)
         conversation = earlier.conversation
         if conversation[-1] is not earlier:
-            parted: list[Step] = []
+            parted: list[PlacedCall] = []
             while conversation[-1] is not earlier:
                 parted.append(conversation.pop())
                 parted[-1].conversation = parted
             parted.reverse()
         return earlier
 
-    def _summarised(self, step: Step) -> Step | None:
+    def _summarised(self, step: PlacedCall) -> PlacedCall | None:
         """The same agent's conversation for which this view's summary stands."""
         recent = self._recent(step)
         if not step.story.compacted:
@@ -294,40 +294,40 @@ class Conversations:
         )
 
 
-def _may_be_summary_call(step: Step) -> bool:
+def _may_be_summary_call(step: PlacedCall) -> bool:
     """Whether it stands alone, with no tools but one that gives a summary its form."""
     alone = step.purpose == "step" and len(step.conversation) == 1
     return alone and (not step.tools or (len(step.tools) == 1 and asks_for_summary(step)))
 
 
-def _same_agent(last: Step, step: Step) -> bool:
+def _same_agent(last: PlacedCall, step: PlacedCall) -> bool:
     """The last step may be a summary call that is not yet known as one."""
     return any(earlier.resembles(step) for earlier in last.conversation[-2:])
 
 
-def _may_take_over(earlier: Step, step: Step) -> bool:
+def _may_take_over(earlier: PlacedCall, step: PlacedCall) -> bool:
     """Whether a call that is shown the earlier one's reply carries on. One without tools may only ask about it."""
     if earlier.resembles(step) or not step.story.spoken or step.tools:
         return True
     return bool(earlier.call.tool_calls) and earlier is earlier.conversation[-1]
 
 
-def _agent_keys(step: Step) -> list[Hashable]:
+def _agent_keys(step: PlacedCall) -> list[Hashable]:
     return [(step.story.system, step.tools), step.tools or step.story.system]
 
 
-def _is_retry(earlier: Step, step: Step) -> bool:
+def _is_retry(earlier: PlacedCall, step: PlacedCall) -> bool:
     unanswered = earlier.call.error or not (earlier.call.reply or earlier.call.pending)
     return bool(unanswered) and earlier is earlier.conversation[-1] and earlier.resembles(step)
 
 
-def _is_example(story: Story, source: Step) -> bool:
+def _is_example(story: Story, source: PlacedCall) -> bool:
     """Whether the source was shown this very message, and only happened to reply in the same words."""
     shown = (part for part in source.story if part.size <= story.size)
     return story.key in source.said and next(shown, Story()).digest == story.digest
 
 
-def _was_aside(branched: Step, step: Step) -> bool:
+def _was_aside(branched: PlacedCall, step: PlacedCall) -> bool:
     """Whether the one call after `branched` only asked something of its history, which `step` now carries on."""
     last = branched.conversation[-1]
     if len(branched.conversation) < 2 or branched.conversation[-2] is not branched:
@@ -338,5 +338,5 @@ def _was_aside(branched: Step, step: Step) -> bool:
     return bool(added & branched.said) and not added & last.said
 
 
-def _may_resume(last: Step, step: Step) -> bool:
+def _may_resume(last: PlacedCall, step: PlacedCall) -> bool:
     return step.story.compacted or step.story.begun or bool(last.call.tool_calls)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.formats.threads.conversations import Conversations
 from sessions.formats.threads.purposes import asks_for_summary, side_label
-from sessions.formats.threads.story import Step
+from sessions.formats.threads.story import PlacedCall
 from sessions.model import Call, Purpose, Text, ToolCall
 
 MAIN = "main"
@@ -20,7 +20,7 @@ class _Kind(NamedTuple):
 
     label: str = ""
     purpose: Purpose = "step"
-    parent: Step | None = None
+    parent: PlacedCall | None = None
 
 
 class Threads:
@@ -34,13 +34,13 @@ class Threads:
             lambda: defaultdict(Conversations)
         )
         """By the name that the reader gave, and then by the id of a subagent whose requests state one."""
-        self._by_id: dict[str, Step] = {}
+        self._by_id: dict[str, PlacedCall] = {}
         self._given: list[Call] = []
-        self._steps: list[Step | None] = []
+        self._steps: list[PlacedCall | None] = []
         self._named: list[Call] = []
         self._delegations = Delegations()
         self._indexed = 0
-        self._subagents: dict[Step, _Kind] = {}
+        self._subagents: dict[PlacedCall, _Kind] = {}
 
     def named(self, calls: Sequence[Call], coarse: bool = False) -> tuple[Call, ...]:
         """A reader's names are kept. If they are `coarse`, each may cover several threads and names the chief one."""
@@ -77,7 +77,7 @@ class Threads:
             self._given.append(call)
             self._named.append(call)
 
-    def _step(self, call: Call) -> Step:
+    def _step(self, call: Call) -> PlacedCall:
         step = self._group(call).add(call)
         if step.purpose == "step":
             self._by_id[_stated_ids(call)[0]] = step
@@ -88,10 +88,10 @@ class Threads:
         own, parent = _stated_ids(call)
         return self._groups[call.thread][own if parent else ""]
 
-    def _names(self, taken: set[str]) -> tuple[dict[Step, str], dict[Step, _Kind]]:
+    def _names(self, taken: set[str]) -> tuple[dict[PlacedCall, str], dict[PlacedCall, _Kind]]:
         """The name and the kind of each conversation, by its first step."""
-        names: dict[Step, str] = {}
-        kinds: dict[Step, _Kind] = {}
+        names: dict[PlacedCall, str] = {}
+        kinds: dict[PlacedCall, _Kind] = {}
         numbering = Numbering(taken)
         for given, groups in self._groups.items():
             firsts = [step for group in groups.values() for step in group.steps if _first(step) is step]
@@ -107,7 +107,7 @@ class Threads:
                     names[first] = numbering.name(label or given or MAIN)
         return names, kinds
 
-    def _kind(self, first: Step) -> _Kind:
+    def _kind(self, first: PlacedCall) -> _Kind:
         if first.purpose == "summary":
             return _Kind("summary", "summary", first.serves)
         if first.purpose == "side":
@@ -129,9 +129,9 @@ class Delegations:
 
     def __init__(self) -> None:
         self._kinds: dict[str, str] = {}
-        self._givers: dict[str, Step | None] = {}
+        self._givers: dict[str, PlacedCall | None] = {}
 
-    def note(self, calls: Iterable[ToolCall], giver: Step | None = None) -> None:
+    def note(self, calls: Iterable[ToolCall], giver: PlacedCall | None = None) -> None:
         for call in calls:
             try:
                 arguments = jsontext.loads(call.arguments)
@@ -148,7 +148,7 @@ class Delegations:
         """The name for a thread that opens with these texts; empty if nobody delegated them."""
         return next((f"subagent: {kind}" for text in texts if (kind := self._kinds.get(text.strip()))), "")
 
-    def giver(self, texts: Iterable[str]) -> Step | None:
+    def giver(self, texts: Iterable[str]) -> PlacedCall | None:
         """The step that delegated one of these texts."""
         return next(filter(None, (self._givers.get(text.strip()) for text in texts)), None)
 
@@ -183,19 +183,19 @@ def _stated_ids(call: Call) -> tuple[str, str]:
     return str(metadata["thread_id"]), str(next(parents, None) or "")
 
 
-def _first(step: Step) -> Step:
+def _first(step: PlacedCall) -> PlacedCall:
     """The step that stands for its thread."""
     return step.conversation[0] if step.purpose == "step" else step
 
 
-def _rank(first: Step, kind: _Kind) -> tuple[bool, ...]:
+def _rank(first: PlacedCall, kind: _Kind) -> tuple[bool, ...]:
     """The principal conversation is the earliest of those that rank highest."""
     several = len(first.conversation) > 1
     errand = not several and (bool(side_label(first)) or asks_for_summary(first))
     return first.purpose == "step", not kind.label, several, bool(first.tools), not errand
 
 
-def _beside(first: Step, chief: Step) -> _Kind:
+def _beside(first: PlacedCall, chief: PlacedCall) -> _Kind:
     """The kind of a conversation that nobody delegated, judged beside the principal one."""
     if len(first.conversation) > 1:
         return _Kind()

@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from sessions.formats.threads.story import Step
+from sessions.formats.threads.story import PlacedCall
 from sessions.harnesses import harnesses
 from sessions.model import Call, Opaque, Purpose, Text
 
@@ -11,7 +11,7 @@ _TITLE = re.compile(r"\btitle\b", re.I)
 _SUMMARY = re.compile(r"\b(summar[iy]|condens|compact|compress|recap\b)|<messages>", re.I)
 
 
-def stated_purpose(step: Step) -> Purpose:
+def stated_purpose(step: PlacedCall) -> Purpose:
     """The purpose that the reader, the endpoint or a known harness's prompt gives the call."""
     call = step.call
     if call.purpose != "step":
@@ -24,19 +24,19 @@ def stated_purpose(step: Step) -> Purpose:
     return _purpose_in(step.story.system) if purpose == "step" else purpose
 
 
-def asks_for_summary(step: Step) -> bool:
+def asks_for_summary(step: PlacedCall) -> bool:
     """Whether the request speaks of one. A user's own question may do so too."""
     words = last_words(step)
     return bool(_SUMMARY.search(f"{step.story.system[:600]}\n{words[:600]}\n{words[-600:]}"))
 
 
-def side_label(step: Step) -> str:
+def side_label(step: PlacedCall) -> str:
     """What a call that stands alone seems to be for, if that shows."""
     request = f"{step.story.system[:600]}\n{last_words(step)[:300]}"
     return _errand(step) or ("title" if len(step.tools) <= 1 and _TITLE.search(request) else "")
 
 
-def last_words(step: Step) -> str:
+def last_words(step: PlacedCall) -> str:
     """The text with which the request ends. A harness may put it in one message with tool results."""
     view = step.call.view
     if not view or view.last.role == "assistant" or view.last.generated:
@@ -50,7 +50,7 @@ def _ends_in_trigger(call: Call) -> bool:
     return any(isinstance(part, Opaque) and b'"compaction_trigger"' in part.raw[:100] for part in parts)
 
 
-def _errand(step: Step) -> str:
+def _errand(step: PlacedCall) -> str:
     fields = step.call.envelope.fields
     if fields.get("generate") is False:
         return "warm-up"

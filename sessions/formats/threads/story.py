@@ -68,13 +68,13 @@ class Story(Struct, frozen=True):
 
 
 @dataclass(eq=False, slots=True)
-class Step:
+class PlacedCall:
     """One call in its conversation."""
 
     call: Call
     story: Story
     tools: frozenset[str]
-    conversation: list[Step] = field(default_factory=list)
+    conversation: list[PlacedCall] = field(default_factory=list)
     said: frozenset[Hashable] = frozenset()
     """The keys of its reply."""
     follows: int | None = None
@@ -85,7 +85,7 @@ class Step:
     """The user has spoken again since the conversation's first answer."""
     purpose: Purpose = "step"
     """A call with another purpose is not among the steps of any conversation."""
-    serves: Step | None = None
+    serves: PlacedCall | None = None
     """For a summary call, the last step before the summary."""
     unsent: tuple[Message, ...] = ()
     """The results for its reply that a summary call was shown."""
@@ -95,7 +95,7 @@ class Step:
         """As far as is known, the conversation was not over."""
         return not self.call.reply or bool(self.call.tool_calls)
 
-    def resembles(self, other: Step) -> bool:
+    def resembles(self, other: PlacedCall) -> bool:
         """Whether one agent may have made both calls. A system prompt may change in part, or be dropped."""
         a, b = self.story.system, other.story.system
         if _is_same_prompt(a, b) or (not (a and b) and self.tools == other.tools):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.chain import Rewriter
 from sessions.formats.threads.purposes import asks_for_summary, last_words
-from sessions.formats.threads.story import TELLING, Step, keys_of
+from sessions.formats.threads.story import TELLING, PlacedCall, keys_of
 from sessions.model import Message, ToolResult, View, is_compaction
 
 _MOST_WRITERS = 16
@@ -27,7 +27,7 @@ _HEADING = re.compile(
 
 
 class Summary(NamedTuple):
-    writers: list[Step]
+    writers: list[PlacedCall]
     carriers: list[Message]
 
 
@@ -35,20 +35,20 @@ class Summaries:
     """For the calls of one trace, in order."""
 
     def __init__(self) -> None:
-        self._candidates: deque[Step] = deque(maxlen=_MOST_WRITERS)
+        self._candidates: deque[PlacedCall] = deque(maxlen=_MOST_WRITERS)
         self._prompts: set[tuple[str, str]] = set()
         self._marked: dict[Message, Message] = {}
         self._rewriter = Rewriter[Message, Message](lambda _, message: self._marked.get(message, message))
 
-    def consider(self, step: Step) -> None:
+    def consider(self, step: PlacedCall) -> None:
         """Keep in mind a call that is no agent's step, or none as yet."""
         self._candidates.append(step)
 
-    def is_asked_for(self, step: Step) -> bool:
+    def is_asked_for(self, step: PlacedCall) -> bool:
         """Whether a summary was asked for in the same words before."""
         return bool(self._prompts) and _prompt(step) in self._prompts
 
-    def find(self, last: Step, step: Step) -> Summary | None:
+    def find(self, last: PlacedCall, step: PlacedCall) -> Summary | None:
         """The summary with which `step` carries on the conversation that has come as far as `last`."""
         candidates = [each for each in self._candidates if each is not last and len(each.conversation) == 1]
         if _may_be_writer(last):
@@ -77,7 +77,9 @@ class Summaries:
         return self._rewriter(view) if self._marked else view
 
 
-def _summary(candidates: list[Step], last: Step, removed: list[Message], added: list[Message]) -> Summary | None:
+def _summary(
+    candidates: list[PlacedCall], last: PlacedCall, removed: list[Message], added: list[Message]
+) -> Summary | None:
     news = _before_the_reply(last, added, set(removed))
     replaced = any(message.origin == "summary" for message in news)
     writers, carriers = [], []
@@ -92,7 +94,7 @@ def _summary(candidates: list[Step], last: Step, removed: list[Message], added: 
     return Summary([*drafts, *writers], carriers)
 
 
-def _unattributed(last: Step, removed: list[Message], added: list[Message]) -> Summary | None:
+def _unattributed(last: PlacedCall, removed: list[Message], added: list[Message]) -> Summary | None:
     """A summary that no recorded call wrote is known by its heading, unless the agent's tasks are headed so too."""
     goes_on = last.call.tool_calls or any(message in removed for message in added if message.role == "assistant")
     if not (goes_on and last.story.begun):
@@ -106,7 +108,7 @@ def has_summary_heading(messages: Iterable[Message]) -> bool:
     return any(_HEADING.match(message.text) for message in messages if message.role != "tool")
 
 
-def results_shown(writer: Step, last: Step) -> tuple[Message, ...]:
+def results_shown(writer: PlacedCall, last: PlacedCall) -> tuple[Message, ...]:
     """The results for the last step's reply, if the summary call was sent them as messages."""
     ids = {call.id for call in last.call.tool_calls}
     shown: list[Message] = []
@@ -119,11 +121,11 @@ def results_shown(writer: Step, last: Step) -> tuple[Message, ...]:
     return tuple(reversed(shown))
 
 
-def _prompt(step: Step) -> tuple[str, str]:
+def _prompt(step: PlacedCall) -> tuple[str, str]:
     return step.story.system, last_words(step)[:60]
 
 
-def _may_be_writer(last: Step) -> bool:
+def _may_be_writer(last: PlacedCall) -> bool:
     """Whether what seemed a conversation's last step may have been sent its history only to summarise it."""
     if len(last.conversation) < 2 or not last.story.spoken or last.call.tool_calls:
         return False
@@ -135,7 +137,7 @@ def _loses_messages(removed: Sequence[Message], added: Sequence[Message]) -> boo
     return any(message.role != "system" and message.parts not in present for message in removed)
 
 
-def _before_the_reply(last: Step, added: Sequence[Message], known: set[Message]) -> list[Message]:
+def _before_the_reply(last: PlacedCall, added: Sequence[Message], known: set[Message]) -> list[Message]:
     """The new messages that may stand for the past. What follows the last reply is the conversation going on."""
     news = []
     for message in added:
@@ -146,18 +148,18 @@ def _before_the_reply(last: Step, added: Sequence[Message], known: set[Message])
     return news
 
 
-def _first(step: Step) -> Step:
+def _first(step: PlacedCall) -> PlacedCall:
     return step.conversation[0]
 
 
-def _carries(message: Message, writer: Step, last: Step) -> bool:
+def _carries(message: Message, writer: PlacedCall, last: PlacedCall) -> bool:
     """Whether the message holds the writer's reply, or a good part of it: a harness may keep one section."""
     if any(map(is_compaction, message.parts)):
         return writer is not last and any(is_compaction(part) for each in writer.call.reply for part in each.parts)
     return _quotes(message.text, writer)
 
 
-def _quotes(text: str, writer: Step) -> bool:
+def _quotes(text: str, writer: PlacedCall) -> bool:
     """Whether the text has a good part of the reply, or is mostly taken from it."""
     reply = _written(writer)
     lines = [line.strip() for line in _LINE_END_OR_TAG.split(reply)]
@@ -165,7 +167,7 @@ def _quotes(text: str, writer: Step) -> bool:
     return quoted > 0 and (4 * quoted >= len(reply) or (2 * quoted >= len(text) and asks_for_summary(writer)))
 
 
-def _written(writer: Step) -> str:
+def _written(writer: PlacedCall) -> str:
     """The text of a reply. Of structured output, that is its strings."""
     texts = [message.text for message in writer.call.reply if message.role == "assistant"]
     texts += [call.arguments for call in writer.call.tool_calls]
@@ -187,26 +189,26 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _may_have_written(writer: Step, last: Step) -> bool:
+def _may_have_written(writer: PlacedCall, last: PlacedCall) -> bool:
     """For a summary that is known by its opening, and a reply that is missing or was reworded."""
     if writer.purpose == "summary":
         return writer.serves is not None and writer.serves.conversation is last.conversation
     return writer is not last and not writer.call.reply and asks_for_summary(writer)
 
 
-def _is_carried_on(last: Step, writers: Sequence[Step], added: Sequence[Message]) -> bool:
+def _is_carried_on(last: PlacedCall, writers: Sequence[PlacedCall], added: Sequence[Message]) -> bool:
     """Whether the reply is a summary, and not a planner's next task for an agent that has finished."""
     if last in writers or last.call.tool_calls or any(message.role == "assistant" for message in added):
         return True
     return any(writer.purpose == "summary" or asks_for_summary(writer) for writer in writers)
 
 
-def _is_draft(candidate: Step, writers: Sequence[Step]) -> bool:
+def _is_draft(candidate: PlacedCall, writers: Sequence[PlacedCall]) -> bool:
     """Whether a later summary call built on its reply."""
     return any(_quotes(message.text, candidate) for writer in writers for message in writer.call.view)
 
 
-def _holds_prompt(message: Message, last: Step) -> bool:
+def _holds_prompt(message: Message, last: PlacedCall) -> bool:
     """Whether it is the system prompt, with the summary written into it."""
     prompt = _first(last).story.system
     return message.role == "system" and bool(prompt) and prompt[:80] in message.text

@@ -3,7 +3,7 @@
 import re
 
 from sessions.formats.threads.purposes import asks_for_summary, last_words, stated_purpose
-from sessions.formats.threads.story import Step, Story
+from sessions.formats.threads.story import PlacedCall, Story
 from sessions.jsontext import dumps
 from sessions.model import Call, Message, Opaque, Text
 from sessions.recording.replay.places import Position, alike
@@ -58,8 +58,8 @@ def placeholder(request: Call, number: int) -> tuple[Message, ...]:
     return (Message("assistant", (Text(text),)),)
 
 
-def _step(request: Call, place: Position) -> Step:
-    return Step(request, Story(system=place.system, begun=bool(place.reply)), place.tools)
+def _step(request: Call, place: Position) -> PlacedCall:
+    return PlacedCall(request, Story(system=place.system, begun=bool(place.reply)), place.tools)
 
 
 def _names_the_conversation(text: str) -> bool:

@@ -7,7 +7,7 @@ from langchain_core.load import dumpd
 from langchain_core.messages import convert_to_messages, messages_to_dict
 
 from sessions.formats.logged.messages import request_in, response_in
-from sessions.formats.logged.transcript import Store
+from sessions.formats.logged.transcript import MessagePool
 from sessions.model import Opaque
 from tests.support.logged import ARGUMENTS, ASKING, CHAT, RESULT, SCHEMA, SYSTEM, TASK, TOOL, roles
 
@@ -90,7 +90,7 @@ REQUESTS = {
 
 @pytest.mark.parametrize("shape", REQUESTS)
 def test_every_shape_gives_the_same_view(shape):
-    view = list(Store().view(request_in(REQUESTS[shape]).items))
+    view = list(MessagePool().view(request_in(REQUESTS[shape]).items))
     assert roles(view) == "system user assistant tool"
     assert [message.text for message in view] == [SYSTEM, TASK, "", RESULT]
     [asked], [result] = view[2].parts, view[3].parts
@@ -110,7 +110,7 @@ def test_every_shape_gives_the_same_view(shape):
     ],
 )
 def test_base64_is_a_labelled_block_in_a_message_or_a_result(block):
-    view = Store().view([{"role": "user", "content": [block]}, ASKING, CHAT[3] | {"content": [block]}])
+    view = MessagePool().view([{"role": "user", "content": [block]}, ASKING, CHAT[3] | {"content": [block]}])
     picture = Opaque("image", "image/png, 6 KB")
     assert view.first(1).last.parts == view.last.results[0].media == (picture,)
     assert not view.last.text
@@ -118,20 +118,22 @@ def test_base64_is_a_labelled_block_in_a_message_or_a_result(block):
 
 @pytest.mark.parametrize("data", [[{"type": "file", "path": "a.py"}], [{"text": "note", "id": 3}], {"content": 1}])
 def test_a_tools_own_data_is_not_taken_for_blocks(data):
-    assert json.loads(Store().view([ASKING, CHAT[3] | {"content": data}]).last.text) == data
+    assert json.loads(MessagePool().view([ASKING, CHAT[3] | {"content": data}]).last.text) == data
 
 
 def test_smolagents_spelt_out_calls_are_tool_calls():
     spelt = f"Calling tools:\n{ASKING['tool_calls']!r}"
     items = [("assistant", "I look."), ("tool-call", spelt), ("tool-response", "Observation:\n11%")]
-    asking, answer = Store().view([{"role": role, "content": text} for role, text in items])
+    asking, answer = MessagePool().view([{"role": role, "content": text} for role, text in items])
     assert (asking.text, asking.tool_calls[0].name, answer.results[0].id) == ("I look.", "probe", "c1")
 
 
 def test_summaries_failures_and_reasoning_are_marked():
     summary = {"type": "human", "content": "So far…", "additional_kwargs": {"lc_source": "summarization"}}
     thinking = {"type": "thinking", "thinking": "Hmm.", "signature": PIXELS}
-    note, asking, result = Store().view([summary, ASKING | {"content": [thinking]}, CHAT[3] | {"status": "error"}])
+    note, asking, result = MessagePool().view(
+        [summary, ASKING | {"content": [thinking]}, CHAT[3] | {"status": "error"}]
+    )
     assert note.origin == "summary" and result.results[0].failed
     assert asking.parts[0] == Opaque("reasoning", "reasoning", "Hmm.")
 
@@ -147,7 +149,7 @@ def test_summaries_failures_and_reasoning_are_marked():
     ],
 )
 def test_tools_are_written_in_the_shape_that_suits_the_model(tool):
-    store = Store()
+    store = MessagePool()
     assert json.loads(store.envelope("gpt-5", [tool]).tools[0].raw) == TOOL
     assert json.loads(store.envelope("claude-sonnet-4-5", [tool]).tools[0].raw)["input_schema"] == SCHEMA
 
@@ -165,7 +167,7 @@ def test_tools_are_written_in_the_shape_that_suits_the_model(tool):
     ],
 )
 def test_every_shape_of_response(body):
-    [reply] = Store().view(response_in(body).items)
+    [reply] = MessagePool().view(response_in(body).items)
     assert (reply.role, reply.text) == ("assistant", "Dry.")
 
 
@@ -175,7 +177,7 @@ def test_results_without_ids_each_find_a_call_of_their_own(turns):
     for names in turns:
         items += [{"role": "assistant", "content": "Next.", "tool_calls": [{"name": name} for name in names]}]
         items += [{"role": "tool", "name": name, "content": name} for name in reversed(names)]
-    view = Store().view(items)
+    view = MessagePool().view(items)
     asked = {call.id: call.name for message in view for call in message.tool_calls}
     assert len(asked) == sum(map(len, turns))
     assert {result.id: result.text for message in view for result in message.results} == asked
