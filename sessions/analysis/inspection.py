@@ -20,7 +20,7 @@ from sessions.analysis.visibility import ViewCounts, Visibility
 from sessions.analysis.watch import Watched, watch
 from sessions.harnesses import Harness
 from sessions.harnesses.recognition import harness_of
-from sessions.metering.figures import Figures, Source
+from sessions.metering.figures import Figures, FigureSource
 from sessions.metering.meter import Meter
 from sessions.model import Session, Thread
 
@@ -77,7 +77,7 @@ class Inspection:
             return self.session.threads[self.main].indexes[-1]
         return max(ends, default=None)
 
-    def label(self, source: Source) -> Source:
+    def label(self, source: FigureSource) -> FigureSource:
         """What to call a figure. What the stand-in model reports, it has only counted."""
         return "counted" if self.session.script.stand_in and source == "reported" else source
 

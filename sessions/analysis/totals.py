@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from sessions.metering.figures import Figures, Source
+from sessions.metering.figures import Figures, FigureSource
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.model import Session, Usage, total_usage
@@ -20,7 +20,7 @@ class Totals(Struct, frozen=True, kw_only=True):
     """The largest context."""
     output_tokens: int
     cache_read_tokens: int
-    source: Source
+    source: FigureSource
     """The least certain of the calls' sources."""
     cost_usd: float | None
     """`None` if no call has a price."""
@@ -71,7 +71,7 @@ def reported_totals(
     return None if figures is None else add_up(session, figures, compactions, tool_calls, tool_runs)
 
 
-def _least_certain(sources: set[Source]) -> Source:
+def _least_certain(sources: set[FigureSource]) -> FigureSource:
     if "estimated" in sources:
         return "estimated"
     return "reported" if sources == {"reported"} else "counted"

@@ -31,7 +31,8 @@ def plain_name(model: str) -> str:
 @lru_cache(maxsize=1024)
 def runs_locally(model: str, url: str) -> bool:
     """Whether the user's own machine serves the model. A closed model on a local address is behind a gateway."""
-    name, address = model.lower(), urlsplit(url).netloc
+    name = model.lower()
+    address = urlsplit(url).netloc
     if address.endswith(_LOCAL_PORTS) or _LOCAL_PREFIX.match(name):
         return True
     return bool(_LOOPBACK.match(address) and _OPEN_WEIGHTS.search(name))

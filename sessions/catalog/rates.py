@@ -88,7 +88,9 @@ class Tariff(Struct, frozen=True):
 
     def extras(self, usage: Usage) -> tuple[float, tuple[str, ...]]:
         """What server-side tools and tokens with rates of their own add to `cost`, and which of them have no price."""
-        rates, total, unpriced = self.rates(usage.input_tokens or 0), 0.0, self.unpriced
+        rates = self.rates(usage.input_tokens or 0)
+        total = 0.0
+        unpriced = self.unpriced
         if usage.reasoning_tokens and rates.reasoning is not None:
             total += usage.reasoning_tokens * (rates.reasoning - rates.output)
         if not usage.has_extras:

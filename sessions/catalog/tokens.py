@@ -14,8 +14,10 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from sessions.errors import InputError
 
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_LEAD, _CONTRACTION = r"[^\r\n\p{L}\p{N}]?", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _VOCABULARIES = {
     "o200k_base": (
         "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
@@ -41,7 +43,11 @@ _chunks = re.compile(
 ).findall
 _line_end = re.compile(r"\n(?=[^\s/])").search
 
-SAMPLED_FROM, _WINDOW_CHARS, _WINDOW_EVERY, _FEWEST_WINDOWS, _MOST_WINDOWS = 512, 48, 1024, 8, 64
+SAMPLED_FROM = 512
+_WINDOW_CHARS = 48
+_WINDOW_EVERY = 1024
+_FEWEST_WINDOWS = 8
+_MOST_WINDOWS = 64
 _SPLIT_TOKENS = 0.7  # what a window gains on average by starting and ending inside a token
 
 _GUESS_SAMPLE = 192

@@ -6,13 +6,14 @@ from msgspec import Struct
 
 from sessions.catalog.rates import Tariff
 from sessions.metering.blocks import REASONING, UNRECORDED, BlockCounter
+from sessions.metering.figures import CacheUse
 from sessions.metering.terms import Charge, Terms
 from sessions.model import Call, Usage
 
 NO_USAGE = Usage()
 
 
-class Bill(Struct, frozen=True, gc=False):
+class CallBill(Struct, frozen=True, gc=False):
     """The part of a call's cost that stays the same in every simulation, and the means to price the rest."""
 
     terms: Terms
@@ -25,13 +26,14 @@ class Bill(Struct, frozen=True, gc=False):
     unknown: bool
     """The file has neither the call's messages nor its usage."""
 
-    def cost(self, input_tokens: int, read: int, written: int, written_1h: int) -> float | None:
+    def cost(self, input_tokens: int, cache: CacheUse) -> float | None:
         """The call's own cost with this input, without its passes."""
         if self.refused:
             return 0.0
         if self.tariff is None or self.unknown:
             return None
-        return self.tariff.cost(input_tokens, self.output or 0, read, written, written_1h) + self.extras
+        as_text = self.tariff.cost(input_tokens, self.output or 0, cache.read, cache.written, cache.written_1h)
+        return as_text + self.extras
 
     def charge(self, call: Call, cost: float | None) -> Charge:
         """All that a call was charged, given its own cost. The host's figure wins where there is one."""
@@ -42,9 +44,16 @@ class Bill(Struct, frozen=True, gc=False):
         return self.terms.with_passes(own, call) if call.passes else own
 
 
-def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> Bill:
-    usage, tariff = call.usage or NO_USAGE, terms.tariff(call.started)
-    output, is_whole = usage.output_tokens, True
+def reported_input(call: Call) -> int:
+    """A call's input as its provider reported it, or 0."""
+    return (call.usage and call.usage.input_tokens) or 0
+
+
+def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> CallBill:
+    usage = call.usage or NO_USAGE
+    tariff = terms.tariff(call.started)
+    output = usage.output_tokens
+    is_whole = True
     if output is None or usage.output_is_floor:
         output, is_whole = _counted_output(call, output, counter)
     refused = call.error is not None and not (usage.input_tokens or output)
@@ -60,7 +69,7 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> Bill:
         extras, unpriced = tariff.extras(usage)
         if not is_whole:
             unpriced += ("output that the trace lacks",)
-    return Bill(terms, tariff, output, extras, unpriced, refused, unknown)
+    return CallBill(terms, tariff, output, extras, unpriced, refused, unknown)
 
 
 def _counted_output(call: Call, placeholder: int | None, counter: BlockCounter) -> tuple[int | None, bool]:

@@ -24,8 +24,8 @@ _NO_PIECES = (0.0, 0, 0)
 _CLIENT_TOOL_TYPES = (None, "function", "custom", "namespace")
 
 
-class Block(Struct, frozen=True, gc=False):
-    """One part of a message, counted."""
+class CountedBlock(Struct, gc=False):
+    """One part of a message, counted. Only its `BlockCounter` changes it."""
 
     part: Part
     kind: int
@@ -59,13 +59,13 @@ class BlockCounter:
 
     def __init__(self, formula: Formula, base: BlockCounter | None = None) -> None:
         self.formula = formula
-        self._blocks: dict[Message, list[Block]] = {}
+        self._blocks: dict[Message, list[CountedBlock]] = {}
         self._known = base._blocks if base else self._blocks
         self._preambles: dict[Envelope, Preamble] = base._preambles if base else {}
         self._junctions: dict[tuple[str | None, bool], int] = {}
         self._ropes: dict[Chain[str], tuple[float, int, int]] = {}
 
-    def blocks(self, message: Message) -> list[Block]:
+    def blocks(self, message: Message) -> list[CountedBlock]:
         blocks = self._known.get(message) or self._blocks.get(message)
         if blocks is None:
             blocks = self._blocks[message] = self._count(message)
@@ -79,55 +79,58 @@ class BlockCounter:
             self._preambles[envelope] = preamble
         return preamble
 
-    def junction(self, first: Block | None, has_tools: bool) -> int:
+    def junction(self, first: CountedBlock | None, has_tools: bool) -> int:
         """What it takes to attach the preamble to a view that begins with this block."""
         system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
         if (size := self._junctions.get((system, has_tools))) is None:
             size = self._junctions[system, has_tools] = self.formula.junction(system, has_tools)
         return size
 
-    def shared_beginning(self, before: Block, after: Block) -> int:
+    def shared_beginning(self, before: CountedBlock, after: CountedBlock) -> int:
         """The tokens with which two different blocks both begin."""
-        old, new = before.part, after.part
+        old = before.part
+        new = after.part
         if isinstance(old, Rope) and isinstance(new, Rope):
             kept, removed, added = next(iter(new.pieces.edits(old.pieces)), (new.pieces.size, [], []))
-            size, texts = self._rope(new.pieces.first(kept))[0], ("".join(removed[:1]), "".join(added[:1]))
+            size = self._rope(new.pieces.first(kept))[0]
+            texts = ("".join(removed[:1]), "".join(added[:1]))
         elif before.kind == after.kind and isinstance(old, _TEXTS) and isinstance(new, _TEXTS):
-            size, texts = 0, (old.text, new.text)
+            size = 0
+            texts = (old.text, new.text)
         else:
             return 0
         size += self.formula.unscaled(texts[0][: common_start(*texts)])
         return min(self.formula.scaled(size), before.tokens, after.tokens)
 
-    def _count(self, message: Message) -> list[Block]:
-        formula, parts = self.formula, message.parts or (Text(""),)
-        kind = LEDGER if message.generated else SYSTEM if message.role == "system" else CONVERSATION
+    def _count(self, message: Message) -> list[CountedBlock]:
+        parts = message.parts or (Text(""),)
+        kind = _kind_of(message)
         marked = _marked_parts(message) if message.cache_seconds else ()
-        adjustments = formula.adjustments(message) if len(parts) > 1 else None
-        framing, opening = formula.framing(message), hash((message.role, message.name))
-        blocks: list[Block] = []
-        for part in parts:
-            own, media, opaque, restarts, digest = kind, 0, False, False, hash(part)
-            if isinstance(part, Text):
-                size = formula.text(part.text)
-            elif isinstance(part, ToolCall):
-                size = formula.tool_call(part)
-            elif isinstance(part, ToolResult):
-                own, size = TOOL_RESULTS, formula.tool_result(part)
-                if part.media:
-                    media, opaque = sum(map(formula.opaque, part.media)), True
-            elif isinstance(part, Rope):
-                unscaled, digest = self._rope(part.pieces)
-                size = formula.scaled(unscaled)
-            else:
-                own, size, opaque = _OPAQUE_KINDS.get(part.kind, UNRECORDED), formula.opaque(part), True
-                restarts = formula.restarts and part.kind == "compaction"
-            if adjustments:
-                size = max(0, size + adjustments.get(len(blocks), 0))
-            seconds = message.cache_seconds if len(blocks) in marked else 0
-            blocks.append(Block(part, own, size + framing, digest ^ opening, media, opaque, seconds, restarts))
-            framing = opening = 0
+        adjustments = self.formula.adjustments(message) if len(parts) > 1 else {}
+        blocks = [self._count_part(part, kind) for part in parts]
+        for position, change in adjustments.items():
+            blocks[position].tokens = max(0, blocks[position].tokens + change)
+        for position in marked:
+            blocks[position].cache_seconds = message.cache_seconds
+        blocks[0].tokens += self.formula.framing(message)
+        blocks[0].digest ^= hash((message.role, message.name))
         return blocks
+
+    def _count_part(self, part: Part, kind: int) -> CountedBlock:
+        formula = self.formula
+        if isinstance(part, Text):
+            return CountedBlock(part, kind, formula.text(part.text), hash(part))
+        if isinstance(part, ToolCall):
+            return CountedBlock(part, kind, formula.tool_call(part), hash(part))
+        if isinstance(part, ToolResult):
+            media = sum(map(formula.opaque, part.media))
+            return CountedBlock(part, TOOL_RESULTS, formula.tool_result(part), hash(part), media, bool(part.media))
+        if isinstance(part, Rope):
+            unscaled, digest = self._rope(part.pieces)
+            return CountedBlock(part, kind, formula.scaled(unscaled), digest)
+        kind = _OPAQUE_KINDS.get(part.kind, UNRECORDED)
+        restarts = formula.restarts and part.kind == "compaction"
+        return CountedBlock(part, kind, formula.opaque(part), hash(part), opaque=True, restarts=restarts)
 
     def _rope(self, pieces: Chain[str]) -> tuple[float, int]:
         """Its tokens before the formula's factor, and a hash."""
@@ -143,6 +146,12 @@ class BlockCounter:
         """The hash is a sum, so that a stretch can be taken out of it."""
         size, digest, position = so_far
         return size + self.formula.unscaled(piece), digest + hash((position, piece)), position + 1
+
+
+def _kind_of(message: Message) -> int:
+    if message.generated:
+        return LEDGER
+    return SYSTEM if message.role == "system" else CONVERSATION
 
 
 @lru_cache(maxsize=4096)
@@ -164,20 +173,20 @@ def _complete(envelope: Envelope) -> bool:
     fields = envelope.fields
     defined = fields.get("tools")
     served = isinstance(defined, list) and any(mapping(tool).get("type") not in _CLIENT_TOOL_TYPES for tool in defined)
-    return (
-        bool(fields) and not served and "web_search_options" not in fields and not any(map(fields.get, _SERVER_STATE))
-    )
+    served = served or "web_search_options" in fields or any(map(fields.get, _SERVER_STATE))
+    return bool(fields) and not served
 
 
 def _marked_parts(message: Message) -> list[int]:
     """Which parts end in a cache breakpoint: the last, unless the message as sent shows others."""
     content = jsontext.loads(message.raw) if message.raw and len(message.parts) > 1 else None
     content = content.get("content") if isinstance(content, dict) else content
-    marked, position = [], -1
+    marked = []
+    position = -1
     for block in map(mapping, content if isinstance(content, list) else ()):
         if "cachePoint" not in block:
             position += 1
         if block.keys() & {"cachePoint", "cache_control", "prompt_cache_breakpoint"}:
             marked.append(position)
     last = max(len(message.parts) - 1, 0)
-    return marked if marked and position == last else [last]
+    return marked if marked and marked[0] >= 0 and position == last else [last]

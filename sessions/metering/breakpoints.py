@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import islice
 
+from sessions.metering.baseline import RecordedCall
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import START, Count, Prefix
-from sessions.metering.terms import Terms
 from sessions.model import Call
 from sessions.providers.values import HOUR
 
@@ -20,10 +20,12 @@ class Placer:
     def __init__(self) -> None:
         self._lifetimes: dict[str, int] = {}
 
-    def place(self, recorded: Call, recorded_count: Count, count: Count, terms: Terms) -> Breakpoints:
+    def place(self, call: Call, recorded: RecordedCall, count: Count) -> Breakpoints:
         """The breakpoints of `count`, which is the recorded call's own request or a simulation of it."""
-        rule, end, recorded_end = terms.rule, count.end, recorded_count.end
-        own = _as_sent(recorded, recorded_count, rule)
+        rule = recorded.rule
+        end = count.end
+        recorded_end = recorded.count.end
+        own = _as_sent(call, recorded.count, rule)
         if rule.trigger == "newest":
             kept = [
                 point for point, _ in own if end.key == recorded_end.key or _in_same_system(point, end, recorded_end)
@@ -33,13 +35,13 @@ class Placer:
             return own
         if own and own[0][0].depth <= recorded_end.system_end.depth:
             return [(end.system_end, own[0][1])]  # this agent does not cache its conversation
-        seconds = own[0][1] if own else self._implied_lifetime(recorded, terms)
+        seconds = own[0][1] if own else self._implied_lifetime(call, recorded)
         return [(end, seconds), (end.system_end, seconds)] if seconds else []
 
-    def _implied_lifetime(self, call: Call, terms: Terms) -> int:
-        if not terms.same_cache:
-            return terms.rule.lifetime
-        seconds = _reported_lifetime(call, terms.rule)
+    def _implied_lifetime(self, call: Call, recorded: RecordedCall) -> int:
+        if not recorded.bill.terms.same_cache:
+            return recorded.rule.lifetime
+        seconds = _reported_lifetime(call, recorded.rule)
         if call.envelope.fields:
             return seconds
         # In a log, only a call that writes to the cache shows which lifetime its thread asks for.

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from sessions.metering.blocks import Block
+from sessions.metering.blocks import CountedBlock
 from sessions.metering.breakpoints import Breakpoints
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import START, Count, Prefix
-from sessions.metering.figures import Figures
+from sessions.metering.figures import CacheUse, Figures
 from sessions.model import Call
 from sessions.providers.values import HOUR
 
@@ -34,21 +33,6 @@ class PromptRequest(Struct, frozen=True, gc=False):
         return self.input_tokens * (counted - rest) // counted
 
 
-class CacheUse(Struct, frozen=True, gc=False):
-    """What one request did with the cache, in tokens."""
-
-    shared: int = 0
-    read: int = 0
-    written: int = 0
-    written_1h: int = 0
-
-    def reading(self, tokens: int) -> CacheUse:
-        """With at least this much read, and so much less written."""
-        if (more := tokens - self.read) <= 0:
-            return self
-        return CacheUse(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
-
-
 class PromptCache:
     """Give it one run's requests in order."""
 
@@ -63,7 +47,8 @@ class PromptCache:
         return request.started - before.started if before and before.started and request.started else 0.0
 
     def send(self, request: PromptRequest, breakpoints: Breakpoints) -> CacheUse:
-        before, self._previous[request.thread] = self._previous.get(request.thread), request
+        before = self._previous.get(request.thread)
+        self._previous[request.thread] = request
         shared = _shared(before, request) if before else 0
         if request.rule.trigger == "never":
             return CacheUse(shared)
@@ -96,8 +81,11 @@ class _Entries:
 
     def by_token(self, request: PromptRequest) -> int:
         """The longest beginning that any live request shares. Stores this one's."""
-        end, entries, entry = request.count.end, self._entries, (request, request.rule.lifetime)
-        head, last = end.head_end, self._unwalked.pop(end.head_end.key, None)
+        end = request.count.end
+        entries = self._entries
+        entry = (request, request.rule.lifetime)
+        head = end.head_end
+        last = self._unwalked.pop(end.head_end.key, None)
         if head.key not in self._heads:
             self._heads.add(head.key)
             self._unwalked[head.key] = request
@@ -131,7 +119,9 @@ class _Entries:
 
     def by_breakpoint(self, request: PromptRequest, breakpoints: Breakpoints) -> tuple[int, int, int]:
         """What is read, what is written, and how much of that for an hour or more."""
-        rule, head, read = request.rule, request.count.end.head_end, 0
+        rule = request.rule
+        head = request.count.end.head_end
+        read = 0
         breakpoints = breakpoints[: rule.breakpoints]
         known_head = head.key in self._heads
         self._heads.add(head.key)
@@ -142,12 +132,14 @@ class _Entries:
                     read = _reach(entry[0], request, prefix)
                     self._entries[prefix.key] = (request, entry[1])
                 prefix = prefix.parent or prefix.earlier
-        stored = stored_1h = read
+        stored = read
+        stored_1h = read
         for point, seconds in breakpoints:
             if (position := request.position(point)) >= rule.minimum:
                 self._entries[point.key] = (request, seconds)
                 stored = max(stored, position)
-                stored_1h = max(stored_1h, position) if seconds >= HOUR else stored_1h
+                if seconds >= HOUR:
+                    stored_1h = max(stored_1h, position)
         return read, stored - read, stored_1h - read
 
 
@@ -163,27 +155,37 @@ def _alive(earlier: PromptRequest, lifetime: int, now: PromptRequest) -> bool:
 
 def _shared(before: PromptRequest, now: PromptRequest) -> int:
     """How much of a request repeats the beginning of another."""
-    old, new = before.count.end, now.count.end
+    old = before.count.end
+    new = now.count.end
     same_tools = before.count.preamble.key == now.count.preamble.key
     if not same_tools:
         if now.rule.order[0] == "tools":
             return 0
-        old, new = old.system_end, new.system_end
+        old = old.system_end
+        new = new.system_end
     elif old.head and new.head and old.head.key != new.head.key and old.head.depth == new.head.depth:
-        old, new = old.head, new.head
-    old_next = new_next = None
+        old = old.head
+        new = new.head
+    old_next = None
+    new_next = None
     while old.key != new.key:
         if old.depth > new.depth and (earlier := old.parent or old.earlier):
-            old_next, old = old.block, earlier
+            old_next = old.block
+            old = earlier
         elif earlier := new.parent or new.earlier:
-            new_next, new = new.block, earlier
+            new_next = new.block
+            new = earlier
     if same_tools:
         return _reach(before, now, new, old_next, new_next)
     return min(new.tokens + _partly(now, old_next, new_next), now.input_tokens)
 
 
 def _reach(
-    before: PromptRequest, now: PromptRequest, common: Prefix, old: Block | None = None, new: Block | None = None
+    before: PromptRequest,
+    now: PromptRequest,
+    common: Prefix,
+    old: CountedBlock | None = None,
+    new: CountedBlock | None = None,
 ) -> int:
     """The tokens that two requests with the same tools share: a common prefix, and the beginning of what follows."""
     more = _partly(now, old, new)
@@ -194,27 +196,29 @@ def _reach(
     return min(before.position(common, more), now.position(common, more))
 
 
-def _partly(now: PromptRequest, old: Block | None, new: Block | None) -> int:
+def _partly(now: PromptRequest, old: CountedBlock | None, new: CountedBlock | None) -> int:
     return now.count.counter.shared_beginning(old, new) if old and new else 0
 
 
-class Fit(NamedTuple):
+class CacheFit(Struct):
     """How well the model predicts the cache reads that a run reported."""
 
-    calls: int
+    calls: int = 0
     """Those that report their reads."""
-    close: int
+    close: int = 0
     """Those predicted within 5% of their input."""
-    reported_tokens: int
-    modelled_tokens: int
+    reported_tokens: int = 0
+    modelled_tokens: int = 0
 
 
-def fit(calls: Iterable[Call], figures: Iterable[Figures]) -> Fit | None:
+def fit(calls: Iterable[Call], figures: Iterable[Figures]) -> CacheFit | None:
     """`None` if no call reports its cache reads."""
-    rows = [
-        (call.usage.cache_read_tokens, own.modelled_cache_read_tokens, own.input_tokens)
-        for call, own in zip(calls, figures, strict=True)
-        if call.usage and call.usage.cache_read_tokens is not None and not call.view_missing
-    ]
-    close = sum(abs(reported - modelled) <= 0.05 * size for reported, modelled, size in rows)
-    return Fit(len(rows), close, sum(row[0] for row in rows), sum(row[1] for row in rows)) if rows else None
+    fitted = CacheFit()
+    for call, own in zip(calls, figures, strict=True):
+        if call.usage and call.usage.cache_read_tokens is not None and not call.view_missing:
+            fitted.calls += 1
+            fitted.reported_tokens += call.usage.cache_read_tokens
+            fitted.modelled_tokens += own.modelled_cache_read_tokens
+            if abs(call.usage.cache_read_tokens - own.modelled_cache_read_tokens) <= 0.05 * own.input_tokens:
+                fitted.close += 1
+    return fitted if fitted.calls else None

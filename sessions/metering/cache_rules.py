@@ -12,6 +12,9 @@ import msgspec
 
 from sessions.catalog.models import plain_name
 
+IN_MEMORY_SECONDS = 600
+"""How long OpenAI keeps an idle entry that is not under extended retention."""
+
 
 class CacheRule(msgspec.Struct, frozen=True, kw_only=True):
     trigger: Literal["never", "automatic", "marked", "newest"]

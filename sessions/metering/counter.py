@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -14,23 +16,25 @@ from sessions.metering.blocks import (
     SYSTEM,
     TOOL_RESULTS,
     UNRECORDED,
-    Block,
     BlockCounter,
+    CountedBlock,
     Preamble,
 )
 from sessions.metering.figures import Composition
 from sessions.metering.shares import apportion
 from sessions.metering.steps import BilledSizes
 from sessions.model import Call, Message, Text, ToolResult, View
+from sessions.providers.clearing import Clearing
 
-_ROUNDING_TOKENS, _ROUNDING_SHARE = 32, 0.5
+_ROUNDING_TOKENS = 32
+_ROUNDING_SHARE = 0.5
 
 
 class Prefix(Struct, frozen=True, eq=False, gc=False):
     """A view up to the end of one block."""
 
     parent: Prefix | None
-    block: Block
+    block: CountedBlock
     depth: int
     key: int
     """A hash of all the content so far, whatever its spelling on the wire: the head's key plus a hash of the rest."""
@@ -39,7 +43,7 @@ class Prefix(Struct, frozen=True, eq=False, gc=False):
     sums: list[int]
     """By kind of block."""
     opaque: bool
-    first: Block | None
+    first: CountedBlock | None
     system: Prefix | None
     """Where the system prompt ends; `None` while it has not."""
     head: Prefix | None
@@ -95,13 +99,15 @@ class Prefix(Struct, frozen=True, eq=False, gc=False):
             prefix = prefix.marked
 
 
-START = Prefix(None, Block(Text(""), SYSTEM, 0, 0), 0, 0, 0, [0] * 6, False, None, None, None, None)
+START = Prefix(None, CountedBlock(Text(""), SYSTEM, 0, 0), 0, 0, 0, [0] * 6, False, None, None, None, None)
 
 
 class Count(Struct, frozen=True, gc=False):
     """A request, counted."""
 
     counter: TokenCounter
+    view: View
+    """Without the results that the server cleared."""
     end: Prefix
     preamble: Preamble
     tools: int
@@ -117,7 +123,8 @@ class Count(Struct, frozen=True, gc=False):
         """A surplus is unrecorded, unless the request is complete and a different tokenizer can explain it."""
         sums = self.end.sums
         visible = self.total - sums[UNRECORDED] - sums[REASONING]
-        system, conversation = sums[SYSTEM] + self.other, sums[CONVERSATION] + self.framing
+        system = sums[SYSTEM] + self.other
+        conversation = sums[CONVERSATION] + self.framing
         surplus = input_tokens - visible
         explained = self.complete and surplus <= max(_ROUNDING_TOKENS, visible * _ROUNDING_SHARE)
         if surplus == 0 or (surplus > 0 and not explained):
@@ -133,25 +140,33 @@ class TokenCounter:
     """Remembers all that it counts. `scratch` gives one that knows the same, and can be thrown away."""
 
     def __init__(self, blocks: BlockCounter, sizes: BilledSizes, base: TokenCounter | None = None) -> None:
-        self.blocks, self._sizes = blocks, sizes
+        self.blocks = blocks
+        self._sizes = sizes
         self.knows_steps = bool(sizes.known)
         self._prefixes: dict[View, Prefix] = dict(base._prefixes) if base else {}
         self._heads: dict[Prefix, list[Message]] = {}
         self._by_tool: dict[View, dict[str, int]] = {}
+        self._clearings: dict[str, Clearing] = defaultdict(Clearing)
+        """By thread."""
+        self._clearing_lock = threading.Lock()
 
     def scratch(self) -> TokenCounter:
         return TokenCounter(BlockCounter(self.blocks.formula, self.blocks), self._sizes, self)
 
     def count(self, call: Call) -> Count:
-        end, preamble = self._prefixes.get(call.view) or self._prefix(call.view), self.blocks.preamble(call.envelope)
-        tools, other = preamble.tools, preamble.other
+        view = self._after_clearing(call) if call.cleared_results else call.view
+        end = self._prefixes.get(view) or self._prefix(view)
+        preamble = self.blocks.preamble(call.envelope)
+        tools = preamble.tools
+        other = preamble.other
         if tools:
             tools = self.scaled(tools + self.blocks.junction(end.first, has_tools=True))
         elif other:
             other += self.blocks.junction(end.first, has_tools=False)
         framing = self.blocks.formula.request if end.depth else 0
         complete = preamble.complete and not (end.opaque or call.unrecorded)
-        return Count(self, end, preamble, tools, other, framing, sum(end.sums) + tools + other + framing, complete)
+        total = sum(end.sums) + tools + other + framing
+        return Count(self, view, end, preamble, tools, other, framing, total, complete)
 
     def scaled(self, counted: int) -> int:
         """A count by the formula, times the factor that fits the run."""
@@ -163,10 +178,14 @@ class TokenCounter:
     def by_tool(self, view: View) -> dict[str, int]:
         return view.halves[1].fold(self._by_tool, {}, self._add_results)
 
-    def shared_beginning(self, before: Block, after: Block) -> int:
+    def shared_beginning(self, before: CountedBlock, after: CountedBlock) -> int:
         """The tokens with which two different blocks both begin."""
         shared = self.scaled(self.blocks.shared_beginning(before, after))
         return shared and min(shared, self._sizes.of(before)[0], self._sizes.of(after)[0])
+
+    def _after_clearing(self, call: Call) -> View:
+        with self._clearing_lock:
+            return self._clearings[call.thread].applied(call.view, call)
 
     def _prefix(self, view: View) -> Prefix:
         front, base = view.halves
@@ -175,7 +194,8 @@ class TokenCounter:
             return end
         if end.head_end not in self._heads:
             self._heads[end.head_end] = list(takewhile(lambda message: message.role == "system", base))
-        replaced, head = self._heads[end.head_end], front.fold(self._prefixes, START, self._extend)
+        replaced = self._heads[end.head_end]
+        head = front.fold(self._prefixes, START, self._extend)
         if head.head or len(replaced) < front.size:  # more than the head differs
             return view.fold(self._prefixes, START, self._extend)
         for message in replaced[front.size :]:

@@ -79,9 +79,17 @@ def tools_section(tools: Sequence[Tool], style: Style) -> str:
     return f"# Tools\n\n## functions\n\nnamespace functions {{\n\n{declarations}}} // namespace functions"
 
 
+def _default_remark(default: Any) -> str:
+    if default is None:
+        return ""
+    return f" // default: {default if isinstance(default, str) else compact(default)}"
+
+
 class _Declaration:
     def __init__(self, tool: Tool, style: Style) -> None:
-        self.tool, self.style, self.root = tool, style, parameters(tool)
+        self.tool = tool
+        self.style = style
+        self.root = parameters(tool)
         self.types = 0
 
     def text(self) -> str:
@@ -102,7 +110,8 @@ class _Declaration:
 
     def _type(self, value: Any, path: tuple[str, ...]) -> str:
         """`path` has one entry for each level above, which is the reference where one was followed."""
-        schema, inner = mapping(value), (*path, "")
+        schema = mapping(value)
+        inner = (*path, "")
         self.types += 1
         if len(path) > _DEEPEST or self.types > _MOST_TYPES:
             return "any"
@@ -131,10 +140,7 @@ class _Declaration:
         members = []
         for name, value in mapping(schema["properties"]).items():
             member = mapping(value)
-            default = member.get("default")
-            remark = (
-                "" if default is None else f" // default: {default if isinstance(default, str) else compact(default)}"
-            )
+            remark = _default_remark(member.get("default"))
             declared = f"{name}{'' if name in required else '?'}: {self._type(member, path)}"
             members.append((self._notes(member), declared, remark))
         if self.style.inline_objects and not any(notes or remark or "\n" in text for notes, text, remark in members):

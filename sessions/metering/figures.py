@@ -1,10 +1,14 @@
 """What metering says about one call."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from msgspec import Struct
 
-Source = Literal["reported", "counted", "estimated"]
+from sessions.model import Usage
+
+FigureSource = Literal["reported", "counted", "estimated"]
 """From the provider, from the model's own tokenizer, or from an approximation of it."""
 
 
@@ -20,10 +24,31 @@ class Composition(Struct, frozen=True, gc=False):
     unrecorded: int = 0
 
 
+class CacheUse(Struct, frozen=True, gc=False):
+    """What one request did with the cache, in tokens."""
+
+    shared: int = 0
+    read: int = 0
+    written: int = 0
+    written_1h: int = 0
+
+    @classmethod
+    def reported(cls, usage: Usage | None) -> CacheUse:
+        if usage is None:
+            return cls()
+        return cls(0, usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
+
+    def reading(self, tokens: int) -> CacheUse:
+        """With at least this much read, and so much less written."""
+        if (more := tokens - self.read) <= 0:
+            return self
+        return CacheUse(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
+
+
 class Figures(Struct, frozen=True, gc=False, kw_only=True):
     input_tokens: int
     """Everything that the model read; `source` says how this is known."""
-    source: Source
+    source: FigureSource
     composition: Composition = Composition()
     output_tokens: int | None
     """As reported; counted from the reply where the trace has no figure, or only a stream's placeholder."""

@@ -14,13 +14,13 @@ STANDARD = Service()
 _USUAL = ("", "auto", "default", "standard", "unspecified", "global", "not_available")
 _NOISE = re.compile(r"^(service_tier_|traffic_type_|on_demand_?)")
 _HALF_PRICE = ("flex", "batch")
-_US_ONLY = 1.1
-"""What Anthropic multiplies its rates by for inference in the United States alone."""
+_REGIONAL_PREMIUM = 1.1
+"""What Anthropic, OpenAI and Vertex each multiply their rates by for inference that stays in one region."""
 _DEARER_ENDPOINTS = {
     r"https://\w+\.api\.openai\.com": r"^gpt-(5-[4-9]|[6-9])",
-    r"https://[\w-]+-aiplatform\.googleapis\.com": r"claude-\w+-(4-[5-9]|[5-9])",
+    r"https://([\w-]+-aiplatform|aiplatform\.\w+\.rep)\.googleapis\.com": r"claude-\w+-(4-[5-9]|[5-9])",
 }
-"""Regional addresses, and the models that cost more there than the price list says."""
+"""Regional addresses, and the models that cost the premium there."""
 
 
 def service_of(served: Service, envelope: Envelope) -> Service:
@@ -32,7 +32,8 @@ def service_of(served: Service, envelope: Envelope) -> Service:
         tier = asked
     if tier == "standard_only":
         tier = ""
-    speed, region = served.speed or fields.get("speed"), served.region or fields.get("inference_geo")
+    speed = served.speed or fields.get("speed")
+    region = served.region or fields.get("inference_geo")
     words = [_NOISE.sub("", string(word).lower()) for word in (tier, speed, region)]
     return Service(*["" if word in _USUAL else word for word in words])
 
@@ -46,9 +47,10 @@ def served_tariff(tariffs: dict[str, Tariff], model: str, url: str, service: Ser
     if service.speed and not by_speed:
         tariff = tariff.lacking(f"the {service.speed} speed of {model}")
     if service.tier and (by_speed or not by_tier):
-        tariff = tariff.times(0.5) if service.tier in _HALF_PRICE else tariff
+        if service.tier in _HALF_PRICE:
+            tariff = tariff.times(0.5)
         tariff = tariff.lacking(f"the {service.tier} tier of {model}")
-    if service.region == "us" and "claude" in name:
-        return tariff.times(_US_ONLY)
     regional = any(re.match(host, url) and re.search(models, name) for host, models in _DEARER_ENDPOINTS.items())
-    return tariff.lacking(f"the regional rate of {model}") if service.region or regional else tariff
+    if regional or (service.region == "us" and "claude" in name):
+        return tariff.times(_REGIONAL_PREMIUM)
+    return tariff.lacking(f"the regional rate of {model}") if service.region else tariff

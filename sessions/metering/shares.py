@@ -8,7 +8,9 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
     whole = sum(weights)
     if whole == total:
         return list(weights)
-    shares, running, given = [], 0, 0
+    shares = []
+    running = 0
+    given = 0
     for weight in weights:
         running += weight
         due = (2 * total * running + whole) // (2 * whole) if whole else total

@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from sessions.metering.blocks import REASONING, Block, BlockCounter
+from sessions.metering.blocks import REASONING, BlockCounter, CountedBlock
 from sessions.metering.shares import apportion
 from sessions.model import Call, Message, Opaque, Rope, ToolCall, ToolResult, View
 
@@ -26,7 +26,8 @@ _SLACK = 50
 _LEAST_EVIDENCE = 300
 """The fewest tokens on which a factor is fitted, or a rule for reasoning overturned."""
 _EXACT_ENOUGH = 0.05
-_DOUBT_OF_GUESS, _DOUBT_OF_REPLY = 20.0, 0.1
+_DOUBT_OF_GUESS = 20.0
+_DOUBT_OF_REPLY = 0.1
 """How much of a step's surprise these blocks take, token for token, beside ordinary text."""
 
 
@@ -41,7 +42,7 @@ class BilledSizes:
         self.result_factors: dict[str, float] = {}
         """By a tool call's id: the factor of its result, which holds for a shortened copy too."""
 
-    def of(self, block: Block) -> tuple[int, int]:
+    def of(self, block: CountedBlock) -> tuple[int, int]:
         if known := self.known.get(block.digest):
             return known
         factor = self.factor
@@ -49,19 +50,19 @@ class BilledSizes:
             factor = self.result_factors.get(block.part.id, factor)
         return round(block.tokens * factor), block.media
 
-    def total(self, blocks: Iterable[Block]) -> int:
+    def total(self, blocks: Iterable[CountedBlock]) -> int:
         return sum([sum(self.of(block)) for block in blocks])
 
 
-class Step(Struct, gc=False):
+class BilledStep(Struct, gc=False):
     """What changed between two billed calls of a thread."""
 
     growth: int
-    removed: list[Block]
-    added: list[Block]
+    removed: list[CountedBlock]
+    added: list[CountedBlock]
     complete: bool
     """The trace holds all that the model received."""
-    closed_reasoning: list[Block]
+    closed_reasoning: list[CountedBlock]
     """Where the user speaks: the reasoning of the turn that this ends."""
 
 
@@ -79,7 +80,7 @@ def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: 
     return sizes
 
 
-def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[Step]:
+def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[BilledStep]:
     latest: dict[str, tuple[Call, int]] = {}
     for call in calls:
         if _ran_server_tools(call):  # its input holds what those found, which no later call need
@@ -92,8 +93,8 @@ def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[Step]:
             continue
         if counter.preamble(before.envelope).tools != preamble.tools:
             continue
-        removed: list[Block] = []
-        added: list[Block] = []
+        removed: list[CountedBlock] = []
+        added: list[CountedBlock] = []
         user_speaks = False
         for edit in call.view.edits(before.view):
             for message in edit.removed:
@@ -102,9 +103,11 @@ def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[Step]:
                 added += counter.blocks(message)
                 user_speaks = user_speaks or message.from_user
         if removed:
-            removed, added = _without_common(removed, added), _without_common(added, removed)
+            only_removed = _without_common(removed, added)
+            added = _without_common(added, removed)
+            removed = only_removed
         closed = _last_turns_reasoning(call.view, before.view.size, counter) if user_speaks else []
-        yield Step(size - size_before, removed, added, preamble.complete, closed)
+        yield BilledStep(size - size_before, removed, added, preamble.complete, closed)
 
 
 def _ran_server_tools(call: Call) -> bool:
@@ -115,9 +118,10 @@ def _ran_server_tools(call: Call) -> bool:
     return False
 
 
-def _without_common(blocks: list[Block], others: list[Block]) -> list[Block]:
+def _without_common(blocks: list[CountedBlock], others: list[CountedBlock]) -> list[CountedBlock]:
     """A message that is only spelled differently, or has moved, is neither removed nor added."""
-    spare, rest = Counter([block.digest for block in others]), []
+    spare = Counter([block.digest for block in others])
+    rest = []
     for block in blocks:
         if spare.get(block.digest):
             spare[block.digest] -= 1
@@ -126,7 +130,7 @@ def _without_common(blocks: list[Block], others: list[Block]) -> list[Block]:
     return rest
 
 
-def _last_turns_reasoning(view: View, known: int, counter: BlockCounter) -> list[Block]:
+def _last_turns_reasoning(view: View, known: int, counter: BlockCounter) -> list[CountedBlock]:
     """The reasoning between the user's message among the first `known` and their latest, which comes after those."""
     view = view.halves[1]
     while view.size > known and not view.last.from_user:
@@ -154,13 +158,14 @@ def _reply_sizes(calls: Sequence[Call], counter: BlockCounter) -> dict[int, int]
     return sizes
 
 
-def _factor(steps: list[Step], replies: dict[int, int], exact: bool) -> float:
+def _factor(steps: list[BilledStep], replies: dict[int, int], exact: bool) -> float:
     """The median ratio of bill to count, by weight, over the steps that only added what can be counted."""
     ratios = []
     for step in steps:
         if step.removed or step.closed_reasoning:
             continue
-        counted, billed = 0, step.growth
+        counted = 0
+        billed = step.growth
         for block in step.added:
             if not block.opaque:
                 counted += block.tokens
@@ -181,10 +186,10 @@ def _factor(steps: list[Step], replies: dict[int, int], exact: bool) -> float:
     return 1.0
 
 
-def _reasoning_is_kept(steps: list[Step], replies: dict[int, int], sizes: BilledSizes) -> bool:
+def _reasoning_is_kept(steps: list[BilledStep], replies: dict[int, int], sizes: BilledSizes) -> bool:
     """The model's rule, unless the bill shows the opposite: a log leaves out the request's fields that change it."""
 
-    def expected(blocks: list[Block]) -> int:
+    def expected(blocks: list[CountedBlock]) -> int:
         return sum(replies.get(block.digest) or sizes.total([block]) for block in blocks)
 
     votes = 0
@@ -194,15 +199,17 @@ def _reasoning_is_kept(steps: list[Step], replies: dict[int, int], sizes: Billed
     return votes > 0 if votes else sizes.keeps_reasoning
 
 
-def _settle(step: Step, replies: dict[int, int], sizes: BilledSizes) -> None:
+def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> None:
     """Give the step's new blocks the sizes that make it add up, if any do that can be believed."""
-    billed, added = step.growth, step.added
+    billed = step.growth
+    added = step.added
     if step.removed:
         billed += sizes.total(step.removed)
     if step.closed_reasoning and not sizes.keeps_reasoning:
         billed += sizes.total(_without_common(step.closed_reasoning, added))
         added = _without_common(added, step.closed_reasoning)
-    new, priors = [], []
+    new = []
+    priors = []
     for block in added:
         if block.digest in sizes.known or isinstance(block.part, Rope):
             billed -= sum(sizes.of(block))
@@ -228,7 +235,7 @@ def _settle(step: Step, replies: dict[int, int], sizes: BilledSizes) -> None:
         sizes.known[carrier.digest] = text, unrecorded + billed - explained
 
 
-def _divided(billed: int, blocks: list[Block], priors: list[int], replies: dict[int, int]) -> list[int]:
+def _divided(billed: int, blocks: list[CountedBlock], priors: list[int], replies: dict[int, int]) -> list[int]:
     """Sizes that add up to the bill, with the difference from the priors laid where these are least certain."""
     surprise = billed - sum(priors)
     if not surprise:
@@ -242,7 +249,7 @@ def _divided(billed: int, blocks: list[Block], priors: list[int], replies: dict[
     return apportion(billed, priors)
 
 
-def _doubt(block: Block, prior: int, replies: dict[int, int]) -> int:
+def _doubt(block: CountedBlock, prior: int, replies: dict[int, int]) -> int:
     if block.digest in replies:
         return round(prior * _DOUBT_OF_REPLY)
     return round((prior + _SLACK) * _DOUBT_OF_GUESS) if block.opaque else prior

@@ -9,14 +9,12 @@ from msgspec.structs import replace
 
 from sessions.catalog.models import BEDROCK_VENDOR, plain_name, runs_locally
 from sessions.catalog.rates import Tariff
-from sessions.metering.cache_rules import CacheRule, rule_for
+from sessions.metering.cache_rules import IN_MEMORY_SECONDS, CacheRule, rule_for
 from sessions.metering.formulas import formula_for, keeps_reasoning
 from sessions.metering.prices import Pricing, charge
 from sessions.metering.services import STANDARD, service_of
 from sessions.model import Call, Envelope, Service
 from sessions.providers.values import HOUR, dig
-
-_IN_MEMORY_SECONDS = 600
 
 
 class Charge(NamedTuple):
@@ -31,7 +29,8 @@ class Terms:
 
     def __init__(self, pricing: Pricing, call: Call) -> None:
         envelope = call.envelope
-        self._pricing, self._served = pricing, _served_model(call)
+        self._pricing = pricing
+        self._served = _served_model(call)
         self.model = pricing.billed_as(self._served)
         self.repriced = self.model != self._served
         self._url = "" if self.repriced else envelope.url
@@ -56,9 +55,11 @@ class Terms:
         usd, unpriced = own
         for extra in call.passes:
             if extra.model in ("", call.model, call.envelope.model):
-                model, tariff = self.model, self.tariff(call.started)
+                model = self.model
+                tariff = self.tariff(call.started)
             else:
-                model, tariff = extra.model, self._pricing.tariff(extra.model, call.started, self._url)
+                model = extra.model
+                tariff = self._pricing.tariff(extra.model, call.started, self._url)
             if extra.usage.cost_usd is not None and not self.repriced:
                 usd = (usd or 0.0) + extra.usage.cost_usd
             elif tariff:
@@ -94,9 +95,10 @@ def _unlisted(model: str, url: str) -> str:
 
 
 def _own_rule(model: str, envelope: Envelope) -> CacheRule:
-    rule, fields = rule_for(model, envelope.api), envelope.fields
+    rule = rule_for(model, envelope.api)
+    fields = envelope.fields
     if rule.trigger == "automatic" and fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):
-        return replace(rule, lifetime=_IN_MEMORY_SECONDS)
+        return replace(rule, lifetime=IN_MEMORY_SECONDS)
     if rule.trigger == "newest" and dig(fields, "prompt_cache_options.ttl") == "12h":
         rule = replace(rule, lifetime=12 * HOUR)
     if rule.trigger == "newest" and dig(fields, "prompt_cache_options.mode") == "explicit":

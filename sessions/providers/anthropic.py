@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Pass, Service, Text, ToolCall, ToolResult, Usage, total_usage
-from sessions.providers.api import CUT_SHORT, Reply, message_of
+from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
 from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
 from sessions.providers.values import (
     FIVE_MINUTES,
@@ -82,7 +82,7 @@ class Anthropic(TurnsApi):
     def is_event(self, body: Json) -> bool:
         return string(body.get("type")).startswith(("message_", "content_block_", "ping"))
 
-    def assemble(self, events: list[Json]) -> Json:  # noqa: C901
+    def assemble(self, events: list[Json]) -> Json:
         body: Json = {}
         blocks: dict[int, Json] = {}
         pieces: dict[tuple[int, str], list[str]] = {}
@@ -108,24 +108,22 @@ class Anthropic(TurnsApi):
                 case "error":
                     error = event.get("error") or event
                     break
-        for (index, key), texts in pieces.items():
-            block, text = blocks.setdefault(index, {"type": "text"}), "".join(texts)
-            if key != "partial_json":
-                block[key] = string(block.get(key)) + text
-            elif text:
-                block["input"] = as_object(text)
+        _add_pieces(blocks, pieces)
         return body | known(content=list(blocks.values()), error=error)
 
-    def decode_reply(self, body: Json) -> Reply:
-        model, content = string(body.get("model")), listed(body.get("content"))
+    def decode_reply(self, body: Json) -> DecodedReply:
+        model = string(body.get("model"))
+        content = listed(body.get("content"))
         usage, passes, service = self.decode_bill(body.get("usage"), model)
         if usage and body.get("stop_reason", "") is None:  # the message as it stood when its stream began
             usage = replace(usage, output_is_floor=True)
+        if usage and (executions := _code_executions(content)):
+            usage = replace(usage, code_executions=executions)
         edits = listed(dig(body, "context_management.applied_edits"))
         changes = [_edit(edit) for edit in edits]
         if any(dig(block, "type") == "compaction" for block in content):
             changes.append("The server replaced the earlier conversation with a summary.")
-        return Reply(
+        return DecodedReply(
             items=[{"role": "assistant", "content": content}] if content else [],
             id=string(body.get("id")),
             model=model,
@@ -171,6 +169,25 @@ class Anthropic(TurnsApi):
         return body | {"content": self.blocks_of(items), "stop_reason": reason}
 
 
+def _add_pieces(blocks: dict[int, Json], pieces: dict[tuple[int, str], list[str]]) -> None:
+    """Join the streamed pieces of each field of each block, and put them in their place."""
+    for (index, key), texts in pieces.items():
+        block = blocks.setdefault(index, {"type": "text"})
+        text = "".join(texts)
+        if key != "partial_json":
+            block[key] = string(block.get(key)) + text
+        elif text:
+            block["input"] = as_object(text)
+
+
+def _code_executions(content: list[Any]) -> int:
+    """How many of a reply's blocks ran code in the server's container, which is free beside its web tools."""
+    names = [string(dig(block, "name")) for block in content if dig(block, "type") == "server_tool_use"]
+    if any(name.startswith("web_") for name in names):
+        return 0
+    return sum(name.endswith("code_execution") for name in names)
+
+
 def _kind(iteration: Json) -> str:
     return (string(iteration.get("type")) or "message").removeprefix("fallback_")
 
@@ -202,7 +219,8 @@ def _part(block: Any) -> Part:
             return opaque("compaction", "summary of the earlier conversation", block, block.get("content"))
         case "image" | "document":
             source = block.get("source") or {}
-            data, name = source.get("data") or source.get("url"), block.get("title") or source.get("file_id")
+            data = source.get("data") or source.get("url")
+            name = block.get("title") or source.get("file_id")
             part = media(
                 "image" if kind == "image" else "file", block, mime=source.get("media_type"), data=data, name=name
             )

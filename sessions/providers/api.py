@@ -13,7 +13,7 @@ CUT_SHORT = "The stream ended before the reply was complete."
 _SCHEMA_PATHS = ("parameters", "input_schema", "inputSchema.json", "inputSchema", "parametersJsonSchema")
 
 
-class Reply(Struct, kw_only=True):
+class DecodedReply(Struct, kw_only=True):
     """What a response body says."""
 
     items: list[Json] = []
@@ -62,7 +62,7 @@ class Api(ABC):
         """Whether this is a piece of a stream and not a whole body."""
 
     @abstractmethod
-    def decode_reply(self, body: Json) -> Reply: ...
+    def decode_reply(self, body: Json) -> DecodedReply: ...
 
     @abstractmethod
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json: ...
@@ -139,6 +139,9 @@ class Api(ABC):
             figures["input_tokens"] += figures.get("cache_read_tokens", 0) + figures.get("cache_write_tokens", 0)
         if type(cost := dig(reported, "cost")) in (int, float):
             figures["cost_usd"] = cost
+            upstream = dig(reported, "cost_details.upstream_inference_cost")
+            if reported.get("is_byok") and type(upstream) in (int, float):  # then OpenRouter's cost is only its fee
+                figures["cost_usd"] += upstream
         return Usage(**figures) if figures else None
 
     def encode_usage(self, usage: Usage) -> Json:

@@ -41,7 +41,8 @@ def _events(body: bytes) -> Iterator[bytes]:
 def _event(headers: bytes, payload: bytes) -> object:
     if not (found := _KIND.search(headers)):
         raise ValueError("a frame does not say what it holds")
-    kind, content = headers[found.end() :][: int.from_bytes(found[1])].decode(), loads(payload or b"{}")
+    kind = headers[found.end() :][: int.from_bytes(found[1])].decode()
+    content = loads(payload or b"{}")
     if kind == "chunk":  # a model's own event, passed through
         return loads(base64.b64decode(content["bytes"]))
     if found[0].startswith(b":event-type"):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
-from sessions.providers.api import CUT_SHORT, Reply, message_of
+from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
 from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
 from sessions.providers.values import (
     HOUR,
@@ -113,9 +113,10 @@ class Bedrock(TurnsApi):
                 body["error"] = event
         return body | {"output": {"message": {"content": [_joined(each) for each in pieces.values()]}}}
 
-    def decode_reply(self, body: Json) -> Reply:
-        content, latency = dig(body, "output.message.content"), dig(body, "metrics.latencyMs")
-        return Reply(
+    def decode_reply(self, body: Json) -> DecodedReply:
+        content = dig(body, "output.message.content")
+        latency = dig(body, "metrics.latencyMs")
+        return DecodedReply(
             items=[{"role": "assistant", "content": content}] if content else [],
             usage=self.decode_usage(body.get("usage")),
             service=Service(string(dig(body, "serviceTier.type")), string(dig(body, "performanceConfig.latency"))),

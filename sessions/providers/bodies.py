@@ -16,7 +16,8 @@ from sessions.providers.values import Json, spelled
 
 def request_body(call: Call) -> Json:
     """What was sent; for a simulated or rebuilt call, a request that its provider would accept."""
-    envelope, api = call.envelope, APIS[call.envelope.api]
+    envelope = call.envelope
+    api = APIS[call.envelope.api]
     body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
     tools = [tool.raw for tool in envelope.tools if not tool.inline]
     if [tool.raw for tool in api.decode_tools(api.tool_definitions(body))] != tools:
@@ -61,7 +62,8 @@ def _fill_as_sent(api: Api, body: Json, messages: list[Message], held: int) -> N
 
 
 def _fill_anew(api: Api, body: Json, messages: list[Message], held: int) -> None:
-    leading, key = api.system_count(messages, body), _system_key(api, body)
+    leading = api.system_count(messages, body)
+    key = _system_key(api, body)
     if key and leading == 1 and messages[0].raw and api.fits_system_field(messages[0]):
         body[key] = loads(messages[0].raw)
     elif leading:

@@ -1,5 +1,6 @@
 """OpenAI Chat Completions, and the hosts that imitate it."""
 
+import re
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any, ClassVar
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Service, Text, ToolCall, ToolResult, Usage
-from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
+from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
 from sessions.providers.openai_content import decode_content, encode_content, texts
 from sessions.providers.values import (
     Json,
@@ -24,9 +25,11 @@ from sessions.providers.values import (
 )
 
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_ALWAYS_SEARCHES = re.compile(r"gpt-.*-search-(preview|api)")
+"""The models that search the web at every call, for a fee that their usage does not show."""
 
 
-class Chat(Api):
+class ChatCompletions(Api):
     name = "openai-chat"
     usage_paths: ClassVar = {
         "input_tokens": ("prompt_tokens", "input_tokens"),
@@ -52,7 +55,8 @@ class Chat(Api):
     stop_reasons: ClassVar = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 
     def decode_message(self, item: Json) -> Message:
-        role, parts = item["role"], decode_content(item.get("content"))
+        role = item["role"]
+        parts = decode_content(item.get("content"))
         if role in ("tool", "function"):
             result = tool_result(item.get("tool_call_id"), item.get("name"), parts)
             return message_of(role, [result], cache_seconds=cache_seconds(item))
@@ -98,7 +102,9 @@ class Chat(Api):
 
     def assemble(self, events: list[Json]) -> Json:
         body: Json = {}
-        deltas, ended, reason = [], False, None
+        deltas = []
+        ended = False
+        reason = None
         for event in events:
             body |= {key: event[key] for key in ("id", "model", "service_tier", "usage", "error") if event.get(key)}
             body["created"] = body.get("created") or event.get("created")
@@ -113,14 +119,17 @@ class Chat(Api):
             body.setdefault("error", CUT_SHORT)
         return body | {"choices": [{"message": _joined(deltas), "finish_reason": reason}] if deltas else []}
 
-    def decode_reply(self, body: Json) -> Reply:
+    def decode_reply(self, body: Json) -> DecodedReply:
         choice: Json = next(iter(listed(body.get("choices"))), {})
         message = choice.get("message")
-        return Reply(
+        usage = self.decode_usage(body.get("usage"))
+        if usage and not usage.web_searches and _ALWAYS_SEARCHES.search(string(body.get("model"))):
+            usage = replace(usage, web_searches=1)
+        return DecodedReply(
             items=[message | {"role": "assistant"}] if message else [],
             id=string(body.get("id")),
             model=string(body.get("model")),
-            usage=self.decode_usage(body.get("usage")),
+            usage=usage,
             service=Service(string(body.get("service_tier"))),
             stop="refusal" if dig(message, "refusal") else self.decode_stop(choice.get("finish_reason")),
             error=string(dig(choice, "error.message")) or None,

@@ -13,10 +13,10 @@ from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.previews import preview
 from sessions.providers.api import Api
-from sessions.providers.held import Held, Server, spared_tools, stored_prompt
+from sessions.providers.held import Held, ServerMemory, spared_tools, stored_prompt
 from sessions.providers.naming import ResultNames
 from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model
-from sessions.providers.replies import Response, body_bytes, parse, read_reply, unreadable
+from sessions.providers.replies import ResponseBody, body_bytes, parse, read_reply, unreadable
 from sessions.providers.responses import Responses
 from sessions.providers.sharing import Trie
 from sessions.providers.splitting import Splitter, spell_fields
@@ -28,7 +28,7 @@ class Decoder:
 
     def __init__(self) -> None:
         self._splitter = Splitter()
-        self._server = Server()
+        self._server = ServerMemory()
         self._names = ResultNames()
         self._views: Trie[Message] = Trie()
         self._decoded: dict[tuple[Api, View], dict[Chain[bytes], View]] = {}
@@ -46,7 +46,7 @@ class Decoder:
     def call(
         self,
         request: bytes | msgspec.Raw | Mapping[str, Any],
-        response: Response = None,
+        response: ResponseBody = None,
         *,
         url: str = "",
         status: int | None = None,
@@ -61,7 +61,7 @@ class Decoder:
         self,
         fields: Mapping[str, Any],
         items: Sequence[bytes] | Chain[bytes],
-        response: Response = None,
+        response: ResponseBody = None,
         *,
         url: str = "",
         status: int | None = None,
@@ -86,7 +86,7 @@ class Decoder:
         self,
         raw_fields: dict[str, bytes],
         items: Chain[bytes],
-        response: Response,
+        response: ResponseBody,
         url: str,
         status: int | None,
         call_fields: Json,
@@ -106,7 +106,8 @@ class Decoder:
                 raise TypeError(f'"{api.list_key}" is not a list')
             items = self._splitter.link(EMPTY, raw_fields[api.list_key])
             if isinstance(only, str):
-                fields[api.list_key], raw_fields[api.list_key] = None, b"null"
+                fields[api.list_key] = None
+                raw_fields[api.list_key] = b"null"
         stateful = isinstance(api, Responses) or "thread" in fields
         held = self._server.recall(fields) if stateful else Held()
         start = self._start(prompt, held)
@@ -158,7 +159,8 @@ class Decoder:
                 raw = raw_fields[key]
                 if (api, raw) not in self._prompts:
                     self._prompts[api, raw] = marked(replace(api.decode_system(value), raw=raw), self._generated)
-                fields[key], raw_fields[key] = None, b"null"
+                fields[key] = None
+                raw_fields[key] = b"null"
                 return self._prompts[api, raw]
         return None
 

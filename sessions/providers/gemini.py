@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
-from sessions.providers.api import CUT_SHORT, Reply, message_of
+from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
 from sessions.providers.turns import TurnsApi
 from sessions.providers.values import (
     Json,
@@ -120,19 +120,21 @@ class Gemini(TurnsApi):
             body.setdefault("error", CUT_SHORT)
         return body | {"candidates": [candidate | {"content": {"parts": blocks}}]}
 
-    def decode_reply(self, body: Json) -> Reply:
+    def decode_reply(self, body: Json) -> DecodedReply:
         body = _camel(body)
         candidate = _camel(next(iter(listed(body.get("candidates"))), None))
-        blocks, blocked = listed(dig(candidate, "content.parts")), _blocked(body)
+        blocks = listed(dig(candidate, "content.parts"))
+        blocked = _blocked(body)
         error = f"The prompt was blocked: {blocked}." if blocked else None
         if not blocks and candidate.get("finishReason", "STOP") not in ("STOP", "MAX_TOKENS", 1, 2):
             error = f"The model gave no reply: {candidate['finishReason']}."
-        created, reported = body.get("createTime"), _camel(body.get("usageMetadata"))
+        created = body.get("createTime")
+        reported = _camel(body.get("usageMetadata"))
         usage = self.decode_usage(reported)
         if usage and (queries := _camel(candidate.get("groundingMetadata")).get("webSearchQueries")):
             by_prompt = "gemini-2" in string(body.get("modelVersion"))  # later models pay for each query
             usage = replace(usage, web_searches=1 if by_prompt else len(queries))
-        return Reply(
+        return DecodedReply(
             items=[{"role": "model", "parts": blocks}] if blocks else [],
             model=string(body.get("modelVersion")).removeprefix("models/"),
             id=string(body.get("responseId")),

@@ -21,7 +21,7 @@ class Held(NamedTuple):
     unrecorded: str = ""
 
 
-class Server:
+class ServerMemory:
     """What a file shows of the server's memory."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Text, ToolCall
-from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
+from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
 from sessions.providers.values import (
     Json,
     as_object,
@@ -67,9 +67,10 @@ class Ollama(Api):
             body.setdefault("error", CUT_SHORT)
         return body | self._said(_joined([self._message_in(event) for event in events]))
 
-    def decode_reply(self, body: Json) -> Reply:
-        message, created = self._message_in(body), body.get("created_at")
-        return Reply(
+    def decode_reply(self, body: Json) -> DecodedReply:
+        message = self._message_in(body)
+        created = body.get("created_at")
+        return DecodedReply(
             items=[message | {"role": "assistant"}] if body.keys() & {"message", "response"} else [],
             model=string(body.get("model")),
             usage=self.decode_usage(body),

@@ -8,15 +8,15 @@ from urllib.parse import unquote, urlsplit
 from sessions.providers.anthropic import Anthropic
 from sessions.providers.api import Api
 from sessions.providers.bedrock import EVENTS, Bedrock
-from sessions.providers.chat import Chat
+from sessions.providers.chat import ChatCompletions
 from sessions.providers.gemini import Gemini
 from sessions.providers.responses import Responses
 from sessions.providers.values import dig, listed, string
 
-APIS: dict[str, Api] = {api.name: api for api in (Chat(), Responses(), Anthropic(), Gemini(), Bedrock())}
+APIS: dict[str, Api] = {api.name: api for api in (ChatCompletions(), Responses(), Anthropic(), Gemini(), Bedrock())}
 
 _PATHS = {
-    Chat.name: r"/chat/completions$",
+    ChatCompletions.name: r"/chat/completions$",
     Responses.name: r"/responses(/compact)?$",
     Anthropic.name: r"/v1/messages$|/publishers/anthropic/.*:(streamR|r)awPredict$",
     Gemini.name: r":(streamG|g)enerateContent$",
@@ -59,7 +59,7 @@ def identify(url: str, fields: Mapping[str, Any], sign: Callable[[], str | None]
         model = string(fields.get("model"))
         if not model and "max_tokens" not in fields and path:
             return None
-        return Anthropic.name if model.startswith("claude") and "max_tokens" in fields else Chat.name
+        return Anthropic.name if model.startswith("claude") and "max_tokens" in fields else ChatCompletions.name
     if name == Responses.name or "previous_response_id" in fields:
         return Responses.name
     another_service = fields.keys() & {"encoding_format", "dimensions", "voice"} or re.search(
@@ -73,7 +73,7 @@ def message_sign(item: Any) -> str | None:
     if not isinstance(item, dict):
         return None
     if item.get("role") in ("system", "developer", "tool", "function") or item.get("tool_calls"):
-        return Chat.name
+        return ChatCompletions.name
     for block in listed(item.get("content")):
         if not isinstance(block, dict):
             continue
@@ -82,7 +82,7 @@ def message_sign(item: Any) -> str | None:
         if block["type"] in _ANTHROPIC_BLOCKS or "source" in block or "signature" in block:
             return Anthropic.name
         if block["type"] in ("image_url", "input_audio", "file"):
-            return Chat.name
+            return ChatCompletions.name
     return None
 
 
@@ -113,7 +113,7 @@ def _by_reply(reply: Any) -> str | None:
     if not isinstance(reply, dict):
         return None
     if "choices" in reply:
-        return Chat.name
+        return ChatCompletions.name
     if reply.get("type") in ("message", "message_start", "error") or "stop_reason" in reply:
         return Anthropic.name
     return Bedrock.name if "stopReason" in reply or not EVENTS.isdisjoint(reply) else None
@@ -124,11 +124,11 @@ def _by_fields(fields: Mapping[str, Any]) -> str | None:
         return Bedrock.name
     tools = listed(fields.get("tools"))
     if any(dig(tool, "function") for tool in tools):
-        return Chat.name
+        return ChatCompletions.name
     if any(dig(tool, "input_schema") for tool in tools):
         return Anthropic.name
     if "system" in fields and "model" not in fields and "max_tokens" not in fields:
         return Bedrock.name
     if fields.keys() & _ANTHROPIC_FIELDS:
         return Anthropic.name
-    return Chat.name if fields.keys() & _CHAT_FIELDS else None
+    return ChatCompletions.name if fields.keys() & _CHAT_FIELDS else None

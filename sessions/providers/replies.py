@@ -9,17 +9,17 @@ import msgspec
 from sessions.errors import MALFORMED
 from sessions.jsontext import loads
 from sessions.previews import preview
-from sessions.providers.api import Api, Reply
+from sessions.providers.api import Api, DecodedReply
 from sessions.providers.aws_frames import as_events, is_framed
 from sessions.providers.values import Json, dig, spelled, string
 
-Response = bytes | msgspec.Raw | str | Json | list[Any] | None
+ResponseBody = bytes | msgspec.Raw | str | Json | list[Any] | None
 
 _EVENT_STREAM = re.compile(rb"\s*(data|event|id|retry)?:")
 _EXCERPT = 300
 
 
-def body_bytes(response: Response) -> bytes | None:
+def body_bytes(response: ResponseBody) -> bytes | None:
     """The body as it was received. A `Raw` is a JSON value, so it may be a string that holds the body."""
     if isinstance(response, msgspec.Raw):
         response = bytes(response)
@@ -47,21 +47,23 @@ def parse(body: bytes | None) -> Any:
     return [_unwrapped(event) for event in value] if isinstance(value, list) else value
 
 
-def read_reply(api: Api, content: Any, status: int | None) -> Reply:
+def read_reply(api: Api, content: Any, status: int | None) -> DecodedReply:
     """What `parse` gave, as a reply."""
     failure = f"HTTP {status}" if status and status >= 400 else None
     if content is None or content == {}:
-        return Reply(error=failure)
+        return DecodedReply(error=failure)
     if not isinstance(content, (dict, list)):
-        return Reply(error=f"{failure or 'The response is not JSON'}: {_excerpt(content)}")
+        return DecodedReply(error=f"{failure or 'The response is not JSON'}: {_excerpt(content)}")
     try:
-        events = content if isinstance(content, list) else [content] if api.is_event(content) else None
+        if isinstance(content, dict) and api.is_event(content):
+            content = [content]
+        events = content if isinstance(content, list) else None
         body: Any = content if events is None else api.assemble([event for event in events if event is not None])
         reply = api.decode_reply(body)
         if reply.created is not None:
             reply.created = _seconds(reply.created)
     except MALFORMED as error:
-        return Reply(error=failure or unreadable(error))
+        return DecodedReply(error=failure or unreadable(error))
     problem = next(filter(None, (dig(event, "problem") for event in events or ())), None)
     reply.error = problem or _error_text(body.get("error")) or reply.error
     if not reply.error and (failure or not (reply.items or reply.usage or _is_empty_reply(body))):
@@ -131,7 +133,8 @@ def _add(events: list[Any], data: bytes) -> bool:
 
 def _array_so_far(body: bytes) -> list[Any]:
     """The whole elements of a JSON array that was cut short."""
-    text, events = body.decode(errors="replace").lstrip(), []
+    text = body.decode(errors="replace").lstrip()
+    events = []
     at = 1
     while text.startswith("[") and (start := text.find("{", at)) >= 0:
         try:

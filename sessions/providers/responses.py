@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
-from sessions.providers.api import CUT_SHORT, Api, Reply, message_of
+from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
 from sessions.providers.openai_content import decode_content, encode_content, texts
 from sessions.providers.values import (
     Json,
@@ -119,7 +119,8 @@ class Responses(Api):
         pieces: dict[Any, list[str]] = {}
         error: Any = CUT_SHORT
         for event in events:
-            kind, index = event.get("type"), event.get("output_index", len(items))
+            kind = event.get("type")
+            index = event.get("output_index", len(items))
             body = event.get("response") or body
             if kind in _ENDINGS and error is CUT_SHORT:
                 error = None
@@ -135,10 +136,11 @@ class Responses(Api):
             items[index] = _with_text(items[index], "".join(unfinished))
         return body | {"output": body.get("output") or list(items.values()), "error": body.get("error") or error}
 
-    def decode_reply(self, body: Json) -> Reply:
-        items, usage = listed(body.get("output")), self.decode_usage(body.get("usage"))
+    def decode_reply(self, body: Json) -> DecodedReply:
+        items = listed(body.get("output"))
+        usage = self.decode_usage(body.get("usage"))
         refused = any(dig(block, "type") == "refusal" for item in items for block in listed(dig(item, "content")))
-        return Reply(
+        return DecodedReply(
             items=items,
             id=string(body.get("id")),
             model=string(body.get("model")),
@@ -177,7 +179,8 @@ def _part(kind: str, item: Json) -> Part:
         output = item.get("output")
         if kind == "shell_call_output":
             output = [string(run.get("stdout")) + string(run.get("stderr")) for run in listed(output)]
-        id, failed = item.get("call_id") or item.get("id"), item.get("status") == "failed"
+        id = item.get("call_id") or item.get("id")
+        failed = item.get("status") == "failed"
         return tool_result(id, item.get("name"), decode_content(output), failed)
     if kind == "reasoning":
         return reasoning(item, texts(item.get("content")) or texts(item.get("summary")))

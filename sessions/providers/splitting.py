@@ -64,7 +64,8 @@ class Splitter(Trie[bytes]):
                     break
             else:
                 break
-            chain, end = follower, at + len(follower.last)
+            chain = follower
+            end = at + len(follower.last)
             if not (comma := _COMMA.match(data, end)):
                 break
             at = comma.end()
@@ -72,7 +73,8 @@ class Splitter(Trie[bytes]):
 
     def _learn(self, chain: Chain[bytes], items: list[bytes]) -> Chain[bytes]:
         for item in items:
-            parent, chain = chain, self.link(chain, item)
+            parent = chain
+            chain = self.link(chain, item)
             if not item.startswith(b"{"):
                 continue  # only an object's end is plain from its own bytes
             followers = self._followers.setdefault(parent, chain)
@@ -102,7 +104,8 @@ def _cut(data: bytes) -> tuple[dict[str, bytes], list[bytes]]:
     key = list_key(fields)
     if key is None or not fields[key].startswith(b"["):
         return fields, []
-    array, fields[key] = fields[key], b"null"
+    array = fields[key]
+    fields[key] = b"null"
     try:
         return fields, [bytes(item) for item in _decode_array(array)]
     except msgspec.DecodeError:
@@ -112,8 +115,10 @@ def _cut(data: bytes) -> tuple[dict[str, bytes], list[bytes]]:
 def _pieces(data: bytes) -> list[bytes]:
     """The keys and values in a valid object or array that msgspec refuses, for a lone surrogate or a NaN."""
     data = data.strip()
-    text, decoder = data.decode("latin-1"), json.JSONDecoder()  # one character a byte, so that offsets agree
-    pieces, end = [], 1
+    text = data.decode("latin-1")  # one character a byte, so that offsets agree
+    decoder = json.JSONDecoder()
+    pieces = []
+    end = 1
     while (gap := _PUNCTUATION.match(text, end)) and gap.end() < len(text) - 1:
         _, end = decoder.raw_decode(text, gap.end())
         pieces.append(data[gap.end() : end])

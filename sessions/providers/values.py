@@ -10,7 +10,9 @@ from sessions.previews import preview
 
 Json = dict[str, Any]
 
-FIVE_MINUTES, HALF_HOUR, HOUR = 300, 1800, 3600
+FIVE_MINUTES = 300
+HALF_HOUR = 1800
+HOUR = 3600
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
 
 
@@ -66,12 +68,15 @@ def reasoning(block: Json, readable: Any = "") -> Opaque:
 
 def media(kind: OpaqueKind, block: Json, *, mime: Any = "", data: Any = "", name: Any = "") -> Opaque:
     """An attachment labelled by its name, type and size. `data` is base64 or any URL."""
-    mime, data, name = string(mime), string(data), string(name)
+    mime = string(mime)
+    data = string(data)
+    name = string(name)
     if data.startswith("data:"):
         head, _, data = data.partition(",")
         mime = head.removeprefix("data:").partition(";")[0]
     elif "://" in data[:16]:
-        name, data = name or data.partition("?")[0], ""
+        name = name or data.partition("?")[0]
+        data = ""
     if mime.startswith(("image/", "audio/")):
         kind = "image" if mime.startswith("image/") else "audio"
     size = f"{max(1, round(len(data) * 0.75 / 1000)):,} KB" if data else ""

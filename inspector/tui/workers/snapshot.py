@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.weights import Weight
     from sessions.diagnosis.findings import Finding
-    from sessions.metering.cache import Fit
+    from sessions.metering.cache import CacheFit
     from sessions.model import Session
     from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
@@ -29,7 +29,7 @@ class Details:
     facts_kept: int
     heavy_results: Sequence[Weight]
     heavy_tools: Sequence[Weight]
-    cache_fit: Fit | None
+    cache_fit: CacheFit | None
 
 
 @dataclass(frozen=True)
