@@ -32,10 +32,12 @@ def look_up(model: str, url: str) -> Listing | None:
     dates = [each.start_date for each in constraints if isinstance(each, types.StartDateConstraint)]
     starts = {0.0, *(datetime.combine(date, time(), UTC).timestamp() for date in dates)}
     step = _HALF_HOUR if any(isinstance(each, types.TimeOfDateConstraint) for each in constraints) else DAY
-    periods = [
-        PricePeriod(start, tuple(_tariffs(found, start + second) for second in range(0, DAY, step)))
-        for start in sorted(starts, reverse=True)
-    ]
+    periods: list[PricePeriod] = []
+    for start in sorted(starts, reverse=True):
+        slots = [_tariffs(found, start + second) for second in range(0, DAY, step)]
+        if periods:
+            slots = list(map(_with_later_classes, slots, periods[-1].slots))
+        periods.append(PricePeriod(start, tuple(slots)))
     return Listing(entry.context_window or _routed_window(found), tuple(periods))
 
 
@@ -120,6 +122,11 @@ def _tariffs(found: types.PriceCalculation, when: float) -> dict[str, Tariff]:
     return tariffs
 
 
+def _with_later_classes(tariffs: dict[str, Tariff], later: dict[str, Tariff]) -> dict[str, Tariff]:
+    """The list dates a class of service from when it first noted it. While the standard price held, so did that."""
+    return later | tariffs if tariffs.get("") == later.get("") else tariffs
+
+
 def _tariff(found: types.PriceCalculation, prices: types.ModelPrice) -> Tariff:
     tiered = [price for key in _TOKEN_PRICES if isinstance(price := getattr(prices, key), types.TieredPrices)]
     starts = sorted({0, *(tier.start for price in tiered for tier in price.tiers)}, reverse=True)
@@ -128,6 +135,7 @@ def _tariff(found: types.PriceCalculation, prices: types.ModelPrice) -> Tariff:
         tiers=tuple((start, _rates(found, prices, start)) for start in starts),
         request_fee=_price(prices, "requests_kcount", 0, 1000) or 0.0,
         tool_fees={figure: fee for figure, fee in fees.items() if fee is not None},
+        knows_long_writes=prices.cache_write_1h_mtok is not None or "claude" in found.model.id,
     )
 
 

@@ -54,6 +54,8 @@ class Tariff(Struct, frozen=True):
     request_fee: float = 0.0
     tool_fees: dict[str, float] = {}
     """USD for one use of a server-side tool, by the figure of `Usage` that counts its uses."""
+    knows_long_writes: bool = True
+    """If not, the rate of a long cache write is only the least that it can be."""
     unpriced: tuple[str, ...] = ()
     """What every call on this tariff is billed for beyond it, each in a few words."""
 
@@ -93,6 +95,8 @@ class Tariff(Struct, frozen=True):
         unpriced = self.unpriced
         if usage.reasoning_tokens and rates.reasoning is not None:
             total += usage.reasoning_tokens * (rates.reasoning - rates.output)
+        if usage.cache_write_1h_tokens and not self.knows_long_writes:
+            unpriced = (*unpriced, "the rate for long cache writes")
         if not usage.has_extras:
             return total, unpriced
         cached_audio = usage.cache_audio_read_tokens or 0

@@ -10,10 +10,14 @@ from sessions.providers.api import Api
 from sessions.providers.bedrock import EVENTS, Bedrock
 from sessions.providers.chat import ChatCompletions
 from sessions.providers.gemini import Gemini
+from sessions.providers.ollama import Ollama, OllamaGenerate
 from sessions.providers.responses import Responses
 from sessions.providers.values import dig, listed, string
 
-APIS: dict[str, Api] = {api.name: api for api in (ChatCompletions(), Responses(), Anthropic(), Gemini(), Bedrock())}
+APIS: dict[str, Api] = {
+    api.name: api
+    for api in (ChatCompletions(), Responses(), Anthropic(), Gemini(), Bedrock(), Ollama(), OllamaGenerate())
+}
 
 _PATHS = {
     ChatCompletions.name: r"/chat/completions$",
@@ -21,6 +25,8 @@ _PATHS = {
     Anthropic.name: r"/v1/messages$|/publishers/anthropic/.*:(streamR|r)awPredict$",
     Gemini.name: r":(streamG|g)enerateContent$",
     Bedrock.name: r"/model/.+/converse(-stream)?$",
+    Ollama.name: r"/api/chat$",
+    OllamaGenerate.name: r"/api/generate$",
 }
 _NO_MODEL_CALL = re.compile(
     r"/(count[_-]tokens(:rawPredict)?|input_tokens|embed|embeddings|moderations|speech|tokenize|batches|threads"
@@ -116,6 +122,8 @@ def _by_reply(reply: Any) -> str | None:
         return ChatCompletions.name
     if reply.get("type") in ("message", "message_start", "error") or "stop_reason" in reply:
         return Anthropic.name
+    if reply.keys() >= {"message", "done"}:
+        return Ollama.name
     return Bedrock.name if "stopReason" in reply or not EVENTS.isdisjoint(reply) else None
 
 

@@ -43,7 +43,7 @@ def parse(body: bytes | None) -> Any:
     try:
         value = loads(body)
     except (ValueError, RecursionError):
-        return _array_so_far(body) or body.decode(errors="replace")
+        return _array_so_far(body) or _lines_so_far(body) or body.decode(errors="replace")
     return [_unwrapped(event) for event in value] if isinstance(value, list) else value
 
 
@@ -142,6 +142,15 @@ def _array_so_far(body: bytes) -> list[Any]:
         except (ValueError, RecursionError):
             break
         events.append(event)
+    return events
+
+
+def _lines_so_far(body: bytes) -> list[Any]:
+    """The events of a stream that has one JSON object on each line, as far as they are whole."""
+    events: list[Any] = []
+    for line in filter(None, body.splitlines()):
+        if not (line.startswith(b"{") and _add(events, line)):
+            break
     return events
 
 

@@ -151,7 +151,8 @@ def test_a_log_that_reports_cache_use_is_given_breakpoints():
     run.send([user("Begin."), *MORE], envelope=envelope, usage=Usage(15_800, 14_996, 800))
     run.send([user("A summary.")], envelope=envelope, usage=Usage(15_001, 14_990, 7))
     assert reads(run) == pytest.approx([0, 14_996, 14_990], abs=3)
-    assert fit(run.calls, measure(run))[:3] == (3, 3, 29_986)
+    fitted = fit(run.calls, measure(run))
+    assert (fitted.calls, fitted.close, fitted.reported_tokens) == (3, 3, 29_986)
 
 
 def test_fit_is_unknown_without_reported_reads():

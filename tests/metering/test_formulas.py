@@ -118,3 +118,12 @@ def test_reasoning_counts_until_the_user_speaks_again():
 )
 def test_what_cannot_be_counted_whole_is_an_estimate(messages, body, model):
     assert measured(messages, body, model=model, api="responses").source == "estimated"
+
+
+def test_deferred_tools_are_not_in_the_prompt_and_a_namespaces_tools_are():
+    def size(*tools):
+        return Meter().input_tokens(Run("gpt-5.4", "responses").send([user("Hi")], {"tools": list(tools)}))
+
+    near, far = ({"type": "function", "name": name, "description": prose(300)} for name in ("near", "far"))
+    assert size(near, far | {"defer_loading": True}) == size(near)
+    assert size({"type": "namespace", "name": "maps", "tools": [near, far]}) == size(near, far) > size(near) + 300
