@@ -46,13 +46,12 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "cache_write_tokens": figures.cache_write_tokens,
         **{f"{name}_tokens": size for name, size in asdict(figures.composition).items()},
     }
+    started = None if call.started is None else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}"
     return {
         "call": index + 1,
         "thread": call.thread,
         "model": call.model,
-        "started_utc": None
-        if call.started is None
-        else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}",
+        "started_utc": started,
         "seconds": None if call.seconds is None else f"{call.seconds:.3f}",
         **(dict.fromkeys(view) if call.view_missing else view),
         "ledger": counts.ledger,

@@ -8,8 +8,6 @@ from click import style
 from inspector.text import one_line, printable
 from sessions.words import counted
 
-_PURPOSES = {"summary": "writes a summary", "side": "a side call"}
-
 
 def messages(call: dict[str, Any]) -> Iterator[str]:
     """The lines for what `sessions.show` gives."""
@@ -38,7 +36,6 @@ def _heading(call: dict[str, Any]) -> str:
     words = [
         f"call {call['index']} of {call['calls']}",
         call["model"],
-        _PURPOSES.get(call["purpose"]),
         "simulated" if call["simulated"] else fidelity,
         "input unknown" if tokens is None else f"{tokens:,} input tokens ({call['source']})",
     ]

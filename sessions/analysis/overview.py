@@ -10,15 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.analysis.copies import CallKeys, call_keys, copied_calls
-from sessions.analysis.inspection import Inspection
 from sessions.analysis.many import on_every_core
-from sessions.analysis.reading import Progress
+from sessions.analysis.reading import Progress, Reading
 from sessions.analysis.totals import Totals, reported_totals
 from sessions.errors import TraceError
 from sessions.formats.loading.loader import Loader
 from sessions.formats.threads.naming import MAIN
 from sessions.harnesses.origins import spoken
-from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.model import Session
 
@@ -102,8 +100,8 @@ def _totals(session: Session, pricing: Pricing) -> Totals:
     reused = sum(runs[call.id].reused for call in asked if call.id in runs)
     totals = reported_totals(session, pricing, session.compactions or 0, len(asked), len(asked) - reused)
     if totals is None:
-        return Inspection(session, Meter(pricing)).totals
+        return Reading(pricing).inspect(session).totals
     if session.compactions is None:
-        run = Inspection(session)
+        run = Reading(pricing).inspect(session)
         return replace(totals, compactions=sum(run.view_count(index).compaction for index in range(totals.calls)))
     return totals

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
+from sessions.diagnosis.descriptions import call_notes, results_by_tool
 from sessions.model import Message, Opaque, Part, ToolCall, ToolResult
 
 
@@ -23,7 +23,7 @@ def contents_data(run: Inspection, index: int) -> dict[str, Any]:
         "source": figures.source,
         "composition": asdict(figures.composition),
         "results_by_tool": results_by_tool(run, index),
-        "notes": [note for note in (NOT_RECORDED if call.view_missing else "", call.unrecorded) if note],
+        "notes": list(call_notes(run, index)),
         "tool_tokens": meter.tool_tokens(call),
         "tools": [{"name": tool.name, "description": tool.description} for tool in call.envelope.tools],
         "messages": [

@@ -16,6 +16,8 @@ REBUILT = "The messages are rebuilt from a log, so they are not exact."
 STAND_IN = "The model was a stand-in that follows rules. Its usage is counted, not billed."
 
 _PURPOSES = {"summary": "summary", "side": "side call", "step": "answer"}
+_PURPOSE_NOTES = {"summary": "This call writes a summary.", "side": "This is a side call, and no step of the agent."}
+_STOP_NOTES = {"length": "The output limit cut the reply.", "refusal": "The reply was refused."}
 _MOST_TOOLS_NAMED = 4
 
 
@@ -99,6 +101,24 @@ def _cost_notes(run: Inspection) -> Iterator[str]:
         yield f"The file reports for the whole run: {whole.input_tokens:,} input tokens{cost}."
     if model := run.meter.pricing.as_model:
         yield f"Costs, cache rules and the window are those of {model}, not of the model that made the calls."
+
+
+def call_notes(run: Inspection, index: int) -> Iterator[str]:
+    """What a reader should know to take one call's messages rightly."""
+    call = run.session.calls[index]
+    if run.view_count(index).compaction:
+        yield (
+            f"Compaction: {call.compaction.removesuffix('.')}."
+            if call.compaction
+            else "Compaction starts at this call."
+        )
+    if call.view_missing:
+        yield NOT_RECORDED
+    if call.cleared_results:
+        yield f"The provider cleared the oldest {counted(call.cleared_results, 'result')} before the model read them."
+    if loss := run.unseen_losses.get(index):
+        yield f"By the reported input, the model got about {counted(loss.tokens, 'token')} less than is shown here."
+    yield from filter(None, (_PURPOSE_NOTES.get(call.purpose), _STOP_NOTES.get(call.stop), call.unrecorded))
 
 
 def results_by_tool(run: Inspection, index: int) -> str:

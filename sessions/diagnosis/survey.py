@@ -14,13 +14,13 @@ from typing import Any
 
 from msgspec import structs
 
+from sessions.analysis.copies import CallKeys, call_keys, copied_calls
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.many import on_every_core, over_traces
 from sessions.analysis.reading import Progress, Reading
 from sessions.analysis.totals import floor_sum, usd_data
 from sessions.diagnosis.findings import Cause, Finding, all_findings
 from sessions.diagnosis.findings.causes import WASTE
-from sessions.formats.loading.listing import Found
 from sessions.masking import Masker
 from sessions.words import first_warning
 
@@ -55,8 +55,7 @@ class RunSummary:
     cost_usd: float | None
     cost_is_floor: bool
     causes: Mapping[Cause, CauseInRun]
-    identities: tuple[str, ...]
-    """One for each call of the file; empty where the provider gave none."""
+    keys: CallKeys
     warnings: tuple[str, ...]
 
     @property
@@ -138,7 +137,7 @@ def survey(
     """Of the runs in these files and folders; with no path, in the usual folders. It uses every core."""
     gathered = over_traces(partial(_summarise, keep_secrets=keep_secrets), paths, reading, progress)
     whole = [run for _, run in gathered.results]
-    runs = _each_call_once(whole, _copied_calls(gathered.results), reading)
+    runs = _each_call_once(whole, copied_calls({run.path: run.keys for run in whole}), reading)
     by_cause: dict[Cause, list[CauseInRun]] = {}
     for run in runs:
         for cause, own in run.causes.items():
@@ -184,7 +183,7 @@ def _summarise(run: Inspection, keep_secrets: bool = True) -> RunSummary:
             cause: _added_up(path, findings, text, fix)
             for (cause, findings), (text, fix) in zip(by_cause.items(), words, strict=True)
         },
-        identities=tuple(call.identity for call in session.calls),
+        keys=call_keys(session),
         warnings=tuple(warnings),
     )
 
@@ -201,17 +200,6 @@ def _added_up(path: Path, findings: Sequence[Finding], text: str, fix: str) -> C
         text=text,
         fix=fix,
     )
-
-
-def _copied_calls(runs: Sequence[tuple[Found, RunSummary]]) -> dict[Path, frozenset[int]]:
-    """For each file that has any, the indexes of its calls that an older file has too."""
-    seen: set[str] = set()
-    copied = {}
-    for _, run in sorted(runs, key=lambda each: (each[0].modified, each[1].calls)):
-        if indexes := frozenset(index for index, identity in enumerate(run.identities) if identity in seen):
-            copied[run.path] = indexes
-        seen.update(filter(None, run.identities))
-    return copied
 
 
 def _each_call_once(

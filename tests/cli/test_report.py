@@ -1,8 +1,8 @@
 import json
-import os
 import re
 import shutil
 
+from sample_runs import TRACES
 from sessions import api
 from tests.cli.test_commands import ctxinspect
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
@@ -83,10 +83,16 @@ def test_a_call_in_two_files_counts_once(tmp_path):
         line["response"]["id"] = f"chatcmpl-9f2c41d07be84a6593d1{number}"
     resumed.write_text("\n".join(map(json.dumps, lines)))
     (tmp_path / "first.jsonl").write_text("\n".join(map(json.dumps, lines[:2])))
-    os.utime(tmp_path / "first.jsonl", (1, 1))
     totals = api.report_folder(tmp_path)["totals"]
     assert (totals["calls"], totals["repeated_calls"]) == (4, 2)
     assert totals["input_tokens"] == api.load(resumed).totals.input_tokens
+
+
+def test_runs_whose_server_numbers_its_replies_are_not_merged():
+    folder = TRACES["lean"].path.parent
+    assert api.report_folder(folder)["totals"]["calls"] == sum(
+        api.load(each.path).totals.calls for each in TRACES.values()
+    )
 
 
 def test_a_large_folder_is_shared_out_masked_and_reports_progress(tmp_path):

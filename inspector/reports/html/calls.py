@@ -1,7 +1,6 @@
 """What the page shows of each call and each thread."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -12,15 +11,13 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.received import received
 from sessions.analysis.totals import add_up
 from sessions.analysis.turns import RunShape
-from sessions.diagnosis.descriptions import NOT_RECORDED, action, reread_mark
+from sessions.diagnosis.descriptions import action, call_notes, reread_mark
 from sessions.model import Call, View
 from sessions.previews import preview
-from sessions.words import SOURCE_MARKS, counted, dollars
+from sessions.words import SOURCE_MARKS, dollars
 
 _ACTION_CHARS = 160
 _PROMPT_CHARS = 200
-_PURPOSES = {"summary": "This call writes a summary.", "side": "This is a side call, and no step of the agent."}
-_STOPS = {"length": "The output limit cut the reply.", "refusal": "The reply was refused."}
 
 
 def calls_data(run: Inspection, tables: Tables) -> list[dict[str, Any]]:
@@ -51,7 +48,7 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
         "pause": run.kept(RunShape).pauses.get(index, 0),
         "action": texts[action(run, index, _ACTION_CHARS)],
         "reread": reread_mark(run, index).strip(),
-        "remark": texts[" ".join(filter(None, _remarks(call, counts.compaction)))],
+        "remark": texts[" ".join(call_notes(run, index))],
         "error": texts[call.error or ""],
         "tools": tables.toolsets[call.envelope.tools],
         "view": tables.view(call),
@@ -61,18 +58,6 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
         "reply": [tables.message(call, message) for message in call.reply],
         "changes": _changes(run, call, contrast(run, index), tables),
     }
-
-
-def _remarks(call: Call, compaction: bool) -> Iterator[str]:
-    if compaction:
-        yield f"Compaction: {call.compaction}." if call.compaction else "Compaction starts at this call."
-    if call.view_missing:
-        yield NOT_RECORDED
-    if call.cleared_results:
-        yield f"The provider cleared the oldest {counted(call.cleared_results, 'result')} before the model read them."
-    yield _PURPOSES.get(call.purpose, "")
-    yield _STOPS.get(call.stop, "")
-    yield call.unrecorded
 
 
 def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sessions import formats
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Reading
 from sessions.errors import MALFORMED, InputError
 from sessions.jsontext import dumps, loads
 from sessions.masking import Masker
@@ -83,7 +83,7 @@ class Player:
         if self.live_from is None:
             plan = f"answering from {self.trace}. Nothing is sent to a provider."
         else:
-            cost = offer.live_cost(Inspection(self._session, Meter()), self.live_from)
+            cost = offer.live_cost(Reading().inspect(self._session), self.live_from)
             plan = f"answering from {self.trace} up to call {self.live_from}, then from the real model. {cost}"
         return f"ctxinspect: {plan}\nctxinspect: {offer.TOOLS_RUN_AGAIN}"
 
