@@ -40,7 +40,9 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
 def text_of(atom: Atom) -> str:
     if isinstance(atom, (Text, ToolResult)):
         return atom.text
-    return atom if isinstance(atom, str) else atom.arguments if isinstance(atom, ToolCall) else ""
+    if isinstance(atom, ToolCall):
+        return atom.arguments
+    return atom if isinstance(atom, str) else ""
 
 
 def _without_staying(removed: list[Message], added: list[Message]) -> tuple[list[Message], list[Message]]:

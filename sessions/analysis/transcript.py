@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
+from sessions.analysis import alignment
 from sessions.chain import EMPTY, Diff
-from sessions.model import Call, Message, Part, Thread, ToolCall, ToolResult, ToolRun, View
+from sessions.model import Call, Message, Thread, ToolCall, ToolResult, ToolRun, View
 from sessions.policies.compactor import with_results
 from sessions.tool_calls import claim
-
-_ACKNOWLEDGEMENT = 120
-"""The most characters in what a harness has the model say to a summary, such as "Got it"."""
 
 
 @dataclass(eq=False, slots=True)
@@ -113,7 +109,7 @@ class Transcript:
             self._begin(view)
             return list(self._history), False
         edits = view.edits(before.view)
-        if len(edits) == 2 and _rewords_prompts(edits[0]) and not edits[1].removed:  # the rest only grew
+        if len(edits) == 2 and alignment.rewords_prompts(edits[0]) and not edits[1].removed:  # the rest only grew
             self._note_prompts(edits[0].removed, edits[0].added)
             change = edits[1]
         else:
@@ -126,12 +122,12 @@ class Transcript:
         """As `_advance`, for a view that has not simply grown."""
         view, (kept, removed, added) = call.view, change
         compaction = bool(call.compaction) or any(message.generated for message in added)
-        lost = _lost(removed, added)
+        lost = alignment.loses_conversation(removed, added)
         if compaction:
-            added = _without_acknowledgement(before, added)
-        if (anchor := _reply_position(before, removed, added)) is not None:
-            older, newer = added[:anchor], _with_whole_reply(before, added[anchor:])
-        elif removed and _edits_in_place(removed, added):
+            added = alignment.without_acknowledgement(before, added)
+        if (anchor := alignment.reply_position(before, removed, added)) is not None:
+            older, newer = added[:anchor], alignment.with_whole_reply(before, added[anchor:])
+        elif removed and alignment.edits_in_place(removed, added):
             older, newer = added[: len(removed)], added[len(removed) :]
         else:
             older, newer = added, self._unknown(before, removed, added)
@@ -143,8 +139,8 @@ class Transcript:
                 return newer, True
 
         self._note_prompts(removed, older)
-        if compaction or lost or not self._whole or _lost_prompt(kept, removed, added):
-            return self._compact(view, _conversation(newer))
+        if compaction or lost or not self._whole or alignment.loses_prompt(kept, removed, added):
+            return self._compact(view, alignment.conversation_in(newer))
         if len(older) == len(removed):
             return self._extend(newer), False
         self._begin(view)  # a system message came or went
@@ -157,7 +153,7 @@ class Transcript:
     def _compact(self, view: View, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
         """Go on with a history of which the view is only a part."""
         self._extend(newer)
-        if newer and newer[-1].from_user and _is_bare_chat(view, self._history):
+        if newer and newer[-1].from_user and alignment.is_bare_chat(view, self._history):
             self._begin(view)
             return newer, True
         self._whole, self.compacted = False, True
@@ -169,7 +165,7 @@ class Transcript:
         if before.tool_calls and not self._whole:  # in mid-turn, a question that comes back is not asked anew
             known |= self._questions
         last = max((i for i, m in enumerate(added) if m.parts in known or m.role in ("assistant", "tool")), default=-1)
-        return _conversation(added[last + 1 :])
+        return alignment.conversation_in(added[last + 1 :])
 
     def _is_trimmed(self, before: Call, view: View, kept: int, newer: Sequence[Message]) -> bool:
         """Whether a view that lacks the last reply was cut down, and not taken back to an earlier point."""
@@ -229,118 +225,3 @@ class Transcript:
                 self._originals[message.parts] = message
             elif message.role == "user":
                 self._questions.add(message.parts)
-
-
-def _gist(messages: Sequence[Message]) -> Hashable:
-    """What stays the same when a client parses a reply and sends it back."""
-    calls = tuple((call.id, call.name) for message in messages for call in message.tool_calls)
-    return calls or "".join(message.text for message in messages).strip()
-
-
-def _replies(messages: Sequence[Message]) -> list[tuple[int, Sequence[Message]]]:
-    """Each run of assistant messages, with its position."""
-    runs: list[tuple[int, list[Message]]] = []
-    for position, message in enumerate(messages):
-        if message.role == "assistant" and not message.generated:
-            if not runs or runs[-1][0] + len(runs[-1][1]) != position:
-                runs.append((position, []))
-            runs[-1][1].append(message)
-    return list(runs)
-
-
-def _reply_position(before: Call, removed: Sequence[Message], added: Sequence[Message]) -> int | None:
-    """Where in `added` the conversation goes on from the previous call."""
-    replies = _replies(added)
-    if before.reply:
-        gist = _gist(before.reply)
-        for position, run in reversed(replies):
-            if _gist(run) == gist:
-                return position
-    old = {_call_key(part) for message in removed for part in message.parts}
-    asked = {_call_key(call) for call in before.tool_calls} - old
-    for position, message in enumerate(added):  # a trim may have cut into the reply, or left only its results
-        if asked.intersection(map(_call_key, message.parts)):
-            return position
-    known = Counter(_gist(run) for _, run in _replies(removed))
-    for position, run in replies:
-        known[gist := _gist(run)] -= 1
-        if known[gist] < 0 and not _is_rest_of_old_reply(position, run, removed, added):
-            return position
-    return None
-
-
-def _without_acknowledgement(before: Call, added: list[Message]) -> list[Message]:
-    """A harness may answer its own summary in the model's name."""
-    for position, (summary, message) in enumerate(pairwise(added), 1):
-        brief = message.role == "assistant" and not message.tool_calls and 0 < len(message.text) < _ACKNOWLEDGEMENT
-        if brief and summary.origin == "summary" and before.reply and message.text not in _texts(before.reply):
-            return [*added[:position], *added[position + 1 :]]
-    return added
-
-
-def _texts(messages: Sequence[Message]) -> list[str]:
-    return [message.text for message in messages]
-
-
-def _call_key(part: Part) -> str | None:
-    return part.id if isinstance(part, (ToolCall, ToolResult)) else None
-
-
-def _is_rest_of_old_reply(
-    position: int, run: Sequence[Message], removed: Sequence[Message], added: Sequence[Message]
-) -> bool:
-    """Whether a trim has cut into an earlier reply."""
-    return position <= 1 and all(message in removed for message in run) and len(removed) > len(added)
-
-
-def _with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Message]:
-    """The new messages, with whatever a trim took of the reply that they begin with."""
-    newer = [message for message in newer if not (message.generated and message.tool_calls)]
-    reply = list(takewhile(lambda message: message.role == "assistant", newer))
-    rest = newer[len(reply) :]
-    sent = [call.id for message in reply for call in message.tool_calls]
-    asked = [call.id for call in before.tool_calls]
-    if len(sent) < len(asked) and asked[len(asked) - len(sent) :] == sent:
-        return [*before.reply, *rest]
-    return newer
-
-
-def _conversation(messages: Sequence[Message]) -> list[Message]:
-    """A system message that arrives while others leave is a ledger or summary, whatever its wording."""
-    return [message for message in messages if message.role != "system" and not message.generated]
-
-
-def _rewords_prompts(edit: Diff[Message]) -> bool:
-    return all(message.role == "system" and not message.generated for message in (*edit.removed, *edit.added))
-
-
-def _lost_prompt(kept: int, removed: Sequence[Message], added: Sequence[Message]) -> bool:
-    """Whether the system prompt left the view with none in its place."""
-    had_prompt = kept == 0 and bool(removed) and removed[0].role == "system"
-    return had_prompt and not any(message.role == "system" for message in added)
-
-
-def _lost(removed: Sequence[Message], added: Sequence[Message]) -> bool:
-    """Whether any of the conversation itself left the view."""
-    present = {message.parts for message in added}
-    return any(m.role != "system" and not m.generated and m.parts not in present for m in removed)
-
-
-def _edits_in_place(removed: Sequence[Message], added: Sequence[Message]) -> bool:
-    """Whether the same messages were sent again, at most with other system prompts or results."""
-    return len(added) >= len(removed) and all(
-        a.role == b.role and (a.role == "system" or a.parts == b.parts or (a.role == "tool" and _ids(a) == _ids(b)))
-        for a, b in zip(removed, added, strict=False)
-    )
-
-
-def _ids(message: Message) -> list[str]:
-    return [result.id for result in message.results]
-
-
-def _is_bare_chat(view: View, history: View) -> bool:
-    """Whether the caller began a new turn from the chat alone, leaving out the tool steps of earlier turns."""
-    if any(message.role == "tool" or message.generated for message in reversed(view)):
-        return False
-    questions = sum(message.from_user for message in view)
-    return all((questions := questions - message.from_user) >= 0 for message in reversed(history))

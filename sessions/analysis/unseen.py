@@ -14,7 +14,8 @@ _LEAST_SHRINK = 2_000
 _MOST_CHARACTERS_TO_A_TOKEN = 12
 _LEAST_SHARE = 0.3
 """Tokenizers differ, but none counts new text at less than this share of another's count."""
-_USUAL_LIMITS = {2**power for power in range(11, 21)}
+_USUAL_LIMITS = {2**power - spare for power in range(11, 21) for spare in (0, 1)}
+"""A server may keep one token free for the reply."""
 
 
 class UnseenLoss(NamedTuple):
@@ -33,7 +34,14 @@ class UnseenLoss(NamedTuple):
 
 def unseen_losses(calls: Sequence[Call], changes: Sequence[Change], meter: Meter, exact: bool) -> dict[int, UnseenLoss]:
     """By position among one thread's calls."""
-    return dict(_server_cuts(calls, changes, meter) if exact else _shrinks(calls, changes))
+    if exact:
+        return dict(_server_cuts(calls, changes, meter))
+    losses = dict(_shrinks(calls, changes))
+    # A log may hold more than was sent, so only an input that stops at a usual limit shows a server's cut.
+    if any(_is_at_limit(_reported(call)) for call in calls):
+        cuts = _server_cuts(calls, changes, meter)
+        losses |= {position: loss for position, loss in cuts if _is_at_limit(loss.reported)}
+    return losses
 
 
 def _shrinks(calls: Sequence[Call], changes: Sequence[Change]) -> Iterator[tuple[int, UnseenLoss]]:

@@ -56,8 +56,10 @@ def watch(
         elif holders.doubtful:
             first = min(first, position)
             states.append("unsure")
+        elif cut:
+            states.append("cut")
         else:
-            states.append("cut" if cut else "gone" if position >= first else "not yet")
+            states.append("gone" if position >= first else "not yet")
     return states
 
 

@@ -29,6 +29,12 @@ def test_a_server_that_cuts_the_request(tmp_path):
     assert run.lost("Find the code") == [3, 4]
 
 
+def test_a_tracers_log_of_a_server_that_cuts_the_request(tmp_path):
+    run = reading(tmp_path, [60, 2060, 4060, 4095, 4095], exact=False)
+    assert run.watch("PAGE-0") == ["not yet", "seen", "seen", "unsure", "unsure"]
+    assert reading(tmp_path, [60, 2060, 4060, 4200, 4300], exact=False).unseen_losses == {}
+
+
 @pytest.mark.parametrize("inputs", [[60, 2060, 4060, 6060], [600, 1600, 2600, 3600], [10, 10, 10, 10]])
 def test_another_tokenizer_or_a_placeholder_is_no_cut(tmp_path, inputs):
     assert reading(tmp_path, inputs).unseen_losses == {}

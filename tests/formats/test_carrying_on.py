@@ -19,6 +19,7 @@ CARRIERS = {
     "user": lambda: [system(), user(f"<notes>{NOTES}</notes>")],
     "system": lambda: [system(), system(f"So far: {NOTES}"), user("What needs water?")],
     "acknowledged": lambda: [system(), user(NOTES), says("Understood.")],
+    "as an answer": lambda: [system(), user("What have we done?"), says(NOTES)],
     "in place of the prompt": lambda: [user(f"Notes: {NOTES}")],
 }
 

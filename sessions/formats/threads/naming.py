@@ -13,6 +13,8 @@ from sessions.formats.threads.story import PlacedCall
 from sessions.model import Call, Purpose, Text, ToolCall
 
 MAIN = "main"
+_KIND_KEYS = ("subagent_type", "agent_type", "agent_name")
+"""The arguments in which a delegating tool call names the kind of subagent."""
 
 
 class _Kind(NamedTuple):
@@ -93,8 +95,11 @@ class Threads:
         names: dict[PlacedCall, str] = {}
         kinds: dict[PlacedCall, _Kind] = {}
         numbering = Numbering(taken)
-        for given, groups in self._groups.items():
-            firsts = [step for group in groups.values() for step in group.steps if _first(step) is step]
+        openers: defaultdict[str, dict[PlacedCall, None]] = defaultdict(dict)
+        for call, step in zip(self._given, self._steps, strict=True):
+            if step and _first(step) is step:
+                openers[call.thread][step] = None
+        for given, firsts in openers.items():
             kinds |= {first: self._kind(first) if len(firsts) > 1 else _Kind("", first.purpose) for first in firsts}
             chief = max(firsts, key=lambda first: _rank(first, kinds[first]))
             names[chief] = given or numbering.name(MAIN)
@@ -138,7 +143,7 @@ class Delegations:
             except (ValueError, RecursionError):
                 continue
             if isinstance(arguments, dict):
-                kind = arguments.get("subagent_type") or arguments.get("agent_type") or call.name
+                kind = next(filter(None, map(arguments.get, _KIND_KEYS)), call.name)
                 tasks = [value.strip() for value in arguments.values() if isinstance(value, str)]
                 for task in tasks:
                     if " " in task:

@@ -6,6 +6,7 @@ A call wrote a summary if its reply stands in a later view of a conversation, in
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -29,6 +30,8 @@ _HEADING = re.compile(
 class Summary(NamedTuple):
     writers: list[PlacedCall]
     carriers: list[Message]
+    cue: Message | None = None
+    """A question that the harness made up, so that the summary can stand as the model's answer."""
 
 
 class Summaries:
@@ -71,6 +74,9 @@ class Summaries:
             if message in summary.carriers and not message.generated:
                 self._marked[message] = replace(message, origin="summary")
                 self._rewriter.forget(view, position)
+            elif message is summary.cue:
+                self._marked[message] = replace(message, origin="injected")
+                self._rewriter.forget(view, position)
 
     def marked(self, view: View) -> View:
         """The view in which the summaries found so far have their origin."""
@@ -91,7 +97,15 @@ def _summary(
     if not writers or not (replaced or _is_carried_on(last, writers, added)):
         return None
     drafts = [each for each in candidates if each not in writers and _is_draft(each, writers)]
-    return Summary([*drafts, *writers], carriers)
+    return Summary([*drafts, *writers], carriers, _cue(news, carriers, last))
+
+
+def _cue(news: list[Message], carriers: list[Message], last: PlacedCall) -> Message | None:
+    for message, following in pairwise(news):
+        if message.from_user and following.role == "assistant" and following in carriers:
+            asked_before = any(keys_of(message)[:1] == [step.story.question] for step in last.conversation)
+            return None if asked_before else message
+    return None
 
 
 def _unattributed(last: PlacedCall, removed: list[Message], added: list[Message]) -> Summary | None:
@@ -139,10 +153,12 @@ def _loses_messages(removed: Sequence[Message], added: Sequence[Message]) -> boo
 
 def _before_the_reply(last: PlacedCall, added: Sequence[Message], known: set[Message]) -> list[Message]:
     """The new messages that may stand for the past. What follows the last reply is the conversation going on."""
-    news = []
+    news: list[Message] = []
     for message in added:
         if last.said.intersection(keys_of(message)) and message.role == "assistant" and last.resembles(_first(last)):
-            break
+            answers_anew = bool(news) and news[-1].from_user and not message.tool_calls and asks_for_summary(last)
+            if not answers_anew:
+                break
         if (message not in known or message.generated) and message.role != "tool":
             news.append(message)
     return news
