@@ -78,17 +78,22 @@ class Chain(Generic[T]):
         if isinstance(self, Spliced) or isinstance(before, Spliced):
             kept = next((edit.kept for edit in self.edits(before)), self.size)
             return Diff(kept, before.since(kept), self.since(kept))
-        old, new = before.first(self.size), self.first(before.size)
+        old = before.first(self.size)
+        new = self.first(before.size)
         while old is not new:
-            old, new = old.parent, new.parent
-        removed, added = before.since(old.size), self.since(old.size)
+            old = old.parent
+            new = new.parent
+        removed = before.since(old.size)
+        added = self.since(old.size)
         same = common_length(removed, added)
         return Diff(old.size + same, removed[same:], added[same:])
 
     def edits(self, before: Chain[T]) -> list[Diff[T]]:
         """As `diff`, but without what stays in place between a `Spliced` chain's front and its end."""
-        (front, base), (old_front, old_base) = self.halves, before.halves
-        cut, end = max(front.size, old_front.size), base.diff(old_base)
+        (front, base) = self.halves
+        (old_front, old_base) = before.halves
+        cut = max(front.size, old_front.size)
+        end = base.diff(old_base)
         if not cut:
             return [end]
         if end.kept <= cut:
@@ -124,8 +129,10 @@ class Spliced(Chain[T]):
 
     def __init__(self, front: Chain[T], base: Chain[T]) -> None:
         """Neither is itself spliced."""
-        self._front, self._base = front, base
-        self.last, self.size = base.last, base.size
+        self._front = front
+        self._base = base
+        self.last = base.last
+        self.size = base.size
 
     @cached_property
     def parent(self) -> Chain[T]:  # type: ignore[override]
@@ -153,7 +160,9 @@ class Spliced(Chain[T]):
 
     def fold(self, memo: dict[Any, S], start: S, step: Callable[[S, T], S]) -> S:
         """It takes up only from a chain with the same front. Where that keeps changing, fold the `halves`."""
-        front, link, todo = self._front, self._base, []
+        front = self._front
+        link = self._base
+        todo = []
         while link.size > front.size and (front, link) not in memo:
             todo.append(link.last)
             link = link.parent

@@ -41,7 +41,8 @@ class UserPattern:
         return iter(self._matches(text))
 
     def _matches(self, text: str, most: float = math.inf) -> "list[regex.Match[str]]":
-        allowed, started = self._seconds_left + len(text) * _SECONDS_PER_CHARACTER, time.thread_time()
+        allowed = self._seconds_left + len(text) * _SECONDS_PER_CHARACTER
+        started = time.thread_time()
         matches = []
         try:
             if self._seconds_left <= 0:

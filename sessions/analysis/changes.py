@@ -24,10 +24,12 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
     before: View = EMPTY
     for view in received(calls):
         edits = view.edits(before)
-        removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
+        removed = [m for edit in edits for m in edit.removed]
+        added = [m for edit in edits for m in edit.added]
         if removed and added:
             removed, added = _without_staying(removed, added)
-        (old, old_ropes), (new, new_ropes) = _atoms(removed), _atoms(added)
+        (old, old_ropes) = _atoms(removed)
+        (new, new_ropes) = _atoms(added)
         while old_ropes or new_ropes:
             was, now = (ropes.pop().pieces if ropes else EMPTY for ropes in (old_ropes, new_ropes))
             for pieces in now.edits(was):
@@ -47,7 +49,8 @@ def text_of(atom: Atom) -> str:
 
 def _without_staying(removed: list[Message], added: list[Message]) -> tuple[list[Message], list[Message]]:
     """A window that slides, or a new system prompt, leaves most messages in view. Copies are not told apart."""
-    old, new = set(removed), set(added)
+    old = set(removed)
+    new = set(added)
     if old.isdisjoint(new) or len(old) < len(removed) or len(new) < len(added):
         return removed, added
     return [*filterfalse(new.__contains__, removed)], [*filterfalse(old.__contains__, added)]

@@ -17,10 +17,12 @@ def without(spans: Sequence[range], others: Sequence[range]) -> list[range]:
     """The parts of `spans` outside `others`."""
     rest = []
     for span in spans:
-        start, next_other = span.start, bisect_right(others, span.start, key=_stop)
+        start = span.start
+        next_other = bisect_right(others, span.start, key=_stop)
         while next_other < len(others) and (other := others[next_other]).start < span.stop:
             rest.append(range(start, other.start))
-            start, next_other = other.stop, next_other + 1
+            start = other.stop
+            next_other = next_other + 1
         rest.append(range(start, span.stop))
     return [span for span in rest if span]
 

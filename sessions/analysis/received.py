@@ -11,7 +11,9 @@ def received(calls: Sequence[Call]) -> Iterator[View]:
     """A view for each of a thread's calls. One whose messages the file lacks has that of the call before."""
     opening = (part for message in calls[0].view for part in message.parts)
     compacts = any(call.compaction for call in calls) or any(map(is_compaction, opening))
-    restarts, clearing, view = _Restarts(), Clearing(), EMPTY
+    restarts = _Restarts()
+    clearing = Clearing()
+    view = EMPTY
     for call in calls:
         if not call.view_missing:
             view = restarts.applied(call) if compacts else call.view

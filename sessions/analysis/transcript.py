@@ -75,7 +75,8 @@ class Transcript:
         if not call.view_missing:
             if asked or new:
                 self._waiting = {id(use.call): use for use in asked}
-            self._before, self._asker = call, position
+            self._before = call
+            self._asker = position
 
     def _answer(self, messages: Sequence[Message], arrived: int | None) -> None:
         """Pair results with their calls. A call that no recorded reply shows is taken from the history."""
@@ -93,7 +94,8 @@ class Transcript:
                     continue
                 else:
                     self.tool_uses.append(use := ToolUse(ToolCall(result.id, result.name, ""), None))
-                use.result, use.arrived = result, arrived
+                use.result = result
+                use.arrived = arrived
 
     def _unrecorded(self, call: ToolCall) -> ToolUse:
         silent = self._before and not self._before.reply and not self._before.error
@@ -104,7 +106,8 @@ class Transcript:
 
     def _advance(self, call: Call) -> tuple[Sequence[Message], bool]:
         """Bring the history up to this call. Returns what is new, and whether the conversation branched."""
-        before, view = self._before, call.view
+        before = self._before
+        view = call.view
         if before is None:
             self._begin(view)
             return list(self._history), False
@@ -120,17 +123,21 @@ class Transcript:
 
     def _after_change(self, before: Call, call: Call, change: Diff[Message]) -> tuple[Sequence[Message], bool]:
         """As `_advance`, for a view that has not simply grown."""
-        view, (kept, removed, added) = call.view, change
+        view = call.view
+        (kept, removed, added) = change
         compaction = bool(call.compaction) or any(message.generated for message in added)
         lost = alignment.loses_conversation(removed, added)
         if compaction:
             added = alignment.without_acknowledgement(before, added)
         if (anchor := alignment.reply_position(before, removed, added)) is not None:
-            older, newer = added[:anchor], alignment.with_whole_reply(before, added[anchor:])
+            older = added[:anchor]
+            newer = alignment.with_whole_reply(before, added[anchor:])
         elif removed and alignment.edits_in_place(removed, added):
-            older, newer = added[: len(removed)], added[len(removed) :]
+            older = added[: len(removed)]
+            newer = added[len(removed) :]
         else:
-            older, newer = added, self._unknown(before, removed, added)
+            older = added
+            newer = self._unknown(before, removed, added)
             compaction = compaction or (lost and self._is_trimmed(before, view, kept, newer))
             if compaction:
                 newer = [*self._unseen_step(before), *newer]
@@ -156,7 +163,8 @@ class Transcript:
         if newer and newer[-1].from_user and alignment.is_bare_chat(view, self._history):
             self._begin(view)
             return newer, True
-        self._whole, self.compacted = False, True
+        self._whole = False
+        self.compacted = True
         return newer, False
 
     def _unknown(self, before: Call, removed: Sequence[Message], added: Sequence[Message]) -> list[Message]:
@@ -177,12 +185,14 @@ class Transcript:
 
     def _begin(self, view: View) -> None:
         self._history = EMPTY.plus(map(self._marked, view)) if self._failures else view
-        self._prompts, self._whole = {}, True
+        self._prompts = {}
+        self._whole = True
         self._note_originals(self._history)
 
     def _extend(self, messages: Sequence[Message], result: View | None = None) -> Sequence[Message]:
         if self._failures:
-            messages, result = list(map(self._marked, messages)), None
+            messages = list(map(self._marked, messages))
+            result = None
         self._history = result or self._history.plus(messages)
         self._note_originals(messages)
         return messages

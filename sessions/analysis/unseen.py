@@ -59,7 +59,8 @@ def _shrinks(calls: Sequence[Call], changes: Sequence[Change]) -> Iterator[tuple
                 yield position, UnseenLoss("log", _reported(before), reported)
             if fall > 0:
                 thought = max(0, thought - fall)
-        before, thought = call, thought + _reasoning(call)
+        before = call
+        thought = thought + _reasoning(call)
 
 
 def _server_cuts(calls: Sequence[Call], changes: Sequence[Change], meter: Meter) -> Iterator[tuple[int, UnseenLoss]]:

@@ -38,7 +38,8 @@ class VisiblePart(NamedTuple):
         return end <= self.head or (start >= len(item.text) - self.tail and self.tail > 0)
 
 
-NOT_YET, GONE = VisiblePart("not yet"), VisiblePart("gone")
+NOT_YET = VisiblePart("not yet")
+GONE = VisiblePart("gone")
 
 
 class ViewCounts(NamedTuple):
@@ -139,7 +140,8 @@ class Visibility:
         return bool(left) and not set(change.added).issuperset(left)
 
     def _settle(self, item: TrackedItem, position: int) -> None:
-        visible_parts, track = self._sights[item], self.tracks[item]
+        visible_parts = self._sights[item]
+        track = self.tracks[item]
         visible = visible_parts[0] if len(visible_parts) == 1 else max(visible_parts, key=_worth, default=GONE)
         if not track or track[-1][1] != visible:
             if item.kind == "result":
@@ -179,7 +181,8 @@ class Visibility:
                 items = [whole] if len(self._fetches[result.id]) == 1 else dict.fromkeys([whole, *twins])
                 return [_Held(each, _sight(each, len(each.text))) for each in items]
             if not best:
-                excerpt, tail = longest_start(item.text, result.text), common_end(item.text, result.text)
+                excerpt = longest_start(item.text, result.text)
+                tail = common_end(item.text, result.text)
                 head = excerpt.length if excerpt else 0
                 if not head and (start := common_start(item.text, result.text)) >= _LEAST_IN_PLACE:
                     head = start
@@ -196,11 +199,13 @@ class Visibility:
         for item in reversed(items):
             if item.arrived > position:
                 continue
-            text, following = piece, index + 1
+            text = piece
+            following = index + 1
             head = common_start(item.text, text, offset)
             # A result that imitates an entry is spread over several pieces.
             while offset + head == len(text) and following < len(atoms) and isinstance(more := atoms[following], str):
-                text, following = text + more, following + 1
+                text = text + more
+                following = following + 1
                 head = common_start(item.text, text, offset)
             whole = head == len(item.text) and text[offset + head : offset + head + 1] in ("", "\n")
             if whole:

@@ -41,7 +41,8 @@ def watch(
     cuts = [0] * len(calls)
     for item in visibility.items:
         if matches(item.text):
-            first, was_cut = min(first, item.arrived), False
+            first = min(first, item.arrived)
+            was_cut = False
             for position, visible in visibility.tracks[item]:
                 cuts[position] += (visible.state == "cut") - was_cut
                 was_cut = visible.state == "cut"
@@ -77,7 +78,8 @@ class _Holders:
         removed, added = (Counter(filter(self._holds, atoms)) for atoms in (change.removed, change.added))
         self._take_out(removed - added)
         if self._request_was_cut and not loss:  # this request went in whole
-            self.sure, self.doubtful = self.sure + self.doubtful, Counter()
+            self.sure = self.sure + self.doubtful
+            self.doubtful = Counter()
         self._request_was_cut = loss is not None and loss.kind == "server"
         if loss:
             kept = Counter(_system_prompt(call) if loss.kind == "log" else ()) & self.sure

@@ -63,7 +63,8 @@ class AtifReader(DocumentReader):
             self.read(subagent)
 
     def _step(self, conversation: LoggedConversation, step: Json, *, after_summary: bool) -> None:
-        source, copied = step["source"], step.get("is_copied_context")
+        source = step["source"]
+        copied = step.get("is_copied_context")
         results = listed(mapping(step, "observation").get("results"))
         for result in results:
             for reference in listed(result.get("subagent_trajectory_ref")):

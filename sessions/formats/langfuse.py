@@ -60,7 +60,8 @@ class LangfuseReader(TreeReader):
             attributes = mapping(metadata, "attributes")
             operation.model = word(observation, "model", "providedModelName", "provided_model_name")
             operation.usage = _usage(observation, genai.usage_in(attributes))
-            request, response = request_in(observation.get("input")), response_in(observation.get("output"))
+            request = request_in(observation.get("input"))
+            response = response_in(observation.get("output"))
             kept_request, kept_response = genai.exchange(attributes, [])
             tools = request.tools or kept_request.tools or listed(metadata.get("tools"))
             request = replace(request if request.items else kept_request, tools=tools)
@@ -78,7 +79,9 @@ def _usage(observation: Json, traced: Usage | None) -> Usage | None:
     def largest(pattern: str | re.Pattern[str]) -> int | None:
         return max((count for key, count in counts.items() if re.search(pattern, key)), default=None)
 
-    read, write, hour = largest(_READ), largest(_WRITE), largest("1h")
+    read = largest(_READ)
+    write = largest(_WRITE)
+    hour = largest("1h")
     if lifetimes := (largest("5m") or 0) + (hour or 0):
         write = max(write or 0, lifetimes)
     cached = (read or 0) + (write or 0)
@@ -90,7 +93,9 @@ def _usage(observation: Json, traced: Usage | None) -> Usage | None:
 
 def _sent_and_received(counts: dict[str, int], cached: int, traced: Usage | None) -> tuple[int, int]:
     """The sums of the keys, unless the total or the span shows that they overlap."""
-    fresh, said, total = counts.get("input", 0), counts.get("output", 0), counts.get("total")
+    fresh = counts.get("input", 0)
+    said = counts.get("output", 0)
+    total = counts.get("total")
     sent = sum(count for key, count in counts.items() if key.startswith(("input", "cache")))
     received = sum(count for key, count in counts.items() if key.startswith("output"))
     if total == fresh + said and fresh >= cached:

@@ -57,11 +57,13 @@ class LangSmithReader(TreeReader):
             self.result(operation, unwrapped(mapping(run, "outputs", "output")))
         elif kind == "model":
             settings = mapping(run, "extra", "invocation_params")
-            request, response = request_in(run.get("inputs")), response_in(run.get("outputs"))
+            request = request_in(run.get("inputs"))
+            response = response_in(run.get("outputs"))
             model = request.model or word(metadata | settings, "ls_model_name", "model", "model_name")
             tools = request.tools or listed(settings.get("tools") or settings.get("functions"))
             totals = usage_of(metadata.get("usage_metadata"), cache_included=True) or usage_of(_counts(run))
-            operation.usage, operation.model = response.usage or totals, response.model
+            operation.usage = response.usage or totals
+            operation.model = response.model
             self.exchange(operation, replace(request, model=model, tools=tools), response)
         self.add(operation)
 

@@ -87,8 +87,10 @@ class MessageListReader(Reader):
 
     def _completion(self, record: Json) -> None:
         """One call. The earlier turns in its prompt were other calls, which it does not describe."""
-        request, response = request_in(record), response_in(record)
-        view, reply = self._store.prompt(request.items), tuple(self._store.view(response.items))
+        request = request_in(record)
+        response = response_in(record)
+        view = self._store.prompt(request.items)
+        reply = tuple(self._store.view(response.items))
         conversation = self._begin(record, own_thread=False)
         conversation.call(view, reply, response.model, usage=response.usage, started=moment(record.get("created")))
 

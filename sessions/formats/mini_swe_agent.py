@@ -32,7 +32,8 @@ class MiniSweAgentReader(DocumentReader):
         self.exit_status = word(mapping(document, "info"), "exit_status")
         commanded = False
         for item in document["messages"]:
-            extra, role = mapping(item, "extra"), item.get("role")
+            extra = mapping(item, "extra")
+            role = item.get("role")
             if item.get("object") == "response":
                 for piece in item["output"]:
                     conversation.add(piece, **_call_fields(item, extra))

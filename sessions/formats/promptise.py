@@ -67,7 +67,8 @@ class PromptiseReader(Reader):
         return session
 
     def _take(self, event: Json, data: Json) -> None:
-        agent, run = word(event, "agent_id"), word(data, "run_id")
+        agent = word(event, "agent_id")
+        run = word(data, "run_id")
         speaker = (agent, word(event, "session_id"))
         thread = self._threads.get(word(event, "parent_id")) or self._latest.get(speaker, "")
         if event["event_type"] == "agent.input" or (not thread and event["event_type"].startswith("llm.")):
@@ -89,7 +90,8 @@ class PromptiseReader(Reader):
 
     def _start(self, run: str, thread: str, event: Json, data: Json) -> None:
         prompt = [_preview("the prompt", text)] if (text := word(data, "prompt_preview")) else []
-        view, model = self._store.preview(*prompt, *self._results.pop(thread, ())), word(data, "model")
+        view = self._store.preview(*prompt, *self._results.pop(thread, ()))
+        model = word(data, "model")
         self._started[run] = len(self._calls)
         call = Call(envelope=self._store.envelope(model), view=view, view_missing=True, model=model, thread=thread)
         self._calls.append(replace(call, pending=True, started=moment(event.get("timestamp"))))
@@ -124,7 +126,8 @@ class PromptiseReader(Reader):
         arguments = data.get("arguments")
         if isinstance(arguments, str) and isinstance(value := literal(arguments), dict):
             arguments = value
-        call, known = self._calls[index], replace(asked, arguments=string(arguments))
+        call = self._calls[index]
+        known = replace(asked, arguments=string(arguments))
         parts = tuple(known if part is asked else part for part in call.reply[0].parts)
         self._calls[index] = replace(call, reply=(Message("assistant", parts),))
 

@@ -50,10 +50,12 @@ class ClaudeTraceReader(_ProxyReader):
 
     def feed(self, record: bytes, line: int) -> None:
         fields = members(record)
-        request, response = members(fields["request"]), members(fields.get("response"))
+        request = members(fields["request"])
+        response = members(fields.get("response"))
         if not _is_model_call(parsed(request.get("method")), url := parsed(request["url"])):
             return
-        started, ended = float(parsed(request.get("timestamp")) or 0), seconds(parsed(fields.get("logged_at")))
+        started = float(parsed(request.get("timestamp")) or 0)
+        ended = seconds(parsed(fields.get("logged_at")))
         self.add(
             request["body"],
             parsed(response.get("body_raw")) or response.get("body"),
@@ -86,7 +88,8 @@ class ClaudeTapReader(_ProxyReader):
                 self.skipped(f"record {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _exchange(self, fields: dict[str, Any]) -> None:
-        request, response = members(fields["request"]), members(fields.get("response"))
+        request = members(fields["request"])
+        response = members(fields.get("response"))
         url = (parsed(fields.get("upstream_base_url")) or "").rstrip("/") + parsed(request["path"])
         took = float(parsed(fields.get("duration_ms")) or 0) / 1000
         ended = seconds(parsed(fields.get("timestamp")))
@@ -126,7 +129,8 @@ class HarReader(_ProxyReader):
                 self.skipped(f"entry {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _entry(self, entry: dict[str, Any]) -> None:
-        request, response = entry["request"], entry.get("response") or {}
+        request = entry["request"]
+        response = entry.get("response") or {}
         url = request["url"]
         if (frames := entry.get("_webSocketMessages")) and api_for(url):
             sent, received = (

@@ -60,12 +60,15 @@ class SweAgentReader(DocumentReader):
             query = [item for item in step.get("query") or () if item]
             if "query" in step and not query:
                 continue  # the harness ended the run in the model's name
-            sent, previous = query or previous, step.get("messages")
+            sent = query or previous
+            previous = step.get("messages")
             view = self._view(sent) if sent else self._next_view(history, turn)
             if kept and turn < len(history.calls):
-                reply, unsent = history.calls[turn].reply, history.calls[turn].unsent
+                reply = history.calls[turn].reply
+                unsent = history.calls[turn].unsent
             else:
-                reply, unsent = tuple(self.store.view(_reply(step))), ()
+                reply = tuple(self.store.view(_reply(step)))
+                unsent = ()
             conversation.call(view, reply, view_missing=not view, unsent=unsent)
 
     def _view(self, messages: list[Json]) -> View:

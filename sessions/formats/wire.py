@@ -63,7 +63,8 @@ class WireReader(ExchangeReader):
         if self._bare:
             self.add(record)
             return
-        url, status = parsed(fields.get("url")) or "", parsed(fields.get("status"))
+        url = parsed(fields.get("url")) or ""
+        status = parsed(fields.get("status"))
         request = fields.get("request") or jsontext.dumps({key: fields[key] for key in fields if key not in _BESIDE})
         self.add(request, fields.get("response"), url=url, status=status, **_notes(fields))
         self._rebuilt |= parsed(fields.get("rebuilt")) is True

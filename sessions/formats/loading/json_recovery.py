@@ -69,7 +69,9 @@ def opens_document(line: bytes) -> bool:
 
 def unglued(line: bytes) -> list[bytes]:
     """The records of a line that has several: a writer left out the line ends, or died in one and began again."""
-    text, records, at = line.decode("latin-1").rstrip(), [], 0
+    text = line.decode("latin-1").rstrip()
+    records = []
+    at = 0
     try:
         while glue := _GLUE.match(text, end := _parse(text, at)[1]):
             records.append(line[at:end])
@@ -104,12 +106,14 @@ class Document:
         return self._counted / len(self._text)
 
     def __iter__(self) -> Iterator[Record | Fault]:
-        text, size = self._text, len(self._text.rstrip())
+        text = self._text
+        size = len(self._text.rstrip())
         in_array = self._array
         position = int(in_array)
         while (gap := _GAP.match(text, position)) and (position := gap.end()) < size:
             if in_array and text[position] == "]":
-                in_array, position = False, position + 1
+                in_array = False
+                position = position + 1
                 continue
             line = self._line_at(position)
             try:

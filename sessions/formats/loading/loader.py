@@ -80,7 +80,8 @@ class Loader:
         Once a followed trace has opened, nothing that becomes of its file is an error.
         """
         deadline = time.monotonic() + (math.inf if budget_seconds is None else budget_seconds)
-        reading, self._reading = self._reading or self._read(), None
+        reading = self._reading or self._read()
+        self._reading = None
         news = False
         try:
             for _ in reading:
@@ -114,7 +115,8 @@ class Loader:
             calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
             self._session = replace(session, path=str(self._path or "-"), calls=calls)
         unread = [*self._unread, *self._torn_ends()]
-        warnings, missing = [*unread, *self._session.warnings], [*unread, *self._session.missing]
+        warnings = [*unread, *self._session.warnings]
+        missing = [*unread, *self._session.missing]
         return replace(self._session, warnings=_capped(warnings), missing=_capped(missing))
 
     def _torn_ends(self) -> list[str]:
@@ -171,7 +173,8 @@ class Loader:
             else:
                 kind = reader_for(torn) if end and (torn := _objects([end.salvage])) else None
             if kind and (sample or not kind.linewise):
-                self._reader, self._opened = (kind.skimmer() if self._skim else kind)(self._path), True
+                self._reader = (kind.skimmer() if self._skim else kind)(self._path)
+                self._opened = True
                 return first
             if len(first) < size:
                 break

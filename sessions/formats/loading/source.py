@@ -69,7 +69,8 @@ class TraceFile:
         self.unfinished = self._edges = None
         with ExitStack() as opened:
             saved = file = opened.enter_context(self._open())
-            self._stamp, damage = _stamp(os.fstat(file.fileno())), ""
+            self._stamp = _stamp(os.fstat(file.fileno()))
+            damage = ""
             if packing := packing_of(_head(file)):
                 damage = unpack(packing, file, file := opened.enter_context(tempfile.TemporaryFile()))
             if not (encoding := json.detect_encoding(_head(file))).startswith("utf-8"):
@@ -120,7 +121,9 @@ class TraceFile:
             raise TraceError(f"it is over {limit}, the limit for a file that does not have one record to a line")
         self._document = Document(first + file.read(), self._line)
         yield from self._document
-        self.unfinished, self._offset, self._document = self._document.unfinished, self._size, None
+        self.unfinished = self._document.unfinished
+        self._offset = self._size
+        self._document = None
 
 
 def _transcode(file: IO[bytes], into: IO[bytes], encoding: str) -> None:

@@ -42,7 +42,8 @@ def tool_result(result: Json, content: Any) -> ToolResult:
     """`result` is the block or message that says which call `content` answers."""
     failed = bool(first(result, "is_error", "isError")) or result.get("status") == "error"
     if isinstance(content, dict) and content.keys() == {"type", "value"}:
-        failed, content = failed or str(content["type"]).startswith("error"), content["value"]
+        failed = failed or str(content["type"]).startswith("error")
+        content = content["value"]
     parts = parts_of(content) if _is_result_blocks(content) else parts_of(string(content))
     text = "\n".join(part.text for part in parts if isinstance(part, (Text, ToolResult)))
     attached = tuple(part for part in parts if isinstance(part, Opaque))
@@ -83,7 +84,9 @@ def _part(block: Any) -> Part | None:
     if not isinstance(block, dict):
         text = string(block)
         encoded = text.startswith("data:") and ";base64," in text[:100] and " " not in text
-        return _media("", {"url": text}) if encoded else Text(text) if text else None
+        if encoded:
+            return _media("", {"url": text})
+        return Text(text) if text else None
     kind, body = _typed(block)
     if kind in _THOUGHTS or body.get("thought") is True:
         thought = first(mapping(body, "reasoningText") or body, "thinking", "reasoning", "text", "content", "summary")
@@ -98,8 +101,9 @@ def _part(block: Any) -> Part | None:
         return _media(kind, body)
     if not kind:
         return None if block.keys() <= {"cachePoint"} else Text(string(block.get("json", block)))
-    server = kind.endswith(("_call", "_tool_use", "_result", "_call_response"))
-    return Opaque("server_tool" if server else "compaction" if kind == "compaction" else "other", kind)
+    if kind.endswith(("_call", "_tool_use", "_result", "_call_response")):
+        return Opaque("server_tool", kind)
+    return Opaque("compaction" if kind == "compaction" else "other", kind)
 
 
 def _source(block: Json) -> Json:
@@ -114,8 +118,11 @@ def _source(block: Json) -> Json:
 
 def _media(kind: str, block: Json) -> Opaque:
     """Labelled but not kept, since the block's shape may suit no provider."""
-    source, hint = _source(block), f"{kind} {word(block, 'modality')}"
-    where, mime = source.get("where", ""), source.get("mime", "")
+    source = _source(block)
+    hint = f"{kind} {word(block, 'modality')}"
+    where = source.get("where", "")
+    mime = source.get("mime", "")
     named = not where.startswith("data:") and "://" not in where and (len(where) < 64 or "." in where[:200])
-    known: OpaqueKind = "image" if "image" in hint else "audio" if "audio" in hint else "file"
+    kinds: tuple[OpaqueKind, ...] = ("image", "audio")
+    known: OpaqueKind = next((each for each in kinds if each in hint), "file")
     return replace(media(known, {}, mime=mime, data="" if named else where, name=where if named else ""), raw=b"")

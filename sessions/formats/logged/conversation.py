@@ -25,7 +25,8 @@ class LoggedConversation:
         for message in messages_of(item, origin):
             continues = self.transcript.continued_by(item)
             self.transcript.add(message, continues=continues)
-            before, added = self.transcript.view.parent, self.transcript.view.last
+            before = self.transcript.view.parent
+            added = self.transcript.view.last
             latest = self.calls[-1] if self.calls else None
             if added.role == "tool" and latest and not origin:
                 self.calls[-1] = replace(latest, unsent=(*latest.unsent, added))
@@ -34,7 +35,8 @@ class LoggedConversation:
             elif latest and latest.view is before and continues:
                 self.calls[-1] = replace(latest, reply=(added,))
             else:
-                about, started = response_in(item), moment(first(item, "timestamp", "created_at", "created"))
+                about = response_in(item)
+                started = moment(first(item, "timestamp", "created_at", "created"))
                 fields: Json = {"usage": about.usage, "model": about.model, "started": started} | call_fields
                 self.call(before, (added,), **fields)
 
@@ -57,18 +59,25 @@ def with_command(item: Json, tool: str, command: str = "") -> Json:
     content = item.get("content")
     if isinstance(content, list):
         content = "\n".join(string(block.get("text")) for block in content)
-    text, command = string(content), command.strip()
+    text = string(content)
+    command = command.strip()
     blocks = [block for block in fenced(text) if block.code == command or not command]
     if blocks:
-        before, command, after = text[: blocks[-1].start], blocks[-1].code, text[blocks[-1].end :]
+        before = text[: blocks[-1].start]
+        command = blocks[-1].code
+        after = text[blocks[-1].end :]
     elif command and command in text:
         before, _, after = text.rpartition(command)
         if (opening := before.rfind("```")) >= 0 and after.lstrip().startswith("```"):  # it holds fences itself
-            before, after = before[:opening], after.lstrip()[3:]
+            before = before[:opening]
+            after = after.lstrip()[3:]
     elif command:
-        before, after = text, ""
+        before = text
+        after = ""
     else:
-        before, command, after = "", text, ""
+        before = ""
+        command = text
+        after = ""
     if tool != SHELL and command.split()[:1] == [tool]:
         command = command.removeprefix(tool).lstrip()
     call = {"name": tool, "arguments": command if mapping(command) and command == text else {"command": command}}

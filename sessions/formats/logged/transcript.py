@@ -50,7 +50,8 @@ class MessagePool:
         """Like `view`, but only the new items are read when a request goes on from the last one."""
         known, transcript = self._latest
         if items[: len(known)] != known:
-            known, transcript = [], GrowingView(self)
+            known = []
+            transcript = GrowingView(self)
         self._latest = [], GrowingView(self)  # in case an item is malformed
         view = transcript.extend(items[len(known) :])
         self._latest = items, transcript

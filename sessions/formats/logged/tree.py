@@ -96,10 +96,12 @@ class TreeReader(Reader):
     def calls(self) -> Sequence[Call]:
         found = sorted(self._model_calls(), key=lambda operation: operation.started or 0)
         found = list(self._continued(_without_twins(found)))
-        threads, unsent = self._threads(found), self._unsent(found)
+        threads = self._threads(found)
+        unsent = self._unsent(found)
         calls = {}
         for operation, thread in zip(found, threads, strict=True):
-            view, key = operation.view or operation.preview or EMPTY, (operation.trace, operation.id)
+            view = operation.view or operation.preview or EMPTY
+            key = (operation.trace, operation.id)
             reply = self._store.as_sent(view, operation.reply) if operation.view else operation.reply
             call = Call(
                 envelope=operation.envelope or self._store.envelope(operation.model),
@@ -123,7 +125,9 @@ class TreeReader(Reader):
 
     def session(self) -> Session:
         session = super().session()
-        calls, limits, warnings = session.calls, session.limits, session.warnings
+        calls = session.calls
+        limits = session.limits
+        warnings = session.warnings
         if missing := sum(call.view_missing for call in calls):
             limits += (f"The file lacks some or all of the messages of {counted(missing, 'call')}.",)
         totals = total_usage(self._totals)
@@ -261,7 +265,8 @@ def _completed(inner: Operation, outer: Operation, *, succeeded: bool = True) ->
     """One call from two records of it."""
     spare = Operation(id="", model=outer.model, envelope=outer.envelope, view=outer.view, follows=outer.follows)
     if succeeded:
-        spare.usage, spare.reply = outer.usage, outer.reply
+        spare.usage = outer.usage
+        spare.reply = outer.reply
     whole = inner.filled(spare)
     if inner.usage and outer.usage and inner.usage.input_tokens == outer.usage.input_tokens:
         whole.usage = replace(outer.usage, **{k: v for k, v in asdict(inner.usage).items() if v is not None})

@@ -44,7 +44,8 @@ def usage_of(counts: Any, *, cache_included: bool = False) -> Usage | None:
     fresh, output, total, read, write, reasoning = map(count, (_INPUT, _OUTPUT, _TOTAL, _READ, _WRITE, _REASONING))
     hour = count(_WRITE_1H)
     write = write or _added(count(_WRITE_5M), hour) or write
-    cached, stated = _added(read, write), _added(fresh, output)
+    cached = _added(read, write)
+    stated = _added(fresh, output)
     if not stated + cached:
         return None
     apart = total == stated + cached or (total is None and not cache_included and _has_anthropic_names(figures))

@@ -74,7 +74,8 @@ def span_of(node: Json) -> TracerSpan:
     if started and not ended:
         ended = started + (number(node.get("duration")) or 0) / 1e6
     lost = bool(number(first(node, "droppedAttributesCount", "dropped_attributes_count", "dropped_attributes")))
-    name, error = word(node, "name", "operationName"), _error(node, attributes, events)
+    name = word(node, "name", "operationName")
+    error = _error(node, attributes, events)
     return TracerSpan(trace, own, _parent(node), name, started, ended, error, attributes, events, lost)
 
 

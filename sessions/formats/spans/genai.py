@@ -56,7 +56,8 @@ def holds_content(event: Event) -> bool:
 
 
 def exchange(attributes: Json, events: list[Event]) -> tuple[LoggedRequest, LoggedResponse]:
-    sent, received = [], []
+    sent = []
+    received = []
     events = events + [Event("", "", word(e, "event.name"), e) for e in map(mapping, _list(attributes, "events"))]
     for event in events:
         if event.name == "gen_ai.choice":

@@ -91,7 +91,8 @@ class Conversations:
         story = step.story
         if before:
             last = before.conversation[-1]
-            step.conversation, step.follows = before.conversation, last.story.digest
+            step.conversation = before.conversation
+            step.follows = last.story.digest
             step.later_turn = last.later_turn or (story.spoken and not last.unfinished)
             self._remember(step, list(self._news(step)))
         step.conversation.append(step)
@@ -167,7 +168,8 @@ class Conversations:
         story = step.story
         if self._last and self._last.call.view_missing:
             return self._last
-        twin, latest = self._told.get(story.digest), self._latest.get(story.opening)
+        twin = self._told.get(story.digest)
+        latest = self._latest.get(story.opening)
         rerun = twin and self._rerun(twin)
         if twin and (twin.call.error or (twin is latest and not rerun)) and _is_retry(twin, step):
             return self._continue(twin) if twin.call.error else twin
@@ -213,7 +215,8 @@ class Conversations:
 
     def _trimmed(self, step: PlacedCall) -> PlacedCall | None:
         """The same agent's conversation, of which a trim has left at most the question."""
-        story, last = step.story, next(iter(self._recent(step)), None)
+        story = step.story
+        last = next(iter(self._recent(step)), None)
         if not last or story.begun:
             return None
         if not story.size:
@@ -234,7 +237,9 @@ class Conversations:
 
     def _beginnings(self, step: PlacedCall) -> tuple[PlacedCall | None, PlacedCall | None]:
         """The waiting step whose story this one extends, and the nearest step of any kind whose story it does."""
-        nearest, added, old = None, step.story, 0
+        nearest = None
+        added = step.story
+        old = 0
         for story in step.story.before or ():
             if (old := old + self._is_known(story, step)) > _RECENT:
                 break

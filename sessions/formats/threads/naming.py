@@ -52,7 +52,8 @@ class Threads:
         names, kinds = self._names({call.thread for call in calls})
         for index, step in enumerate(self._steps):
             if step:
-                given, first = calls[index], _first(step)
+                given = calls[index]
+                first = _first(step)
                 kind = kinds[first]
                 parent = names[_first(kind.parent)] if kind.parent else given.parent
                 view, unsent = (given.view, ()) if given.view_missing else (step.call.view, given.unsent or step.unsent)
@@ -147,7 +148,8 @@ class Delegations:
                 tasks = [value.strip() for value in arguments.values() if isinstance(value, str)]
                 for task in tasks:
                     if " " in task:
-                        self._kinds[task], self._givers[task] = str(kind), giver
+                        self._kinds[task] = str(kind)
+                        self._givers[task] = giver
 
     def subagent(self, texts: Iterable[str]) -> str:
         """The name for a thread that opens with these texts; empty if nobody delegated them."""

@@ -97,7 +97,8 @@ class PlacedCall:
 
     def resembles(self, other: PlacedCall) -> bool:
         """Whether one agent may have made both calls. A system prompt may change in part, or be dropped."""
-        a, b = self.story.system, other.story.system
+        a = self.story.system
+        b = other.story.system
         if _is_same_prompt(a, b) or (not (a and b) and self.tools == other.tools):
             return True
         return 2 * len(self.tools & other.tools) > max(len(self.tools), len(other.tools))

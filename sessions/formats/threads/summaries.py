@@ -59,7 +59,8 @@ class Summaries:
         if not candidates and step.story.size > last.story.size:
             return None
         edits = self.marked(step.call.view).edits(last.call.view)
-        removed, added = [m for edit in edits for m in edit.removed], [m for edit in edits for m in edit.added]
+        removed = [m for edit in edits for m in edit.removed]
+        added = [m for edit in edits for m in edit.added]
         if _loses_messages(removed, added) or any(each.serves is last for each in candidates):
             return _summary(candidates, last, removed, added) or _unattributed(last, removed, added)
         return None
@@ -88,7 +89,8 @@ def _summary(
 ) -> Summary | None:
     news = _before_the_reply(last, added, set(removed))
     replaced = any(message.origin == "summary" for message in news)
-    writers, carriers = [], []
+    writers = []
+    carriers = []
     for candidate in candidates:
         carrying = [message for message in news if _carries(message, candidate, last)]
         if carrying or (replaced and _may_have_written(candidate, last)):
