@@ -23,12 +23,12 @@ def setting_changes(path: str) -> dict[str, float]:
     """The seconds that the app's worker takes from each change to the figures of every call."""
     import sessions
     from inspector.tui.workers.precompute import prepare
-    from sessions.policies.settings import POLICIES
+    from sessions.simulation.choosing import policies
 
     run, seconds = sessions.load(path), {}
     prepare(run, ())
     simulate(run, {})
-    changes: dict[str, dict[str, Any]] = {f"--policy {name}": {"policy": name} for name in POLICIES}
+    changes: dict[str, dict[str, Any]] = {f"--policy {name}": {"policy": name} for name in policies()}
     changes["--keep-result-chars 5000"] = {"policy": "ledger", "keep_result_chars": 5000}
     changes["--max-tokens 50000"] = {"policy": "ledger", "max_tokens": 50_000}
     changes["--max-result-chars 1000"] = {"max_result_chars": 1000}

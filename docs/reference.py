@@ -7,7 +7,10 @@ from pathlib import Path
 import click
 
 from inspector.cli import COMMANDS, main
-from sessions.policies.settings import KNOBS, Settings
+from inspector.cli.options import is_setting
+from sessions.policies.knobs import OWN_KNOBS
+from sessions.policies.own import GENERAL
+from sessions.simulation.choosing import policies
 
 PAGE = Path(__file__).with_name("commands.md")
 
@@ -41,7 +44,7 @@ def _lines() -> Iterator[str]:
         command = main.get_command(root, name)
         assert command
         context = click.Context(command, root, name)
-        shared = [option for option in command.params if (option.name or "").removeprefix("no_") in Settings().fields()]
+        shared = [option for option in command.params if is_setting(option)]
         settings = shared or settings
         usage = command.collect_usage_pieces(context)
         yield f"## {name}\n\n`{' '.join(['ctxinspect', name, usage[0], *['[SETTINGS]'] * bool(shared), *usage[1:]])}`\n"
@@ -49,10 +52,16 @@ def _lines() -> Iterator[str]:
             yield f"```text{paragraph[1:]}\n```\n" if paragraph.startswith("\b") else f"{paragraph}\n"
         yield from _table([option for option in command.params if option not in shared], context)
     yield "## Settings\n"
-    yield "[Try other settings](settings.md) explains them. Each flag sets a field of `ContextCompaction`.\n"
+    yield "[Try other settings](settings.md) explains them.\n"
     yield from _table(settings, root)
+    yield "These flags set the fields of `ContextCompaction`:\n"
     yield "| Flag | Field | Default |\n|---|---|---|"
-    yield from (f"| `{knob.flag}` | `{knob.field}` | `{getattr(Settings(), knob.field)!r}` |" for knob in KNOBS)
+    yield from (f"| `{knob.flag}` | `{knob.name}` | `{knob.default!r}` |" for knob in OWN_KNOBS.values())
+    yield "\n`--set` takes these, under the names that their owners give them:\n"
+    yield "| Policy | Knob | Default | Meaning |\n|---|---|---|---|"
+    for policy in policies().values():
+        for knob in () if policy.name in GENERAL else policy.knobs:
+            yield f"| `{policy.name}` | `{knob.name}` | `{knob.default!r}` | {knob.help} |"
     yield ""
 
 

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sessions.agent import GraphIterationLimitError, HTTPServerSpec, Stage, StdioServerSpec, build_agent
-    from sessions.api import load, report, simulate
+    from sessions.analysis.reading import Reading
+    from sessions.api import check, compare, list_runs, load, report, report_folder, request, show, simulate, tune
     from sessions.errors import InputError, TraceError
     from sessions.policies.engine import ContextEngine
-    from sessions.policies.settings import ContextCompaction
+    from sessions.policies.own import ContextCompaction
     from sessions.recording.callback import TokenMeter
 
 _HOMES = {
     "agent": ("GraphIterationLimitError", "HTTPServerSpec", "Stage", "StdioServerSpec", "build_agent"),
-    "api": ("load", "report", "simulate"),
+    "analysis.reading": ("Reading",),
+    "api": ("check", "compare", "list_runs", "load", "report", "report_folder", "request", "show", "simulate", "tune"),
     "errors": ("InputError", "TraceError"),
     "policies.engine": ("ContextEngine",),
-    "policies.settings": ("ContextCompaction",),
+    "policies.own": ("ContextCompaction",),
     "recording.callback": ("TokenMeter",),
 }
 
@@ -29,14 +31,22 @@ __all__ = [
     "GraphIterationLimitError",
     "HTTPServerSpec",
     "InputError",
+    "Reading",
     "Stage",
     "StdioServerSpec",
     "TokenMeter",
     "TraceError",
     "build_agent",
+    "check",
+    "compare",
+    "list_runs",
     "load",
     "report",
+    "report_folder",
+    "request",
+    "show",
     "simulate",
+    "tune",
 ]
 
 

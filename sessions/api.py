@@ -9,12 +9,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sessions import simulation
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import InputError
 from sessions.masking import Masker
-from sessions.policies import Settings
-from sessions.simulation import Simulation, settings_of
+from sessions.policies.settings import Settings
+from sessions.simulation import Simulation
+from sessions.simulation.choosing import changed
 from sessions.words import counted
 
 T = TypeVar("T")
@@ -31,7 +33,9 @@ def load(
 
 def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
     """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
-    return Simulation(run.recorded, (settings or settings_of(run)).changed(changes))
+    if settings is None and isinstance(run, Simulation):
+        settings = run.settings
+    return simulation.simulate(run, changed(settings, changes) if settings else changes)
 
 
 def report(
@@ -122,6 +126,22 @@ def check(
     verdicts = verdicts_on(run, require=_several(require), fail_on=_several(fail_on), **limits)
     data = {"passed": all(each.passed for each in verdicts), "checks": [each._asdict() for each in verdicts]}
     return masked(data, run, mask=mask, keep_secrets=keep_secrets)
+
+
+def tune(
+    *runs: Inspection,
+    watch: Phrases = (),
+    max_input: int | None = None,
+    all_policies: bool = False,
+    progress: Progress | None = None,
+    mask: Phrases = (),
+    keep_secrets: bool = False,
+) -> Data:
+    """What `tune --json` prints: one advice for all these runs. The keywords are named as its flags are."""
+    from sessions.diagnosis import tuning
+
+    found = tuning.tune(runs, tuning.Wishes(_several(watch), max_input, all_policies), progress)
+    return masked(tuning.tuning_data(found), mask=mask, keep_secrets=keep_secrets)
 
 
 def masked(data: T, *runs: Inspection, mask: Phrases = (), keep_secrets: bool = False) -> T:

@@ -1,5 +1,7 @@
 """The errors that a user can cause and mend."""
 
+from collections.abc import Iterable
+
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 """What code raises when data is not in the shape that it expects."""
 
@@ -10,3 +12,10 @@ class InputError(ValueError):
 
 class TraceError(InputError):
     """A trace cannot be read. The message names the file, the line where there is one, and the cause."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {near}?" for near in get_close_matches(name, list(known), 1))

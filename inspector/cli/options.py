@@ -1,5 +1,6 @@
-"""Options that several commands share."""
+"""The options that choose a policy and its settings."""
 
+import json
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -8,18 +9,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sessions.policies.settings import KNOBS, POLICIES, Knob, Settings
+from inspector.cli.reading import Command
+from sessions.policies.description import Knob
+from sessions.policies.knobs import OWN_KNOBS
 
-Command = Callable[..., Any]
-
-trace_argument = click.argument("trace", type=click.Path(allow_dash=True))
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-watch_option = click.option(
-    "--watch", multiple=True, metavar="PHRASE", help="Follow a phrase, or re:PATTERN, from call to call. Repeatable."
-)
+_PYTHON_WORDS = {"True": True, "False": False, "None": None}
 
 
-def _number(text: str) -> int:
+def whole_number(text: str) -> int:
     """Also as the app prints it, with commas."""
     if not re.fullmatch(r"-?(\d{1,18}|\d{1,3}(,\d{3}){1,5})", text):
         raise ValueError(f"{text!r} is not a whole number")
@@ -27,91 +24,91 @@ def _number(text: str) -> int:
 
 
 def _limit(text: str) -> int | None:
-    return None if text == "off" else _number(text)
+    return None if text == "off" else whole_number(text)
 
 
 def _cap(text: str) -> tuple[str, int]:
     tool, _, chars = text.rpartition("=")
     if not tool or not chars:
         raise ValueError(f"{text!r} is not TOOL=CHARS, such as read_log=4000")
-    return tool, _number(chars)
+    return tool, whole_number(chars)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise ValueError(f"{text!r} is not NAME=VALUE, such as keep=5")
+    for parse in (json.loads, whole_number):
+        try:
+            return name, parse(value)
+        except ValueError:
+            continue
+    return name, _PYTHON_WORDS.get(value, value)
 
 
 _KINDS: dict[str, dict[str, Any]] = {
-    "policy": {"type": click.Choice(list(POLICIES)), "metavar": "NAME"},
-    "number": {"type": _number, "metavar": "N"},
-    "limit": {"type": _limit, "metavar": "N|off"},
+    "number": {"type": whole_number, "metavar": "N"},
     "switch": {"default": None},
-    "patterns": {"multiple": True, "metavar": "PATTERN"},
+    "names": {"multiple": True, "metavar": "PATTERN"},
     "caps": {"multiple": True, "type": _cap, "metavar": "TOOL=CHARS"},
     "text": {"metavar": "NAME"},
 }
+_POLICY = click.option(
+    "--policy",
+    metavar="NAME",
+    help="The rule that builds requests: full, ledger, window, langchain.clear… or your own, as FILE.py:FUNCTION.",
+)
+_SET = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    type=_assignment,
+    metavar="NAME=VALUE",
+    help="A knob of the policy in force, under its owner's name. VALUE is JSON, or else text. Repeatable.",
+)
 
 
 def _knob_options(knob: Knob) -> list[Callable[[Command], Command]]:
     negative = f"--no-{knob.flag[2:]}"
     flag = f"{knob.flag}/{negative}" if knob.kind == "switch" else knob.flag
-    text = f"{knob.help[:-1]}: {', '.join(POLICIES)}." if knob.kind == "policy" else knob.help
-    options: list[Callable[[Command], Command]] = [click.option(flag, knob.field, help=text, **_KINDS[knob.kind])]
-    if knob.kind in ("patterns", "caps"):
-        options.append(click.option(negative, f"no_{knob.field}", is_flag=True, help=f"No {knob.label} for any tool."))
+    form = {"type": _limit, "metavar": "N|off"} if knob.optional else _KINDS[knob.kind]
+    options: list[Callable[[Command], Command]] = [click.option(flag, knob.name, help=knob.help, **form)]
+    if knob.kind in ("names", "caps"):
+        options.append(click.option(negative, f"no_{knob.name}", is_flag=True, help=f"No {knob.title} for any tool."))
     return options
 
 
+def is_setting(option: click.Parameter) -> bool:
+    return (option.name or "").removeprefix("no_") in ("policy", "assignments", *OWN_KNOBS)
+
+
 def settings_options(command: Command) -> Command:
-    """Adds a flag for every setting. The command gets `changes`: the settings that were given, by field."""
+    """Adds `--policy`, `--set` and a flag for each of our own knobs. The command gets `changes`, by name."""
 
     @wraps(command)
-    def gathered(*args: Any, **given: Any) -> Any:
-        source, changes = click.get_current_context().get_parameter_source, {}
-        for knob in KNOBS:
-            value = given.pop(knob.field)
-            if given.pop(f"no_{knob.field}", False):
-                if value:
-                    raise click.UsageError(f"{knob.flag} and --no-{knob.flag[2:]} contradict each other.")
-                changes[knob.field] = ()
-            elif source(knob.field) is not ParameterSource.DEFAULT:
-                changes[knob.field] = value
-        Settings().changed(changes)  # refuse a bad value before any slow work
+    def gathered(*args: Any, policy: str | None, assignments: tuple[tuple[str, Any], ...], **given: Any) -> Any:
+        changes = _take_own_knobs(given) | dict(assignments)
+        if policy is not None:
+            changes["policy"] = policy
+        if "policy" in changes:  # refuse a bad name or value before any slow work
+            from sessions.policies.own import ContextCompaction
+            from sessions.simulation.choosing import changed
+
+            changed(ContextCompaction(), changes)
         return command(*args, changes=changes, **given)
 
-    for knob in reversed(KNOBS):
-        for option in reversed(_knob_options(knob)):
-            gathered = option(gathered)  # type: ignore[assignment]
+    options = [_POLICY, _SET, *(option for knob in OWN_KNOBS.values() for option in _knob_options(knob))]
+    for option in reversed(options):
+        gathered = option(gathered)  # type: ignore[assignment]
     return gathered
 
 
-def pricing_options(command: Command) -> Command:
-    """Adds `--price` and `--model`. The command gets `pricing`."""
-
-    @click.option(
-        "--price",
-        "prices",
-        multiple=True,
-        metavar="MODEL=IN,OUT[,CACHED[,WRITE]]",
-        help="A model's prices in USD per million tokens. Repeatable.",
-    )
-    @click.option("--model", "as_model", metavar="NAME", help="Price the run as if this model had made the calls.")
-    @wraps(command)
-    def gathered(*args: Any, prices: tuple[str, ...], as_model: str | None, **given: Any) -> Any:
-        from sessions.metering.prices import Pricing
-
-        return command(*args, pricing=Pricing.from_options(prices, as_model), **given)
-
-    return gathered
-
-
-def masking_options(command: Command) -> Command:
-    """Adds `--mask` and `--keep-secrets`. The command gets `masker`, which is `None` if secrets are to be kept."""
-
-    @click.option("--mask", "patterns", multiple=True, metavar="REGEX", help="Mask this as well. Repeatable.")
-    @click.option("--keep-secrets", is_flag=True, help="Do not mask keys, tokens and passwords.")
-    @wraps(command)
-    def gathered(*args: Any, patterns: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
-        from sessions.masking import Masker
-
-        if patterns and keep_secrets:
-            raise click.UsageError("--mask and --keep-secrets contradict each other.")
-        return command(*args, masker=None if keep_secrets else Masker(patterns), **given)
-
-    return gathered
+def _take_own_knobs(given: dict[str, Any]) -> dict[str, Any]:
+    source, changes = click.get_current_context().get_parameter_source, {}
+    for name, knob in OWN_KNOBS.items():
+        value, cleared = given.pop(name), given.pop(f"no_{name}", False)
+        if cleared and value:
+            raise click.UsageError(f"{knob.flag} and --no-{knob.flag[2:]} contradict each other.")
+        if cleared or source(name) is not ParameterSource.DEFAULT:
+            changes[name] = knob.checked(value)
+    return changes

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from inspector.cli.options import Command
+from inspector.cli.reading import Command
 
 
 def replies_options(command: Command) -> Command:

@@ -1,71 +1,94 @@
 """`ctxinspect tune`"""
 
-import sys
-from collections.abc import Iterator
-from typing import Any
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.cli.options import json_option, pricing_options, trace_argument, watch_option
-from inspector.cli.viewing import inspect, print_json, print_lines
-from inspector.reports.table import columns, paragraph
-from inspector.reports.wording import TUNING_METHOD
+from inspector.cli.options import whole_number
+from inspector.cli.progress import ProgressLine
+from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
+from inspector.cli.viewing import open_trace, print_json, print_lines, tell
+from inspector.reports.layout import columns, paragraph
 from inspector.text import one_line, printable
-from sessions.diagnosis.snippets import snippets
-from sessions.diagnosis.tune import Candidate, Tuning, tune
-from sessions.metering.prices import Pricing
-from sessions.words import dollars
+from sessions.errors import InputError
+from sessions.words import counted, dollars
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
+    from sessions.analysis.reading import Reading
+
+_MOST_NAMED = 10
 
 
 @click.command()
-@trace_argument
+@click.argument("traces", nargs=-1, required=True, type=click.Path(allow_dash=True), metavar="TRACE...")
+@click.option("--max-input", type=whole_number, metavar="N", help="The most input tokens that a call may have.")
+@click.option("--all-policies", is_flag=True, help="Also search the ways to compact that the harness does not have.")
 @json_option
 @watch_option
-@pricing_options
-def command(trace: str, as_json: bool, watch: tuple[str, ...], pricing: Pricing) -> None:
-    """Search for the settings that cost least and lose no needed fact."""
-    run = inspect(trace, pricing=pricing)
-    with click.progressbar(length=100, label="Simulating", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        tuning = tune(run, watch, lambda done, total: bar.update(100 * done // total - bar.pos))
-    if not as_json:
-        return print_lines(_lines(tuning))
-    data = {
-        "advice": tuning.advice,
-        "best": _data(tuning.best),
-        "recorded": _data(tuning.recorded),
-        "candidates": [_data(candidate) for candidate in tuning.candidates],
-        "code": snippets(tuning.best.settings),
-    }
-    print_json(data)
+@reading_options
+@masking_options
+def command(traces: tuple[str, ...], as_json: bool, reading: Reading, masking: Masking, **wishes: Any) -> None:
+    """Advise the settings that cure a run's problem, or else cost clearly less.
+
+    It searches the settings of the run's own harness. Several traces, or a folder, get one advice for all.
+    """
+    from sessions import api
+
+    runs = _runs(traces, reading)
+    with ProgressLine("Simulating") as progress:
+        data = api.tune(*runs, progress=progress, **wishes, **masking)
+    if as_json:
+        print_json(data)
+    else:
+        print_lines(_lines(data))
 
 
-def _data(candidate: Candidate) -> dict[str, Any]:
-    return {
-        "flags": candidate.flags,
-        "cost_usd": candidate.cost_usd,
-        "input_tokens": candidate.input_tokens,
-        "peak_input_tokens": candidate.peak,
-        "facts_kept": candidate.kept,
-        "facts_needed": candidate.needed,
-        "fits_window": candidate.fits,
-    }
+def _runs(traces: Sequence[str], reading: Reading) -> list[Inspection]:
+    from sessions.analysis.many import over_traces
+
+    if len(traces) == 1 and not os.path.isdir(traces[0]):
+        return [open_trace(traces[0], reading)]
+    with ProgressLine("Reading", "traces") as progress:
+        gathered = over_traces(lambda run: run, traces, reading, progress, in_this_process=True)
+    if gathered.failed or not gathered.results:
+        raise InputError("\n".join(gathered.remarks) or f"there is no trace in {', '.join(traces)}")
+    for remark in gathered.remarks:
+        tell(remark)
+    return [run for _, run in gathered.results]
 
 
-def _lines(tuning: Tuning) -> Iterator[str]:
-    yield paragraph(tuning.advice) + "\n"
-    rows = [
-        [
-            "best" if candidate is tuning.best else "",
-            dollars(candidate.cost_usd),
-            f"{candidate.input_tokens:,}",
-            f"{candidate.peak:,}{'' if candidate.fits else '!'}",
-            f"{candidate.kept:,}/{candidate.needed:,}",
-            "as recorded" if candidate is tuning.recorded else one_line(" ".join(candidate.flags)),
-        ]
-        for candidate in tuning.listed
-    ]
+def _lines(data: dict[str, Any]) -> Iterator[str]:
+    from sessions.diagnosis.tuning import METHOD
+
+    yield paragraph(data["advice"]) + "\n"
+    for code in data["code"].values():
+        yield from (click.style(f"  {printable(line)}", bold=True) for line in code.split("\n"))
+        yield ""
+    if harmed := data["harmed_runs"]:
+        yield f"It would put needed facts out of view in {counted(len(harmed), 'run')} of {len(data['runs']):,}:"
+        yield from (f"  {one_line(path)}" for path in harmed[:_MOST_NAMED])
+        yield f"  and {len(harmed) - _MOST_NAMED:,} more\n" if len(harmed) > _MOST_NAMED else ""
+    if data["check"]:
+        yield f"Then check it on the script, whose tools really run:\n  {printable(data['check'])}\n"
+    shown = [data["best"], *([] if data["best"]["as_recorded"] else [data["recorded"]]), *data["candidates"][1:]]
+    rows = [_row(candidate, candidate is shown[0]) for candidate in shown]
     yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
-    crowded = " A peak marked ! is too near the window." * any(row[3].endswith("!") for row in rows)
-    yield "\n" + click.style(paragraph(TUNING_METHOD + crowded), dim=True)
-    for framework, code in snippets(tuning.best.settings).items():
-        yield f"\n{click.style(framework, bold=True)}\n  {printable(code)}"
+    legend = " ! marks settings that pass the limit on input, or send what the provider refuses."
+    yield "\n" + click.style(paragraph(METHOD + legend if any("!" in row[3] for row in rows) else METHOD), dim=True)
+
+
+def _row(candidate: dict[str, Any], is_best: bool) -> list[str]:
+    sound = candidate["fits_window"] and not candidate["refused"]
+    return [
+        "best" if is_best else "",
+        dollars(candidate["cost_usd"]),
+        f"{candidate['input_tokens']:,}",
+        f"{candidate['peak_input_tokens']:,}{'' if sound else '!'}",
+        f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}",
+        "as recorded" if candidate["as_recorded"] else one_line(" ".join(candidate["flags"])),
+    ]

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.reading import Reading
-    from sessions.metering.prices import Pricing
 
 
 def has_terminal() -> bool:
@@ -36,14 +35,6 @@ def open_trace(path: str | PathLike[str], reading: Reading, changes: Mapping[str
         return recorded
     with ProgressLine("Simulating"):
         return simulate(recorded, changes)
-
-
-def inspect(
-    path: str | PathLike[str], changes: Mapping[str, Any] | None = None, pricing: Pricing | None = None
-) -> Inspection:
-    from sessions.analysis.reading import Reading
-
-    return open_trace(path, Reading(pricing) if pricing else Reading.from_options(), changes)
 
 
 def tell(message: str) -> None:

@@ -9,8 +9,6 @@ from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.metering.figures import Figures
 from sessions.words import SOURCE_MARKS
 
-TUNING_METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
-
 
 def trace_name(path: str) -> str:
     return "standard input" if path == "-" else Path(path).name

@@ -78,11 +78,13 @@ class Controller:
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change some of the settings in the panel. Raises `InputError` for a bad value."""
+        from sessions.simulation.choosing import changed
+
         if (settings := self.state.settings) and (detected := self.state.snapshot.detected):
-            wanted, recorded = settings.changed(changes), detected.settings
-            given = {name: getattr(wanted, name) for name in ("policy", *self.state.changes, *changes)}
-            differing = {name: value for name, value in given.items() if value != getattr(recorded, name)}
-            self.change(changes=differing and {**differing, "policy": wanted.policy}, wants_simulation=True)
+            wanted, recorded = changed(settings, changes, detected.harness), detected.settings
+            differing = {knob.name: wanted[knob] for knob in wanted.knobs if wanted[knob] != recorded[knob]}
+            given = {} if wanted == recorded else {"policy": wanted.policy, **differing}
+            self.change(changes=given, wants_simulation=True)
 
     def try_fix(self) -> None:
         """Simulate the fix of the finding on show."""

@@ -87,7 +87,7 @@ class State:
     @property
     def settings(self) -> Settings | None:
         """As the panel shows them."""
-        return self.snapshot.detected.settings.changed(self.changes) if self.snapshot.detected else None
+        return self.snapshot.detected.changed(self.changes) if self.snapshot.detected else None
 
     @property
     def thread(self) -> Thread | None:

@@ -11,8 +11,9 @@ from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
 from sessions.diagnosis.findings import KINDS, find
 from sessions.errors import InputError
-from sessions.policies.settings import KNOBS, POLICIES
+from sessions.policies.knobs import OWN_KNOBS
 from sessions.simulation import Simulation, settings_of
+from sessions.simulation.choosing import policies
 from sessions.words import dollars
 
 Unit = Literal["count", "call", "dollars", "times", "percent", "word"]
@@ -109,8 +110,9 @@ def _layer(field: str) -> Figure:
 
 
 def _setting(asked: Asked) -> int | None:
-    numbers = {knob.flag: knob.field for knob in KNOBS if knob.kind in ("number", "limit")}
-    value: int | None = getattr(settings_of(asked.run), _named(numbers, asked.phrase, "setting"))
+    settings = settings_of(asked.run)
+    numbers = {knob.flag or knob.name: knob for knob in (*OWN_KNOBS.values(), *settings.knobs) if knob.kind == "number"}
+    value: int | None = settings[_named(numbers, asked.phrase, "setting")]
     return value
 
 
@@ -166,7 +168,7 @@ FIGURES = {
     "carried": Figure(lambda asked: _result(asked).calls, quoted="result"),
     "layer": _layer("tokens"),
     "priority": _layer("priority"),
-    "policy": Figure(lambda asked: settings_of(asked.run).policy, "word", words=tuple(POLICIES)),
+    "policy": Figure(lambda asked: settings_of(asked.run).policy, "word", words=tuple(policies())),
     "setting": Figure(_setting, quoted="flag"),
     "call": Figure(lambda asked: asked.screen.call + 1, "call"),
     "pane": Figure(lambda asked: asked.screen.pane, "word", words=tuple(PANES)),

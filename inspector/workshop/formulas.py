@@ -24,6 +24,7 @@ from inspector.workshop.figures import FIGURES, Asked, Sighting, Unit, Value
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.watch import matcher
 from sessions.errors import InputError
+from sessions.simulation.choosing import is_function
 
 T = TypeVar("T")
 
@@ -256,6 +257,8 @@ def _flags(words: _Words) -> dict[str, Any]:
             changes: dict[str, Any] = _settings.invoke(context)
     except click.ClickException as error:
         raise InputError(error.format_message()) from None
+    if is_function(changes.get("policy", "")):
+        raise InputError("a lesson cannot name a function as its policy, since a lesson never runs code")
     if not changes:
         raise InputError("a setting such as --policy clear is missing")
     return changes

@@ -14,8 +14,10 @@ from sessions.agent.models import chat_model
 from sessions.agent.servers import Server, ServerSpec
 from sessions.agent.tools import Toolbox, local_tool, server_tools
 from sessions.errors import InputError
-from sessions.policies import Settings
 from sessions.policies.engine import ContextEngine
+from sessions.policies.own import ContextCompaction
+from sessions.policies.settings import Settings
+from sessions.simulation.choosing import changed
 
 _STOCK_PROMPT = "You are a careful assistant. Look things up with your tools rather than guess."
 _MANAGED_PROMPT = (
@@ -74,9 +76,9 @@ def _settings(compaction: bool | int | Settings | None, pattern: str, engine: bo
         case Settings():
             settings = compaction
         case True | False | None:
-            settings = Settings(enabled=compaction is not False)
+            settings = ContextCompaction(enabled=compaction is not False)
         case int():
-            settings = Settings(after_tool_results=compaction)
+            settings = ContextCompaction(after_tool_results=compaction)
         case _:
             raise InputError(f"context_compaction must be False, a threshold or ContextCompaction, not {compaction!r}")
     if pattern not in ("react", "managed"):
@@ -85,11 +87,11 @@ def _settings(compaction: bool | int | Settings | None, pattern: str, engine: bo
     if window is not None:
         if pattern == "managed" or settings.policy not in ("auto", "full", "window"):
             raise InputError("conversation_max_messages is the 'window' policy, so it cannot go with another")
-        return settings.changed({"policy": "window", "window_messages": window})
+        return changed(settings, {"policy": "window", "window_messages": window})
     if pattern == "managed":
         if settings.policy not in ("auto", "full", "ledger"):
             raise InputError(
                 f"agent_pattern='managed' is the 'ledger' policy, so it cannot go with {settings.policy!r}"
             )
-        return settings.changed({"policy": "ledger"})
-    return settings.changed({"policy": "budget"}) if engine and settings.policy == "auto" else settings
+        return changed(settings, {"policy": "ledger"})
+    return changed(settings, {"policy": "budget"}) if engine and settings.policy == "auto" else settings

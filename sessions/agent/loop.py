@@ -6,8 +6,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -15,19 +14,23 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 
 from sessions import jsontext
-from sessions.agent.messages import Translator, tool_message
-from sessions.agent.models import Summariser, model_name
+from sessions.agent.messages import Translator, tool_message, without_thinking
+from sessions.agent.models import LiveSurroundings, Summariser, model_name
 from sessions.agent.servers import Server
 from sessions.agent.tools import Toolbox, fetch_tool
+from sessions.catalog.thinking import binds_thinking
 from sessions.chain import EMPTY
 from sessions.errors import InputError
 from sessions.model import Envelope, Message, Text, Tool, ToolCall, ToolResult, View
-from sessions.policies import Policy, Settings
+from sessions.policies import knobs
 from sessions.policies.budget import Turns, loop_tokens
-from sessions.policies.caps import capped
+from sessions.policies.compactor import RequestBuilder, Setup
 from sessions.policies.engine import ContextEngine
+from sessions.policies.mechanisms.caps import capped
 from sessions.policies.reuse import Reuse
+from sessions.policies.settings import Settings
 from sessions.recording import notes
+from sessions.simulation.choosing import changed
 
 
 class GraphIterationLimitError(RuntimeError):
@@ -74,7 +77,7 @@ class Agent:
     def __post_init__(self) -> None:
         live = notes.live_settings()
         self.plan = [
-            (stage, self.settings.changed({"policy": stage.context_scope or self.settings.policy}).changed(live))
+            (stage, changed(changed(self.settings, {"policy": stage.context_scope or self.settings.policy}), live))
             for stage in self.stages or [Stage("")]
         ]
         self.summariser = Summariser(self.model, self.plan[0][1])
@@ -128,6 +131,9 @@ class _Loop:
         self._agent, self._settings, self._translator, self._config = agent, settings, translator, config
         self._history: View = EMPTY
         self._reuse = Reuse(settings)
+        self._binds_thinking = binds_thinking(model_name(agent.model))
+        self._sent: View = EMPTY
+        self._unbound: set[Message] = set()  # their thinking belongs to messages that have changed since
         fetch = [fetch_tool(lambda: self._history)] if settings.policy == "offload" else []
         self._toolbox = Toolbox([*(agent.toolbox.tools.values() if tools else ()), *fetch])
         definitions = self._toolbox.definitions
@@ -146,12 +152,13 @@ class _Loop:
         self._history = EMPTY.plus([*given[:place], _system(prompt), *given[place:], *earlier_steps])
         start = len(self._history)
         notes.note("settings", **self._settings.fields())
-        policy = Policy(self._settings, partial(self._agent.summariser.write, self._config), envelope=self._envelope)
+        surroundings = LiveSurroundings(self._envelope, self._agent.summariser, self._config)
+        builder = RequestBuilder(Setup(self._settings, surroundings))
 
         for _ in range(self._agent.limit):
-            view = await asyncio.to_thread(policy.view, self._history)  # it may wait for a summary
-            compacted = policy.compacts(self._history)
-            calls = self._add(await self._model.ainvoke(self._translator.theirs(view), self._config)).tool_calls
+            view = await asyncio.to_thread(builder.view, self._history)  # it may wait for a summary
+            compacted = builder.compacts(self._history)
+            calls = self._add(await self._model.ainvoke(self._request(view), self._config)).tool_calls
             if not calls:
                 return self._history.since(start)
             results = await asyncio.gather(*(self._answer(call, compacted) for call in calls))
@@ -159,6 +166,19 @@ class _Loop:
                 self._reuse.remember(call, result)
                 self._add(tool_message(result))
         raise GraphIterationLimitError(self._agent.limit, (call.name for call in calls))
+
+    def _request(self, view: View) -> list[BaseMessage]:
+        """Some models refuse a thinking block once the messages before it have changed, so those are left out."""
+        messages = self._translator.theirs(view)
+        if not self._binds_thinking:
+            return messages
+        _, removed, added = view.diff(self._sent)
+        if removed:
+            self._unbound.update(added)
+        self._sent = view
+        return [
+            without_thinking(own) if ours in self._unbound else own for ours, own in zip(view, messages, strict=True)
+        ]
 
     def _add(self, original: BaseMessage) -> Message:
         self._history = self._history.plus([self._translator.ours(original)])
@@ -181,14 +201,14 @@ class _Loop:
         turns = Turns(own, self._envelope.tools, given)
         # The engine does not count the caller's system messages. The policy cannot tell them from layers, and does.
         uncounted = sum(engine.count_tokens(message.text) for message in turns.steps.pinned)
-        if settings.budget_tokens:
-            own.budget = max(1, settings.budget_tokens - uncounted)
+        if settings[knobs.BUDGET]:
+            own.budget = max(1, settings[knobs.BUDGET] - uncounted)
         system, start, report = turns.fit(prompt)
         engine.last_report = report
         notes.note("layers", layers=[*report.layers, *report.dropped])
-        if uncounted and not (settings.budget_tokens or settings.max_tokens):
-            settings = replace(settings, max_tokens=loop_tokens(report))
-        self._settings = replace(settings, budget_tokens=own.budget + uncounted)
+        if uncounted and not (settings[knobs.BUDGET] or settings[knobs.MAX_TOKENS]):
+            settings = settings.having({knobs.MAX_TOKENS: loop_tokens(report)})
+        self._settings = settings.having({knobs.BUDGET: own.budget + uncounted})
         return [*turns.steps.pinned, *map(_system, system), *turns.earlier[start:], *turns.run()]
 
 

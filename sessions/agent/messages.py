@@ -43,6 +43,14 @@ def tool_message(result: ToolResult) -> ToolMessage:
     return ToolMessage(result.text, tool_call_id=result.id, name=result.name, status=status)
 
 
+def without_thinking(message: BaseMessage) -> BaseMessage:
+    if not isinstance(message, AIMessage) or isinstance(message.content, str):
+        return message
+    kinds = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+    content = [block for block in message.content if isinstance(block, str) or block.get("type") not in kinds]
+    return message.model_copy(update={"content": content})
+
+
 def _role(message: BaseMessage) -> Role:
     if isinstance(message, ChatMessage):
         return next((role for role in _KINDS if role == message.role), "user")

@@ -8,8 +8,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from sessions.errors import InputError
-from sessions.model import Message
-from sessions.policies import Settings
+from sessions.model import Envelope, Message
+from sessions.policies import knobs
+from sessions.policies.compactor import Surroundings
+from sessions.policies.settings import Settings
 
 _SUMMARY_PROMPT = (
     "Summarise the part of an agent's run that follows, in at most {words} words. The agent will carry on from your "
@@ -46,7 +48,7 @@ class Summariser:
     """Writes each summary once, so a chat that sends its history again at every turn does not pay for it again."""
 
     def __init__(self, model: BaseChatModel, settings: Settings) -> None:
-        name = settings.summary_model
+        name = settings[knobs.SUMMARY_MODEL]
         if name.startswith("openai:"):
             model = chat_model(name)
         elif name and _name_field(model):
@@ -54,7 +56,7 @@ class Summariser:
         elif name:
             raise InputError(f"{type(model).__name__} has no model name to change; give summary_model as 'openai:NAME'")
         self._model = model
-        self._prompt = _SUMMARY_PROMPT.format(words=max(1, settings.summary_tokens * 3 // 4))
+        self._prompt = _SUMMARY_PROMPT.format(words=max(1, settings[knobs.SUMMARY_TOKENS] * 3 // 4))
         self._written: dict[str, str] = {}
 
     def write(self, config: RunnableConfig | None, summary: str, messages: Sequence[Message]) -> str:
@@ -63,6 +65,16 @@ class Summariser:
         if text not in self._written:
             self._written[text] = str(self._model.invoke([("system", self._prompt), ("user", text)], config).text)
         return self._written[text]
+
+
+class LiveSurroundings(Surroundings):
+    """What a policy can ask of a running agent."""
+
+    def __init__(self, envelope: Envelope, summariser: Summariser, config: RunnableConfig | None) -> None:
+        self.envelope, self._summariser, self._config = envelope, summariser, config
+
+    def summary(self, earlier: str, messages: Sequence[Message], size: int | None = None, cached: int = 0) -> str:
+        return self._summariser.write(self._config, earlier, messages)
 
 
 def _transcript(summary: str, messages: Sequence[Message]) -> Iterator[str]:

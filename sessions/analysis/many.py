@@ -60,17 +60,21 @@ class Gathered(Generic[T]):
 
 
 def over_traces(
-    job: Callable[[Inspection], T], paths: Sequence[str | Path], reading: Reading, progress: Progress | None = None
+    job: Callable[[Inspection], T],
+    paths: Sequence[str | Path],
+    reading: Reading,
+    progress: Progress | None = None,
+    in_this_process: bool = False,
 ) -> Gathered[T]:
     """Do a job for each run in these files and folders; with no path, in the usual folders.
 
     A subagent's file is left to its session, and a file in a folder that holds no call is no run.
-    The job and its result go between processes, so they must be fit to pickle.
+    The job and its result go between processes, so they must be fit to pickle, unless `in_this_process`.
     """
     runs, skipped = find_runs(paths)
     gathered: Gathered[T] = Gathered(skipped=skipped)
     joined: list[Path] = []
-    outcomes = on_every_core(partial(_attempt, job, reading), [run.path for run in runs], progress)
+    outcomes = on_every_core(partial(_attempt, job, reading), [run.path for run in runs], progress, in_this_process)
     for run, (result, neighbours) in zip(runs, outcomes, strict=True):
         gathered.add(run, result)
         joined += neighbours
@@ -89,10 +93,15 @@ def _attempt(job: Callable[[Inspection], T], reading: Reading, path: Path) -> tu
         return error, []
 
 
-def on_every_core(function: Callable[[Path], T], paths: Sequence[Path], progress: Progress | None = None) -> list[T]:
+def on_every_core(
+    function: Callable[[Path], T],
+    paths: Sequence[Path],
+    progress: Progress | None = None,
+    in_this_process: bool = False,
+) -> list[T]:
     """What a function gives for each file, in order. Progress is counted in files."""
     results: dict[int, T] = {}
-    for index, result in _as_they_finish(function, paths):
+    for index, result in enumerate(map(function, paths)) if in_this_process else _as_they_finish(function, paths):
         results[index] = result
         if progress:
             progress(len(results), len(paths))

@@ -1,11 +1,21 @@
 """A remedy in the words and settings of the run's own harness."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
+from sessions.policies.description import Knob, Policy
+from sessions.policies.own import FULL, RECORDED
+from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
+from sessions.simulation import detected, settings_of
+from sessions.simulation.generous import ceiling, generous, input_limit, rounded_down
+from sessions.words import listed
+
+_EARLIER_SHARE = 0.7
+"""Of the limit on input, where a run that came too near it should compact."""
 
 
 class Fix(NamedTuple):
@@ -14,6 +24,107 @@ class Fix(NamedTuple):
     """The settings that try it in a simulation; empty if it is no matter of settings."""
 
 
-def fix_for(run: Inspection, remedy: Remedy, call: int, item: TrackedItem | None = None, advice: str = "") -> Fix:
-    """`call` is where the harm showed and `item` what it concerned. `advice` stands in for the general words."""
-    return Fix(run.harness.remedies.get(remedy) or advice or remedy.value)
+def fix_for(run: Inspection, remedy: Remedy, item: TrackedItem | None = None, advice: str = "") -> Fix:
+    """`item` is the result that the harm concerned. `advice` stands in for the remedy's general words."""
+    general = run.harness.remedies.get(remedy) or advice or remedy.value
+    if remedy not in _SETTABLE:
+        return Fix(general)
+    present = settings_in_force(run)
+    wanted = _remedied(run, present, remedy, item)
+    if wanted is None or wanted == present:
+        return Fix(general, _tool_cap(item) if remedy is Remedy.CAP_RESULTS else {})
+    policy = wanted.description
+    moved = [knob for knob in wanted.knobs if wanted[knob] != present[knob]]
+    changes = {"policy": policy.name} | {knob.name: wanted[knob] for knob in moved}
+    if policy is not present.description and policy.code:
+        return Fix(f"{general} In {run.harness.title}: {policy.code(wanted)}", changes)
+    moves = listed([_move(knob, present[knob], wanted[knob]) for knob in moved])
+    if is_theirs(run, policy):
+        return Fix(f"{moves[0].upper()}{moves[1:]}.", changes)
+    return Fix(f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}.", changes)
+
+
+def settings_in_force(run: Inspection) -> Settings:
+    """The run's settings, or where no policy reproduces it, those that come nearest."""
+    settings = settings_of(run)
+    closest = detected(run).closest if settings.description is RECORDED else None
+    return settings.under(closest) if closest else settings
+
+
+def is_theirs(run: Inspection, policy: Policy) -> bool:
+    """Whether the user can set this policy's knobs by their names, and does not just have a rule like it."""
+    return policy in run.harness.policies or bool(policy.serves or policy.source)
+
+
+_KEEPING_MORE = {
+    *(Remedy.KEEP_MORE_HISTORY, Remedy.KEEP_TASK, Remedy.KEEP_INSTRUCTIONS, Remedy.KEEP_PAIRS),
+    *(Remedy.COMPACT_LESS, Remedy.KEEP_MORE_OF_EACH_RESULT),
+}
+_SETTABLE = {
+    *_KEEPING_MORE,
+    *(Remedy.COMPACT_EARLIER, Remedy.CAP_RESULTS, Remedy.RAISE_RESULT_LIMIT, Remedy.STOP_REUSE, Remedy.LONGER_CACHE),
+}
+
+
+def _remedied(run: Inspection, present: Settings, remedy: Remedy, item: TrackedItem | None) -> Settings | None:
+    if remedy is Remedy.COMPACT_EARLIER:
+        return _compacting_earlier(run, present)
+    policy = present.description
+    knobs = [knob for knob in present.knobs if remedy in knob.remedies and _applies(run, policy, knob, item)]
+    if remedy in _KEEPING_MORE:
+        return _keeping_more(run, present, knobs)
+    if not knobs:
+        return None
+    knob = knobs[0]
+    if remedy is Remedy.LONGER_CACHE:
+        return present.having({knob: knob.steps[-1]})
+    if remedy is Remedy.STOP_REUSE:
+        others = [tool for tool in run.tools_called if present.reuses(tool) and item and tool != item.tool]
+        return present.having({knob: others})
+    if remedy is Remedy.RAISE_RESULT_LIMIT:
+        return present.having({knob: 2 * present[knob]}) if present[knob] else None
+    half = rounded_down(len(item.text) / knob.characters / 2) if item else 0
+    return present.having({knob: half}) if knob.steps[0] <= half < (present[knob] or math.inf) else None
+
+
+def _applies(run: Inspection, policy: Policy, knob: Knob, item: TrackedItem | None) -> bool:
+    """The knobs that go with any policy are real settings only where the harness takes our own policies."""
+    takes_ours = any(own.flag for each in run.harness.policies for own in each.knobs)
+    if knob not in policy.knobs and not takes_ours:
+        return False
+    return not knob.tools or (item is not None and item.tool in knob.tools)
+
+
+def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Settings:
+    """The tuned knobs, and those that serve the remedy, as high as the window allows. None is lowered."""
+    limit, policy = input_limit(run), present.description
+    sized = [knob for knob in (*policy.tuned, *knobs) if knob.counts or knob.characters]
+    ceilings = {knob: ceiling(run, knob, limit) for knob in sized if present[knob] is not None}
+    raised = {knob: value for knob, value in ceilings.items() if value > present[knob]}
+    return present.having({**policy.safeguards, **raised})
+
+
+def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
+    if present.description in (FULL, RECORDED):
+        usable = (policy for policy in run.harness.policies if policy.tuned and not policy.risky)
+        if (first := next(usable, None)) is None:
+            return None
+        return generous(run, present.under(first), input_limit(run), _EARLIER_SHARE)
+    lower = generous(run, present, input_limit(run), _EARLIER_SHARE)
+    numbers = [knob for knob in present.description.tuned if knob.kind != "choice"]
+    return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
+
+
+def _tool_cap(item: TrackedItem | None) -> dict[str, Any]:
+    """What if the tool returned half as much?"""
+    if item is None or not item.tool:
+        return {}
+    return {TOOL_CAPS.name: ((item.tool, max(1, rounded_down(len(item.text) / 2))),)}
+
+
+def _move(knob: Knob, old: Any, new: Any) -> str:
+    if type(old) is int and type(new) is int:
+        return f"{'raise' if new > old else 'lower'} {knob.name} from {old:,} to {new:,}"
+    if type(new) is int:
+        return f"set {knob.name} to {new:,}"
+    return f"set {knob.name} to {list(new) if isinstance(new, tuple) else new!r}"

@@ -62,10 +62,10 @@ def report_data(
 
 def _recorded_policy(run: Inspection) -> dict[str, Any]:
     detection = detected(run)
-    policy = detection.settings.policy
     return {
-        "policy": policy,
-        "settings": {} if policy == "full" else jsontext.loads(jsontext.dumps(detection.settings.fields())),
+        "policy": detection.policy,
+        "settings": jsontext.loads(jsontext.dumps(detection.values)),
+        "bounds": {knob.name: [values.start, values[-1]] for knob, values in detection.bounds.items()},
         "reproduced_calls": detection.reproduced,
         "calls": detection.calls,
     }

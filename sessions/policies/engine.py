@@ -8,23 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sessions.catalog import tokens
+from sessions.catalog.windows import window_of
 from sessions.errors import InputError
 
 DEFAULT_WINDOW = 128_000
-WINDOWS = {
-    name: window
-    for window, names in {
-        400_000: "gpt-5 gpt-5-mini gpt-5-nano",
-        1_047_576: "gpt-4.1 gpt-4.1-mini gpt-4.1-nano",
-        1_048_576: "gemini-2.0-flash gemini-2.5-flash gemini-2.5-pro",
-        200_000: "o4-mini claude-3-haiku claude-3-sonnet claude-3-opus claude-sonnet-4 claude-opus-4",
-        128_000: "gpt-4-turbo gpt-4o gpt-4o-mini mistral-large",
-        32_768: "gemini-pro",
-        8_192: "gpt-4 llama3 llama3-70b",
-    }.items()
-    for name in names.split()
-}
-INPUT_CAPS = dict.fromkeys(("gpt-5", "gpt-5-mini", "gpt-5-nano"), 272_000)
 
 _O200K = ("gpt-5", "gpt-4o", "gpt-4.1", "o1", "o3", "o4")
 _SPEAKERS = {"User": "user", "Human": "user", "user": "user", "System": "system", "system": "system"}
@@ -132,9 +119,11 @@ class ContextEngine:
     ) -> None:
         self.model = model or ""
         name = self.model.rpartition(":")[2]
-        known = max((known for known in WINDOWS if known in name), key=len, default="")
-        self.window = WINDOWS.get(known, DEFAULT_WINDOW) if model_context_window is None else model_context_window
-        self.max_input_tokens = INPUT_CAPS.get(known) if model_context_window is None else None
+        listed = window_of(name) if model_context_window is None else None
+        self.window = listed.total if listed else DEFAULT_WINDOW
+        if model_context_window is not None:
+            self.window = model_context_window
+        self.max_input_tokens = listed.input if listed and listed.input < listed.total else None
         self.budget = min(self.window - response_reserve, self.max_input_tokens or self.window)
         if self.budget <= 0 or response_reserve < 0:
             raise InputError(

@@ -3,8 +3,9 @@
 from zlib import crc32
 
 from sessions.model import Message, ToolResult, View
-from sessions.policies.clear import Clear
+from sessions.policies import knobs
 from sessions.policies.compactor import Setup
+from sessions.policies.mechanisms.clear import ClearingAboveSize
 
 FETCH_TOOL = "fetch_result"
 """The tool that a live agent gets. Its one argument is `id`; `stored` answers it."""
@@ -22,9 +23,9 @@ def stored(history: View, wanted: str) -> str | None:
     return next((text for text in texts if result_id(text) == wanted), None)
 
 
-class Offload(Clear):
+class Offload(ClearingAboveSize):
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+        super().__init__(setup, setup.settings[knobs.TRIGGER], setup.settings[knobs.KEEP_RESULTS])
         self._unread = 0  # the newest step's results, from its first fetch on
 
     def add(self, message: Message) -> None:
@@ -34,11 +35,11 @@ class Offload(Clear):
         for result in message.results:
             self._unread += bool(self._unread) or result.name == FETCH_TOOL
 
-    def keep(self) -> int:
-        return max(self.settings.keep_results, self._unread)
+    def how_many(self) -> int:
+        return min(super().how_many(), len(self.results) - self._unread)
 
     def replacement(self, result: ToolResult) -> ToolResult:
-        if len(result.text) <= self.settings.keep_result_chars:
+        if len(result.text) <= self.settings[knobs.KEEP_CHARS]:
             return result
         text = f'{OFFLOADED}{len(result.text):,} characters; {FETCH_TOOL}(id="{result_id(result.text)}")]'
         return ToolResult(result.id, result.name, text, result.failed)

@@ -1,7 +1,8 @@
 """The rough sizes that trigger compaction. Each copies the arithmetic of the framework whose policy uses it."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sessions.model import Message, Rope, Text, ToolCall, ToolResult
@@ -24,7 +25,29 @@ class SizeRule(NamedTuple):
         return self.tokens(self.weigh(text))
 
 
-def approximate(message: Message) -> int:
+def one(message: Message) -> int:
+    return 1
+
+
+def results(message: Message) -> int:
+    return len(message.results)
+
+
+def turns(message: Message) -> int:
+    return int(message.from_user)
+
+
+def quarter(message: Message) -> int:
+    """Four characters to a token, as coding agents reckon what they have not sent yet."""
+    return len(message.text) // 4
+
+
+def approximate_size(messages: Iterable[Message], system: bool = False) -> int:
+    """The approximate size of the system messages among these, or of the others."""
+    return sum(approximate(message) for message in messages if (message.role == "system") == system)
+
+
+def approximate(message: Message, chars_per_token: float = 4) -> int:
     """What LangChain's `count_tokens_approximately` gives for this message."""
     characters = len(message.role) + len(message.name if message.role != "tool" else "")
     calls = []
@@ -35,4 +58,4 @@ def approximate(message: Message) -> int:
             characters += len(part.text) + len(part.id) + len(part.name)
         elif isinstance(part, ToolCall):
             calls.append({"name": part.name, "args": arguments(part), "id": part.id, "type": "tool_call"})
-    return -(-(characters + (len(repr(calls)) if calls else 0)) // 4) + 3
+    return math.ceil((characters + (len(repr(calls)) if calls else 0)) / chars_per_token) + 3

@@ -1,163 +1,245 @@
-"""Work out how a recording was compacted: guess settings from its views, and simulate each guess."""
+"""Work out how a recording was compacted: each policy guesses its values, and each guess is simulated."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import product
-from typing import NamedTuple
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice, tee
+from typing import Any
 
-from sessions.analysis.transcript import Transcript
-from sessions.analysis.visibility import Visibility
-from sessions.model import Rope, ToolResult
-from sessions.policies import Settings
-from sessions.policies.sizes import SizeRule, approximate
-from sessions.simulation.agreement import content
-from sessions.simulation.recorded_wording import RecordedWording
+from sessions.analysis.inspection import Inspection
+from sessions.errors import InputError
+from sessions.harnesses import Harness
+from sessions.model import View
+from sessions.policies.clues import SEARCH, Clues, Sent, Wordings
+from sessions.policies.description import Knob, Policy
+from sessions.policies.own import FULL, GENERAL, RECORDED
+from sessions.policies.settings import MAX_RESULT_CHARS, Settings
+from sessions.simulation.agreement import agreement
+from sessions.simulation.choosing import changed, policies
+from sessions.simulation.recorded_wording import recorded_wording
+from sessions.simulation.simulator import Simulator
+from sessions.simulation.surroundings import noted_settings
 
-_DEFAULT = Settings()
+SEARCHED_CALLS = 60
+"""A value is searched for on this many calls from the first compaction on, and only then checked on them all."""
 
 
-class Detection(NamedTuple):
+@dataclass(frozen=True)
+class Detection:
     settings: Settings
-    """Simulating these gives the recording. If no policy does, the policy is "recorded" and the numbers are near."""
-    closest: str
-    """The policy that reproduces the most calls; empty if none resembles the run."""
+    """Where a simulation starts from. If no policy reproduces the run, this is "recorded" with the nearest values."""
+    closest: Policy | None
+    """The policy that reproduces the most calls, if any resembles the run."""
     reproduced: int
     calls: int
+    """The agent's own steps."""
+    harness: Harness
+    compacted: bool = True
+    bounds: Mapping[Knob, range] = field(default_factory=dict)
+    """The values that the recording only bounds."""
+
+    @property
+    def policy(self) -> str:
+        """The name to report: "full" if nothing was compacted, and "recorded" if no policy reproduces the run."""
+        if self.settings.description.always_on and not self.compacted:
+            return FULL.name
+        return self.settings.policy if self.reproduced == self.calls else RECORDED.name
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.settings.values() if self.policy == self.settings.policy else {}
 
     @property
     def summary(self) -> str:
         if not self.closest:
             return "compacted in a way of its own"
-        return f"{self.closest} reproduces {self.reproduced:,}/{self.calls:,} calls"
+        return f"{self.closest.name} reproduces {self.reproduced:,}/{self.calls:,} calls"
 
-
-def detect(guesses: Iterator[Settings], matching: Callable[[Settings], int], calls: int) -> Detection:
-    best = Detection(replace(_DEFAULT, policy="recorded"), "", 0, calls)
-    for settings in guesses:
-        reproduced = matching(settings)
-        if reproduced == calls:
-            return Detection(settings, settings.policy, calls, calls)
-        if reproduced > best.reproduced:
-            best = Detection(replace(settings, policy="recorded"), settings.policy, reproduced, calls)
-    return best
-
-
-def guesses(transcript: Transcript, visibility: Visibility, learned: RecordedWording) -> Iterator[Settings]:
-    """Settings that could have produced this thread, the likeliest first."""
-    base = replace(_DEFAULT, max_result_chars=learned.cap)
-    calls, at_calls = transcript.thread.calls, transcript.at_calls
-    visible_parts = [visible for track in visibility.tracks.values() for _, visible in track]
-    if not transcript.compacted:
-        if any(message.origin == "note" for message in at_calls[0].history):
-            yield replace(base, policy="scoped")
-        yield replace(base, policy="full")
-    elif "ledger_header" in learned.sentences or learned.note_lines or learned.note_messages is not None:
-        yield from _ledgers(transcript, visibility, learned, base)
-    elif learned.offloads or "cleared" in learned.sentences:
-        yield from _clearings(transcript, visibility, learned, base)
-    elif any(call.compaction for call in calls):
-        return
-    elif any(visible.quoted for visible in visible_parts):
-        yield from _ledgers(transcript, visibility, learned, base)
-    else:
-        short = [
-            call.view for call, at_call in zip(calls, at_calls, strict=True) if len(call.view) < len(at_call.history)
+    @property
+    def bound_notes(self) -> list[str]:
+        return [
+            f"The trace only shows that {knob.name} was between {values.start:,} and {values[-1]:,}."
+            for knob, values in self.bounds.items()
         ]
-        if short:
-            most = sum(message.role != "system" for message in max(short, key=len))
-            for size in (most - 1, most, most - 2):
-                yield replace(base, policy="window", window_messages=max(1, size))
-            yield from _ledgers(transcript, visibility, learned, base)
+
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
+        """The recorded settings with these changes. Raises `InputError` for a bad one."""
+        base = self.settings
+        if base.description is RECORDED and self.closest and any(knob.name in changes for knob in self.closest.knobs):
+            base = base.under(self.closest)
+        return changed(base, changes, self.harness)
 
 
-def _ledgers(
-    transcript: Transcript, visibility: Visibility, learned: RecordedWording, base: Settings
-) -> Iterator[Settings]:
-    results, counts = 0, []  # of results, at the calls that were not sent the history
-    for call, at_call in zip(transcript.thread.calls, transcript.at_calls, strict=True):
-        for message in at_call.new:
-            results = 0 if message.from_user else results + len(message.results)
-        if call.view and (
-            len(call.view) != len(at_call.history) or content(call.view.last) != content(at_call.history.last)
-        ):
-            counts.append(results)
-    least = max(1, min(counts, default=6))
-
-    quoted = [(item, visible) for item, track in visibility.tracks.items() for _, visible in track if visible.quoted]
-    cut = [visible.head for item, visible in quoted if visible.state == "cut" and item.kind == "result"]
-    whole = [visible.head for item, visible in quoted if visible.state == "whole" and len(item.tool_uses) == 1]
-    keep = learned.keep_chars if learned.keep_chars is not None else max(cut) if cut else _roomy(whole, 2000)
-    clipped = [len(line) - 2 for line in learned.note_lines if line.endswith(" …")]
-    base = replace(
-        base,
-        keep_result_chars=keep,
-        history_messages=_roomy([len(learned.note_lines)], 6)
-        if learned.note_messages is None
-        else learned.note_messages,
-        history_chars=max(clipped) if clipped else _roomy([len(line) for line in learned.note_lines], 400),
-    )
-    budgets: Sequence[int | None] = [None]
-    thresholds = dict.fromkeys([min(6, least), least])
-    if "reference" in learned.sentences:
-        size = _largest_fitting(transcript, visibility)
-        budgets = list(dict.fromkeys(-(-size // step) * step for step in (1000, 50, 10, 1)))
-        thresholds = dict.fromkeys([6, least, max(counts, default=0) + 1])
-    policies = [("auto", threshold) for threshold in thresholds]
-    policies.insert(len(policies) if least > 2 or budgets[0] else 0, ("ledger", 6))
-    for (policy, threshold), budget, repeats in product(policies, budgets, (True, False)):
-        yield replace(base, policy=policy, after_tool_results=threshold, max_tokens=budget, keep_repeats=repeats)
-    yield replace(base, policy="scoped")
+def detected(run: Inspection) -> Detection:
+    """The settings of the recording."""
+    return run.recorded.kept(_detect)
 
 
-def _roomy(needs: Sequence[int], default: int) -> int:
-    """The default if it is enough, else a round number that is."""
-    need = max(needs, default=0)
-    return default if need <= default else -(-need // (step := 10 ** (len(str(need)) - 1))) * step
+def recorded_settings(run: Inspection) -> Settings:
+    """`detected(run).settings`, with no simulation where the harness always runs one policy."""
+    guess = run.recorded.kept(_always_on)
+    return guess.settings if guess else detected(run).settings
 
 
-def _largest_fitting(transcript: Transcript, visibility: Visibility) -> int:
-    """A budget is at least the size of every view that it left alone or did not shrink all the way."""
-    scale, sizes = SizeRule(), [1]
-    for call, counts in zip(transcript.thread.calls, visibility.view_counts, strict=True):
-        messages = list(call.view)
-        if counts.ledger:
-            lines = [piece for part in messages[-1].parts if isinstance(part, Rope) for piece in part.pieces][2::2]
-            if all(") = [result not shown: " in line for line in lines):
-                continue
-        elif sum(message.role == "assistant" for message in messages) < 2:
-            continue
-        leading = [message for message in messages[:2] if message.role == "system"]
-        sizes.append(sum(scale.of(message) for message in messages if message not in leading[-1:]))
-    return max(sizes)
+def _always_on(run: Inspection) -> _Guess | None:
+    policy = next((policy for policy in run.harness.policies if policy.always_on), None)
+    if policy is None or not run.step_threads:
+        return None
+    trial = _Trial(run, _telling_thread(run), plain=True)
+    guesses = (trial.settled(policy, values) for values in policy.guess(trial.clues))
+    return next(filter(None, guesses), _Guess(Settings(policy), {}))
 
 
-def _clearings(
-    transcript: Transcript, visibility: Visibility, learned: RecordedWording, base: Settings
-) -> Iterator[Settings]:
-    replaced = {
-        atom.id: position
-        for position, change in enumerate(visibility.changes)
-        for atom in change.added
-        if isinstance(atom, ToolResult) and not visibility.held_by(atom)
-    }
-    if not replaced:
-        return
-    first = min(replaced.values())
-    history = transcript.at_calls[first].history
-    results = [result for message in transcript.thread.calls[first].view for result in message.results]
-    keep = next((n for n, result in enumerate(reversed(results)) if not visibility.held_by(result)), 0)
-    if learned.offloads:
-        sizes = (len(f.result.text) for f in transcript.tool_uses if f.result and f.result.id in replaced)
-        smallest = min(sizes, default=2001)
-        base = replace(base, policy="offload", keep_result_chars=min(2000, max(0, smallest - 1)))
-    else:
-        base = replace(base, policy="clear")
-    yield replace(base, keep_results=keep)
-    low, high = (
-        sum(approximate(message) for message in view if message.role != "system")
-        for view in (transcript.at_calls[max(0, first - 1)].history, history)
-    )
-    trigger = next((n for step in (100_000, 10_000, 1000, 100, 10) if (n := -(-low // step) * step) < high), low)
-    yield replace(base, keep_results=keep, trigger_tokens=trigger)
+def _telling_thread(run: Inspection) -> str:
+    """The main thread, unless only another was compacted."""
+    names = sorted(run.step_threads, key=lambda name: name != run.main)
+    return next((name for name in names if run.transcript(name).compacted), names[0])
+
+
+def _detect(run: Inspection) -> Detection:
+    calls = sum(len(thread.calls) for thread in run.step_threads.values())
+    compacted = any(run.transcript(name).compacted for name in run.step_threads)
+    if own := run.kept(_always_on):
+        count = _Trial(run, _telling_thread(run), plain=True).reproduced(own.settings) if compacted else calls
+        return Detection(own.settings, own.settings.description, count, calls, run.harness, compacted, own.bounds)
+    noted = run.kept(noted_settings)
+    if not calls:
+        return Detection(noted or Settings(FULL), FULL, 0, 0, run.harness, compacted=False)
+
+    trial = _Trial(run, _telling_thread(run), plain=False)
+    if noted and trial.reproduced(noted) == calls:
+        return Detection(noted, noted.description, calls, calls, run.harness)
+    best = trial.best(_candidates(run, trial.clues) if compacted or trial.clues.wordings.sentences else [])
+    if not compacted and not (best and best.agreed == len(trial.clues.calls)):
+        return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)
+    if not best:
+        return Detection(trial.base, None, 0, calls, run.harness)
+    settings, bounds, reproduced = best.settings, best.bounds, trial.reproduced(best.settings)
+    start = settings if reproduced == calls else settings.under(RECORDED)
+    return Detection(start, settings.description, reproduced, calls, run.harness, bounds=bounds)
+
+
+def _candidates(run: Inspection, clues: Clues) -> list[Policy]:
+    """A provider's policy, which a request states; then the harness's own; then any that its user could have copied."""
+    own, envelope = run.harness.policies, clues.calls[0].call.envelope if clues.calls else None
+    providers = [policy for policy in policies().values() if policy.serves and envelope and policy.serves(envelope)]
+    others = GENERAL.values() if run.harness.name else policies().values()
+    usable = (policy for policy in others if not (policy.always_on or policy.serves))
+    return list(dict.fromkeys([*providers, *own, *usable])) if clues.calls else []
+
+
+@dataclass
+class _Guess:
+    settings: Settings
+    bounds: dict[Knob, range]
+    agreed: int = 0
+    """How many calls it reproduces before the first that differs."""
+
+
+class _Trial:
+    """Tries settings on the thread that shows most of the compaction."""
+
+    def __init__(self, run: Inspection, thread: str, plain: bool) -> None:
+        """`plain`: the harness writes no sentences that a simulation would copy."""
+        self._run, self._thread = run, thread
+        wordings = Wordings() if plain else run.kept(recorded_wording)
+        window = run.figures[run.session.threads[thread].indexes[-1]].window
+        self.clues = Clues(list(self._sent()), wordings, window)
+        self.base = Settings(RECORDED, {MAX_RESULT_CHARS: wordings.cap})
+
+    def _sent(self) -> Iterator[Sent]:
+        transcript, counts = self._run.transcript(self._thread), self._run.visibility(self._thread).view_counts
+        for call, at_call, own in zip(transcript.thread.calls, transcript.at_calls, counts, strict=True):
+            if call.view and not call.view_missing:
+                differs = own.cut or own.gone or len(call.view) != len(at_call.history)
+                other_end = own.ledger and call.view.last.parts != at_call.history.last.parts
+                yield Sent(call, at_call.history, at_call.new, transcript.compacted and bool(differs or other_end))
+
+    def reproduced(self, settings: Settings) -> int:
+        """How many of all the threads' steps these settings reproduce."""
+        threads = self._run.step_threads.items()
+        pairs = (agreement(thread.calls, self._simulator(name, settings).calls()) for name, thread in threads)
+        return sum(difference is None for differences in pairs for difference in differences)
+
+    def best(self, candidates: list[Policy]) -> _Guess | None:
+        """The first guess that reproduces the thread, or else the one that gets furthest."""
+        best = None
+        for policy in candidates:
+            for values in policy.guess(self.clues):
+                if (guess := self.settled(policy, values)) is None:
+                    continue
+                guess.agreed = self._first_difference(guess.settings, None)[0]
+                if guess.agreed == len(self._run.session.threads[self._thread].calls):
+                    return guess
+                if best is None or guess.agreed > best.agreed:
+                    best = guess
+        return best
+
+    def settled(self, policy: Policy, values: Mapping[str, Any]) -> _Guess | None:
+        """The guess with a number for each range or search."""
+        knobs = {knob.name: knob for knob in policy.knobs}
+        bounds = {knobs[name]: value for name, value in values.items() if isinstance(value, range)}
+        given = {name: value for name, value in values.items() if value is not SEARCH}
+        given |= {knob.name: _plainest(knob, allowed) for knob, allowed in bounds.items()}
+        try:
+            settings = changed(self.base, {"policy": policy.name, **given})
+        except InputError:  # a value that was read from the trace
+            return None
+        for knob in (knobs[name] for name, value in values.items() if value is SEARCH):
+            bounds[knob] = self._search(settings, knob)
+            settings = settings.having({knob: _plainest(knob, bounds[knob])})
+        wide = {knob: allowed for knob, allowed in bounds.items() if len(allowed) > 1}
+        return _Guess(settings, wide)
+
+    def _search(self, settings: Settings, knob: Knob) -> range:
+        """The values that reproduce the thread; failing that, the one at which the simulation tips over."""
+        calls = self._run.session.threads[self._thread].calls
+        first = calls.index(self.clues.compacted[0].call) if self.clues.compacted else 0
+        sign = 1 if knob.counts else -1  # whether more of it sends more
+
+        def span(stop: int | None) -> range:
+            @cache
+            def excess(value: int) -> int:
+                return sign * self._first_difference(settings.having({knob: value}), stop)[1]
+
+            values = range(knob.steps[0], knob.steps[-1] + 1)
+            low = bisect_left(values, 0, key=excess)
+            return values[low : bisect_right(values, 0, low, key=excess)] or values[max(0, low - 1) : max(1, low)]
+
+        found = span(first + SEARCHED_CALLS)
+        agreed = self._first_difference(settings.having({knob: _plainest(knob, found)}), None)[0]
+        return span(None) if first + SEARCHED_CALLS <= agreed < len(calls) and len(found) > 1 else found
+
+    def _first_difference(self, settings: Settings, stop: int | None) -> tuple[int, int]:
+        """The first call that differs, and there 1 if the simulation sends more, else -1. With no difference, 0."""
+        recorded = self._run.session.threads[self._thread].calls[:stop]
+        simulated, compared = tee(islice(self._simulator(self._thread, settings).calls(), stop))
+        for position, (call, difference) in enumerate(zip(simulated, agreement(recorded, compared), strict=True)):
+            if difference is not None:
+                return position, 1 if _own_text(call.view) > _own_text(recorded[position].view) else -1
+        return len(recorded), 0
+
+    def _simulator(self, thread: str, settings: Settings) -> Simulator:
+        return Simulator(
+            self._run, thread, settings, self._run.meter.for_simulation(), self.clues.wordings, straight=False
+        )
+
+
+def _own_text(view: View) -> int:
+    """The size of the conversation itself in a view."""
+    return sum(len(message.text) + 1 for message in view if not message.generated)
+
+
+def _plainest(knob: Knob, allowed: range) -> int:
+    """The default if it is allowed, else the roundest number that is."""
+    if isinstance(knob.default, int) and knob.default in allowed:
+        return knob.default
+    for unit in (factor * 10**power for power in range(9, -1, -1) for factor in (5, 1)):
+        value: int = math.ceil(max(1, allowed.start) / unit) * unit
+        if value in allowed:
+            return value
+    return allowed.start

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,96 +12,83 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import Totals, add_up
+from sessions.analysis.totals import Totals
 from sessions.analysis.transcript import ToolUse
-from sessions.model import Call
-from sessions.policies import Settings
-from sessions.simulation.agreement import agreement
-from sessions.simulation.detection import Detection, detect, guesses
-from sessions.simulation.recorded_wording import RecordedWording
+from sessions.model import Call, Pass, Thread
+from sessions.policies.own import RECORDED
+from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS, Settings
+from sessions.remedy import Remedy
+from sessions.simulation.detection import detected, recorded_settings
+from sessions.simulation.recorded_wording import recorded_wording
 from sessions.simulation.simulator import Replay, Simulator
 from sessions.words import call_numbers, counted
 
 
-def recorded_wording(run: Inspection) -> RecordedWording:
-    learned = RecordedWording()
-    for name in run.session.threads:
-        learned.study(run.visibility(name), run.items(name))
-    return learned
-
-
-def detected(run: Inspection) -> Detection:
-    return run.recorded.kept(_detect)
-
-
-def _detect(run: Inspection) -> Detection:
-    def matching(settings: Settings) -> int:
-        replays = Simulation(run, settings).replays
-        threads = run.session.threads.items()
-        return sum(n is None for name, thread in threads for n in agreement(thread.calls, replays[name].calls))
-
-    return detect(_guesses(run), matching, len(run.session.calls))
-
-
-def noted_settings(run: Inspection) -> Settings | None:
-    try:
-        return Settings(**run.session.script.settings) if run.session.script.settings else None
-    except (TypeError, ValueError):
-        return None
-
-
-def _guesses(run: Inspection) -> Iterator[Settings]:
-    if noted := noted_settings(run):
-        yield noted
-    compacted = [name for name in run.session.threads if run.transcript(name).compacted]
-    if run.session.calls:
-        name = run.main if run.main in compacted or not compacted else compacted[0]
-        yield from guesses(run.transcript(name), run.visibility(name), run.kept(recorded_wording))
-    else:
-        yield Settings()
-
-
 def settings_of(run: Inspection) -> Settings:
-    return run.settings if isinstance(run, Simulation) else detected(run).settings
+    """A simulation's settings, or those detected in a recording."""
+    return run.settings if isinstance(run, Simulation) else recorded_settings(run)
 
 
 def simulate(run: Inspection, settings: Settings | Mapping[str, Any]) -> Simulation:
     """The run under these settings, or under the recorded ones with these changes."""
-    recorded = run.recorded
-    return Simulation(recorded, settings if isinstance(settings, Settings) else settings_of(recorded).changed(settings))
+    if isinstance(settings, Settings):
+        return Simulation(run.recorded, settings)
+    simulation = Simulation(run.recorded, detected(run).changed(settings))
+    simulation.implied = "policy" not in settings and simulation.settings.policy != detected(run).settings.policy
+    return simulation
 
 
 class Simulation(Inspection):
     """The same calls and replies, with each request built again under other settings."""
 
-    def __init__(self, recorded: Inspection, settings: Settings) -> None:
-        self._recorded, self._settings, self.meter = recorded, settings, recorded.meter
-        self.replays: dict[str, Replay] = {name: self._replay(name) for name in recorded.session.threads}
+    implied = False
+    """The user named no policy, and this one is not the recorded one: their knobs belong to it."""
+
+    def __init__(self, recorded: Inspection, settings: Settings, straight: bool = False) -> None:
+        """`straight`: the needless re-reads are not made, and are in no later call's history."""
+        self._recorded, self.settings, self._straight = recorded, settings, straight
+        meter, wordings = recorded.meter.for_simulation(), recorded.kept(recorded_wording)
+        self.replays: dict[str, Replay] = {
+            name: Simulator(recorded, name, settings, meter, wordings, straight).run() for name in recorded.step_threads
+        }
         calls: dict[int, Call] = {}
         for name, thread in recorded.session.threads.items():
-            calls.update(zip(thread.indexes, self.replays[name].calls, strict=True))
+            calls.update(zip(thread.indexes, self._calls(name, thread), strict=True))
         session = replace(
             recorded.session,
             calls=tuple(calls[index] for index in range(len(calls))),
             usage=None,
-            compactions=recorded.session.compactions if settings.policy == "recorded" else None,
+            compactions=recorded.session.compactions if settings.description is RECORDED else None,
         )
-        super().__init__(session, recorded.meter)
+        super().__init__(session, meter)
+
+    def _calls(self, name: str, thread: Thread) -> Iterator[Call]:
+        """The writing of a recorded summary gives way, unless the simulation sends that summary too."""
+        if name not in self.replays:
+            for index, call in zip(thread.indexes, thread.calls, strict=True):
+                gives_way = call.purpose == "summary" and not self._keeps_summary(call.parent, index)
+                yield replace(call, usage=None, recorded=call, not_made=gives_way)
+            return
+        for index, recorded, call in zip(thread.indexes, thread.calls, self.replays[name].calls, strict=True):
+            if recorded.passes and not (self._keeps_summary(name, index) or self._keeps_summary(name, index + 1)):
+                own = [each for each in recorded.passes if each.label != "summary"]
+                call = replace(call, passes=(*own, *call.passes[len(recorded.passes) :]))
+            yield call
+
+    def _keeps_summary(self, thread: str, index: int) -> bool:
+        """Whether the thread's first step from this call on is sent the summary that it was in the recording."""
+        thread = thread if thread in self.replays else self.recorded.main
+        if self.settings.description is RECORDED or thread not in self.replays:
+            return True
+        indexes = self.recorded.session.threads[thread].indexes
+        position = bisect_left(indexes, index)
+        if position == len(indexes):  # no call was sent it
+            return self.settings.description in self.recorded.harness.policies
+        return position in self.replays[thread].kept_summaries
 
     @property
     def recorded(self) -> Inspection:
         return self._recorded
-
-    def _replay(self, thread: str, skip: frozenset[int] = frozenset()) -> Replay:
-        recorded, settings = self.recorded, self._settings
-        as_noted = settings == noted_settings(recorded)
-        return Simulator(
-            recorded.transcript(thread), settings, recorded.kept(recorded_wording), self.meter, as_noted
-        ).run(skip)
-
-    @property
-    def settings(self) -> Settings:
-        return self._settings
 
     @property
     def flags(self) -> list[str]:
@@ -116,53 +105,68 @@ class Simulation(Inspection):
         return [use for replay in self.replays.values() for use in replay.stale]
 
     @cached_property
+    def _without_needless(self) -> Simulation | None:
+        if self._straight or not self.recorded.rereads:
+            return None
+        return Simulation(self.recorded, self.settings, straight=True)
+
+    @cached_property
     def needless(self) -> frozenset[int]:
-        """Calls that only fetched again what these settings would have kept in full view."""
-
-        def in_view(use: ToolUse, index: int) -> bool:
-            thread, position = self.locate(index)
-            item = self.items(thread.name).wanted(use) if use in self.rereads else None
-            return item is not None and self.visibility(thread.name).at(item, position).state == "whole"
-
-        return frozenset(i for i in set(self.rereads.values()) if all(in_view(use, i) for use in self.asked(i)))
+        """Calls that only fetched again what these settings would have kept in full view without them."""
+        threads, replays = self.session.threads, (self._without_needless or self).replays
+        return frozenset(threads[name].indexes[n] for name, replay in replays.items() for n in replay.needless)
 
     @cached_property
     def totals_without_needless(self) -> Totals:
-        """The totals if the needless calls, and the results that they fetched, had never been.
-
-        A thread's last call stays even so, since some call has to read the last results and answer.
-        """
+        """The totals if the needless calls, and the results that they fetched, had never been."""
         if not self.needless:
             return self.totals
-        calls: dict[int, Call] = {}
-        reused = 0
-        for name, thread in self.session.threads.items():
-            skip = frozenset(n for n, index in enumerate(thread.indexes[:-1]) if index in self.needless)
-            replay = self._replay(name, skip) if skip else self.replays[name]
-            calls.update(zip((i for n, i in enumerate(thread.indexes) if n not in skip), replay.calls, strict=True))
-            reused += sum(thread.indexes[use.asked or 0] not in self.needless for use in replay.reused)
-        session = replace(self.session, calls=tuple(calls[index] for index in sorted(calls)))
-        tool_calls = sum(len(self.asked(index)) for index in calls if index not in self.needless)
-        return add_up(
-            session, self.meter.measure(session.calls), self.totals.compactions, tool_calls, tool_calls - reused
+        straight = self._without_needless or self
+        tool_calls = sum(
+            len(self.asked(index)) for index in range(len(self.session.calls)) if index not in self.needless
         )
+        return replace(straight.totals, tool_calls=tool_calls, tool_runs=tool_calls - len(straight.reused))
 
     @cached_property
     def caveats(self) -> list[str]:
         """Where this simulation falls short of its settings, as when the trace never held some text."""
-        caveats, settings, learned = [], self.settings, self.recorded.kept(recorded_wording)
-        threads = self.session.threads.values() if settings.policy != "recorded" else ()
-        if gaps := [thread.indexes[position] for thread in threads for position in self.transcript(thread.name).gaps]:
-            caveats.append(f"The trace never held the results asked for at {call_numbers(gaps)}; they are left out.")
-        if any(message.generated for thread in threads for message in self.transcript(thread.name).at_calls[0].history):
-            caveats.append("The trace begins already compacted, so what came before stays as the recording has it.")
-        if learned.cap is not None and (settings.max_result_chars or learned.cap + 1) > learned.cap:
-            caveats.append(f"Results were cut to {learned.cap:,} characters on arrival; the trace never held the rest.")
-        if unrun := len(set(self.recorded.reused) - set(self.reused)):
-            caveats.append(f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown.")
-        for pattern in (*settings.reused, *dict(settings.tool_caps)):
-            if not any(fnmatchcase(tool, pattern) for tool in self.tools_called):
-                caveats.append(f"This run called no tool named {pattern}, so that setting does nothing.")
-        if settings.policy == "summarize" and settings != noted_settings(self.recorded):
-            caveats.append("No model runs offline: each summary is a placeholder, and whatever it covers is at risk.")
+        caveats = []
+        if self.implied:
+            recorded = settings_of(self.recorded).policy
+            caveats.append(
+                f"These settings belong to {self.settings.policy}, so it is simulated in place of {recorded}."
+            )
+        if self.settings.description is not RECORDED:
+            caveats += self._missing_history()
+        caveats += self._tool_caveats()
+        if any(each.label == "summary" for call in self._new_passes() for each in call):
+            caveats.append(
+                "No model wrote the new summaries: each is a placeholder, and whatever it covers is at risk."
+            )
         return caveats
+
+    def _new_passes(self) -> Iterator[list[Pass]]:
+        for call in self.session.calls:
+            if call.passes and call.recorded:
+                yield [each for each in call.passes if each not in call.recorded.passes]
+
+    def _missing_history(self) -> Iterator[str]:
+        transcripts = [self.transcript(name) for name in self.replays]
+        if gaps := [each.thread.indexes[position] for each in transcripts for position in each.gaps]:
+            yield f"The trace never held the results asked for at {call_numbers(gaps)}; they are left out."
+        if any(message.generated for each in transcripts for message in each.at_calls[0].history):
+            yield "The trace begins already compacted, so what came before stays as the recording has it."
+
+    def _tool_caveats(self) -> Iterator[str]:
+        settings, cap = self.settings, self.recorded.kept(recorded_wording).cap
+        if cap is not None and (settings[MAX_RESULT_CHARS] or cap + 1) > cap:
+            yield f"Results were cut to {cap:,} characters on arrival; the trace never held the rest."
+        start = settings_of(self.recorded)
+        limits = [knob for knob in settings.description.knobs if Remedy.RAISE_RESULT_LIMIT in knob.remedies]
+        if raised := [knob.name for knob in limits if (settings[knob] or 0) > (start[knob] or math.inf)]:
+            yield f"A higher {raised[0]} cannot bring back what was cut on arrival: the trace never held it."
+        if unrun := len(set(self.recorded.reused) - set(self.reused)):
+            yield f"{counted(unrun, 'tool call')} reused an earlier result; what a run would give is unknown."
+        for pattern in (*settings[REUSE], *dict(settings[TOOL_CAPS])):
+            if not any(fnmatchcase(tool, pattern) for tool in self.tools_called):
+                yield f"The run called no tool named {pattern}, so that setting changes nothing."

@@ -2,113 +2,105 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle, islice
 
 from msgspec.structs import replace
 
-from sessions.analysis.transcript import ToolUse, Transcript
-from sessions.chain import EMPTY
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.transcript import HistoryAtCall, ToolUse
 from sessions.metering.meter import Meter
-from sessions.model import Call, Message, Pass, ToolResult, Usage, View
-from sessions.policies import Policy, Settings
-from sessions.policies.caps import capped, earlier_cap
-from sessions.policies.compactor import with_results
+from sessions.model import Call, Message, ToolResult, View
+from sessions.policies.clues import Wordings
+from sessions.policies.compactor import RequestBuilder, Setup, ViewEditor, with_results
+from sessions.policies.mechanisms.caps import capped, earlier_cap
+from sessions.policies.own import RECORDED
 from sessions.policies.reuse import Reuse
-from sessions.simulation.recorded_wording import RecordedWording
-
-PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
+from sessions.policies.settings import REUSE, TOOL_KNOBS, Settings
+from sessions.policies.wording import Wording
+from sessions.simulation.surroundings import RecordedSurroundings
 
 
 @dataclass(eq=False)
 class Replay:
-    """One thread under other settings."""
+    """One thread under other settings. Positions count its calls."""
 
     calls: list[Call] = field(default_factory=list)
     reused: list[ToolUse] = field(default_factory=list)
     """Tool calls answered without a run."""
     stale: list[ToolUse] = field(default_factory=list)
     """Those of them that got an earlier result where the recording got a different one."""
-
-
-class _Rewriter:
-    """Changes or drops the messages of a growing view, each one once."""
-
-    def __init__(self, change: Callable[[Message], Message | None]) -> None:
-        self._change = change
-        self._memo: dict[View, View] = {}
-
-    def __call__(self, view: View) -> View:
-        return view.fold(self._memo, EMPTY, self._step)
-
-    def _step(self, view: View, message: Message) -> View:
-        changed = self._change(message)
-        return view.plus([changed]) if changed else view
+    needless: set[int] = field(default_factory=set)
+    """The positions of the calls that only fetched again what was in full view, if those were left out."""
+    kept_summaries: set[int] = field(default_factory=set)
+    """The positions at which the recording brought in a summary that is sent here too."""
 
 
 class Simulator:
     def __init__(
-        self, transcript: Transcript, settings: Settings, learned: RecordedWording, meter: Meter, as_noted: bool
+        self, recorded: Inspection, thread: str, settings: Settings, meter: Meter, wordings: Wordings, straight: bool
     ) -> None:
-        """`as_noted`: these are the settings that the agent itself noted in the trace."""
-        self._as_noted = as_noted
-        self._transcript, self._settings, self._wording, self._meter = transcript, settings, learned.wording, meter
-        self._recorded_cap = learned.cap
+        """`straight`: leave each needless re-read out of the history, so that later calls cannot lean on it."""
+        self.replay = Replay()
+        self._recorded, self._thread, self._settings, self._straight = recorded, thread, settings, straight
+        self._as_recorded = settings.description is RECORDED
+        self._wording, self._recorded_cap = Wording(**wordings.sentences), wordings.cap
         self._stale: dict[ToolResult, str] = {}
-        self._skipping = False  # the step that is joining the history was begun by a skipped call
-        self._passes: list[Pass] = []
-        self._summaries = 0
-        self._call = transcript.thread.calls[0]
+        self._skipping = False  # the step that is joining the history was begun by a needless call
+        rewrites = straight or any(settings[knob] for knob in TOOL_KNOBS)
+        self._rewritten = ViewEditor(self._rewrite) if rewrites else _same
+        self._around = RecordedSurroundings(recorded, thread, settings, meter, self._rewritten)
+        self._prompts: Mapping[Message, Message] = {}
+        self._reworded = _same
 
-    def run(self, skip: Collection[int] = ()) -> Replay:
-        """`skip` names calls to leave out, together with the steps that they began."""
-        settings, at_calls, replay = self._settings, self._transcript.at_calls, Replay()
-        as_recorded = settings.policy == "recorded"
-        policy, reuse = Policy(settings, self._summarise, self._wording, self._call.envelope), Reuse(settings)
-        rewrites = skip or settings.reused or settings.tool_caps or settings.max_result_chars is not None
-        rewritten = _Rewriter(self._rewrite) if rewrites else None
-        prompts: Mapping[Message, Message] = {}
-        reworded = None
+    def run(self) -> Replay:
+        self.replay.calls = list(self.calls())
+        self.replay.kept_summaries = self._around.kept_summaries
+        return self.replay
 
-        for position, (call, at_call) in enumerate(zip(self._transcript.thread.calls, at_calls, strict=True)):
-            self._call, self._passes, self._skipping = call, [], position - 1 in skip
-            history = call.view if as_recorded or call.view_missing else at_call.history
-            if rewritten and not call.view_missing:
-                history = rewritten(history)
-            if position in skip:
+    def calls(self) -> Iterator[Call]:
+        transcript, around = self._recorded.transcript(self._thread), self._around
+        builder, reuse = RequestBuilder(Setup(self._settings, around, self._wording)), Reuse(self._settings)
+        last = len(transcript.at_calls) - 1
+        for position, (call, at_call) in enumerate(zip(transcript.thread.calls, transcript.at_calls, strict=True)):
+            around.move_to(position)
+            self._skipping = position - 1 in self.replay.needless
+            if call.view_missing:
+                yield replace(call, usage=None, recorded=call)
                 continue
-            view = history if call.view_missing else policy.view(history)
-            if at_call.prompts is not prompts:
-                prompts = at_call.prompts
-                reworded = _Rewriter(lambda message, now=prompts: now.get(message, message))  # type: ignore[misc]
-            if reworded and prompts and not as_recorded and not call.view_missing:
-                view = reworded(view)
-            replay.calls.append(
-                replace(
-                    call,
-                    view=view,
-                    usage=None,
-                    passes=(*call.passes, *self._passes),
-                    compaction=call.compaction if as_recorded else "",
-                    held=0,
-                    recorded=call,
-                )
-            )
-            if settings.reused and not call.view_missing:
+            history = self._rewritten(call.view if self._as_recorded else at_call.history)
+            view = builder.view(history)
+            if self._straight and self._needless(at_call.asked, view):
+                self.replay.needless.add(position)
+            # The last call stays even if it is needless, since some call has to read the last results and answer.
+            made = position not in self.replay.needless or position == last
+            yield around.simulated(self._with_prompts(view, at_call), made)
+            if self._settings[REUSE] and position not in self.replay.needless:
                 if any(message.from_user for message in at_call.new):
-                    reuse = Reuse(settings)
-                compacted = len(call.view) < len(at_call.history) if as_recorded else policy.compacts(history)
-                self._answer(at_call.asked, reuse, compacted, replay)
-        return replay
+                    reuse = Reuse(self._settings)
+                compacted = len(call.view) < len(at_call.history) if self._as_recorded else builder.compacts(history)
+                self._answer(at_call.asked, reuse, compacted)
 
-    def _answer(self, step: Sequence[ToolUse], reuse: Reuse, compacted: bool, replay: Replay) -> None:
+    def _with_prompts(self, view: View, at_call: HistoryAtCall) -> View:
+        """With each system prompt as it was worded at this call."""
+        if self._as_recorded or not at_call.prompts:
+            return view
+        if at_call.prompts is not self._prompts:
+            prompts = self._prompts = at_call.prompts
+            self._reworded = ViewEditor(lambda message: prompts.get(message, message))
+        return self._reworded(view)
+
+    def _needless(self, asked: Sequence[ToolUse], view: View) -> bool:
+        wanted = [self._recorded.missed.get(use) for use in asked]
+        return bool(wanted) and all(item and _holds(view, item.text) for item in wanted)
+
+    def _answer(self, step: Sequence[ToolUse], reuse: Reuse, compacted: bool) -> None:
         earlier = [reuse.earlier(use.call) if compacted else None for use in step]
         for use, old in zip(step, earlier, strict=True):
             if old:
-                replay.reused.append(use)
+                self.replay.reused.append(use)
                 if use.result and use.result.text != old.text:
-                    replay.stale.append(use)
+                    self.replay.stale.append(use)
                     self._stale[use.result] = old.text
             elif use.result:
                 reuse.remember(use.call, use.result)
@@ -125,16 +117,14 @@ class Simulator:
             return result  # the recording spared it, so it is a failure that the wire does not mark
         return capped(result, self._settings, self._wording)
 
-    def _summarise(self, summary: str, messages: Sequence[Message]) -> str:
-        """The recorded summary if it covers the same steps; else filler of the chosen size, with its writing priced."""
-        if self._as_noted:
-            for message in self._call.view:
-                if message.origin == "summary":
-                    return message.text.partition("\n")[2]
-        call, size, meter = self._call, self._settings.summary_tokens, self._meter
-        read = meter.text_tokens(call, summary) + sum(meter.message_tokens(call, message) for message in messages)
-        self._passes.append(Pass("summary", self._settings.summary_model, Usage(read, output_tokens=size)))
-        # Each summary differs from its first word on, as a real one would, so that the cache does not carry over.
-        self._summaries += 1
-        opening = f"[{self._summaries}. {PLACEHOLDER}]"
-        return opening + "".join(islice(cycle([" and", " so", " on"]), max(0, size - meter.text_tokens(call, opening))))
+
+def _same(view: View) -> View:
+    return view
+
+
+def _holds(view: View, text: str) -> bool:
+    """Whether a result stands whole in a view, as a result or inside what compaction wrote."""
+    for message in reversed(view):
+        if any(result.text == text for result in message.results) or (message.generated and text in message.text):
+            return True
+    return False

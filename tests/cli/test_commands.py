@@ -65,7 +65,7 @@ def test_the_flags_that_tune_advises_are_accepted_and_pass_the_check(trace):
     assert ctxinspect("check", trace, "--require", "a line 70", *best["flags"]).exit_code == 0
     assert json.loads(ctxinspect("compare", trace, "--json", *best["flags"]).stdout)["parted_at"] == 4
     assert "They part at call 4" in ctxinspect("compare", trace, trace, *best["flags"]).stdout
-    assert "No compaction is best" in ctxinspect("tune", trace).stdout
+    assert "Turn compaction off" in ctxinspect("tune", trace).stdout
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessions import ContextCompaction
 from sessions.chain import EMPTY
 from sessions.errors import InputError
 from sessions.model import Envelope, Message, Text, Tool, ToolCall, ToolResult
-from sessions.policies import Policy, Settings
 from sessions.policies.budget import layers
+from sessions.policies.compactor import RequestBuilder, Setup, Surroundings
 from sessions.policies.engine import ContextEngine, Conversation, Said, read_conversation
 
 MINI = Envelope("openai-chat", "gpt-5-mini")
+
+
+def builder_for(settings, envelope):
+    surroundings = Surroundings()
+    surroundings.envelope = envelope
+    return RequestBuilder(Setup(settings, surroundings))
 
 
 def engine_of(budget, **content):
@@ -122,14 +129,14 @@ def test_running_totals_equal_a_count_of_the_whole_text(texts, data):
 
 def test_the_policy_leaves_a_history_that_fits_alone():
     history = EMPTY.plus([say("system", "Be brief."), *chat(3), say("user", "And now?"), *step(1, "x")])
-    assert Policy(Settings(policy="budget"), envelope=MINI).view(history) is history
+    assert builder_for(ContextCompaction(policy="budget"), MINI).view(history) is history
 
 
 def test_the_policy_drops_old_turns_and_reports_its_layers():
     history = EMPTY.plus([say("system", "Rule."), say("system", "Be brief."), *chat(5), say("user", "And now?")])
-    settings = Settings(policy="budget", budget_tokens=160)
+    settings = ContextCompaction(policy="budget", budget_tokens=160)
     envelope = Envelope("openai-chat", "gpt-5-mini", (Tool("look", "", b'{"name": "look"}'),))
-    view = Policy(settings, envelope=envelope).view(history)
+    view = builder_for(settings, envelope).view(history)
     assert [m.text for m in view if m.role != "assistant"] == ["Rule.", "Be brief.", "ask 3", "ask 4", "And now?"]
     report = layers(history, settings, envelope)
     names = [layer["name"] for layer in report.layers]
@@ -141,21 +148,21 @@ def test_the_policy_drops_old_turns_and_reports_its_layers():
 def test_the_budget_also_caps_the_tool_loop():
     steps = [message for number in range(3) for message in step(number, words(300))]
     history = EMPTY.plus([say("system", "Be brief."), say("user", "Go."), *steps])
-    ledger = Policy(Settings(policy="budget", budget_tokens=800), envelope=MINI).view(history).last.text
+    ledger = builder_for(ContextCompaction(policy="budget", budget_tokens=800), MINI).view(history).last.text
     assert '{"n": 0}) = [result not shown: ' in ledger
     assert ledger.endswith(words(300))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 60)), min_size=1, max_size=6), st.integers(1, 400))
 def test_the_view_depends_on_the_history_alone_and_keeps_the_question(turns, budget):
-    settings = Settings(policy="budget", budget_tokens=budget)
-    growing, history = Policy(settings, envelope=MINI), EMPTY.plus([say("system", "Be brief.")])
+    settings = ContextCompaction(policy="budget", budget_tokens=budget)
+    growing, history = builder_for(settings, MINI), EMPTY.plus([say("system", "Be brief.")])
     for turn, (steps, size) in enumerate(turns):
         question = say("user", f"ask {turn}")
         for new in [[question], *(step(10 * turn + n, words(size)) for n in range(steps))]:
             history = history.plus(new)
             view = growing.view(history)
-            assert [m.text for m in view] == [m.text for m in Policy(settings, envelope=MINI).view(history)]
+            assert [m.text for m in view] == [m.text for m in builder_for(settings, MINI).view(history)]
             assert question in list(view)
             assert [r.id for m in view for r in m.results] == [c.id for m in view for c in m.tool_calls]
         history = history.plus([say("assistant", words(size))])

@@ -2,17 +2,31 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessions import ContextCompaction
 from sessions.errors import InputError
 from sessions.model import ToolCall, ToolResult
-from sessions.policies import Policy, Settings
-from sessions.policies.caps import capped
+from sessions.policies.compactor import RequestBuilder, Setup, Surroundings
+from sessions.policies.mechanisms.caps import capped
 from sessions.policies.offload import FETCH_TOOL, result_id, stored
-from sessions.policies.settings import POLICIES
+from sessions.policies.own import GENERAL
+from sessions.simulation.choosing import changed
 from sessions.tool_calls import failed, signature
 from tests.support import agents
-from tests.support.agents import ANSWER, SYSTEM, TASK, USER, as_dicts, as_view, document, exchanges, reading, step
+from tests.support.agents import (
+    ANSWER,
+    SYSTEM,
+    TASK,
+    USER,
+    as_dicts,
+    as_view,
+    builder,
+    document,
+    exchanges,
+    reading,
+    step,
+)
 
-EVERY = [name for name in POLICIES if name != "recorded"]
+EVERY = [name for name in GENERAL if name != "recorded"]
 
 
 def last_sent(conversation, **settings):
@@ -40,7 +54,7 @@ def test_every_policy_keeps_the_task_and_orphans_nothing(conversation, settings,
 @given(agents.conversations(), agents.settings(*EVERY), st.sampled_from([None, 50, 300, 600]))
 def test_a_view_depends_on_the_history_alone(conversation, settings, max_tokens):
     stepwise = last_sent(conversation, max_tokens=max_tokens, **settings)
-    fresh = Policy(Settings(max_tokens=max_tokens, **settings), lambda *_: "It read some documents.")
+    fresh = builder(max_tokens=max_tokens, **settings)
     assert as_dicts(fresh.view(as_view(conversation[:-1]))) == stepwise
 
 
@@ -96,10 +110,14 @@ def test_an_offloaded_result_can_be_fetched_and_is_then_in_view():
 
 def test_a_summary_is_written_only_when_the_view_outgrows_the_trigger():
     written = []
-    policy = Policy(
-        Settings(policy="summarize", trigger_tokens=2500, keep_results=1),
-        lambda before, messages: written.append((before, len(messages))) or f"summary {len(written)}",
-    )
+
+    class Writing(Surroundings):
+        def summary(self, earlier, messages, *_):
+            written.append((earlier, len(messages)))
+            return f"summary {len(written)}"
+
+    settings = ContextCompaction(policy="summarize", trigger_tokens=2500, keep_results=1)
+    policy = RequestBuilder(Setup(settings, Writing()))
     history = as_view(reading("abcdefg"))
     sizes = [len(policy.view(history.first(n))) for n in range(2, 17, 2)]
     assert sizes == [2, 4, 6, 8, 5, 7, 9, 5]
@@ -124,12 +142,12 @@ def test_the_facts_list_carries_words_decisions_and_failures_past_a_window():
 
 
 def test_a_cap_spares_failures_and_remembers_the_original_size():
-    once = capped(ToolResult("1", "read", "x" * 5000), Settings(max_result_chars=1000))
-    assert capped(once, Settings(max_result_chars=1000)) is once
-    twice = capped(once, Settings(max_result_chars=2000, tool_caps={"re*": 10}))
+    once = capped(ToolResult("1", "read", "x" * 5000), ContextCompaction(max_result_chars=1000))
+    assert capped(once, ContextCompaction(max_result_chars=1000)) is once
+    twice = capped(once, ContextCompaction(max_result_chars=2000, tool_caps={"re*": 10}))
     assert twice.text.startswith("x" * 10 + "\n\n[Result cut: showing 10 of 5,000 characters")
     failure = ToolResult("1", "read", "x" * 5000, failed=True)
-    assert capped(failure, Settings(max_result_chars=10)) is failure
+    assert capped(failure, ContextCompaction(max_result_chars=10)) is failure
 
 
 def test_equal_arguments_have_one_signature():
@@ -158,16 +176,16 @@ def test_failures_are_told_from_results_that_speak_of_errors(text, verdict):
 )
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError):
-        Settings().changed(bad)
+        changed(ContextCompaction(), bad)
 
 
 def test_a_change_that_the_policy_would_ignore_brings_its_own_policy():
-    full = Settings(enabled=False)
+    full = ContextCompaction(enabled=False)
     assert [
-        full.changed({field: 3}).policy for field in ("after_tool_results", "keep_results", "max_result_chars")
+        changed(full, {field: 3}).policy for field in ("after_tool_results", "keep_results", "max_result_chars")
     ] == [
         "auto",
         "clear",
         "full",
     ]
-    assert full.changed({"policy": "full", "after_tool_results": 3}).policy == "full"
+    assert changed(full, {"policy": "full", "after_tool_results": 3}).policy == "full"

@@ -9,11 +9,11 @@ import pytest
 import stand_in
 from msgspec.structs import replace
 
-from sessions import ContextEngine, GraphIterationLimitError
+from sessions import ContextCompaction, ContextEngine, GraphIterationLimitError
 from sessions.analysis.inspection import Inspection
 from sessions.formats import load
 from sessions.model import ScriptInfo
-from sessions.policies.settings import POLICIES, Settings
+from sessions.policies.own import GENERAL
 from sessions.providers import request_body
 from sessions.simulation import simulate
 from tests.support.live_agent import agent_for
@@ -51,12 +51,12 @@ async def run(settings, path, history=(), **options):
 @pytest.mark.parametrize(
     "settings",
     [
-        *(Settings(policy=policy) for policy in POLICIES),
-        Settings(keep_repeats=False, reuse_results=True, max_tokens=6000),
-        Settings(policy="budget", budget_tokens=9000),
-        Settings(policy="clear", trigger_tokens=15_000, keep_facts=True),
-        Settings(policy="summarize", trigger_tokens=16_000, keep_facts=True, summary_model="gpt-5-nano"),
-        Settings(policy="ledger", tool_caps={"read_log": 3000}),
+        *(ContextCompaction(policy=policy) for policy in GENERAL),
+        ContextCompaction(keep_repeats=False, reuse_results=True, max_tokens=6000),
+        ContextCompaction(policy="budget", budget_tokens=9000),
+        ContextCompaction(policy="clear", trigger_tokens=15_000, keep_facts=True),
+        ContextCompaction(policy="summarize", trigger_tokens=16_000, keep_facts=True, summary_model="gpt-5-nano"),
+        ContextCompaction(policy="ledger", tool_caps={"read_log": 3000}),
     ],
     ids=lambda settings: " ".join(settings.flags()),
 )
@@ -72,14 +72,14 @@ async def test_simulating_the_live_settings_reproduces_the_traffic(settings, tmp
 @pytest.mark.parametrize(
     "settings",
     [
-        Settings(keep_result_chars=30_000, keep_repeats=False),
-        Settings(),
-        Settings(policy="scoped"),
-        Settings(policy="offload"),
-        Settings(policy="offload", keep_results=0),
-        Settings(policy="clear", keep_results=11),
-        Settings(policy="window", window_messages=22),
-        Settings(policy="summarize", trigger_tokens=50_000),
+        ContextCompaction(keep_result_chars=30_000, keep_repeats=False),
+        ContextCompaction(),
+        ContextCompaction(policy="scoped"),
+        ContextCompaction(policy="offload"),
+        ContextCompaction(policy="offload", keep_results=0),
+        ContextCompaction(policy="clear", keep_results=11),
+        ContextCompaction(policy="window", window_messages=22),
+        ContextCompaction(policy="summarize", trigger_tokens=50_000),
     ],
     ids=lambda settings: " ".join(settings.flags()),
 )
@@ -89,11 +89,11 @@ async def test_the_stand_in_is_right_when_it_can_see_every_log(settings, tmp_pat
 
 @pytest.mark.parametrize("policy", ["clear", "window", "summarize", "facts"])
 async def test_it_never_answers_from_logs_that_are_out_of_view(policy, tmp_path):
-    assert await run(Settings(policy=policy), tmp_path / "run.jsonl", max_agent_iterations=16) is None
+    assert await run(ContextCompaction(policy=policy), tmp_path / "run.jsonl", max_agent_iterations=16) is None
 
 
 async def test_it_counts_only_the_errors_that_a_cap_lets_through(tmp_path):
-    answer = await run(Settings(policy="full", max_result_chars=2000), tmp_path / "run.jsonl")
+    answer = await run(ContextCompaction(policy="full", max_result_chars=2000), tmp_path / "run.jsonl")
     assert "Total: 0" in answer
     assert "cut short" in answer
 

@@ -57,8 +57,8 @@ def test_a_trace_is_a_stand_in_s_and_is_reproduced_by_its_own_settings(name):
     run = inspect(name)
     assert (run.session.script.stand_in, run.session.script.exit_status, run.session.warnings) == (True, 0, ())
     assert (run.session.script.python, run.session.script.directory) == ("", "")
-    assert detected(run).reproduced == len(run.session.calls)
-    assert run.settings.policy == run.session.script.settings["policy"]
+    assert detected(run).reproduced == sum(call.purpose == "step" for call in run.session.calls)
+    assert detected(run).policy == run.session.script.settings["policy"]
 
 
 @pytest.mark.parametrize(("name", "calls"), [("default", 15), ("engine", 15), ("managed", 25)])

@@ -7,12 +7,12 @@ They count the twelve calls that follow a tool result, so the opening call is le
 import pytest
 
 from sample_runs import TRACES
+from sessions import ContextCompaction
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY
 from sessions.formats import load
 from sessions.metering.prices import Price, Pricing
 from sessions.model import Usage
-from sessions.policies import Settings
 from sessions.policies.wording import Wording
 from sessions.simulation import simulate
 
@@ -27,7 +27,7 @@ def size(call, messages):
 
 
 def simulated(name, **settings):
-    return simulate(Inspection(load(TRACES[name].path)), Settings(**settings)).session.calls[1:]
+    return simulate(Inspection(load(TRACES[name].path)), ContextCompaction(**settings)).session.calls[1:]
 
 
 @pytest.mark.parametrize(

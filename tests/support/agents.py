@@ -8,8 +8,12 @@ from hypothesis import strategies as st
 from sessions import load
 from sessions.chain import EMPTY
 from sessions.model import Call
-from sessions.policies import Policy, Settings
+from sessions.policies.compactor import RequestBuilder, Setup, Surroundings
+from sessions.policies.own import FULL
+from sessions.policies.settings import Settings
+from sessions.policies.wording import Wording
 from sessions.providers import Decoder, request_body
+from sessions.simulation.choosing import changed
 
 SYSTEM = {"role": "system", "content": "You look things up."}
 TASK = "Which shelf holds the blue crates?"
@@ -55,9 +59,19 @@ def as_dicts(view):
     return request_body(Call(envelope=Decoder().envelope("openai-chat", "gpt-5-mini"), view=view))["messages"]
 
 
+class Summarised(Surroundings):
+    def summary(self, *_, **__):
+        return "It read some documents."
+
+
+def builder(wording=None, **settings):
+    chosen = changed(Settings(FULL), {"policy": "full", **settings})
+    return RequestBuilder(Setup(chosen, Summarised(), wording or Wording()))
+
+
 def exchanges(conversation, wording=None, **settings):
     """(messages sent, reply) for each call that an agent with these settings makes."""
-    policy = Policy(Settings(**{"policy": "full", **settings}), lambda *_: "It read some documents.", wording)
+    policy = builder(wording, **settings)
     history = as_view(conversation)
     return [
         (as_dicts(policy.view(history.first(position))), message)
@@ -77,8 +91,8 @@ def write(path, calls, model="gpt-5-mini"):
     return path
 
 
-def record(folder, conversation, **settings):
-    return load(write(folder / "run.jsonl", exchanges(conversation, **settings)))
+def record(folder, conversation, harness=None, model="gpt-5-mini", **settings):
+    return load(write(folder / "run.jsonl", exchanges(conversation, **settings), model), harness=harness)
 
 
 @st.composite

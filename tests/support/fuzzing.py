@@ -12,7 +12,8 @@ from inspector.cli import main
 from sessions.errors import TraceError
 from sessions.formats import load
 from sessions.model import Rope
-from sessions.policies.settings import POLICIES
+from sessions.policies.own import GENERAL
+from sessions.simulation.choosing import policies
 from tests.support.chats import jsonl
 
 TEXTS = ["\ud83d", "\u2028", "<|endoftext|>", "[/b][@click=x]", "\x1b]0;x\x07\x9b2J", "\0", "漢字 \u202eשלום", "=1"]
@@ -141,7 +142,8 @@ def through_every_command(path, session, chance):
         return result
 
     tight = "--threshold 1 --keep-result-chars 5 --keep-results 1 --trigger-tokens 1 --window-messages 2 --keep-facts"
-    simulations = [["--policy", policy, *tight.split(), "--budget-tokens", 30, "--reuse", "*"] for policy in POLICIES]
+    simulations = [["--policy", policy, *tight.split(), "--budget-tokens", 30, "--reuse", "*"] for policy in GENERAL]
+    simulations += [["--policy", policy] for policy in policies() if policy not in GENERAL]
     for command in ("report", "list"):
         works(command)
         json.loads(works(command, "--json").stdout, parse_constant=_refuse)

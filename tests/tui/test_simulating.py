@@ -4,18 +4,19 @@ import pytest
 
 from inspector.tui.side.controls import controls
 from sample_runs import TRACES
-from sessions.policies.settings import KNOBS, POLICIES, Settings
+from sessions.policies.settings import Settings
 from sessions.simulation import settings_of, simulate
+from sessions.simulation.choosing import changed, policies
 from tests.support.screens import opened, settle, until
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", policies())
 def test_every_setting_of_a_policy_has_a_control_that_steps(policy):
-    settings = Settings(policy=policy)
+    settings = Settings(policies()[policy])
     shown = [control for control in controls(settings, ("read",), more=True) if control]
-    assert {knob for knob in KNOBS if settings.uses(knob)} <= {control.knob for control in shown}
-    for control in (control for control in shown if control.knob.stops or control.toggles):
-        assert any(settings.changed(control.stepped(direction)) != settings for direction in (1, -1))
+    assert set(settings.description.knobs) <= {control.knob for control in shown}
+    for control in (control for control in shown if control.knob.steps or control.toggles):
+        assert any(changed(settings, control.stepped(direction)) != settings for direction in (1, -1))
 
 
 async def test_a_change_simulates_flips_and_resets():
@@ -45,7 +46,7 @@ async def test_quick_changes_end_on_the_last_one():
         assert settings_of(user.state.inspection).after_tool_results == 10
         await user.press(*["left"] * 4)
         assert not user.state.simulated
-        await user.press("k", *["right"] * len(POLICIES))
+        await user.press("k", *["right"] * len(policies()))
         assert not user.state.simulated
 
 
@@ -66,7 +67,7 @@ async def test_a_budget_shows_its_layers():
 async def test_tune_applies_a_candidate_and_compare_shows_where_it_parts():
     async with opened("default") as user:
         await user.press("T")
-        assert "No compaction is best" in user.screen
+        assert "Turn compaction off" in user.screen
         await user.press("enter")
         assert settings_of(user.state.inspection).policy == "full"
         await user.press("c", "enter")

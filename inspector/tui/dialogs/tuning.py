@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from inspector.reports.wording import TUNING_METHOD
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.rerun import offer_rerun
 from inspector.tui.dialogs.sheets import Sheet
@@ -13,12 +12,11 @@ from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import Line, Span, bar
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.snippets import snippets
-from sessions.diagnosis.tune import Candidate, Tuning, tune
+from sessions.diagnosis.tuning import METHOD, Candidate, Tuning, Wishes, tune
 from sessions.errors import InputError
 from sessions.words import dollars
 
-_METHOD = f"{TUNING_METHOD} Watched phrases count as facts here."
+_METHOD = f"{METHOD} Watched phrases count as facts here."
 
 
 class _ClosedError(Exception):
@@ -42,7 +40,7 @@ class Tuner(Sheet):
 
     def _search(self) -> Tuning | str:
         try:
-            return tune(self._run, self._controller.state.watches, self._progress)
+            return tune([self._run], Wishes(self._controller.state.watches), self._progress)
         except (InputError, _ClosedError) as error:
             return str(error)
 
@@ -104,10 +102,8 @@ class Tuner(Sheet):
         blocks = [prose(tuning.advice), *map(block, shown)]
         blocks[1].above = [[], titles]
         blocks.append(prose(_METHOD + " ! is too near the window." * (not all(c.fits for c in shown)), "dim", [[]]))
-        code = [
-            Block(brief=[Passage(text, "tool")], above=heading(name, "the best settings as code"))
-            for name, text in snippets(tuning.best.settings).items()
-        ]
+        texts = {"As code": tuning.code(tuning.best), "To check it": tuning.check}
+        code = [Block(brief=[Passage(text, "tool")], above=heading(name, "")) for name, text in texts.items() if text]
         return Page.of(blocks + code, start=1)
 
     def _chosen(self) -> Candidate:
@@ -124,6 +120,8 @@ class Tuner(Sheet):
 
     def _copy(self) -> None:
         block = self.outline.block
-        code = snippets(self._chosen().settings).get("ctxinspect", "") if block.subject else block.passages[0].text
+        assert isinstance(self._result, Tuning)
+        chosen = self._chosen()
+        code = (self._result.code(chosen) or " ".join(chosen.flags)) if block.subject else block.passages[0].text
         self.app.copy_to_clipboard(code)
         self.notify(f"Copied {code}", markup=False)

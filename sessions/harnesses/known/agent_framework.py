@@ -1,9 +1,77 @@
-"""Microsoft Agent Framework."""
+"""Microsoft's Agent Framework: two of its compaction strategies. A group is a message, or a reply with its results."""
 
 from sessions.harnesses.harness import Harness
+from sessions.policies.clues import SEARCH
+from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
+from sessions.policies.mechanisms.drop import Dropping
+from sessions.remedy import Remedy
+
+_OFF = "Agent(..., compaction_strategy=None)"
+
+GROUPS = Knob(
+    "keep_last_groups",
+    10,
+    "How many of the newest groups stay: a message, or a reply with its results.",
+    steps=COUNTS,
+    remedies=HISTORY_REMEDIES,
+    counts=lambda message: message.role != "tool",
+    least_advised=4,
+)
+TOOL_GROUPS = Knob(
+    "keep_last_tool_call_groups",
+    1,
+    "How many of the newest replies with tool calls stay, with their results.",
+    steps=(0, *COUNTS),
+    label="tool call groups",
+    counts=lambda message: bool(message.tool_calls),
+    least_advised=3,
+    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
+)
+
+
+class Window(Dropping):
+    """`SlidingWindowStrategy`"""
+
+    def start_at_call(self) -> int:
+        return len(self.steps) - int(self.settings[GROUPS])
+
+
+class Selective(Dropping):
+    """`SelectiveToolCallCompactionStrategy`"""
+
+    def spares(self, position: int) -> bool:
+        return not any(message.tool_calls or message.results for message in self.steps[position])
+
+    def start_at_call(self) -> int:
+        with_tools = [n for n in range(self.start, len(self.steps)) if not self.spares(n)]
+        dropped = with_tools[: max(0, len(with_tools) - self.settings[TOOL_GROUPS])]
+        return dropped[-1] + 1 if dropped else self.start
+
 
 HARNESS = Harness(
     name="agent-framework",
     title="Microsoft Agent Framework",
     modules=("agent_framework",),
+    policies=(
+        Policy(
+            name="agent-framework.selective",
+            help="only the newest tool calls stay, and all that was said",
+            build=Selective,
+            knobs=(TOOL_GROUPS,),
+            guess=lambda clues: [{TOOL_GROUPS.name: SEARCH}] if clues.dropped else [],
+            tuned=(TOOL_GROUPS,),
+            code=lambda settings: f"compaction_strategy={call_code('SelectiveToolCallCompactionStrategy', settings)}",
+            off=_OFF,
+        ),
+        Policy(
+            name="agent-framework.window",
+            help="SlidingWindowStrategy keeps the newest groups",
+            build=Window,
+            knobs=(GROUPS,),
+            guess=lambda clues: [{GROUPS.name: SEARCH}] if clues.dropped else [],
+            tuned=(GROUPS,),
+            code=lambda settings: f"compaction_strategy={call_code('SlidingWindowStrategy', settings)}",
+            off=_OFF,
+        ),
+    ),
 )

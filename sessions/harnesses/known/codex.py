@@ -2,9 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
-from sessions.model import ToolCall
+from sessions.model import ToolCall, ToolResult
+from sessions.policies import sizes
+from sessions.policies.clues import Clues
+from sessions.policies.description import HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy, chosen_values
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
+from sessions.policies.mechanisms.caps import head_and_tail
 
 _INJECTED = (
     "# AGENTS.md instructions",
@@ -35,6 +44,74 @@ def _unescaped(literal: str) -> str:
         return str(json.loads(f'"{literal}"', strict=False))
     except ValueError:  # it has quotation marks or escapes that only JavaScript allows
         return literal
+
+
+_WINDOW_SHARE = 0.9
+_CHARS_PER_LIMIT_TOKEN = 4.8
+"""Four characters to a token, and a fifth more as slack."""
+
+COMPACT_LIMIT = Knob(
+    "model_auto_compact_token_limit",
+    None,
+    "The size at which it compacts; unset, nine tenths of the window.",
+    steps=TOKENS,
+    optional=True,
+    label="compact at",
+    remedies=HISTORY_REMEDIES,
+    counts=sizes.approximate,
+    least_advised=50_000,
+)
+OUTPUT_LIMIT = Knob(
+    "tool_output_token_limit",
+    10_000,
+    "A longer result loses its middle.",
+    steps=TOKENS,
+    label="result tokens",
+    remedies=RESULT_REMEDIES,
+    characters=4,
+)
+
+
+class Compacting(AutoCompacting):
+    opening = "Another language model started to solve this problem, and left this summary:\n"
+    spares_questions = True
+
+    def limit(self, window: int | None) -> int | None:
+        return min(filter(None, (window and int(window * _WINDOW_SHARE), self.settings[COMPACT_LIMIT])), default=None)
+
+    def arriving(self, result: ToolResult) -> ToolResult:
+        keep = int(self.settings[OUTPUT_LIMIT] * _CHARS_PER_LIMIT_TOKEN)
+        if not is_over(result, keep):
+            return result
+        marker = f"…{(len(result.text) - keep) // 4} tokens truncated…"
+        return replace(result, text=head_and_tail(result.text, keep, marker))
+
+
+def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
+    values: dict[str, Any] = {}
+    limits = Compacting.limits(clues)
+    if limits and not (clues.window and Compacting.is_due(limits[-1], int(clues.window * _WINDOW_SHARE))):
+        values[COMPACT_LIMIT.name] = limits
+    lengths = [len(result.text) for result in clues.results()]
+    cut = [len(result.text) for result in clues.results() if " tokens truncated…" in result.text]
+    tokens = int(round(max(lengths, default=0) / _CHARS_PER_LIMIT_TOKEN, -2))
+    if len(cut) > 1 and min(cut) > 0.98 * max(lengths) and OUTPUT_LIMIT.steps[0] <= tokens < 0.8 * OUTPUT_LIMIT.default:
+        values[OUTPUT_LIMIT.name] = tokens
+    yield values
+
+
+POLICY = Policy(
+    name="codex",
+    help="results are capped as they arrive, and a summary replaces all but the user's words at a limit",
+    build=Compacting,
+    knobs=(COMPACT_LIMIT, OUTPUT_LIMIT),
+    guess=_guess,
+    tuned=(COMPACT_LIMIT,),
+    code=lambda settings: "\n".join(
+        ["# In ~/.codex/config.toml", *(f"{name} = {value}" for name, value in chosen_values(settings).items())]
+    ),
+    always_on=True,
+)
 
 
 HARNESS = Harness(
@@ -73,4 +150,5 @@ HARNESS = Harness(
         CutMarker(rf"Warning: truncated output \(original (?P<unit>token) count: {TOTAL}\)", ("start",)),
         CutMarker(rf"\[\.\.\. omitted {CUT} of [\d,]+ (?P<unit>line)s \.\.\.\]", ("middle",)),
     ),
+    policies=(POLICY,),
 )

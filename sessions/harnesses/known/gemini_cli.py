@@ -1,6 +1,91 @@
 """Gemini CLI."""
 
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
 from sessions.harnesses.harness import CutMarker, Harness
+from sessions.model import ToolResult
+from sessions.policies.clues import Clues
+from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, Knob, Policy, chosen_values
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
+from sessions.policies.mechanisms.caps import head_and_tail
+from sessions.policies.settings import Settings
+
+_KEPT_SHARE = 0.3
+_SHOWN = re.compile(r"Output too large\. Showing first ([\d,]{1,12}) and last ([\d,]{1,12}) characters")
+
+THRESHOLD = Knob(
+    "compressionThreshold",
+    0.5,
+    "The share of the window at which older messages become a summary.",
+    "fraction",
+    (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+    label="compress at",
+    remedies=HISTORY_REMEDIES,
+)
+OUTPUT_CHARS = Knob(
+    "truncateToolOutputThreshold",
+    40_000,
+    "A longer shell result keeps its first fifth and its end.",
+    steps=CHARS,
+    label="result chars",
+    remedies=RESULT_REMEDIES,
+    characters=1,
+    tools=("run_shell_command",),
+)
+
+
+class Compacting(AutoCompacting):
+    opening = "<state_snapshot>\n"
+    counts_new = False
+
+    def limit(self, window: int | None) -> int | None:
+        return window and int(window * self.settings[THRESHOLD])
+
+    def tail_tokens(self, tokens: int) -> int:
+        return int(tokens * _KEPT_SHARE)
+
+    def arriving(self, result: ToolResult) -> ToolResult:
+        keep = self.settings[OUTPUT_CHARS]
+        if result.name not in OUTPUT_CHARS.tools or not is_over(result, keep):
+            return result
+        notice = f"Output too large. Showing first {keep // 5:,} and last {keep - keep // 5:,} characters.\n"
+        return replace(result, text=notice + head_and_tail(result.text, keep, "\n...\n", head_share=0.2))
+
+
+def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
+    values: dict[str, Any] = {}
+    limits = Compacting.limits(clues)
+    if limits and clues.window and int(THRESHOLD.default * clues.window) not in limits:
+        shares = (int(limits[-1] / clues.window * 10**digits) / 10**digits for digits in (1, 2, 3, 6))
+        values[THRESHOLD.name] = next((share for share in shares if share * clues.window >= limits.start), 1)
+    for result in clues.results():
+        if shown := _SHOWN.search(result.text, 0, 200):
+            values[OUTPUT_CHARS.name] = sum(int(number.replace(",", "") or 0) for number in shown.groups())
+    yield values
+
+
+def _code(settings: Settings) -> str:
+    sections = {THRESHOLD.name: "model", OUTPUT_CHARS.name: "tools"}
+    chosen = {sections[name]: {name: value} for name, value in chosen_values(settings).items()}
+    return f"In .gemini/settings.json: {json.dumps(chosen)}"
+
+
+POLICY = Policy(
+    name="gemini-cli",
+    help="shell results are capped as they arrive, and a summary replaces the older part at a limit",
+    build=Compacting,
+    knobs=(THRESHOLD, OUTPUT_CHARS),
+    guess=_guess,
+    tuned=(THRESHOLD,),
+    code=_code,
+    always_on=True,
+)
+
 
 HARNESS = Harness(
     name="gemini-cli",
@@ -35,4 +120,5 @@ HARNESS = Harness(
     ),
     noise=(r"(?<=Process Group PGID: )\d+", r"(?<=Background PIDs: )[\d, ]+", r"(?<=tool-outputs/)[\w/.-]+"),
     failures=(r"(?m:^Exit Code: -?[1-9]\d*\n(Signal|Background PIDs|Process Group PGID): )",),
+    policies=(POLICY,),
 )

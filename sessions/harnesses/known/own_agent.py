@@ -1,6 +1,7 @@
 """The agent that comes with ctxinspect: `sessions.build_agent`."""
 
 from sessions.harnesses.harness import Harness
+from sessions.policies.own import OWN_POLICIES
 from sessions.policies.wording import FACTS, SUMMARY
 
 HARNESS = Harness(
@@ -8,4 +9,5 @@ HARNESS = Harness(
     title="build_agent",
     modules=("sessions.agent",),
     openings={SUMMARY: "summary", FACTS: "facts"},
+    policies=OWN_POLICIES,
 )

@@ -2,6 +2,7 @@
 
 from sessions.harnesses.harness import TOTAL, CutMarker, Harness
 from sessions.policies.ledger import syntax
+from sessions.policies.own import GENERAL
 
 HARNESS = Harness(
     name="promptise",
@@ -10,4 +11,5 @@ HARNESS = Harness(
     modules=("promptise",),
     openings={syntax.OPENING: "ledger", syntax.NOTE_OPENING: "note"},
     cut_markers=(CutMarker(rf"\[Result cut: showing [\d,]+ of {TOTAL} characters", ("end",)),),
+    policies=(GENERAL["auto"], GENERAL["ledger"], GENERAL["scoped"]),
 )

@@ -2,8 +2,10 @@
 
 from sessions.chain import EMPTY
 from sessions.model import Message, Text, ToolCall, View
-from sessions.policies.compactor import Compactor, Setup, Steps
+from sessions.policies import knobs
+from sessions.policies.compactor import Compactor, Setup
 from sessions.policies.ledger.entries import Entries
+from sessions.policies.steps import Steps
 from sessions.tool_calls import claim, signature
 
 
@@ -65,7 +67,7 @@ class Scoped(Compactor):
         return self._head
 
     def _note(self) -> Message | None:
-        wording, most, question = self.setup.wording, self.settings.history_chars, max(0, self._question())
+        wording, most, question = self.setup.wording, self.settings[knobs.HISTORY_CHARS], max(0, self._question())
         for message in (message for step in self._steps.steps[self._quoted : question] for message in step):
             if (message.from_user or message.role == "assistant") and (text := " ".join(message.text.split())):
                 self._said.append(
@@ -74,7 +76,7 @@ class Scoped(Compactor):
         self._quoted = question
         if not self._said:
             return None
-        omitted = max(0, len(self._said) - self.settings.history_messages)
+        omitted = max(0, len(self._said) - self.settings[knobs.HISTORY_MESSAGES])
         lines = [wording.note_header, *([wording.omitted.format(count=omitted)] if omitted else [])]
         return Message("system", (Text("\n".join(lines + self._said[omitted:])),), origin="note")
 
@@ -110,9 +112,9 @@ class Ledger(Scoped):
         view = self.head().plus(self._newest)
         if not self._entries:
             return view
-        room = self.settings.max_tokens
+        room = self.settings[knobs.MAX_TOKENS]
         if room is not None:
-            room -= sum(self.setup.scale.of(message) for message in view if message is not self.prompt())
+            room -= sum(self.setup.size_rule.of(message) for message in view if message is not self.prompt())
         return view.plus([self._entries.message(room)])
 
 
@@ -125,16 +127,16 @@ class Auto(Ledger):
 
     def add(self, message: Message) -> None:
         super().add(message)
-        if self.settings.max_tokens is not None:
-            self._size += self.setup.scale.of(message)
+        if self.settings[knobs.MAX_TOKENS] is not None:
+            self._size += self.setup.size_rule.of(message)
             if message.origin == "note":  # a recording that opens with one had a history that did not fit
-                self._size += self.settings.max_tokens
+                self._size += self.settings[knobs.MAX_TOKENS]
 
     def view(self) -> View | None:
-        if self.results >= self.settings.after_tool_results:
+        if self.results >= self.settings[knobs.THRESHOLD]:
             return super().view()
-        if (most := self.settings.max_tokens) is not None:
+        if (most := self.settings[knobs.MAX_TOKENS]) is not None:
             prompt = self.prompt()
-            if self._size - (self.setup.scale.of(prompt) if prompt else 0) > most:
+            if self._size - (self.setup.size_rule.of(prompt) if prompt else 0) > most:
                 return super().view()
         return None

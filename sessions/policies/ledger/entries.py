@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sessions.chain import EMPTY, Chain, Spliced
 from sessions.model import Message, Rope
+from sessions.policies import knobs
 from sessions.policies.compactor import Setup
 from sessions.policies.ledger import syntax
 
@@ -35,7 +36,7 @@ class Entries:
         self._labels: list[str] = []
         self._whole: Chain[str] = EMPTY.plus([setup.wording.ledger_header + "\n"])  # with no reference in it
         self._front = self._whole  # the ledger as far as it has references
-        self._weight = setup.scale.weigh(self._whole.last)
+        self._weight = setup.size_rule.weigh(self._whole.last)
         self._unchanged = 0  # how many leading entries are as they were when last written
         # Under a budget, the oldest entries turn into references first, and repeats only after all the others.
         self._saved = [0]  # by turning the first n entries, repeats apart
@@ -62,7 +63,7 @@ class Entries:
         else:
             entry = self._by_signature[signature] = _Entry(signature, tool, text)
             self._labels.append(syntax.label(len(self._by_signature)))
-            self._weight += self._setup.scale.weigh(self._labels[-1])
+            self._weight += self._setup.size_rule.weigh(self._labels[-1])
         self._entries.append(entry)
         self._write(entry)
 
@@ -87,17 +88,17 @@ class Entries:
         return pieces.first(1 + 2 * start).plus(rest)
 
     def _is_repeat(self, signature: str) -> bool:
-        return self._setup.settings.keep_repeats and self._fetches[signature] > 1
+        return self._setup.settings[knobs.KEEP_REPEATS] and self._fetches[signature] > 1
 
     def _write(self, entry: _Entry) -> None:
-        settings, wording, weigh = self._setup.settings, self._setup.wording, self._setup.scale.weigh
-        keep, total, shown = settings.keep_result_chars, len(entry.text), entry.text
+        settings, wording, weigh = self._setup.settings, self._setup.wording, self._setup.size_rule.weigh
+        keep, total, shown = settings[knobs.KEEP_CHARS], len(entry.text), entry.text
         entry.repeat = self._is_repeat(entry.signature)
         if total > keep and not entry.repeat:
             note = wording.shortened.format(cut=total - keep, keep=keep, total=total, tool=entry.tool)
             shown = syntax.shortened(shown[:keep], note)
         entry.line = syntax.line(entry.signature, shown)
-        if settings.max_tokens is not None:
+        if settings[knobs.MAX_TOKENS] is not None:
             entry.reference = syntax.line(entry.signature, wording.reference.format(total=total, tool=entry.tool))
             self._weight -= entry.weight
             entry.weight = weigh(entry.line)
@@ -113,7 +114,7 @@ class Entries:
             if entry.repeat:
                 self._repeats.append(position)
 
-        (weigh, unit), last = self._setup.scale, self._entries[-1]
+        (weigh, unit), last = self._setup.size_rule, self._entries[-1]
         excess = self._weight - last.weight + weigh(last.line[:-1]) - room * unit
         if (ordinary := bisect_left(self._most_saved, excess)) <= len(self._entries):
             return ordinary, 0

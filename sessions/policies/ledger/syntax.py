@@ -56,3 +56,8 @@ def split_line(piece: str, signatures: Container[str] | None = None) -> tuple[st
     while end >= 0 and signatures is not None and piece[1 : end + 1] not in signatures:
         end = piece.find(_CALL_END, end + 1)
     return (piece[1 : end + 1], end + len(_CALL_END)) if end >= 0 else ("", 0)
+
+
+def is_reference(piece: str) -> bool:
+    """Whether a line keeps nothing of its result."""
+    return f"{_CALL_END}[result not shown: " in piece

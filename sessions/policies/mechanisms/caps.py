@@ -30,3 +30,9 @@ def capped(result: ToolResult, settings: Settings, wording: Wording = _OURS) -> 
         total = int(marker[3].replace(",", ""))
     note = wording.capped.format(keep=limit, total=total, cut=total - limit, tool=result.name)
     return replace(result, text=f"{result.text[:limit]}\n\n{note}")
+
+
+def head_and_tail(text: str, keep: int, marker: str, head_share: float = 0.5) -> str:
+    """A text cut to `keep` characters, with a marker in place of its middle."""
+    head = int(keep * head_share)
+    return text[:head] + marker + text[len(text) - (keep - head) :]

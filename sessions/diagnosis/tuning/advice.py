@@ -1,0 +1,218 @@
+"""The tuner's result, in words and as data."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.reading import Progress
+from sessions.diagnosis.findings import find
+from sessions.diagnosis.remedies import is_theirs, settings_in_force
+from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes
+from sessions.diagnosis.tuning.search import Search
+from sessions.errors import InputError
+from sessions.policies.own import FULL, GENERAL
+from sessions.words import counted, dollars, listed
+
+METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
+_MOST_LOSSY = 4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    runs: Sequence[Inspection]
+    best: Candidate
+    recorded: Candidate
+    candidates: list[Candidate]
+    """The best; the others that could be advised, cheapest first; then a few that lose facts or do not fit."""
+    advice: str
+    check: str
+    """The command that tries the advice on the real script; empty if the trace names none."""
+
+    @property
+    def listed(self) -> list[Candidate]:
+        """The candidates, with the recording second."""
+        return list(dict.fromkeys([self.best, self.recorded, *self.candidates]))
+
+    @property
+    def harmed(self) -> list[Inspection]:
+        """The runs in which the advice puts out of view a needed fact that the recording kept."""
+        outcomes = zip(self.runs, self.best.outcomes, self.recorded.outcomes, strict=True)
+        return [run for run, after, before in outcomes if after.missing > before.missing]
+
+    def code(self, candidate: Candidate) -> str:
+        """A candidate as code or configuration for the runs' harness; empty if that has no such thing."""
+        run, policy = self.runs[0], candidate.settings.description
+        if candidate is self.recorded:
+            return ""
+        if policy is FULL:
+            present = settings_in_force(run).description
+            return present.off if is_theirs(run, present) else ""
+        return policy.code(candidate.settings) if policy.code and is_theirs(run, policy) else ""
+
+
+def tune(runs: Sequence[Inspection], wishes: Wishes | None = None, progress: Progress | None = None) -> Tuning:
+    """One advice for all the runs. Raises `InputError` if they give nothing to go by."""
+    wishes = wishes or Wishes()
+    tuned, left_out = _tunable([run.recorded for run in runs])
+    for phrase in wishes.watch:
+        if all(set(run.watch(phrase)) == {"not yet"} for run in tuned):
+            raise InputError(f"{phrase!r} is nowhere in this trace, so no setting can keep it in view")
+    judge = Judge(tuned, wishes)
+    search = Search(judge, progress)
+    best = search.best()
+    advice = " ".join([*_advice(judge, search, best), *left_out])
+    return Tuning(tuned, best, judge.recorded, _ranked(judge, search, best), advice, _check(judge, best))
+
+
+def _tunable(runs: Sequence[Inspection]) -> tuple[list[Inspection], list[str]]:
+    """The runs of the harness that took most input, the largest first; and sentences about the others."""
+    whole = [run for run in runs if any(not call.view_missing for call in run.session.calls)]
+    if not whole:
+        where = f"{runs[0].session.path}: the trace holds" if len(runs) == 1 else "these traces hold"
+        raise InputError(f"{where} no messages, so there is nothing to tune")
+    tokens: Counter[str] = Counter()
+    for run in whole:
+        tokens[run.harness.name] += run.totals.input_tokens
+    name = tokens.most_common(1)[0][0]
+    tuned = sorted((run for run in whole if run.harness.name == name), key=lambda run: -run.totals.input_tokens)
+    reasons = {"of another harness": len(whole) - len(tuned), "with no messages": len(runs) - len(whole)}
+    return tuned, [f"Left out: {counted(count, 'run')} {reason}." for reason, count in reasons.items() if count]
+
+
+def _ranked(judge: Judge, search: Search, best: Candidate) -> list[Candidate]:
+    """Of settings that send the same, one stands for the rest."""
+    shown: dict[tuple[int, float, int], Candidate] = {}
+    for each in (best, *([search.off] if search.off else []), *search.roomy, *search.lean):
+        shown.setdefault((each.input_tokens, each.expense, each.kept), each)
+    lossy: dict[int, Candidate] = {}
+    for each in sorted(judge.judged.values(), key=lambda each: (-each.kept, each.expense)):
+        if each.kept < best.kept and each.expense < best.expense and each not in shown.values():
+            lossy.setdefault(each.kept, each)
+    others = sorted(list(shown.values())[1:], key=lambda each: (not each.sound, -each.kept, each.expense))
+    return [best, *others, *list(lossy.values())[:_MOST_LOSSY]]
+
+
+def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
+    recorded, runs = judge.recorded, judge.runs
+    subject = "the run" if len(runs) == 1 else f"the {len(runs):,} runs"
+    if best is recorded:
+        yield from _keep_what_you_have(judge, search)
+        return
+    yield _change(judge, best)
+    if best is search.cure():
+        yield f"That cures {_trouble(judge)}."
+    verb = "keeps" if len(runs) == 1 else "keep"
+    yield (
+        f"With it {subject} {verb} {best.kept:,} of {counted(best.needed, 'needed fact')} for {_expense(best)}; "
+        f"as recorded, {recorded.kept:,} for {_expense(recorded)}."
+    )
+    if search.failed and best in search.roomy and best.settings.description is not FULL:
+        limit = "--max-input" if judge.wishes.max_input else "the window"
+        yield f"A run that goes wrong shows only part of what it needs, so this is the most that fits {limit}."
+    elif best.kept < recorded.kept:
+        yield f"A summary would have to carry {counted(recorded.kept - best.kept, 'more fact')}."
+    if best in search.lean and best.input_tokens < recorded.input_tokens:
+        yield "A trace shows only what the model quoted or fetched again; watch whatever else must stay."
+
+
+def _change(judge: Judge, best: Candidate) -> str:
+    run, policy = judge.runs[0], best.settings.description
+    present = settings_in_force(run)
+    if policy is FULL:
+        return "Turn compaction off."
+    same = policy is present.description
+    moved = [
+        knob for knob in policy.knobs if best.settings[knob] != present[knob] or (not same and knob in policy.tuned)
+    ]
+    values = listed([f"{knob.name} to {_value(best.settings[knob])}" for knob in moved])
+    if not same:
+        lacking = "" if is_theirs(run, policy) else ", which you would have to write"
+        return f"Use {policy.name}{lacking}: {policy.help}. Set {values}."
+    if not is_theirs(run, policy):
+        return f"The run behaves like the {policy.name} policy. In its terms, set {values or 'nothing else'}."
+    return f"Set {values}." if values else f"Use {policy.name} throughout."
+
+
+def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
+    run, recorded = judge.runs[0], judge.recorded
+    problems = [finding for own in judge.problems for finding in own]
+    problems = problems or [finding for finding in find(run) if finding.severity == "problem"]
+    if search.troubled and len(judge.runs) == 1:
+        yield f"No value of its settings cures {_trouble(judge)}."
+        remedy = problems[0].remedy if problems else None
+        yield run.harness.remedies.get(remedy, remedy.value) if remedy else "Have the tools return less."
+    else:
+        yield "Keep what you have: nothing tried saves enough without losing a needed fact."
+        if problems and len(judge.runs) == 1:
+            yield f"The run's problem ({problems[0].title.lower()}) is no matter of compaction. {problems[0].fix}"
+    yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
+    if not search.policies and not judge.wishes.all_policies:
+        yield "No settings of this harness are known; --all-policies searches the usual ways to compact."
+
+
+def _trouble(judge: Judge) -> str:
+    titles = Counter(finding.title.lower() for own in judge.problems for finding in own)
+    if titles:
+        return f"the problem ({listed([title for title, _ in titles.most_common(2)])})"
+    if judge.recorded.total("unwatched"):
+        return "the loss of a watched phrase"
+    return f"the call of {judge.recorded.peak:,} tokens, which is over the limit"
+
+
+def _value(value: Any) -> str:
+    return f"{value:,}" if type(value) is int else repr(value)
+
+
+def _expense(candidate: Candidate) -> str:
+    return f"{candidate.input_tokens:,} input tokens" if candidate.cost_usd is None else dollars(candidate.cost_usd)
+
+
+def _check(judge: Judge, best: Candidate) -> str:
+    run = judge.runs[0]
+    script, policy = run.session.script, best.settings.description
+    if best is judge.recorded or not script.command or policy.always_on:
+        return ""
+    words = ["ctxinspect", "run", "--replies", run.session.path]
+    if problems := judge.problems[0]:
+        words += ["--live-from", str(min(problem.calls[0] for problem in problems) + 1)]
+    if script.settings and policy.name in GENERAL:  # our own agent takes its settings from the flags
+        words += best.flags
+    if not (script.python or script.command[0].endswith(".py")):
+        words.append("--")
+    return shlex.join([*words, *script.command])
+
+
+def tuning_data(tuning: Tuning) -> dict[str, Any]:
+    code, harness = tuning.code(tuning.best), tuning.runs[0].harness
+    return {
+        "advice": tuning.advice,
+        "harness": harness.name or None,
+        "runs": [run.session.path for run in tuning.runs],
+        "harmed_runs": [run.session.path for run in tuning.harmed],
+        "best": _candidate_data(tuning.best, tuning),
+        "recorded": _candidate_data(tuning.recorded, tuning),
+        "candidates": [_candidate_data(candidate, tuning) for candidate in tuning.candidates],
+        "code": {harness.title or tuning.best.policy: code} if code else {},
+        "check": tuning.check or None,
+    }
+
+
+def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
+    return {
+        "policy": candidate.policy,
+        "settings": candidate.values,
+        "flags": candidate.flags,
+        "as_recorded": candidate is tuning.recorded,
+        "cost_usd": candidate.cost_usd,
+        "input_tokens": candidate.input_tokens,
+        "peak_input_tokens": candidate.peak,
+        "facts_kept": candidate.kept,
+        "facts_needed": candidate.needed,
+        "fits_window": candidate.fits,
+        "refused": candidate.refused,
+    }

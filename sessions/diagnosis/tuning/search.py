@@ -1,0 +1,151 @@
+"""Which settings to try, and which of them is best."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sessions.analysis.reading import Progress
+from sessions.diagnosis.remedies import settings_in_force
+from sessions.diagnosis.tuning.judging import Candidate, Judge
+from sessions.policies.description import Knob, Policy
+from sessions.policies.own import FULL, OWN_POLICIES
+from sessions.policies.settings import Settings
+from sessions.simulation.choosing import policies
+from sessions.simulation.generous import ceiling, generous, input_limit
+
+HEADROOM = 1.25
+"""An advised value is this much above the least that worked, since the next run will differ."""
+LEAST_SAVING, LEAST_SAVING_USD = 0.05, 0.01
+"""A change has to save both to be worth making."""
+AT_RISK_SHARE = 0.05
+"""A saving may leave this share of the needed facts to a summary."""
+_SHARES = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
+
+
+class Search:
+    def __init__(self, judge: Judge, progress: Progress | None) -> None:
+        self._judge, self._run, self._recorded = judge, judge.runs[0], judge.recorded
+        self._present = settings_in_force(self._run)
+        self._limit = min(input_limit(self._run), judge.wishes.max_input or 10**15)
+        self.failed = any(judge.problems)
+        """Some run had a problem that came of what its policy kept."""
+        self.troubled = self.failed or not self._recorded.fits or self._recorded.total("unwatched") > 0
+        self.policies = self._policies()
+        self.roomy: list[Candidate] = []
+        """For each policy the most generous values that fit. No compaction comes next after the policy in use."""
+        self.lean: list[Candidate] = []
+        """For each policy the least values that lose nothing more, with headroom."""
+        for done, policy in enumerate(self.policies):
+            if progress:
+                progress(done, len(self.policies))
+            start = self._present.under(policy)
+            self.roomy.append(self._most(start))
+            if not all(judge.problems):
+                self.lean += [self._least(start), *self._other_choices(start)]
+        self.off = None if self._present.description.always_on else judge(self._present.under(FULL))
+        if self.off:
+            self.roomy.insert(int(self._present.description in self.policies), self.off)
+
+    def _policies(self) -> list[Policy]:
+        """The one in use first."""
+        harness, present = self._run.harness, self._present.description
+        offered = [*harness.policies, *(OWN_POLICIES if self._judge.wishes.all_policies else ())]
+        if not harness.policies:
+            envelope = self._run.session.threads[self._run.main].calls[0].envelope
+            offered += [policy for policy in policies().values() if policy.serves and policy.serves(envelope)]
+        safe = (policy for policy in offered if not policy.risky)
+        return [policy for policy in dict.fromkeys([present, *safe]) if policy.tuned]
+
+    def best(self) -> Candidate:
+        return self.cure() or self._saving() or self._recorded
+
+    def cure(self) -> Candidate | None:
+        """Of the settings that keep most, the first, unless another is clearly cheaper."""
+        tried = self.roomy if self.failed else [*self.lean, *self.roomy]
+        cures = [each for each in tried if self.troubled and each.sound and self._improves(each)]
+        if self.failed and self.off in cures and len(cures) > 1 and self.off.peak > self._limit / 2:
+            cures.remove(self.off)  # a run that goes on to its end may well be twice as long
+        if not cures:
+            return None
+        most = max(map(_keeping, cures))
+        equals = [each for each in cures if _keeping(each) == most]
+        cheapest = min(equals, key=lambda each: each.expense)
+        return cheapest if _saves(cheapest, equals[0]) or _saves_much(cheapest, equals[0]) else equals[0]
+
+    def _improves(self, candidate: Candidate) -> bool:
+        return not self._recorded.sound or _keeping(candidate) > _keeping(self._recorded)
+
+    def _saving(self) -> Candidate | None:
+        harmless = [each for each in (*self.roomy, *self.lean) if each.sound and self._keeps_enough(each)]
+        cheapest = min(harmless, key=lambda each: each.expense, default=None)
+        return cheapest if cheapest and _saves(cheapest, self._recorded) else None
+
+    def _keeps_enough(self, candidate: Candidate) -> bool:
+        recorded = self._recorded
+        if candidate.total("unwatched") or candidate.total("lost") > recorded.total("lost"):
+            return False
+        return recorded.kept - candidate.kept <= AT_RISK_SHARE * recorded.needed
+
+    def _most(self, start: Settings) -> Candidate:
+        policy = start.description
+        start = start.having(policy.safeguards) if self.failed else start
+        in_use = policy is self._present.description and self._recorded.sound
+
+        def at(share: float) -> Candidate:
+            settings = generous(self._run, start, self._limit, share)
+            if in_use and share == 1:
+                settings = settings.having({knob: start[knob] for knob in _higher(start, settings)})
+            return self._judge(settings)
+
+        if at(1).sound:
+            return at(1)
+        found = bisect_left(_SHARES, True, 1, key=lambda share: at(share).sound)
+        return at(_SHARES[min(found, len(_SHARES) - 1)])
+
+    def _least(self, start: Settings) -> Candidate:
+        main, *others = [knob for knob in start.description.tuned if knob.kind != "choice"]
+        if start.description is not self._present.description:  # a trigger of half the peak spares the cache
+            half = min(self._limit, self._recorded.peak) // 2
+            start = start.having({knob: ceiling(self._run, knob, half) for knob in others})
+        most = ceiling(self._run, main, self._limit)
+        values = [value for value in main.steps if main.least_advised <= value <= most and value] or [most]
+
+        def at(value: Any) -> Candidate:
+            return self._judge(start.having({main: value}))
+
+        found = bisect_left(values, True, key=lambda value: self._keeps_enough(at(value)) or not at(value).fits)
+        if found == len(values):
+            return at(values[-1])
+        if not at(values[found]).fits:
+            return at(values[max(0, found - 1)])
+        roomy = next((value for value in main.steps if value >= values[found] * HEADROOM), values[-1])
+        return at(roomy) if at(roomy).fits else at(values[found])
+
+    def _other_choices(self, start: Settings) -> Iterator[Candidate]:
+        """Each value of a knob such as the cache's lifetime, with the rest as recorded."""
+        for knob in start.description.tuned:
+            if knob.kind == "choice" and start.description is self._present.description:
+                values = (value for value in knob.steps if value not in (None, start[knob]))
+                yield from (self._judge(start.having({knob: value})) for value in values)
+
+
+def _higher(settings: Settings, others: Settings) -> Sequence[Knob]:
+    """The tuned numbers at which the first settings keep more. One that is unset keeps all."""
+    numbers = (knob for knob in settings.description.tuned if knob.kind != "choice")
+    return [knob for knob in numbers if settings[knob] is None or settings[knob] > others[knob]]
+
+
+def _keeping(candidate: Candidate) -> tuple[int, int]:
+    return -candidate.total("unwatched"), candidate.kept
+
+
+def _saves(candidate: Candidate, before: Candidate) -> bool:
+    saving = before.expense - candidate.expense
+    return saving > LEAST_SAVING * before.expense and (before.cost_usd is None or saving >= LEAST_SAVING_USD)
+
+
+def _saves_much(candidate: Candidate, before: Candidate) -> bool:
+    """Where a change has to be made anyway, a quarter counts however small the run."""
+    return candidate.expense < 0.75 * before.expense

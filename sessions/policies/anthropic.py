@@ -1,0 +1,93 @@
+"""Anthropic's context editing, which the API applies to any harness's requests."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sessions.chain import EMPTY
+from sessions.model import Message, ToolResult, View
+from sessions.policies import sizes
+from sessions.policies.clues import Clues
+from sessions.policies.compactor import Setup
+from sessions.policies.description import COUNTS, TOKENS, Knob, Policy
+from sessions.policies.mechanisms.clear import ClearingAboveSize
+from sessions.policies.settings import Settings
+from sessions.remedy import Remedy
+
+_EDIT = "clear_tool_uses_20250919"
+_UNITS = {"trigger": "input_tokens", "keep": "tool_uses", "clear_at_least": "input_tokens"}
+
+TRIGGER = Knob(
+    "trigger",
+    100_000,
+    "The input tokens above which older results are cleared.",
+    steps=(1, *TOKENS),
+    remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
+    counts=sizes.approximate,
+)
+KEEP = Knob(
+    "keep",
+    3,
+    "How many of the newest tool uses keep their results.",
+    steps=(0, *COUNTS),
+    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
+    counts=sizes.results,
+    least_advised=3,
+)
+AT_LEAST = Knob("clear_at_least", 0, "Nothing is cleared unless it frees so many tokens.", steps=(0, *TOKENS))
+EXCLUDED = Knob("exclude_tools", (), "Tools whose results are never cleared.", "names", label="exclude", fine=True)
+
+
+class ContextEditing(ClearingAboveSize):
+    """The API goes by the real size of the request."""
+
+    def __init__(self, setup: Setup) -> None:
+        settings = setup.settings
+        super().__init__(setup, settings[TRIGGER], settings[KEEP], settings[EXCLUDED])
+        self._history: View = EMPTY
+        self._on = False
+
+    def add(self, message: Message) -> None:
+        super().add(message)
+        self._history = self._history.plus([message])
+
+    def how_many(self) -> int:
+        count = max(0, len(self.results) - self.keep)
+        if not self._on and self.surroundings.input_tokens(self._history) > self.trigger:
+            self._on = sum(map(self._freed, self.results[:count])) >= self.settings[AT_LEAST]
+        return count if self._on else 0
+
+    def _freed(self, result: ToolResult) -> int:
+        return 0 if result.name in self.excluded else self.surroundings.text_tokens(result.text)
+
+
+def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
+    """The request states its own values."""
+    management = clues.calls[-1].call.envelope.fields.get("context_management")
+    edits = management.get("edits") if isinstance(management, dict) else None
+    for edit in edits if isinstance(edits, list) else ():
+        if isinstance(edit, dict) and edit.get("type") == _EDIT:
+            given = {name: edit[name] for name in _UNITS if isinstance(edit.get(name), dict)}
+            values = {name: each.get("value") for name, each in given.items() if each.get("type") == _UNITS[name]}
+            yield values | {"exclude_tools": edit.get("exclude_tools")}
+
+
+def _code(settings: Settings) -> str:
+    edit: dict[str, Any] = {"type": _EDIT}
+    for name, value in settings.values().items():
+        if value or name == "keep":
+            edit[name] = {"type": _UNITS[name], "value": value} if name in _UNITS else value
+    return f"client.beta.messages.create(..., context_management={json.dumps({'edits': [edit]})})"
+
+
+CONTEXT_EDITING = Policy(
+    name="anthropic.clear",
+    help="the API clears older tool results",
+    build=ContextEditing,
+    knobs=(TRIGGER, KEEP, AT_LEAST, EXCLUDED),
+    guess=_guess,
+    tuned=(KEEP, TRIGGER),
+    code=_code,
+    off=f"Take the {_EDIT} edit out of context_management.",
+    serves=lambda envelope: "claude" in envelope.model,
+)

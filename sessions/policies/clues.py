@@ -1,0 +1,101 @@
+"""What a recording shows of its compaction, from which each policy guesses its values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sessions.model import Call, Message, ToolResult, View
+
+SEARCH = object()
+"""In a guess, the value of a number that detection is to find by trial."""
+_SAMPLE = 40
+
+
+class Sent(NamedTuple):
+    """One of the agent's own calls, beside the uncut history at that point."""
+
+    call: Call
+    history: View
+    new: Sequence[Message]
+    """What joined the history at this call."""
+    compacted: bool
+    """Some of the history was left out or cut."""
+
+    @property
+    def view(self) -> View:
+        return self.call.view
+
+    def paired_results(self) -> list[tuple[ToolResult, ToolResult]]:
+        """Each result of the history with what was sent in its place; none if some were left out."""
+        whole, shown = (
+            [result for message in side for result in message.results] for side in (self.history, self.view)
+        )
+        return list(zip(whole, shown, strict=True)) if len(whole) == len(shown) else []
+
+
+@dataclass
+class Wordings:
+    """What the text that compaction wrote gives away."""
+
+    sentences: dict[str, str] = field(default_factory=dict)
+    """Fields of `Wording`."""
+    keep_chars: int | None = None
+    """As a ledger's own marker states it."""
+    cap: int | None = None
+    note_lines: list[str] = field(default_factory=list)
+    """The quoted messages of every history note."""
+    note_messages: int | None = None
+    quotes: bool = False
+    """Some result or question is quoted inside another message."""
+    quoted_cuts: list[int] = field(default_factory=list)
+    """How many characters each quotation kept of a result that it cut."""
+    quoted_wholes: list[int] = field(default_factory=list)
+    """The length of each result that was fetched once and quoted whole."""
+
+
+@dataclass
+class Clues:
+    calls: Sequence[Sent]
+    """Those of one thread."""
+    wordings: Wordings
+    window: int | None = None
+
+    @cached_property
+    def compacted(self) -> list[Sent]:
+        return [sent for sent in self.calls if sent.compacted]
+
+    @cached_property
+    def dropped(self) -> bool:
+        """Whether messages were left out with nothing in their place."""
+        return any(len(sent.view) < len(sent.history) for sent in self.compacted) and not self.first_summarised
+
+    @cached_property
+    def first_summarised(self) -> View | None:
+        """The view of the first compacted call, if that holds a summary."""
+        views = (sent.view for sent in self.compacted[:1])
+        return next((view for view in views if any(message.origin == "summary" for message in view)), None)
+
+    def messages(self) -> Iterator[Message]:
+        """Each message of the history, as it first arrived."""
+        return (message for sent in self.calls for message in sent.new)
+
+    def results(self) -> Iterator[ToolResult]:
+        return (result for message in self.messages() for result in message.results)
+
+    def sample(self) -> Sequence[Sent]:
+        """Enough of the compacted calls to guess from, and few enough to read whole."""
+        return self.compacted[:_SAMPLE]
+
+    def replaced(self) -> list[tuple[ToolResult, ToolResult]]:
+        """The sample's results that were sent in another form, each with that form."""
+        pairs = (pair for sent in self.sample() for pair in sent.paired_results())
+        return [(whole, shown) for whole, shown in pairs if whole.text != shown.text]
+
+    def trigger(self, size: Callable[[View], int]) -> range:
+        """The values of a trigger that the history's size had passed at the first compaction, and not a call before."""
+        first = next((position for position, sent in enumerate(self.calls) if sent.compacted), 0)
+        before = size(self.calls[first - 1].history) if first else 0
+        return range(before, max(before + 1, size(self.calls[first].history)))

@@ -1,0 +1,139 @@
+"""The knobs of ctxinspect's own policies, which are the fields of `ContextCompaction`."""
+
+from sessions.policies import sizes
+from sessions.policies.description import CHARS, COUNTS, HISTORY_REMEDIES, TOKENS, Knob
+from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS
+from sessions.remedy import Remedy
+
+THRESHOLD = Knob(
+    "after_tool_results",
+    6,
+    "The number of tool results at which the ledger starts.",
+    steps=COUNTS,
+    label="threshold",
+    flag="--threshold",
+    remedies=(Remedy.COMPACT_LESS,),
+    counts=sizes.results,
+)
+KEEP_CHARS = Knob(
+    "keep_result_chars",
+    2000,
+    "The longest older result that is shown whole.",
+    steps=(0, *CHARS),
+    label="keep chars",
+    flag="--keep-result-chars",
+    remedies=(Remedy.KEEP_MORE_OF_EACH_RESULT,),
+    characters=1,
+    least_advised=400,
+)
+KEEP_REPEATS = Knob(
+    "keep_repeats",
+    True,
+    "The ledger does not cut a result that the model has asked for again.",
+    "switch",
+    label="keep repeats",
+    flag="--keep-repeats",
+    fine=True,
+)
+HISTORY_MESSAGES = Knob(
+    "history_messages",
+    6,
+    "How many messages of earlier turns the history note quotes.",
+    steps=(0, *COUNTS),
+    label="history msgs",
+    flag="--history-messages",
+    fine=True,
+)
+HISTORY_CHARS = Knob(
+    "history_chars",
+    400,
+    "How much of each message the history note quotes.",
+    steps=(0, *CHARS),
+    label="history chars",
+    flag="--history-chars",
+    fine=True,
+)
+MAX_TOKENS = Knob(
+    "max_tokens",
+    None,
+    "A size that also starts the ledger, and that the ledger shrinks to fit.",
+    steps=(1, *TOKENS),
+    optional=True,
+    label="max tokens",
+    flag="--max-tokens",
+    fine=True,
+    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
+    counts=sizes.approximate,
+)
+KEEP_RESULTS = Knob(
+    "keep_results",
+    3,
+    "How many of the newest results stay whole.",
+    steps=(0, *COUNTS),
+    label="keep results",
+    flag="--keep-results",
+    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
+    counts=sizes.results,
+    least_advised=3,
+)
+TRIGGER = Knob(
+    "trigger_tokens",
+    0,
+    "The size above which older results go.",
+    steps=(0, *TOKENS),
+    label="trigger",
+    flag="--trigger-tokens",
+    remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
+    counts=sizes.approximate,
+)
+WINDOW = Knob(
+    "window_messages",
+    10,
+    "How many of the newest messages are sent.",
+    steps=COUNTS,
+    label="window",
+    flag="--window-messages",
+    remedies=HISTORY_REMEDIES,
+    counts=sizes.one,
+    least_advised=6,
+)
+SUMMARY_TOKENS = Knob(
+    "summary_tokens", 500, "The size of a summary.", steps=(1, *TOKENS), label="summary size", flag="--summary-tokens"
+)
+SUMMARY_MODEL = Knob(
+    "summary_model",
+    "",
+    "The model that writes summaries, if not the agent's own.",
+    "text",
+    label="summary model",
+    flag="--summary-model",
+    fine=True,
+)
+KEEP_FACTS = Knob(
+    "keep_facts",
+    False,
+    "Add a verbatim list of the task, the user's words, decisions and failures.",
+    "switch",
+    label="keep facts",
+    flag="--keep-facts",
+    fine=True,
+)
+BUDGET = Knob(
+    "budget_tokens",
+    None,
+    "The budget for all layers, if not the model's window less a reserve.",
+    steps=(1, *TOKENS),
+    optional=True,
+    label="budget",
+    flag="--budget-tokens",
+    remedies=HISTORY_REMEDIES,
+    counts=sizes.approximate,
+)
+
+OWN_KNOBS = {
+    knob.name: knob
+    for knob in (
+        *(THRESHOLD, KEEP_CHARS, REUSE, KEEP_REPEATS, HISTORY_MESSAGES, HISTORY_CHARS, MAX_TOKENS, MAX_RESULT_CHARS),
+        *(TOOL_CAPS, KEEP_RESULTS, TRIGGER, WINDOW, SUMMARY_TOKENS, SUMMARY_MODEL, KEEP_FACTS, BUDGET),
+    )
+}

@@ -1,0 +1,141 @@
+"""Drop the oldest steps."""
+
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from sessions.model import Message, ToolResult, View
+from sessions.policies.compactor import Compactor, Setup
+from sessions.policies.sizes import approximate
+from sessions.policies.steps import Steps, by_exchange
+
+
+class Dropping(Compactor):
+    """Sends the system messages, whatever stands in for or is spared of the older steps, and the steps from `start` on.
+
+    What is dropped stays dropped. A subclass says where `start` moves to before each call, or once a turn.
+    """
+
+    grouping = staticmethod(by_exchange)
+    splits_results = False
+    """Parallel results count and go one by one, even where the API sends them as one message."""
+    pins_question = False
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.history = Steps(self.grouping)
+        self.steps = self.history.steps
+        self.start = 0
+        self.spared: list[Message] = []
+        """Messages before `start` that are sent all the same."""
+        self._sizes = [0]  # of the steps before each step, and last of them all
+        self._view: View | None = None
+        self._due = False  # a call would be made here, and `start` has not moved for it yet
+        self._whole: dict[Message, tuple[Message, Message]] = {}  # for a split result: its message, and its first piece
+
+    @abstractmethod
+    def start_at_call(self) -> int:
+        """The first step that the next call is sent."""
+
+    def start_at_turn(self) -> int:
+        """The first step that is left when the user speaks again. Their message is not in `steps` yet."""
+        return self.start
+
+    def spares(self, position: int) -> bool:
+        return False
+
+    def stand_in(self) -> Iterable[Message]:
+        return ()
+
+    def size(self, message: Message) -> int:
+        return approximate(message)
+
+    def size_from(self, start: int) -> int:
+        """The size of the steps from `start` on. It is worked out only for policies that ask."""
+        del self._sizes[max(1, len(self._sizes) - 1) :]  # the step that was newest may have grown
+        for step in self.steps[len(self._sizes) - 1 :]:
+            self._sizes.append(self._sizes[-1] + sum(map(self.size, step)))
+        return self._sizes[-1] - self._sizes[start]
+
+    def start_within(self, room: int) -> int:
+        """The first step from which the rest has at most this size."""
+        return max(self.start, bisect_left(self._sizes, self.size_from(0) - room))
+
+    def add(self, message: Message) -> None:
+        if message.role == "assistant":
+            self._before_call()  # a call was made here, whether or not anyone asked for its view
+        elif message.from_user and self.steps and self.steps[-1][-1].role != "user":
+            self.move(self.start_at_turn())
+        pinned = self.history.pinned
+        for piece in self._pieces(message):
+            self.history.add(piece)
+        self._view = self._view.plus([message]) if self._view and self.history.pinned is pinned else None
+        self._due = message.role != "assistant"
+
+    def view(self) -> View | None:
+        self._before_call()
+        return self.sent() if self.changed() else None
+
+    def changed(self) -> bool:
+        """Whether a call is sent anything but the history."""
+        if self.pins_question and self.start == 1 and self.history.questions[1] == 0:
+            return False
+        return self.start > 0
+
+    def sent(self) -> View:
+        if self._view is None:
+            kept = [*self.stand_in(), *self.spared, *self._question(), *self.history.between(self.start)]
+            self._view = self.history.pinned.plus(self._joined(self.mended(kept)))
+        return self._view
+
+    def mended(self, messages: list[Message]) -> list[Message]:
+        """The messages that stay, after any repair that the framework makes."""
+        return messages
+
+    def move(self, start: int) -> None:
+        if start > self.start:
+            self.spared += (message for n in range(self.start, start) if self.spares(n) for message in self.steps[n])
+            self.start = start
+            self.forget_view()
+
+    def forget_view(self) -> None:
+        self._view = None
+
+    def _before_call(self) -> None:
+        if self._due and self.steps:
+            self._due = False
+            self.move(self.start_at_call())
+
+    def _question(self) -> Sequence[Message]:
+        question = self.history.questions[self.start] if self.pins_question else -1
+        return self.steps[question] if 0 <= question < self.start else ()
+
+    def _pieces(self, message: Message) -> Sequence[Message]:
+        if not (self.splits_results and message.role == "tool" and len(message.results) > 1):
+            return [message]
+        pieces = [replace(message, parts=(part,), raw=None) for part in message.parts if isinstance(part, ToolResult)]
+        self._whole.update(dict.fromkeys(pieces, (message, pieces[0])))
+        return pieces
+
+    def _joined(self, messages: list[Message]) -> list[Message]:
+        """With each split message whole again, if its first piece stayed."""
+        if not self._whole:
+            return messages
+        present, joined = set(messages), []
+        for message in messages:
+            whole, first = self._whole.get(message, (message, message))
+            if message is first:
+                joined.append(whole)
+            elif first not in present:
+                joined.append(message)
+        return joined
+
+    def start_of_newest_results(self, count: int) -> int:
+        """The first of the steps that hold the newest `count` results. A step without any counts as one."""
+        start, results = len(self.steps), 0
+        while start > self.start and results < max(1, count):
+            start -= 1
+            results += max(1, sum(len(message.results) for message in self.steps[start]))
+        return start

@@ -1,0 +1,1 @@
+"""A policy that is a function of the user's, called in their own Python."""

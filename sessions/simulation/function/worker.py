@@ -1,0 +1,88 @@
+"""Runs in the user's Python, and imports only the standard library: `python worker.py FILE FUNCTION`.
+
+Each line of input is one call: how many messages of the last history stay, the new ones, and the settings.
+Each line of output has the "messages" to send, as positions where they are unchanged, or an "error".
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import inspect
+import json
+import os
+import runpy
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def serve(path: str, name: str) -> None:
+    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    nowhere = os.open(os.devnull, os.O_RDWR)  # the function may print, or ask for input
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    sys.path[0] = os.path.dirname(path)
+    function, version = None, None
+    history: list[Any] = []
+    for line in requests:
+        request = json.loads(line)
+        history[request["known"] :] = request["new"]
+        faulthandler.dump_traceback_later(request["seconds"], exit=True)
+        try:
+            if function is None or version != request["version"]:
+                function, version = _loaded(path, name), request["version"]
+            reply = json.dumps({"messages": _sent(function, history, request["settings"])})
+        except BaseException as error:
+            reply = json.dumps({"error": _described(error, path)})
+        faulthandler.cancel_dump_traceback_later()
+        print(reply, file=replies, flush=True)
+
+
+def _loaded(path: str, name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] | None = runpy.run_path(path, run_name="policy").get(name)
+    if not callable(function):
+        raise _BadResult(f"the file has no function {name}")
+    return function
+
+
+def _sent(function: Callable[..., Any], history: list[Any], settings: dict[str, Any]) -> list[Any]:
+    copies = _copied(history)
+    numbers = {id(copy): number for number, copy in enumerate(copies)}
+    result = function(list(copies), **settings)
+    if inspect.iscoroutine(result):
+        import asyncio
+
+        result = asyncio.run(result)
+    if not isinstance(result, (list, tuple)):
+        raise _BadResult(f"it returned {type(result).__name__}, and not a list of messages")
+    sent = []
+    for position, message in enumerate(result, 1):
+        if not isinstance(message, dict) or message.get("role") not in _ROLES:
+            what = "a dict without a known role" if isinstance(message, dict) else type(message).__name__
+            raise _BadResult(f"message {position} of its result is {what}, and not a Chat Completions message")
+        number = numbers.get(id(message))
+        sent.append(number if number is not None and message == history[number] else message)
+    return sent
+
+
+def _copied(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: each if type(each) is str else _copied(each) for key, each in value.items()}
+    return [_copied(each) for each in value] if type(value) is list else value
+
+
+class _BadResult(Exception):
+    pass
+
+
+def _described(error: BaseException, path: str) -> dict[str, Any]:
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+    what = str(error) if isinstance(error, _BadResult) else f"{type(error).__name__}: {error}"
+    return {"line": lines[-1] if lines else None, "what": what}
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

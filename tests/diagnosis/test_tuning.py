@@ -1,0 +1,147 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import sessions
+from inspector.cli import main
+from sessions import ContextCompaction, InputError, load, simulate
+from sessions.diagnosis.findings import find
+from sessions.diagnosis.tuning import Wishes, tune
+from sessions.simulation import Simulation
+from tests.support.agents import exchanges, reading, record, write
+
+LATE = "a line 70:"
+NAMES = ("a", *map(str, range(40)))
+CLEARING = {"policy": "langchain.clear", "trigger": 1000, "keep": 2}
+
+
+def looping(folder, **options):
+    """It needs three documents at once, and is shown two."""
+    return record(folder, reading("abcabcabcabc"), **{"harness": "langchain", **CLEARING, **options})
+
+
+def wasteful(folder, names=NAMES, **options):
+    """It never looks back at a result."""
+    return record(folder, reading(names), **{"harness": "langchain", "model": "gpt-4o", **options})
+
+
+def test_a_failed_run_gets_the_most_that_fits_and_not_the_least_that_worked(tmp_path):
+    run = looping(tmp_path)
+    tuning = tune([run])
+    assert tuning.best.policy == "langchain.clear"
+    assert tuning.best.values["keep"] > 100
+    assert tuning.best.ok and not tuning.recorded.ok
+    assert simulate(run, tuning.best.settings).needless == set(run.rereads.values())
+    assert "That cures the problem" in tuning.advice
+    assert tuning.code(tuning.best).startswith("ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=")
+
+
+def test_max_input_bounds_the_advice_for_a_failed_run(tmp_path):
+    best = tune([looping(tmp_path)], Wishes(max_input=8000)).best
+    longer = record(tmp_path, reading([*map(str, range(30))]), **{"policy": best.policy, **best.values})
+    assert best.values["keep"] >= 5
+    assert 5000 < longer.totals.peak_input_tokens <= 8800
+
+
+def test_a_findings_fix_is_in_the_harnesss_words_and_cures_it(tmp_path):
+    run = looping(tmp_path)
+    finding = find(run)[0]
+    assert finding.fix.startswith("Raise trigger from ")
+    assert "keep from 2 to " in finding.fix
+    assert simulate(run, **finding.changes).needless == set(run.rereads.values())
+
+
+def test_an_unknown_harness_is_advised_on_the_policy_that_it_resembles(tmp_path):
+    run = record(tmp_path, reading("abcabcabcabc"), policy="window", window_messages=4)
+    tuning = tune([run])
+    assert {candidate.policy for candidate in tuning.candidates} <= {"window", "full"}
+    assert "behaves like the window policy" in tuning.advice
+    assert "behaves like the window policy" in find(run)[0].fix
+    assert tuning.code(tuning.best) == ""
+
+
+def test_compaction_wins_when_old_results_are_never_needed_and_a_watch_changes_that(tmp_path):
+    run, steps = wasteful(tmp_path), []
+    free = tune([run], progress=lambda done, total: steps.append(done / total))
+    assert free.best.cost_usd < free.recorded.cost_usd * 0.7
+    assert all(each.policy == "full" or each.policy.startswith("langchain.") for each in free.candidates)
+    assert steps == sorted(steps) and steps
+    assert simulate(run, tune([run], Wishes([LATE])).best.settings).watch(LATE)[-1] == "seen"
+
+
+def test_advice_has_headroom_above_the_least_that_works(tmp_path):
+    """The answer quotes a value from the eighth result from the end."""
+    conversation = reading(map(str, range(60)))
+    conversation[-16]["content"] += "\nticket TCK-48213"
+    conversation[-1] = {"role": "assistant", "content": "See TCK-48213."}
+    run = record(tmp_path, conversation, harness="agent-framework", model="gpt-4o")
+    lean = next(each for each in tune([run]).candidates if each.policy == "agent-framework.selective" and each.ok)
+    assert simulate(run, policy=lean.policy, keep_last_tool_call_groups=8).watch("TCK-48213")[-1] == "seen"
+    assert simulate(run, policy=lean.policy, keep_last_tool_call_groups=7).watch("TCK-48213")[-1] == "gone"
+    assert lean.values["keep_last_tool_call_groups"] == 10
+
+
+def test_a_saving_of_a_fraction_of_a_cent_is_not_advised(tmp_path):
+    path = write(tmp_path / "run.jsonl", exchanges(reading(NAMES)), "homemade")
+    tuning = tune([load(path, prices=["homemade=0.001,0.001"], harness="langchain")])
+    assert min(each.cost_usd for each in tuning.candidates if each.ok) < tuning.recorded.cost_usd
+    assert tuning.best is tuning.recorded
+    assert tuning.advice.startswith("Keep what you have")
+
+
+def test_advice_fits_the_window(tmp_path):
+    tuning = tune([wasteful(tmp_path, names="abcdefghijklmn", model="gpt-4")])
+    assert not tuning.recorded.fits
+    assert tuning.best.peak < 8192
+
+
+def test_it_says_so_when_no_value_helps(tmp_path):
+    run = record(tmp_path, reading("ab", chars=40_000), harness="adk", model="gpt-4")
+    tuning = tune([run])
+    assert tuning.best is tuning.recorded
+    assert tuning.advice.startswith("No value of its settings cures")
+
+
+def test_a_request_that_the_provider_would_refuse_is_never_advised(tmp_path):
+    run = wasteful(tmp_path, policy="langchain.trim", max_tokens=12_000)
+    tuning = tune([run])
+    assert not tuning.best.refused or tuning.best is tuning.recorded
+    for candidate in tuning.candidates:
+        if candidate.policy == "langchain.trim" and not candidate.refused:
+            views = (list(call.view) for call in Simulation(run, candidate.settings).session.calls)
+            assert all(view[1].role != "tool" for view in views if len(view) > 1)
+
+
+def test_a_folder_gets_one_advice_that_suits_every_run(tmp_path):
+    needy = reading(map(str, range(40)))
+    needy[-24]["content"] += "\nticket TCK-48213"
+    needy[-1] = {"role": "assistant", "content": "See TCK-48213."}
+    paths = [
+        write(tmp_path / f"{n}.jsonl", exchanges(each), "gpt-4o")
+        for n, each in enumerate([reading(map(str, range(100))), needy])
+    ]
+    result = CliRunner().invoke(main, ["tune", str(tmp_path), "--harness", "langchain", "--json"])
+    data = json.loads(result.stdout)
+    assert sorted(data["runs"]) == [str(path) for path in paths]
+    assert data["best"]["cost_usd"] < data["recorded"]["cost_usd"]
+    assert data["harmed_runs"] == []
+    advised = simulate(load(paths[1]), policy=data["best"]["policy"], **data["best"]["settings"])
+    assert advised.watch("TCK-48213")[-1] == "seen"
+
+
+def test_a_phrase_that_is_nowhere_is_refused(tmp_path):
+    with pytest.raises(InputError, match="nowhere"):
+        sessions.tune(looping(tmp_path), watch="zebra")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ContextCompaction(policy="clear", keep_results=5),
+        ContextCompaction(keep_result_chars=9000, reuse_results=["read"]),
+    ],
+)
+def test_our_code_gives_the_settings_back(settings):
+    names = {"ContextCompaction": ContextCompaction, "build_agent": lambda _, context_compaction: context_compaction}
+    assert eval(settings.description.code(settings), names) == settings
