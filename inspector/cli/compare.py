@@ -57,7 +57,8 @@ def _lines(comparison: dict[str, Any]) -> Iterator[str]:
         yield one_line(f"{name}: {side['path']}{flags}", 400)
     rows = []
     for pair in comparison["calls"]:
-        a, b = pair["a"], pair["b"]
+        a = pair["a"]
+        b = pair["b"]
         rows.append([*_cells(a), *_cells(b), change(a["input_tokens"], b["input_tokens"]) if a and b else ""])
     yield ""
     yield from columns(["A", "input", "next", "B", "input", "next", "change"], rows, left=[2, 5])

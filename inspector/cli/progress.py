@@ -20,7 +20,8 @@ class ProgressLine:
 
     def __init__(self, label: str, unit: str = "") -> None:
         """With a unit, such as "traces", progress is shown as a count and not as a share."""
-        self._label, self._unit = label, unit
+        self._label = label
+        self._unit = unit
         self._amounts: tuple[int, int] | None = None
         self._ended = threading.Event()
         self._drawing = threading.Thread(target=self._draw_until_ended, daemon=True)
@@ -30,7 +31,8 @@ class ProgressLine:
 
     def begin(self, label: str) -> None:
         """Go on to the next stage of the work."""
-        self._label, self._amounts = label, None
+        self._label = label
+        self._amounts = None
 
     def __enter__(self) -> ProgressLine:
         if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":

@@ -32,7 +32,9 @@ def csv(inspection: Inspection, masker: Masker | None) -> bytes:
 
 
 def _row(inspection: Inspection, index: int) -> dict[str, Any]:
-    call, figures, counts = inspection.session.calls[index], inspection.figures[index], inspection.view_count(index)
+    call = inspection.session.calls[index]
+    figures = inspection.figures[index]
+    counts = inspection.view_count(index)
     view = {
         "messages": len(call.view),
         "tool_results": counts.tool_results,

@@ -60,7 +60,8 @@ def _is_recording(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        first, second = file.readline(200), file.readline(200)
+        first = file.readline(200)
+        second = file.readline(200)
         if not first.startswith(b'{"type":"trace"'):
             return False
         return not second.startswith(b'{"type":"session"') or any(

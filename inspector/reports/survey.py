@@ -18,7 +18,8 @@ OVERLAP = "Causes overlap, since one token can be wasted in two ways, so their s
 
 def survey_lines(report: dict[str, Any]) -> Iterator[str]:
     """The lines for what `sessions.report_folder` gives."""
-    totals, causes = report["totals"], report["causes"]
+    totals = report["totals"]
+    causes = report["causes"]
     yield style(paragraph(headline(totals)), bold=True)
     if repeated := totals["repeated_calls"]:
         yield style(

@@ -49,7 +49,8 @@ def contrast(run: Inspection, index: int) -> Contrast | None:
 
 def _touched(run: Inspection, thread: Thread, positions: slice) -> list[TrackedItem]:
     """The rows that may have changed at these positions, in order of arrival."""
-    visibility, items = run.visibility(thread.name), run.items(thread.name)
+    visibility = run.visibility(thread.name)
+    items = run.items(thread.name)
     atoms = (atom for change in visibility.changes[positions] for atom in (*change.removed, *change.added))
     touched = [item for atom in atoms for item, _ in visibility.held_by(atom)]
     touched += [items.of[use] for tool_uses in items.arriving[positions] for use in tool_uses]

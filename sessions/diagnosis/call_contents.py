@@ -10,8 +10,10 @@ from sessions.model import Message, Opaque, Part, ToolCall, ToolResult
 
 
 def contents_data(run: Inspection, index: int) -> dict[str, Any]:
-    session, meter = run.session, run.meter
-    call, figures = session.calls[index], run.figures[index]
+    session = run.session
+    meter = run.meter
+    call = session.calls[index]
+    figures = run.figures[index]
     return {
         "index": index + 1,
         "calls": len(session.calls),

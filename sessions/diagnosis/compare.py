@@ -60,7 +60,8 @@ class Comparison:
     @property
     def lines(self) -> list[tuple[str, str, str, str]]:
         """(what, in A, in B, the change), ready to show."""
-        a, b = self.a, self.b
+        a = self.a
+        b = self.b
         rows = side_by_side(a.totals, b.totals, modelled=self.modelled).values()
         return [
             *((row.label, row.before, row.after, row.change) for row in rows),
@@ -153,7 +154,8 @@ def _aligned(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
 
 
 def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
-    first, second = a.session.calls, b.session.calls
+    first = a.session.calls
+    second = b.session.calls
     for index, position in enumerate(agreement(first, second)):
         opening = f"They part at call {index + 1}:"
         if position is not None:
@@ -198,4 +200,5 @@ def _at(view: View, position: int) -> str:
     if calls := message.tool_calls:
         return f"a call to {describe(calls[0])}"
     kind = message.origin if message.generated else {"tool": "tool result"}.get(message.role, f"{message.role} message")
-    return f"{'an' if kind.startswith('a') else 'a'} {kind} of {len(message.text):,} characters"
+    article = "an" if kind.startswith("a") else "a"
+    return f"{article} {kind} of {len(message.text):,} characters"

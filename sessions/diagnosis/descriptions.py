@@ -23,7 +23,8 @@ _MOST_TOOLS_NAMED = 4
 
 def action(run: Inspection, index: int, width: int) -> str:
     """The tools that a call asked for, or else how it ended, in about this many characters."""
-    call, asked = run.session.calls[index], run.asked(index)
+    call = run.session.calls[index]
+    asked = run.asked(index)
     if call.error:
         return preview(f"failed: {call.error}", width)
     if asked and call.purpose == "step":
@@ -53,7 +54,8 @@ def harness_title(run: Inspection) -> str:
 
 def summary(run: Inspection) -> str:
     """A run's totals in one sentence."""
-    totals, calls = run.totals, run.session.calls
+    totals = run.totals
+    calls = run.session.calls
     kinds = {
         "failed": sum(bool(call.error) for call in calls),
         "for summaries": sum(call.purpose == "summary" for call in calls),
@@ -73,7 +75,8 @@ def summary(run: Inspection) -> str:
 
 def notes(run: Inspection) -> Iterator[str]:
     """What a reader should know to take the figures rightly."""
-    session, sources = run.session, {figures.source for figures in run.figures}
+    session = run.session
+    sources = {figures.source for figures in run.figures}
     if legend := [f"{mark} is {source}" for source, mark in SOURCE_MARKS.items() if mark and source in sources]:
         yield f"{', '.join(legend)}: not reported by a provider, and priced with the best-case cache."
     if run.rereads:

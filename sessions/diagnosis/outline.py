@@ -21,7 +21,8 @@ _PROMPT_CHARS = 200
 
 def telling_calls(run: Inspection, watched: Iterable[Sequence[str]] = ()) -> Sequence[int]:
     """The indexes of the calls worth a row. `watched` has the state of each watched phrase at every call."""
-    calls, figures = run.session.calls, run.figures
+    calls = run.session.calls
+    figures = run.figures
     everything = range(len(calls))
     if len(calls) <= SHORT_RUN_CALLS:
         return everything

@@ -34,7 +34,8 @@ def side_by_side(before: Totals, after: Totals, *, modelled: bool) -> dict[str, 
     """The rows by name. With `modelled`, both costs have the best-case cache, as a simulation's must."""
     rows = {}
     for name, label in _COUNTS.items():
-        old, new = getattr(before, name), getattr(after, name)
+        old = getattr(before, name)
+        new = getattr(after, name)
         trend = "" if name == "cache_read_tokens" else _trend(old, new)
         rows[name] = TotalsRow(label, f"{old:,}", f"{new:,}", change(old, new), trend)
     old, new = (totals.modelled_cost_usd if modelled else totals.cost_usd for totals in (before, after))

@@ -158,7 +158,8 @@ def _worst_first(each: CauseInRun | CauseTotal) -> tuple[bool, float, int, int]:
 
 def _summarise(run: Inspection, keep_secrets: bool = True) -> RunSummary:
     """Its words are masked here, where all of the run's secrets are known."""
-    session, totals = run.session, run.totals
+    session = run.session
+    totals = run.totals
     by_cause: dict[Cause, list[Finding]] = {}
     for finding in all_findings(run):
         adds_up = finding.kind in WASTE and finding.severity == "hint"  # however little one run has of it
@@ -224,7 +225,8 @@ def _without(run: RunSummary, copy: RunSummary, copied: frozenset[int]) -> RunSu
         if older is None:
             causes[cause] = own
         elif own.tokens > older.tokens or not own.calls <= copied:
-            tokens, cost = max(0, own.tokens - older.tokens), _less(own.cost_usd, older.cost_usd)
+            tokens = max(0, own.tokens - older.tokens)
+            cost = _less(own.cost_usd, older.cost_usd)
             causes[cause] = replace(own, findings=max(1, own.findings - older.findings), tokens=tokens, cost_usd=cost)
     return replace(
         run,

@@ -77,7 +77,7 @@ def test_a_long_run_draws_only_what_is_in_sight(opened, tmp_path):
     assert page.locator("#call .message").count() < 70
     while page.locator("#call .more").count():
         page.click("#call .more")
-    assert page.locator("#call .message").count() == 323
+    assert page.locator("#call .view .message").count() == 323
 
 
 def test_the_theme_can_be_switched(opened, tmp_path):

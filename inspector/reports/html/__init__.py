@@ -25,7 +25,8 @@ _SCRIPTS = (
 
 def html(inspection: Inspection, masker: Masker | None) -> bytes:
     """Recorded text enters only as JSON, and the page's policy lets nothing load, and no other script run."""
-    style, script = _read("page.css"), '"use strict";\n' + "".join(map(_read, _SCRIPTS))
+    style = _read("page.css")
+    script = '"use strict";\n' + "".join(map(_read, _SCRIPTS))
     page = Template(_read("page.html")).substitute(
         style=style,
         script=script,

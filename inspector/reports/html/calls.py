@@ -28,7 +28,9 @@ def calls_data(run: Inspection, tables: Tables) -> list[dict[str, Any]]:
 
 
 def _call_data(run: Inspection, index: int, received_view: View, tables: Tables) -> dict[str, Any]:
-    call, figures, counts = run.session.calls[index], run.figures[index], run.view_count(index)
+    call = run.session.calls[index]
+    figures = run.figures[index]
+    counts = run.view_count(index)
     loss = run.unseen_losses.get(index)
     texts = tables.texts
     return {
@@ -63,7 +65,8 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
 def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables) -> dict[str, Any] | None:
     if found is None:
         return None
-    earlier, rows = run.session.calls[found.earlier], tables.rows[call.thread]
+    earlier = run.session.calls[found.earlier]
+    rows = tables.rows[call.thread]
     return {
         "earlier": found.earlier,
         "added": runs_of(_added_positions(call, found)),
@@ -89,7 +92,10 @@ def _added_positions(call: Call, found: Contrast) -> list[int]:
 
 def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
     """With its map: for each row, the positions at which its state changes, and those that fetched it again."""
-    thread, visibility, shape, texts = run.session.threads[name], run.visibility(name), run.kept(RunShape), tables.texts
+    thread = run.session.threads[name]
+    visibility = run.visibility(name)
+    shape = run.kept(RunShape)
+    texts = tables.texts
     own = replace(run.session, calls=thread.calls, usage=None)
     totals = add_up(own, [run.figures[index] for index in thread.indexes], compactions=0, tool_calls=0, tool_runs=0)
     return {

@@ -20,7 +20,8 @@ _REAL_MISSES = {Cause.PAUSE, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE}
 
 
 def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
-    session, tables = run.session, Tables(run)
+    session = run.session
+    tables = Tables(run)
     texts = tables.texts
     models = first_models(call.model for call in session.calls)
     recording = "recorded" if session.exact else "rebuilt from a log"
@@ -51,7 +52,8 @@ def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
 
 def _figures(run: Inspection) -> dict[str, tuple[str, str, str]]:
     """By name: a label, a value and a remark."""
-    totals, source = run.totals, run.totals.source
+    totals = run.totals
+    source = run.totals.source
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     steps = f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}"
     output: str = source
@@ -76,13 +78,15 @@ def _figures(run: Inspection) -> dict[str, tuple[str, str, str]]:
 
 def _simulation(run: Simulation, texts: Numbered[str]) -> dict[str, Any]:
     """The settings of both runs, and what got better or worse."""
-    recorded, detection = run.recorded, detected(run)
+    recorded = run.recorded
+    detection = detected(run)
     outcomes = {"simulated": run.totals}
     if run.needless:
         outcomes[f"without {counted(len(run.needless), 'needless re-read')}"] = run.totals_without_needless
     columns = [side_by_side(recorded.totals, totals, modelled=True) for totals in outcomes.values()]
     before, after = ({finding.cause: finding for finding in find(each)} for each in (recorded, run))
-    old, new = side(recorded), side(run)
+    old = side(recorded)
+    new = side(run)
     return {
         "recorded": texts[" ".join(detection.settings.flags())],
         "reproduced": texts[detection.summary],

@@ -10,7 +10,8 @@ from sessions.model import Call, Message, Rope, ToolCall, ToolResult
 
 
 def finding_data(run: Inspection, finding: Finding, tables: Tables) -> dict[str, Any]:
-    evidence, texts = finding.evidence, tables.texts
+    evidence = finding.evidence
+    texts = tables.texts
     call = run.session.calls[evidence.call]
     return {
         "title": finding.title,

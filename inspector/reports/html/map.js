@@ -44,7 +44,8 @@ function drawMap() {
   const inPlay = (row) => row.repeats.length || row.stretches.some(([state]) => state !== "gone");
   let shown = {};
   return (index) => {
-    const [thread, position] = [threadOf(index), positions[index]];
+    const thread = threadOf(index);
+    const position = positions[index];
     const first = position - (position % MAP_CALLS);
     const calls = thread.calls.slice(first, first + MAP_CALLS);
     if (thread !== shown.thread || first !== shown.first) {

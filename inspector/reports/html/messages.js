@@ -173,7 +173,8 @@ function rowCard(row, index, { open, sought } = {}) {
     const shown = (part) => (sought?.test(part) ? excerpt(part, sought) : passage(part, null, EXCERPT_CHARACTERS));
     if (state !== "cut") return shown(whole);
     const characters = Array.from(whole);
-    const [start, end] = [characters.slice(0, head).join(""), characters.slice(characters.length - tail).join("")];
+    const start = characters.slice(0, head).join("");
+    const end = characters.slice(characters.length - tail).join("");
     return [start && shown(start), unseenPart(row.text, head, tail, sought), end && shown(end)];
   }
   return folded("message", summary, body, open);

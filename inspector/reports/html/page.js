@@ -66,7 +66,7 @@ function drawScope(thread) {
   byId("thread-figures").textContent = dotted([
     counted(indexes.length, "call"),
     `${thread ? figure(thread.input) : data.figures.input[1]} input tokens`,
-    thread?.cost ?? data.figures.cost[1],
+    `cost ${thread?.cost ?? data.figures.cost[1]}`,
   ]);
   byId("jumps").replaceChildren(...jumps(indexes, thread));
   shown.markChart = drawChart(indexes, shown.found);

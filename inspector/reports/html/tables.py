@@ -69,7 +69,8 @@ class Tables:
         return "result", self._quoting(call, part, part.text), self.texts[part.name], part.failed, media
 
     def _quoting(self, call: Call, atom: Atom, text: str) -> int:
-        number, held = self.texts[text], self._inspection.visibility(call.thread).held_by(atom)
+        number = self.texts[text]
+        held = self._inspection.visibility(call.thread).held_by(atom)
         if cuts := [
             (self.texts[row.text], visible.head, visible.tail) for row, visible in held if visible.state == "cut"
         ]:
