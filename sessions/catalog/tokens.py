@@ -131,4 +131,4 @@ def _ranks(path: Path, digest: str) -> dict[bytes, int]:
     if hashlib.sha256(data).hexdigest() != digest:
         raise InputError(f"{path} is not the vocabulary that ctxinspect ships; reinstall ctxinspect")
     spellings = data.split()[::2]  # each line is a token in base64 and its rank, and the ranks count up from 0
-    return {a2b_base64(spelling): rank for rank, spelling in enumerate(spellings)}  # a loop lets other threads in
+    return dict(zip(map(a2b_base64, spellings), range(len(spellings)), strict=True))

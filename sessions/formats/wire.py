@@ -8,6 +8,8 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from sessions import jsontext
+from sessions.chain import EMPTY, Chain
+from sessions.errors import MALFORMED
 from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
 from sessions.model import Call, Purpose, Session
@@ -47,26 +49,29 @@ class ExchangeReader(Reader):
 
 class WireReader(ExchangeReader):
     name = "wire"
-    _bare = _rebuilt = False
+    _rebuilt = False
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
         return any(_is_exchange(record) or _is_request(record) for record in sample if isinstance(record, dict))
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._bare and not _has_response(record):  # then it probably is too, and need not be taken apart
-            with suppress(ValueError):
-                self.add(record)
+        short, skipped = self._decoder.abridge(record)
+        if skipped.size:
+            with suppress(*MALFORMED):  # the whole record shows what is wrong, if anything
+                self._take(short, skipped)
                 return
+        self._take(record, EMPTY)
+
+    def _take(self, record: bytes, skipped: Chain[bytes]) -> None:
         fields = members(record)
-        self._bare = "request" not in fields and "response" not in fields
-        if self._bare:
-            self.add(record)
+        if "request" not in fields and "response" not in fields:
+            self.add(record, skipped=skipped)
             return
         url = parsed(fields.get("url")) or ""
         status = parsed(fields.get("status"))
         request = fields.get("request") or jsontext.dumps({key: fields[key] for key in fields if key not in _BESIDE})
-        self.add(request, fields.get("response"), url=url, status=status, **_notes(fields))
+        self.add(request, fields.get("response"), url=url, status=status, skipped=skipped, **_notes(fields))
         self._rebuilt |= parsed(fields.get("rebuilt")) is True
 
     def session(self) -> Session:
@@ -80,11 +85,6 @@ def _notes(fields: dict[str, Any]) -> dict[str, Any]:
     if notes["purpose"] not in get_args(Purpose):
         notes["purpose"] = notes["parent"] = None
     return {name: value for name, value in notes.items() if type(value) in _NOTES[name]}
-
-
-def _has_response(record: bytes) -> bool:
-    """Whether it may have a member of that name. Within a text, the quotation marks would be escaped."""
-    return b'"response"' in record
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:

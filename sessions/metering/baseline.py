@@ -126,7 +126,7 @@ class Baseline:
         if counter := self._counters.get(rule):
             return counter
         blocks = self._block_counter(self._formula(terms))
-        sizes = billed_sizes(self._billed.get(rule, []), blocks, terms.keeps_reasoning)
+        sizes = billed_sizes(self._billed.get(rule, []), blocks, terms.keeps_reasoning, self._exact)
         return self._counters.setdefault(rule, TokenCounter(blocks, sizes))
 
     @cached_property

@@ -164,7 +164,7 @@ class TokenCounter:
         elif other:
             other += self.blocks.junction(end.first, has_tools=False)
         framing = self.blocks.formula.request if end.depth else 0
-        complete = preamble.complete and not (end.opaque or call.unrecorded)
+        complete = self._sizes.exact and preamble.complete and not (end.opaque or call.unrecorded)
         total = sum(end.sums) + tools + other + framing
         return Count(self, view, end, preamble, tools, other, framing, total, complete)
 

@@ -31,6 +31,8 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
     rough: bool = False
     """Text is judged by its characters and not tokenized, which is enough to divide up what a bill shows."""
     factor: float = 1.0
+    data_premium: float = 1.0
+    """How much larger the factor is for tools' arguments and results, which are mostly code and data."""
     request: int = 0
     message: int = 0
     call: int = 0
@@ -54,8 +56,9 @@ class Formula(Struct, frozen=True, eq=False, kw_only=True):
         return round(self.unscaled(text) * self.factor)
 
     def sampled(self, text: str) -> int:
-        """As `text`, but quicker and less exact for a long one."""
-        return round((tokens.guess_from_sample(text) if self.rough else tokens.estimate(text)) * self.factor)
+        """As `text`, for data. It is quicker and less exact for a long one."""
+        counted = tokens.guess_from_sample(text) if self.rough else tokens.estimate(text)
+        return round(counted * self.factor * self.data_premium)
 
     def adjustments(self, message: Message) -> dict[int, int]:
         """By a part's position: what it gains or loses because it is written together with other parts."""
@@ -183,22 +186,27 @@ _CHAT_5 = replace(_GPT, request=2, tools=80, call=9)
 _RESPONSES_4 = replace(_GPT, tools=-7, tools_and_system=4, schema=-3, call=4, style=Style(True, True, "every line"))
 _RESPONSES_5 = replace(_GPT, request=2, tools=-2, tools_and_system=3, schema=-4, call=10)
 _OTHER = replace(_CHAT_4, exact=False)
-_CLAUDE_4 = Claude(factor=1.09, request=4, message=3, call=30, result=22, tools=313, schema=125, media=1200)
+_CLAUDE_4 = Claude(
+    factor=1.09, data_premium=1.05, request=4, message=3, call=30, result=22, tools=313, schema=125, media=1200
+)
 _CLAUDE_4_5 = replace(_CLAUDE_4, tools=497, forced_tool=94)
+_CLAUDE_4_7 = replace(_CLAUDE_4_5, factor=1.37, data_premium=1.2)
 _GEMINI_2 = Formula(media=258)
 _GEMINI_3 = replace(_GEMINI_2, result=8, seal=50)
+_GEMINI_2_5 = replace(_GEMINI_3, seal=None)
 
-_FAMILIES: Mapping[str, tuple[Formula, Formula]] = {
-    r"gpt-4": (_CHAT_4, _RESPONSES_4),
-    r"gpt-[5-9]|^o\d|^codex": (_CHAT_5, _RESPONSES_5),
-    r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": (_CLAUDE_4,) * 2,
-    r"claude-(\w+-)?4-[56]": (_CLAUDE_4_5,) * 2,
-    r"claude": (replace(_CLAUDE_4_5, factor=1.37),) * 2,
-    r"gemini-(1|2-0)": (_GEMINI_2,) * 2,
-    r"gemini-2": (replace(_GEMINI_3, seal=None),) * 2,
-    r"gemini": (_GEMINI_3,) * 2,
+_FAMILIES: Mapping[str, Formula] = {
+    r"gpt-4": _CHAT_4,
+    r"gpt-[5-9]|^o\d|^codex": _CHAT_5,
+    r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": _CLAUDE_4,
+    r"claude-(\w+-)?4-[56]": _CLAUDE_4_5,
+    r"claude": _CLAUDE_4_7,
+    r"gemini-(1|2-0)": _GEMINI_2,
+    r"gemini-2": _GEMINI_2_5,
+    r"gemini": _GEMINI_3,
 }
-"""By a pattern of the plain name: the formula through Chat Completions or the maker's API, and through Responses."""
+"""By a pattern of the plain name."""
+_THROUGH_RESPONSES: Mapping[Formula, Formula] = {_CHAT_4: _RESPONSES_4, _CHAT_5: _RESPONSES_5}
 
 _KEEPS_REASONING = re.compile(
     r"^gpt-(5-[6-9]|[6-9])|claude-(opus-4-[5-9]|sonnet-4-[6-9]|4-[5-9]-opus|4-[6-9]-sonnet|[a-z]+-[5-9]\b)"
@@ -210,9 +218,9 @@ def formula_for(model: str, api: str) -> Formula:
     if tokens.encoding_for(model) == _CHAT_3.encoding:
         return _CHAT_3
     name = plain_name(model)
-    for pattern, formulas in _FAMILIES.items():
+    for pattern, formula in _FAMILIES.items():
         if re.search(pattern, name):
-            return formulas[api == "openai-responses"]
+            return _THROUGH_RESPONSES.get(formula, formula) if api == "openai-responses" else formula
     return {"anthropic": _CLAUDE_4_5, "gemini": _GEMINI_3}.get(api, _OTHER)
 
 

@@ -34,8 +34,10 @@ _DOUBT_OF_REPLY = 0.1
 class BilledSizes:
     """The size of any block, as one recording's bill shows or suggests it."""
 
-    def __init__(self, keeps_reasoning: bool) -> None:
+    def __init__(self, keeps_reasoning: bool, exact: bool = True) -> None:
         self.keeps_reasoning = keeps_reasoning
+        self.exact = exact
+        """The recording holds its requests as they were sent."""
         self.factor = 1.0
         self.known: dict[int, tuple[int, int]] = {}
         """By a block's digest: its tokens, and the unrecorded tokens that came with it."""
@@ -66,9 +68,9 @@ class BilledStep(Struct, gc=False):
     """Where the user speaks: the reasoning of the turn that this ends."""
 
 
-def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: bool) -> BilledSizes:
+def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: bool, exact: bool) -> BilledSizes:
     """From the calls that report their input, all counted by one formula."""
-    sizes = BilledSizes(keeps_reasoning)
+    sizes = BilledSizes(keeps_reasoning, exact)
     steps = list(_steps(calls, counter))
     replies = _reply_sizes(calls, counter)
     sizes.factor = _factor(steps, replies, counter.formula.exact)
@@ -222,7 +224,9 @@ def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> No
     guessed = any(block.opaque and block.digest not in replies for block in new)
     if step.removed and not (guessed or expected / _EDITED_RATIO <= billed <= expected * _EDITED_RATIO):
         return
-    explained = billed if guessed or step.complete else min(billed, round(expected * _MOST_RATIO) + _SLACK)
+    explained = billed
+    if not (guessed or (step.complete and sizes.exact)):
+        explained = min(billed, round(expected * _MOST_RATIO) + _SLACK)
     for block, tokens in zip(new, _divided(explained, new, priors, replies), strict=True):
         text = min(tokens, round(block.tokens * sizes.factor)) if block.media else tokens
         sizes.known[block.digest] = text, tokens - text

@@ -50,12 +50,24 @@ class Decoder:
         *,
         url: str = "",
         status: int | None = None,
+        skipped: Chain[bytes] = EMPTY,
         **call_fields: Any,
     ) -> Call:
         """`call_fields` are fields of `Call`. Unless they are `None` or "", they win over what the bodies say."""
         if not isinstance(request, (bytes, msgspec.Raw, Mapping)):
             raise TypeError("the request is not a JSON object")
-        return self._call(*self._splitter.split(request), response, url, status, call_fields)
+        if skipped.size:
+            fields, items = self._splitter.split_abridged(request, skipped)
+        else:
+            fields, items = self._splitter.split(request)
+        return self._call(fields, items, response, url, status, call_fields)
+
+    def abridge(self, record: bytes) -> tuple[bytes, Chain[bytes]]:
+        """A record without the messages that earlier requests held, and those, which `call` takes as `skipped`.
+
+        `call` raises `ValueError` if they were not its request's own. Then give it the request from the whole record.
+        """
+        return self._splitter.abridge(record)
 
     def call_from_items(
         self,

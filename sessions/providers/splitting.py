@@ -4,6 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -33,6 +34,8 @@ class Splitter(Trie[bytes]):
         super().__init__()
         self._followers: dict[Chain[bytes], deque[Chain[bytes]] | Chain[bytes]] = {}
         self._items: dict[bytes, bytes] = {}
+        self._last_skipped: tuple[Chain[bytes], memoryview] = EMPTY, memoryview(b"")
+        """The items that were skipped last, and their JSON. The next request mostly begins with the same."""
 
     def link(self, parent: Chain[bytes], item: bytes) -> Chain[bytes]:
         return super().link(parent, self._items.setdefault(item, item))
@@ -45,19 +48,42 @@ class Splitter(Trie[bytes]):
                 return spell_fields(request), EMPTY
             return spell_fields({**request, key: None}), self.chain([spelled(item) for item in request[key]])
         data = bytes(request)
-        if opening := _LIST_START.search(data):
-            known, end = self._skip(data, opening.end())
-            if known.size:
-                fields, items = _cut(data[: opening.end()] + _SKIPPED + data[end:])
-                if items[:1] == [_SKIPPED]:
-                    return fields, self._learn(known, items[1:])
+        short, known = self.abridge(data)
+        if known.size:
+            with suppress(ValueError):
+                return self.split_abridged(short, known)
         fields, items = _cut(data)
         return fields, self._learn(EMPTY, items)
 
-    def _skip(self, data: bytes, at: int) -> tuple[Chain[bytes], int]:
+    def abridge(self, data: bytes) -> tuple[bytes, Chain[bytes]]:
+        """A request, or a record around one, with a mark in place of the known items that open it; and those items."""
+        if opening := _LIST_START.search(data):
+            start = opening.end()
+            known, end = self._skip(data, start)
+            if known.size:
+                self._last_skipped = known, memoryview(data)[start:end]
+                return data[:start] + _SKIPPED + data[end:], known
+        return data, EMPTY
+
+    def split_abridged(self, request: Any, known: Chain[bytes]) -> tuple[dict[str, bytes], Chain[bytes]]:
+        """As `split`. Raises `ValueError` if the mark does not open the request's own list."""
+        if isinstance(request, (bytes, msgspec.Raw)):
+            fields, items = _cut(bytes(request))
+            if items[:1] == [_SKIPPED]:
+                return fields, self._learn(known, items[1:])
+        raise ValueError("the items that were skipped were not the request's")
+
+    def _skip(self, data: bytes, start: int) -> tuple[Chain[bytes], int]:
         """The longest known run of items from this offset on, and where it ends."""
-        chain: Chain[bytes] = EMPTY
-        end = at
+        chain, spelling = self._last_skipped
+        if not (chain.size and data.startswith(spelling, start)):
+            return self._skip_each(data, EMPTY, start, start)
+        end = start + len(spelling)
+        comma = _COMMA.match(data, end)
+        return self._skip_each(data, chain, end, comma.end()) if comma else (chain, end)
+
+    def _skip_each(self, data: bytes, chain: Chain[bytes], end: int, at: int) -> tuple[Chain[bytes], int]:
+        """Go on item by item from a run that ends at `end`, with the next item at `at`."""
         while (followers := self._followers.get(chain)) is not None:
             for follower in followers if isinstance(followers, deque) else (followers,):
                 if data.startswith(follower.last, at):

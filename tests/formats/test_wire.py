@@ -34,3 +34,11 @@ def test_an_exports_notes_are_kept(tmp_path):
 def test_one_request_saved_by_itself(tmp_path):
     (call,) = load(saved(tmp_path, [run()[2]["request"]])).calls
     assert (len(call.view), call.reply) == (6, ())
+
+
+def test_a_known_list_outside_the_request_is_not_taken_for_its_messages(tmp_path):
+    first, second, third = run()
+    echo = {"echo": {"messages": second["request"]["messages"]}}
+    records = [first, second, echo | third, third]
+    calls = load(saved(tmp_path, records)).calls
+    assert [request_body(call) for call in calls] == [each["request"] for each in records]

@@ -11,7 +11,7 @@ from sessions.providers import Decoder
 from tests.support.metered import JUNE_2026, URLS, prose, simulated
 
 ASK = [{"role": "user", "content": "Plan the trip."}]
-GEMINI = "https://generativelanguage.googleapis.com/v1beta/models/gemini-3-flash-preview:generateContent"
+GEMINI = "https://generativelanguage.googleapis.com/v1beta/models/{}:generateContent"
 
 
 def exchange(url, request, response, **fields):
@@ -41,11 +41,11 @@ def claude(model="claude-sonnet-4-6", usage=None, url=URLS["anthropic"], **reply
     return exchange(url, {"model": model, "max_tokens": 2000, "messages": ASK}, body)
 
 
-def gemini(**usage):
+def gemini(model, **usage):
     candidates = [{"content": {"role": "model", "parts": [{"text": "Go north."}]}, "finishReason": "STOP"}]
     usage = {"promptTokenCount": 10_000, "candidatesTokenCount": 1000, **usage}
     request = {"contents": [{"role": "user", "parts": [{"text": "Plan the trip."}]}]}
-    return exchange(GEMINI, request, {"candidates": candidates, "usageMetadata": usage})
+    return exchange(GEMINI.format(model), request, {"candidates": candidates, "usageMetadata": usage})
 
 
 def bedrock(profile):
@@ -64,6 +64,7 @@ PRIORITY = {"service_tier": "priority"}
 CHATGPT = "https://chatgpt.com/backend-api/codex/responses"
 SEARCHES = [{"type": "web_search_call", "action": {"type": kind}} for kind in ("search", "open_page", "search")]
 HOUR_WRITE = {"cache_creation_input_tokens": 5000, "cache_creation": {"ephemeral_1h_input_tokens": 4000}}
+AUDIO = [{"modality": "AUDIO", "tokenCount": 4000}]
 OWN_KEY = {"cost": 0.001, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.02}}
 
 PRICED = {
@@ -72,8 +73,8 @@ PRICED = {
     "priority asked, default served": (chat("gpt-5", asked=PRIORITY, service_tier="default"), 0.0225),
     "ChatGPT's default": (responses("gpt-5", url=CHATGPT, asked=PRIORITY, service_tier="default"), 0.045),
     "batch": (claude(usage={"service_tier": "batch"}), 0.0225),
-    "Gemini's flex": (gemini(serviceTier="flex"), 0.004),
-    "Gemini's audio": (gemini(promptTokensDetails=[{"modality": "AUDIO", "tokenCount": 4000}]), 0.01),
+    "Gemini's flex": (gemini("gemini-4-hydrogen", serviceTier="flex"), 0.01125),
+    "Gemini's audio": (gemini("gemini-2.5-flash", promptTokensDetails=AUDIO), 0.0083),
     "Claude's searches": (claude(usage={"server_tool_use": {"web_search_requests": 3}}), 0.075),
     "OpenAI's searches": (responses("gpt-5", output=SEARCHES), 0.0425),
     "writes for an hour": (claude(usage=HOUR_WRITE), 0.045 + 0.00375 + 0.024),

@@ -71,7 +71,7 @@ def test_a_call_without_usage_is_estimated_with_the_runs_factor():
 
 def test_what_a_log_lacks_of_a_step_is_unrecorded_and_not_laid_on_its_result():
     run, _ = billed_run([1000, 1000, 20, 1000], [1.3, 1.3, 400, 1.3])
-    log = Envelope("anthropic", "claude-sonnet-4-5")
+    log = Envelope("anthropic", "claude-sonnet-4-5", fields={"effort": "high"})
     calls = [replace(call, envelope=log) for call in run.calls]
     *_, before, after, _ = (each.composition for each in meter_of(calls, exact=False).measure(calls))
     assert after.tool_results - before.tool_results < 200
