@@ -18,7 +18,7 @@ SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, UNRECORDED, REASONING = range(6)
 """The kinds of block. The last two are content that the file does not hold as text."""
 
 _OPAQUE_KINDS = {"reasoning": REASONING, "compaction": LEDGER}
-_SERVER_STATE = ("previous_response_id", "context_management", "mcp_servers")
+_SERVER_STATE = ("previous_response_id", "mcp_servers")
 _TEXTS = (Text, Rope, ToolResult)
 _NO_PIECES = (0.0, 0, 0)
 _CLIENT_TOOL_TYPES = (None, "function", "custom", "namespace")

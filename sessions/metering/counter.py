@@ -160,7 +160,8 @@ class TokenCounter:
         tools = preamble.tools
         other = preamble.other
         if tools:
-            tools = self.scaled(tools + self.blocks.junction(end.first, has_tools=True))
+            tools += self.blocks.junction(end.first, has_tools=True)
+            tools = round(tools * self._sizes.opening_factor)
         elif other:
             other += self.blocks.junction(end.first, has_tools=False)
         framing = self.blocks.formula.request if end.depth else 0

@@ -12,7 +12,8 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from sessions.metering.blocks import REASONING, BlockCounter, CountedBlock
+from sessions.metering.bills import reported_input
+from sessions.metering.blocks import REASONING, SYSTEM, BlockCounter, CountedBlock
 from sessions.metering.shares import apportion
 from sessions.model import Call, Message, Opaque, Rope, ToolCall, ToolResult, View
 
@@ -39,6 +40,8 @@ class BilledSizes:
         self.exact = exact
         """The recording holds its requests as they were sent."""
         self.factor = 1.0
+        self.opening_factor = 1.0
+        """The factor for the system prompt and the tools, which no step shows."""
         self.known: dict[int, tuple[int, int]] = {}
         """By a block's digest: its tokens, and the unrecorded tokens that came with it."""
         self.result_factors: dict[str, float] = {}
@@ -47,7 +50,7 @@ class BilledSizes:
     def of(self, block: CountedBlock) -> tuple[int, int]:
         if known := self.known.get(block.digest):
             return known
-        factor = self.factor
+        factor = self.opening_factor if block.kind == SYSTEM else self.factor
         if isinstance(block.part, ToolResult):
             factor = self.result_factors.get(block.part.id, factor)
         return round(block.tokens * factor), block.media
@@ -74,6 +77,8 @@ def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: 
     steps = list(_steps(calls, counter))
     replies = _reply_sizes(calls, counter)
     sizes.factor = _factor(steps, replies, counter.formula.exact)
+    if calls:
+        sizes.opening_factor = _opening_factor(calls[0], counter, sizes)
     sizes.keeps_reasoning = _reasoning_is_kept(steps, replies, sizes)
     for step in steps:
         _settle(step, replies, sizes)
@@ -88,7 +93,7 @@ def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[BilledStep]
         if _ran_server_tools(call):  # its input holds what those found, which no later call need
             continue
         preamble = counter.preamble(call.envelope)
-        size = ((call.usage and call.usage.input_tokens) or 0) - preamble.other
+        size = reported_input(call) - preamble.other
         before, size_before = latest.get(call.thread, (None, 0))
         latest[call.thread] = call, size
         if before is None or before.cleared_results != call.cleared_results:
@@ -188,6 +193,25 @@ def _factor(steps: list[BilledStep], replies: dict[int, int], exact: bool) -> fl
     return 1.0
 
 
+def _opening_factor(first: Call, counter: BlockCounter, sizes: BilledSizes) -> float:
+    """What the first bill leaves for the system prompt and the tools, if the trace holds all that it was for."""
+    preamble = counter.preamble(first.envelope)
+    blocks = [block for message in first.view for block in counter.blocks(message)]
+    counted = preamble.tools + sum(block.tokens for block in blocks if block.kind == SYSTEM)
+    if counted < _LEAST_EVIDENCE:
+        return sizes.factor
+    others = preamble.other + sizes.total(block for block in blocks if block.kind != SYSTEM)
+    ratio = (reported_input(first) - others) / counted
+    if ratio < _LEAST_RATIO or others > counted:  # then the others' error would pass for theirs
+        return sizes.factor
+    if counter.formula.exact and abs(ratio - 1) < _EXACT_ENOUGH:
+        return 1.0
+    whole = sizes.exact and preamble.complete and not (first.unrecorded or any(block.opaque for block in blocks))
+    if whole and ratio <= _EDITED_RATIO and not _ran_server_tools(first):
+        return ratio
+    return min(ratio, max(1.0, sizes.factor))
+
+
 def _reasoning_is_kept(steps: list[BilledStep], replies: dict[int, int], sizes: BilledSizes) -> bool:
     """The model's rule, unless the bill shows the opposite: a log leaves out the request's fields that change it."""
 
@@ -217,7 +241,7 @@ def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> No
             billed -= sum(sizes.of(block))
         else:
             new.append(block)
-            priors.append(replies.get(block.digest) or round(block.tokens * sizes.factor) + block.media)
+            priors.append(replies.get(block.digest) or sum(sizes.of(block)))
     expected = sum(priors)
     if not new or billed < expected * _LEAST_RATIO:
         return

@@ -136,3 +136,13 @@ print(meter_of(calls).measure(calls)[-1].cost_usd, *sorted({"tiktoken", "genai_p
     first, second = (subprocess.check_output([sys.executable, "-c", script], text=True).split() for _ in range(2))
     assert first == [second[0], "genai_prices"]
     assert len(second) == 1
+
+
+def test_the_first_bill_sizes_the_system_prompt_and_the_steps_do_not():
+    run = Run("claude-sonnet-4-5", "anthropic")
+    body = {"system": prose(3000), "context_management": {"edits": []}}
+    run.send([user("What broke?")], body, usage=Usage(4000))
+    run.send([user("What broke?"), *step(0, prose(1000), "Read it.")], body, usage=Usage(7000))
+    first, second = (figures.composition for figures in meter_of(run.calls).measure(run.calls))
+    assert first.system == pytest.approx(3990, abs=20)
+    assert second.system == pytest.approx(first.system, abs=5)
