@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from sessions.model import Origin, ToolCall
 
 if TYPE_CHECKING:
+    from sessions.harnesses.launch import Client
     from sessions.policies.description import Policy
     from sessions.remedy import Remedy
 
@@ -45,6 +46,9 @@ class Harness:
     name: str
     """As `--harness` takes it."""
     title: str
+
+    client: Client | None = None
+    """How `run` records it, if it is a program of its own."""
 
     # How to recognise it
     formats: tuple[str, ...] = ()

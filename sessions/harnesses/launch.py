@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from sessions.errors import InputError
 
 
 class Launch(NamedTuple):
@@ -19,6 +22,11 @@ class Launch(NamedTuple):
         """The folder that a variable names, or else this one in the user's home."""
         return Path(self.environment.get(variable) or Path.home() / in_home)
 
+    @property
+    def folders_upward(self) -> list[Path]:
+        """The working folder, and then each one above it."""
+        return [self.directory, *self.directory.parents]
+
     def values_of(self, *options: str) -> list[tuple[int, str]]:
         """Each value of these options, as in `-o VALUE` and `--option=VALUE`, with the place of the word after it."""
         found = []
@@ -31,8 +39,10 @@ class Launch(NamedTuple):
                 found.append((place + 1, word.partition("=")[2]))
         return found
 
-    def with_words(self, place: int, *words: str) -> Launch:
-        return self._replace(words=(*self.words[:place], *words, *self.words[place:]))
+    def with_last_option(self, option: str, value: str, *aliases: str) -> Launch:
+        """With this option after all of its earlier uses, so that it overrides them."""
+        place = max((place for place, _ in self.values_of(option, *aliases)), default=1)
+        return self._replace(words=(*self.words[:place], option, value, *self.words[place:]))
 
     def with_variables(self, variables: Mapping[str, str]) -> Launch:
         return self._replace(environment={**self.environment, **variables})
@@ -52,13 +62,49 @@ class Client(NamedTuple):
     redirect: Redirect
 
 
-def json_object(source: Path | str) -> dict[str, Any]:
-    """A client's settings, from a file or a text. What is missing or broken is for the client to complain of."""
+def settings_in(source: Path | str) -> dict[str, Any]:
+    """A client's settings, from a TOML file or from a file or text of JSON with comments. A missing file has none.
+
+    Raises `InputError` if they cannot be read, since a guess at the address could send a key to the wrong provider.
+    """
+    import tomllib
+
+    import json5
+
     try:
-        value = json.loads(source.read_bytes() if isinstance(source, Path) else source)
-    except (OSError, ValueError):
+        text = source.read_text(encoding="utf-8-sig") if isinstance(source, Path) else source
+        if isinstance(source, Path) and source.suffix == ".toml":
+            return tomllib.loads(text)
+        try:
+            value = json.loads(text.strip() or "{}")
+        except ValueError:
+            value = json5.loads(text)  # far slower, and a client's state file can be large
+    except (FileNotFoundError, NotADirectoryError):
         return {}
+    except (OSError, ValueError) as error:
+        place = source if isinstance(source, Path) else "the client's inline settings"
+        raise InputError(f"cannot read {place}, which may say where the client sends its calls: {error}") from error
     return value if isinstance(value, dict) else {}
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings as one, in which a later layer overrides an earlier."""
+    whole: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            whole[key] = merged(table(whole, key), value) if isinstance(value, Mapping) else value
+    return whole
+
+
+def private_file(settings: Mapping[str, Any]) -> str:
+    """The path of a JSON file that lasts as long as this process. A command line would show its keys to other users."""
+    import tempfile
+
+    descriptor, path = tempfile.mkstemp(prefix="ctxinspect-settings-", suffix=".json")
+    atexit.register(Path(path).unlink, missing_ok=True)
+    with open(descriptor, "w", encoding="utf-8") as file:
+        json.dump(settings, file)
+    return path
 
 
 def table(settings: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:

@@ -20,6 +20,7 @@ from yarl import URL
 
 from sessions.errors import InputError
 from sessions.harnesses.recognition import harness_calling
+from sessions.recording import code_assist
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.compression import decompressed
 from sessions.recording.portable.endpoints import is_endpoint, is_model_socket
@@ -68,7 +69,8 @@ class Forwarder:
 
     def start(self, writer: Writer, player: Player | None = None) -> None:
         """With a player, the calls that it answers are not forwarded."""
-        self._writer, self._player = writer, player
+        self._writer = writer
+        self._player = player
         self._thread.start()
 
     @property
@@ -147,7 +149,7 @@ class Forwarder:
         if name and not self._harness_noted:
             self._harness_noted = True
             self._writer.record("harness", name=name, version=version)
-        return self._writer.request(str(url), content, request.headers)
+        return self._writer.request(*code_assist.plain_request(str(url), content), request.headers)
 
     async def _forward(
         self,
@@ -212,9 +214,10 @@ class Proxy(Forwarder):
     def instructions(self) -> str:
         """Shell lines that point the usual clients here."""
         root = self.base_url.removesuffix("/v1").removesuffix("/v1beta")
+        openai = f"{self.origin}/v1" if self.base_url == self.origin else self.base_url
         return (
             f"# Forwarding to {self.shown_upstream}. Set the one that your client reads:\n"
-            f"export OPENAI_BASE_URL={self.base_url}{'/v1' if self.base_url == self.origin else ''}\n"
+            f"export OPENAI_BASE_URL={openai}\n"
             f"export ANTHROPIC_BASE_URL={root}\n"
             f"export GOOGLE_GEMINI_BASE_URL={root}\n"
         )
@@ -244,7 +247,7 @@ async def _pass_back(
 ) -> None:
     if exchange:
         exchange.status = reply.status
-        exchange.decompress = partial(decompressed, reply.headers.get("Content-Encoding", ""))
+        exchange.decompress = partial(_readable, str(reply.url), reply.headers.get("Content-Encoding", ""))
     response.set_status(reply.status, reply.reason)
     response.headers.extend(_passed_on(reply.headers, set()))
     await response.prepare(request)
@@ -254,6 +257,10 @@ async def _pass_back(
             if reply.content.at_eof():  # on disk before the client can act on it
                 exchange.finish()
         await response.write(chunk)
+
+
+def _readable(url: str, encoding: str, content: bytes) -> bytes:
+    return code_assist.plain_reply(url, decompressed(encoding, content))
 
 
 def _hung_up(request: web.BaseRequest) -> bool:

@@ -26,7 +26,7 @@ _USUAL_VARIABLES = {
 
 def client_redirect(program: str) -> Redirect | None:
     """The rule for this program, if it is a harness's own."""
-    clients = (client for harness in harnesses().values() if (client := getattr(harness, "client", None)))
+    clients = (harness.client for harness in harnesses().values() if harness.client)
     return next((client.redirect for client in clients if client.program == Path(program).name), None)
 
 

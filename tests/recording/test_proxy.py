@@ -132,3 +132,47 @@ def test_a_busy_port_is_refused(tmp_path):
     with ModelServer() as server, pytest.raises(InputError, match="cannot listen on port"):
         Proxy(server.url, server.server_port, tmp_path / "t.jsonl")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("method", ["generateContent", "streamGenerateContent?alt=sse"])
+def test_a_call_wrapped_by_code_assist_passes_as_it_is_and_is_recorded_as_geminis(tmp_path, method):
+    request = {"model": "gemini-2.5-pro", "request": {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}}
+    candidate = {"content": {"role": "model", "parts": [{"text": "Hello"}]}, "finishReason": "STOP"}
+    body = json.dumps({"response": {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 7}}})
+    body = f"data: {body}\r\n\r\n" if "sse" in method else body
+    step = {"body": body.encode(), "content_type": "text/event-stream" if "sse" in method else "application/json"}
+    with ModelServer([step]) as server, proxying(server.origin, tmp_path) as (proxy, client):
+        assert client.post(f"/v1internal:{method}", json=request).text == body
+    assert server.requests == [request]
+    [call] = load(proxy.path).calls
+    assert (call.envelope.model, call.view.last.text, call.reply[0].text) == ("gemini-2.5-pro", "Hi", "Hello")
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"), [("https://shop.example", 403), ("null", 403), ("http://localhost:3000", 200)]
+)
+def test_a_page_of_another_site_is_refused(tmp_path, origin, status):
+    with ModelServer() as server, proxying(server.origin, tmp_path) as (_, client):
+        assert client.post(PATH, json=chat("Hi"), headers={"Origin": origin}).status_code == status
+    assert len(server.requests) == (1 if status == 200 else 0)
+
+
+def test_a_client_that_waits_to_send_its_body_is_told_to_continue(tmp_path):
+    body = json.dumps(chat("Hi")).encode()
+    head = f"POST {PATH} HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+    with (
+        ModelServer() as server,
+        proxying(server.origin, tmp_path) as (_, client),
+        socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as connection,
+        connection.makefile("rb") as replies,
+    ):
+        connection.sendall(head.encode())
+        assert (replies.readline(), replies.readline()) == (b"HTTP/1.1 100 Continue\r\n", b"\r\n")
+        connection.sendall(body)
+        assert b" 200 " in replies.readline()
+
+
+def test_a_large_header_is_forwarded(tmp_path):
+    with ModelServer() as server, proxying(server.origin, tmp_path) as (_, client):
+        assert client.post(PATH, json=chat("Hi"), headers={"Cookie": "c" * 40_000}).status_code == 200
+    assert len(server.received[0][1]["Cookie"]) == 40_000

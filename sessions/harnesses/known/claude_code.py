@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
+from sessions.harnesses.launch import Client, Launch, Via, merged, private_file, settings_in, table
 from sessions.model import ToolResult
 from sessions.policies import sizes
 from sessions.policies.clues import Clues
@@ -148,10 +151,51 @@ POLICY = Policy(
     always_on=True,
 )
 
+_ANTHROPIC = "https://api.anthropic.com"
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY")
+
+
+def _redirect(launch: Launch, via: Via) -> Launch:
+    """Its settings files override the environment, and `--settings` overrides those."""
+    given: dict[str, Any] = {}
+    for _, value in launch.values_of("--settings"):
+        given = settings_in(value if value.lstrip().startswith("{") else launch.directory / value)
+    user = settings_in(launch.folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
+    project = [settings_in(launch.directory / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+    configured = table(merged(user, *project, given), "env")
+    present = {**launch.environment, **configured}
+
+    clouds = [cloud for cloud in _CLOUDS if str(present.get(f"CLAUDE_CODE_USE_{cloud}")).lower() in ("1", "true")]
+    variable = f"ANTHROPIC_{clouds[0]}_BASE_URL" if clouds else "ANTHROPIC_BASE_URL"
+    if clouds and not present.get(variable):
+        raise InputError(
+            f"Claude Code calls {clouds[0].title()} directly, which cannot be recorded. Run it by itself; "
+            "`ctxinspect` opens its log"
+        )
+    if configured.get(variable) != table(merged(user, given), "env").get(variable) and not _trusts_folder(launch):
+        raise InputError(f"this folder's .claude settings set {variable}; first run `claude` here and trust the folder")
+
+    upstream = str(present.get(variable) or _ANTHROPIC)
+    changes = {variable: via(upstream)}
+    if upstream.rstrip("/") == _ANTHROPIC and "ENABLE_TOOL_SEARCH" not in present:
+        changes["ENABLE_TOOL_SEARCH"] = "true"  # at any other address it would stop deferring tools
+    if variable in configured:
+        launch = launch.with_last_option("--settings", private_file(merged(given, {"env": changes})))
+    return launch.with_variables(changes)
+
+
+def _trusts_folder(launch: Launch) -> bool:
+    """Until it does, a cloned project must not choose where the user's key goes. With `--print` it does not ask."""
+    if "-p" in launch.words or "--print" in launch.words:
+        return True
+    state = settings_in(Path(launch.folder("CLAUDE_CONFIG_DIR", ""), ".claude.json"))
+    return any(table(state, "projects", str(each)).get("hasTrustDialogAccepted") for each in launch.folders_upward)
+
 
 HARNESS = Harness(
     name="claude-code",
     title="Claude Code",
+    client=Client("claude", _redirect),
     formats=("claude-code",),
     client_names=("claude-cli", "claude-code"),
     prompt_signs=(

@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
+from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
+from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolCall, ToolResult
 from sessions.policies import sizes
 from sessions.policies.clues import Clues
@@ -114,9 +117,59 @@ POLICY = Policy(
 )
 
 
+def _redirect(launch: Launch, via: Via) -> Launch:
+    """Its address is in config.toml, which `-c` overrides."""
+    config = _config(launch)
+    provider = str(config.get("model_provider", "openai"))
+    if provider == "openai":
+        key = "openai_base_url"
+        upstream = config.get(key) or _address_of_login(launch)
+    else:
+        key = f"model_providers.{provider}.base_url"
+        upstream = table(config, "model_providers", provider).get("base_url")
+    if not upstream or "--oss" in launch.words:
+        raise InputError(
+            "Codex's provider has no base_url in config.toml, so its calls cannot be recorded. Give it one, or run "
+            "Codex by itself; `ctxinspect` opens its log"
+        )
+    return launch.with_last_option("-c", f"{key}={json.dumps(via(str(upstream)))}", "--config")
+
+
+def _config(launch: Launch) -> dict[str, Any]:
+    home = launch.folder("CODEX_HOME", ".codex")
+    overrides = merged(*(_override(text) for _, text in launch.values_of("-c", "--config")))
+    base = {} if "--ignore-user-config" in launch.words else settings_in(home / "config.toml")
+    config = merged(base, overrides)
+    named = launch.values_of("-p", "--profile")
+    profile = named[-1][1] if named else config.get("profile")
+    if not profile:
+        return config
+    return merged(config, table(config, "profiles", profile), settings_in(home / f"{profile}.config.toml"), overrides)
+
+
+def _override(text: str) -> dict[str, Any]:
+    """`-c KEY=VALUE` as settings. A value that is not TOML is a string."""
+    import tomllib
+
+    key, _, value = text.partition("=")
+    for line in (text, f"{key}={json.dumps(value.strip())}"):
+        with suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(line)
+    return {}
+
+
+def _address_of_login(launch: Launch) -> str:
+    login = settings_in(launch.folder("CODEX_HOME", ".codex") / "auth.json")
+    has_own_key = launch.environment.get("CODEX_API_KEY") and "exec" in launch.words
+    if has_own_key or (login.get("OPENAI_API_KEY") and login.get("auth_mode") != "chatgpt"):
+        return "https://api.openai.com/v1"
+    return "https://chatgpt.com/backend-api/codex"
+
+
 HARNESS = Harness(
     name="codex",
     title="Codex",
+    client=Client("codex", _redirect),
     formats=("codex",),
     client_names=("codex",),
     prompt_signs=("You are Codex, ", "running in the Codex CLI", "<permissions instructions>\nFilesystem sandboxing"),

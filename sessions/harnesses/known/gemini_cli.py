@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from sessions.errors import InputError
 from sessions.harnesses.harness import CutMarker, Harness
+from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolResult
 from sessions.policies.clues import Clues
 from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, Knob, Policy, chosen_values
@@ -87,9 +90,72 @@ POLICY = Policy(
 )
 
 
+_ADDRESS_VARIABLES = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
+
+
+def _redirect(launch: Launch, via: Via) -> Launch:
+    """Each way of signing in has an address and a variable of its own."""
+    home = launch.folder("GEMINI_CLI_HOME", "")
+    present = {**_variables_in_file(launch, home), **launch.environment}
+    settings = merged(*(settings_in(folder / ".gemini/settings.json") for folder in (home, launch.directory)))
+    selected = table(settings, "security", "auth").get("selectedType")
+    sign_in = selected or _sign_in_by_variables(present)
+    if sign_in == "gemini-api-key" and not selected and launch.values_of("-p", "--prompt"):
+        raise InputError(
+            "Gemini CLI takes another address only once a way of signing in is selected. Run `gemini` and choose the "
+            'API key, or set security.auth.selectedType to "gemini-api-key" in its settings.json'
+        )
+    if sign_in == "vertex-ai":
+        variable, default = "GOOGLE_VERTEX_BASE_URL", _vertex_address(present.get("GOOGLE_CLOUD_LOCATION"))
+    elif sign_in in ("gemini-api-key", "gateway"):
+        variable, default = "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"
+    else:
+        variable, default = "CODE_ASSIST_ENDPOINT", "https://cloudcode-pa.googleapis.com"
+    return launch.with_variables({variable: via(present.get(variable) or default)})
+
+
+def _sign_in_by_variables(present: dict[str, str]) -> str:
+    if present.get("GOOGLE_GENAI_USE_GCA") == "true":
+        return "oauth-personal"
+    if present.get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+        return "vertex-ai"
+    return "gemini-api-key" if present.get("GEMINI_API_KEY") or present.get("GOOGLE_GEMINI_BASE_URL") else ""
+
+
+def _vertex_address(location: str | None) -> str:
+    if location in ("us", "eu"):
+        return f"https://aiplatform.{location}.rep.googleapis.com"
+    region = f"{location}-" if location and location.replace("-", "").isalnum() and location != "global" else ""
+    return f"https://{region}aiplatform.googleapis.com"
+
+
+def _variables_in_file(launch: Launch, home: Path) -> dict[str, str]:
+    """Those of the nearest .env file. A project that is not trusted must not choose where the user's key goes."""
+    from dotenv import dotenv_values
+
+    files = (folder / name for folder in (*launch.folders_upward, home) for name in (".gemini/.env", ".env"))
+    file = next((file for file in files if file.is_file()), None)
+    if not file:
+        return {}
+    variables = {name: value for name, value in dotenv_values(file, interpolate=False).items() if value}
+    own = [name for name in _ADDRESS_VARIABLES if name in variables and name not in launch.environment]
+    if own and file.parent not in (home, home / ".gemini") and not _trusts_folder(launch, home):
+        raise InputError(f"{file} sets {own[0]}; first run `gemini` here and trust the folder, or export the variable")
+    return variables
+
+
+def _trusts_folder(launch: Launch, home: Path) -> bool:
+    if launch.environment.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        return True
+    rules = settings_in(home / ".gemini/trustedFolders.json")
+    nearest = next((rules[str(folder)] for folder in launch.folders_upward if str(folder) in rules), None)
+    return nearest in ("TRUST_FOLDER", "TRUST_PARENT")
+
+
 HARNESS = Harness(
     name="gemini-cli",
     title="Gemini CLI",
+    client=Client("gemini", _redirect),
     formats=("gemini-cli",),
     client_names=("GeminiCLI",),
     prompt_signs=("You are Gemini CLI, ", "You are a specialized Task Routing AI"),

@@ -1,12 +1,15 @@
 """opencode."""
 
 import json
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from sessions.harnesses.harness import CUT, CutMarker, Harness
+from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolResult
 from sessions.policies import sizes
 from sessions.policies.clues import Clues
@@ -86,9 +89,64 @@ POLICY = Policy(
 )
 
 
+_INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_SDK_VARIABLES = {"ANTHROPIC_BASE_URL": "https://api.anthropic.com/v1", "OPENAI_BASE_URL": "https://api.openai.com/v1"}
+_NOT_IN_CATALOGUE = {
+    "google": "https://generativelanguage.googleapis.com/v1beta",
+    "groq": "https://api.groq.com/openai/v1",
+    "mistral": "https://api.mistral.ai/v1",
+    "xai": "https://api.x.ai/v1",
+}
+"""The addresses that only a provider's SDK knows."""
+
+
+def _redirect(launch: Launch, via: Via) -> Launch:
+    """Naming a provider in its config turns that provider on, so only those in use are named."""
+    present = launch.environment
+    inline = settings_in(present.get(_INLINE_CONFIG, ""))
+    config = merged(*map(settings_in, _config_files(launch)), inline)
+    catalogue = settings_in(launch.folder("XDG_CACHE_HOME", ".cache") / "opencode/models.json")
+    providers = {}
+    for name in _providers_in_use(launch, config):
+        own = table(config, "provider", name)
+        address = table(own, "options").get("baseURL") or own.get("api") or table(catalogue, name).get("api")
+        address = re.sub(r"\{env:(\w+)\}", lambda found: present.get(found[1], ""), str(address or ""))
+        address = address or _NOT_IN_CATALOGUE.get(name, "")
+        if address.startswith("http") and "{" not in address:
+            providers[name] = {"options": {"baseURL": via(address)}}
+    variables = {name: via(present.get(name) or default) for name, default in _SDK_VARIABLES.items()}
+    return launch.with_variables({**variables, _INLINE_CONFIG: json.dumps(merged(inline, {"provider": providers}))})
+
+
+def _config_files(launch: Launch) -> list[Path]:
+    """In the order in which they override one another."""
+    names = ("opencode.json", "opencode.jsonc")
+    user = launch.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    files = [user / name for name in ("config.json", *names)]
+    if given := launch.environment.get("OPENCODE_CONFIG"):
+        files.append(launch.directory / given)
+    upward = launch.folders_upward
+    root = next((depth for depth, folder in enumerate(upward) if (folder / ".git").exists()), len(upward))
+    project = upward[root::-1]
+    folders = [
+        *project,
+        *(folder / ".opencode" for folder in project),
+        launch.folder("OPENCODE_CONFIG_DIR", ".opencode"),
+    ]
+    return [*files, *(folder / name for folder in folders for name in names)]
+
+
+def _providers_in_use(launch: Launch, config: dict[str, Any]) -> list[str]:
+    models = [config.get("model"), config.get("small_model"), *(each for _, each in launch.values_of("-m", "--model"))]
+    signed_in = settings_in(launch.folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json")
+    names = [*table(config, "provider"), *signed_in, *(str(model).partition("/")[0] for model in models if model)]
+    return list(dict.fromkeys(names))
+
+
 HARNESS = Harness(
     name="opencode",
     title="opencode",
+    client=Client("opencode", _redirect),
     client_names=("opencode",),
     prompt_signs=("You are OpenCode, ", "You are opencode, ", "You output ONLY a thread title"),
     openings={"Continue if you have next steps, or stop and ask for clarification": "injected"},
