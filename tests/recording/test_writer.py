@@ -128,6 +128,7 @@ def test_a_call_that_cannot_be_recorded_is_not_dropped_silently(tmp_path):
     writer = writer_in(tmp_path)
     assert writer.request(CHAT, b'{"messages": [') is None
     assert writer.request("https://chat.example/rooms/messages", b"text=hi") is None
+    exchange(writer, chat("A call that is recorded"))
     [warning] = load(writer.path).warnings
     assert CHAT in warning
 
@@ -191,5 +192,6 @@ def test_a_call_through_an_api_without_a_reader_leaves_a_warning(tmp_path, path)
     assert is_endpoint("POST", url)
     assert writer.request(url, b'{"clicked": "a button"}') is None
     assert writer.request(url, b'{"model": "m", "input": "Hi"}') is None
+    exchange(writer, chat("A call that is recorded"))
     [warning] = load(writer.path).warnings
     assert url in warning and "does not read" in warning

@@ -73,6 +73,17 @@ class Matcher:
                 self._summaries.append(recorded)
             else:
                 others.append(recorded)
+        return self._without_summaries(others)
+
+    def _without_summaries(self, calls: list[Recorded]) -> list[Recorded]:
+        """Keep as summaries too the calls that were made from a known summariser's template."""
+        templates = {each.place.template for each in self._summaries} - {None}
+        others = []
+        for recorded in calls:
+            if recorded.place.template in templates and recorded.call.thread != calls[0].call.thread:
+                self._summaries.append(recorded)
+            else:
+                others.append(recorded)
         return others
 
     def unserved(self) -> list[Recorded]:

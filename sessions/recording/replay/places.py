@@ -40,6 +40,11 @@ class Position(Struct, frozen=True):
                 return False
         return self.system[:80] == other.system[:80] or self.system[-80:] == other.system[-80:]
 
+    @property
+    def template(self) -> tuple[str, str] | None:
+        """For a request that is one prompt with no history or tools: its system prompt and first words."""
+        return None if self.tools or self.reply else (self.system, self.question[:TELLING])
+
     def same_errand(self, other: Position) -> bool:
         """Whether the two were made from one template, whatever was filled into it."""
         if self.tools != other.tools or not self.same_agent(other):

@@ -13,6 +13,7 @@ from tests.support.recording import CHAT, exchange, writer_in
 
 SYSTEM = {"role": "system", "content": "You are on call."}
 SUMMARY = "The logs that were read show nothing wrong."
+NOTES = "Schreibe Notizen zu diesem Verlauf:"
 
 
 def user(text):
@@ -65,7 +66,7 @@ def model(writer, replies):
     replies = iter(replies)
 
     def ask(request):
-        reply = says(SUMMARY) if request["messages"][0]["content"].startswith("Summarise") else next(replies)
+        reply = says(SUMMARY) if request["messages"][0]["content"].startswith(("Summarise", NOTES)) else next(replies)
         exchange(writer, request, json.dumps({"choices": [{"message": reply}]}).encode())
         return reply
 
@@ -157,9 +158,6 @@ def test_summaries_may_be_added_removed_or_moved(writer, before, after):
         assert (SUMMARY if number in before else PLACEHOLDER) in summary
 
 
-NOTES = "Schreibe Notizen zu diesem Verlauf:"
-
-
 def in_own_words(ask):
     """Asks for each summary without any word that gives it away."""
 
@@ -173,6 +171,13 @@ def test_a_summariser_in_words_of_its_own_may_be_added(trace):
     player = Player(trace)
     assert list(agent(in_own_words(asking(player)), summarise_at=(3, 5))) == turns()
     assert "no summary for calls 3, 6" in player.outcome().replace(" and ", ", ")
+
+
+def test_a_summariser_in_words_of_its_own_may_be_removed(writer):
+    list(agent(in_own_words(model(writer, turns())), summarise_at=(2, 3, 4, 5)))
+    player = Player(writer.path)
+    assert list(agent(asking(player))) == turns()
+    assert "never asked" not in player.outcome()
 
 
 def test_a_new_call_that_proves_to_be_no_summariser_stops_the_rerun(trace):
