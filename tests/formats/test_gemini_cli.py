@@ -111,7 +111,7 @@ def test_a_subagents_file_joins_its_session_and_its_absence_is_said(tmp_path):
     assert [run.path for run in find_runs([tmp_path]).runs] == [path]
 
 
-@pytest.mark.parametrize("kind", ["user", "gemini"])
+@pytest.mark.parametrize("kind", ["user", "gemini", "oracle"])
 def test_a_malformed_entry_costs_only_its_own_line(tmp_path, kind):
     chat = short_chat()
     chat.lines.insert(3, {"id": "bad", "type": kind, "content": [7], "tokens": {"input": 1}})

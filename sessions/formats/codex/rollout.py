@@ -105,7 +105,7 @@ class Rollout:
                 self._service = Service(tier=str(event["thread_settings"].get("service_tier") or ""))
             case "thread_rolled_back":
                 self._settle()
-                self.history.roll_back(event["num_turns"])
+                self.history.roll_back(int(event["num_turns"]))
             case "turn_aborted" if self.inherited:
                 self.history.abort_open_calls()
             case "item_completed" if not self.inherited and event["item"].get("kind") == "started":

@@ -75,6 +75,8 @@ class Chat:
                 self._latest |= entry
         elif kind == "error":
             self.stopped_by = f"an error: {preview(str(entry.get('content')), 100)}"
+        elif kind != "user" and (entry.get("tokens") or isinstance(entry.get("content"), list)):
+            raise ValueError(f"a message has the unknown type {kind!r}")
         self._history.put(entry)
         for step in (entry, *(entry.get("toolCalls") or ())):
             self._asked_at = seconds(step.get("timestamp")) or self._asked_at
