@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from sessions.analysis.labels import describe as describe
 from sessions.analysis.transcript import ToolUse, Transcript
+from sessions.harnesses.cuts import ToolCut, noticed_cut, tool_cut
 from sessions.harnesses.origins import origin_of
-from sessions.model import Text
+from sessions.model import Message, Text
 from sessions.policies.ledger import syntax
 from sessions.policies.offload import FETCH_TOOL
 from sessions.previews import preview
@@ -25,6 +27,15 @@ class TrackedItem:
     """The position in the thread of the first call that could have seen it."""
     signature: str = ""
     tool_uses: list[ToolUse] = field(default_factory=list)
+    arrived_with: Sequence[Message] = ()
+    """For a result, the messages that were new at that call."""
+
+    @property
+    def cut(self) -> ToolCut | None:
+        """What the tool or its harness left out of a result before the model saw it."""
+        if not self.tool_uses:
+            return None
+        return tool_cut(self.text) or noticed_cut(self.tool_uses[0].call, self.arrived_with)
 
     @property
     def tool(self) -> str:
@@ -59,6 +70,7 @@ class TrackedItems:
                 item = by_text.get(text) if use.call.name == FETCH_TOOL else self.results.get((key, text))
                 if item is None:
                     item = self.results[key, text] = by_text[text] = TrackedItem("result", text, position, key)
+                    item.arrived_with = at_call.new
                     self.by_signature.setdefault(key, []).append(item)
                     self.all.append(item)
                 item.tool_uses.append(use)

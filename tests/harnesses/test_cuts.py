@@ -1,8 +1,11 @@
 import pytest
 
+from sessions.analysis.inspection import Inspection
+from sessions.formats import load
 from sessions.harnesses.cuts import noticed_cut, tool_cut
 from sessions.model import Message, Text, ToolCall
 from tests.support.agents import document
+from tests.support.claude_code import Transcript, text, use
 
 HALF = document("log", 6000)
 
@@ -59,3 +62,15 @@ def test_a_notice_after_the_results_says_which_file_was_cut(role):
     log, seeds = (ToolCall("t", "Read", f'{{"file_path": "/plot/{name}.md"}}') for name in ("log", "seeds"))
     assert noticed_cut(log, [notice]).words == "the tool cut it from 1,501 lines"
     assert noticed_cut(seeds, [notice]) is None
+
+
+def test_a_result_knows_the_notice_that_came_with_it(tmp_path):
+    session = Transcript()
+    session.user("Read the log.")
+    session.reply("m1", use("t1", file_path="/plot/log.md"))
+    session.result("t1", "1\tSown.")
+    notice = "<system-reminder>\n[Truncated: PARTIAL view — /plot/log.md: showing lines 1-1 of 9 total."
+    session.add("attachment", attachment={"type": "read_truncation_notice"}, rendered=[{"content": notice}])
+    session.reply("m2", text("It is long."))
+    question, result = Inspection(load(session.save(tmp_path / "s1.jsonl"))).items("main").all
+    assert (question.cut, result.cut.words) == (None, "the tool cut it from 9 lines")

@@ -8,7 +8,6 @@ from inspector.tui.widgets.page import Block, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.analysis.items import TrackedItem, describe
 from sessions.analysis.visibility import VisiblePart
-from sessions.harnesses.cuts import tool_cut
 from sessions.model import Message, Opaque, Part, Rope, Text, ToolCall, ToolResult
 from sessions.words import call_numbers, counted
 
@@ -96,7 +95,7 @@ def row_block(
     is_quoted = visible.quoted and visible.state == "whole" and not lead
     head += [GAP, Span("quoted  " if is_quoted else "", "dim"), fate(row, visible)]
     brief: list[Line] = []
-    if row.kind == "result" and (cut := tool_cut(text)):
+    if cut := row.cut:
         brief.append([Span(f"    ✂ {cut.words}", "warn")])
     if visible.state == "whole":
         return Block(head, brief, lambda: [Passage(text, "", "    ")], above=above, subject=row)

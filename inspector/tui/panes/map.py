@@ -13,7 +13,6 @@ from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import Line, Span, fit, merged
 from sessions.analysis.items import TrackedItem
-from sessions.harnesses.cuts import tool_cut
 from sessions.words import counted
 
 MANY_ROWS = 100
@@ -94,8 +93,7 @@ class _Grid:
             if column == self._column:
                 text, ink = "│".ljust(self._cell) if text.isspace() else text, f"{ink} on cursor"
             cells.append(Span(text * (following - column), ink))
-        was_cut = row.kind == "result" and tool_cut(row.text)
-        name = one_line(f"✂ {row.label}" if was_cut else row.label, self._label)
+        name = one_line(f"✂ {row.label}" if row.cut else row.label, self._label)
         label = Span(set_cell_size(name, self._label) + " ", "" if row.kind == "result" else "good")
         return [label, *cells]
 

@@ -20,7 +20,6 @@ from sessions.diagnosis.findings.phrasing import amount, calls_opening, quoted, 
 from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, names_of, repeats
 from sessions.diagnosis.findings.rereads import visible_at
 from sessions.diagnosis.findings.reuse import stale_uses
-from sessions.harnesses.cuts import tool_cut
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
@@ -66,7 +65,7 @@ def _is_persistent(found: Sequence[Repeat]) -> bool:
 def _same_result(inspection: Inspection, found: Sequence[Repeat]) -> Finding:
     opening = f"{calls_opening(calls_of(found))} asked for {names_of(found)} again with the earlier result in full view"
     grave = _is_persistent(found)
-    if cut := tool_cut(found[0].item.text):
+    if cut := found[0].item.cut:
         finding = finding_of(inspection, Cause.TOOL_CUT, found, f"{opening}; each time {cut.words}.", grave=grave)
         return replace(finding, remedy=Remedy.RAISE_RESULT_LIMIT)
     fix = "More context will not help: have the result say what to do next, or stop the agent when it repeats."
