@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessions.harnesses.harness import FileRange, Harness
 from sessions.harnesses.shell import command_line, files_printed
@@ -20,29 +20,19 @@ _COSMETIC_KEYS = ("description", "explanation", "encoding", "command")
 _READ_KEYS = {*_PATH_KEYS, *_FIRST_KEYS, *_LAST_KEYS, *_COUNT_KEYS, *_COSMETIC_KEYS, "view_range"}
 
 
-@lru_cache(maxsize=4096)
+class _Action(NamedTuple):
+    command: str | None = None
+    reads: tuple[FileRange, ...] = ()
+
+
 def shell_command(harness: Harness, call: ToolCall) -> str | None:
     """The command that a tool call runs, without any wrapper."""
-    if harness.shell_command and (own := harness.shell_command(call)):
-        return command_line(own)
-    if not _SHELL_TOOL.search(call.name):
-        return None
-    command = _first(_named_arguments(call), ("command", "cmd"))
-    is_words = isinstance(command, list) and all(isinstance(word, str) for word in command)
-    return command_line(command) if command and (is_words or isinstance(command, str)) else None
+    return _action(harness, call).command
 
 
-@lru_cache(maxsize=4096)
 def file_reads(harness: Harness, call: ToolCall) -> tuple[FileRange, ...]:
     """All that a tool call reads. One shell command can print several files, or several parts of one."""
-    if harness.file_read and (own := harness.file_read(call)):
-        return (own,)
-    if command := shell_command(harness, call):
-        folder = _first(_named_arguments(call), _FOLDER_KEYS)
-        return tuple(files_printed(command, folder if isinstance(folder, str) else ""))
-    if _READ_TOOL.search(call.name) or '"view"' in call.arguments[:2000]:
-        return _read_by_tool(call)
-    return ()
+    return _action(harness, call).reads
 
 
 def file_read(harness: Harness, call: ToolCall) -> FileRange | None:
@@ -51,12 +41,43 @@ def file_read(harness: Harness, call: ToolCall) -> FileRange | None:
     return reads[0] if len(reads) == 1 else None
 
 
+def _action(harness: Harness, call: ToolCall) -> _Action:
+    if harness.file_read and (lines := harness.file_read(call)):
+        return _Action(reads=(lines,))
+    if harness.shell_command and (command := harness.shell_command(call)):
+        return _running(command, "")
+    return _general_action(call)
+
+
+@lru_cache(maxsize=2**15)
+def _general_action(call: ToolCall) -> _Action:
+    """Going by the names that most harnesses give their tools and arguments."""
+    if _SHELL_TOOL.search(call.name):
+        given = _named_arguments(call)
+        command, folder = _first(given, ("command", "cmd")), _first(given, _FOLDER_KEYS)
+        if isinstance(command, list) and all(isinstance(word, str) for word in command):
+            command = tuple(command)
+        if command and isinstance(command, (str, tuple)):
+            return _running(command, folder if isinstance(folder, str) else "")
+    if _READ_TOOL.search(call.name) or '"view"' in call.arguments[:2000]:
+        return _Action(reads=_read_by_tool(call))
+    return _Action()
+
+
+@lru_cache(maxsize=4096)
+def _running(command: str | tuple[str, ...], folder: str) -> _Action:
+    line = command_line(command)
+    return _Action(line, tuple(files_printed(line, folder)))
+
+
 def _read_by_tool(call: ToolCall) -> tuple[FileRange, ...]:
     """An argument that is not understood, such as a page, may choose another part, so then nothing is claimed."""
     given = {key: value for key, value in _named_arguments(call).items() if value is not None}
     path = _first(given, _PATH_KEYS)
     if not isinstance(path, str) or given.get("command", "view") != "view" or not given.keys() <= _READ_KEYS:
         return ()
+    if len(given) == 1:
+        return (FileRange(path),)
     first, last, count = (_line_number(_first(given, keys)) for keys in (_FIRST_KEYS, _LAST_KEYS, _COUNT_KEYS))
     if isinstance(span := given.get("view_range"), list) and len(span) == 2:
         first, last = map(_line_number, span)
@@ -70,7 +91,10 @@ def _named_arguments(call: ToolCall) -> dict[str, Any]:
 
 
 def _first(given: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((given[key] for key in keys if given.get(key) is not None), None)
+    for key in keys:
+        if (value := given.get(key)) is not None:
+            return value
+    return None
 
 
 def _line_number(value: Any) -> int | None:

@@ -13,6 +13,8 @@ _WRAPPED = re.compile(rf"\s*(\S*/)?({'|'.join(_SHELLS)})\s+-l?c\s")
 _PRINTER = re.compile(r"\b(cat|nl|head|tail|sed)\s")
 _SED_RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p")
 _LINE_COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\+?\d{1,9})(?: |$)")
+_PLAIN_WORDS = re.compile(r"[\w ./,:=+*~@%-]*")
+"""A command with no quotation or operator, which needs no lexer."""
 _SEPARATORS = (";", "&&", "||")
 _LONGEST_READ = 2000
 """A longer command is a script, and slow to split."""
@@ -42,6 +44,8 @@ def files_printed(command: str, folder: str = "") -> list[FileRange]:
 
 
 def _words(command: str) -> list[str]:
+    if _PLAIN_WORDS.fullmatch(command):
+        return command.split()
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:

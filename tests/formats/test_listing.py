@@ -169,3 +169,10 @@ def test_a_missing_subagent_file_says_that_the_totals_are_short(tmp_path):
     short = "the totals are short: 1 subagent file is missing (agent-a5.jsonl)"
     assert short in listed(tmp_path)[1]
     assert short in json.loads(ctxinspect("report", path, "--json").stdout)["warnings"]
+
+
+def test_a_reply_that_follows_a_torn_line_is_counted(tmp_path):
+    path = short_session().save(tmp_path / "s1.jsonl")
+    *before, result, reply = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([*before, result[:-20], reply]))
+    assert listed(path)[0]["s1.jsonl"]["totals"]["calls"] == 2

@@ -1,5 +1,6 @@
 """Reads only what a session's totals need, which leaves out the tool results that are most of its bytes."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +24,9 @@ from sessions.model import Call, Message, Part, Session, View
 
 _ROLE = b'"role":"'
 """The first role on a line is that of its message."""
+_TOOL_PROGRESS = re.compile(rb'"data":\{"type":"(bash|hook|mcp)_progress"')
+_HEAD, _TAIL = 512, 1024
+"""How many bytes of a line's beginning show its kind, and how many of its end hold a reply's usage."""
 
 
 class _Reply(Struct):
@@ -58,7 +62,7 @@ class ClaudeCodeSkimmer(Reader):
         return ClaudeCodeReader.recognises(sample)
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._prompt.size and _is_plain_input(record):
+        if self._prompt.size and _adds_nothing(record):
             return
         try:
             fields = decoded(LINE, record)
@@ -139,9 +143,11 @@ class ClaudeCodeSkimmer(Reader):
         )
 
 
-def _is_plain_input(record: bytes) -> bool:
-    """Whether it is the user's message or a tool's result, and names no subagent."""
-    role = record.find(_ROLE, 0, 512)
-    if role < 0 or not record.startswith(b'user"', role + len(_ROLE)):
+def _adds_nothing(record: bytes) -> bool:
+    """Whether it is a tool's progress, or else the user's message or a tool's result that names no subagent."""
+    if record.find(b'"usage"', -_TAIL) >= 0:  # a reply may have been written on after a line that was cut short
         return False
-    return b'"agentId"' not in record
+    if _TOOL_PROGRESS.search(record, 0, _HEAD):
+        return True
+    role = record.find(_ROLE, 0, _HEAD)
+    return role >= 0 and record.startswith(b'user"', role + len(_ROLE)) and b'"agentId"' not in record
