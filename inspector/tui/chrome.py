@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.text import one_line
+from inspector.tui.calls.marks import MARKS
 from inspector.tui.keys import KEYS
 from inspector.tui.state import Actions, State
 from inspector.tui.widgets.hints import Hint, key_line, working
@@ -51,7 +52,7 @@ def _figures(run: Inspection, call: int) -> Iterator[Line]:
         yield [Span(dollars(totals.cost_usd, totals.cost_is_floor))]
     if as_model := run.meter.pricing.as_model:
         yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
-    yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({run.label(totals.source)})", "dim")]
+    yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")]
     yield [Span(one_line(run.session.calls[call].model, 40), "dim")]
 
 
@@ -76,6 +77,7 @@ def notices(state: State, actions: Actions, width: int) -> Line:
         return [Span(f" {state.remark}", "bold")]
     run = state.inspection
     each = [*_about_run(state, run), *_about_findings(state), *_about_trace(state, run)] if run else []
+    each.sort(key=lambda notice: notice[1] in ("good", "dim"))
     parts = [[Span(text, ink, partial(actions.change, pane=pane))] for text, ink, pane in each]
     return [Span(" "), *joined(parts, width - 2)]
 
@@ -99,11 +101,12 @@ def _about_run(state: State, run: Inspection) -> Iterator[_Notice]:
 
 
 def _about_findings(state: State) -> Iterator[_Notice]:
-    problems = sum(finding.severity == "problem" for finding in state.findings)
-    if problems:
-        yield f"{counted(problems, 'problem')} (f)", "bad", "findings"
-    elif state.findings:
-        yield f"{counted(len(state.findings), 'hint')} (f)", "warn", "findings"
+    """The top finding by name, since a narrow terminal has no side panel to show it."""
+    if state.findings:
+        top = state.findings[0]
+        alike = sum(finding.severity == top.severity for finding in state.findings)
+        names = top.title if alike == 1 else f"{top.title}, …"
+        yield f"{counted(alike, top.severity)}: {names} (f)", MARKS[top.severity].ink, "findings"
 
 
 def _about_trace(state: State, run: Inspection) -> Iterator[_Notice]:

@@ -13,7 +13,7 @@ from textual.binding import BindingType
 from textual.containers import Container, Vertical
 from textual.message import Message
 
-from inspector.tui import chrome, keys
+from inspector.tui import chrome, keys, layout
 from inspector.tui.calls import jumps
 from inspector.tui.calls.strip import RunStrip
 from inspector.tui.calls.view import CallList
@@ -32,10 +32,6 @@ from inspector.tui.workers.analyst import Trace
 if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
 
-NARROW = 110
-"""Below this many columns the side panel is hidden, and opens in place of the half that the user is not in."""
-SHORT = 32
-"""Below this many rows the strip has one line of bars."""
 PLAY_SECONDS = 0.7
 
 
@@ -43,35 +39,7 @@ class Inspector(Vertical):
     """Read `state`; set it through `change`. Every change posts `Inspector.Changed`."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
-    DEFAULT_CSS = """
-    Inspector {
-        Outline { border: round $border-blurred; border-title-color: $text-muted; border-subtitle-color: $text-muted; }
-        Outline:focus { border: round $primary; border-title-color: $primary; border-title-style: bold; }
-        #strip { height: 3; }
-        #body { height: 1fr; layout: horizontal; }
-        #main { width: 1fr; }
-        #calls { height: 52%; min-height: 5; }
-        #detail { height: 1fr; }
-        #side { width: 40; }
-        #controls { height: 6; max-height: 50%; }
-        #totals { height: 9; max-height: 50%; }
-        #finding { height: 1fr; }
-        #finding.-hidden { visibility: hidden; }
-        &.-short #strip { height: 2; }
-        &.-short #calls { height: 48%; }
-        &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }
-        &.-narrow #controls, &.-narrow #totals { width: 1fr; min-height: 100%; max-height: 100%; }
-        &.-narrow #finding { display: none; }
-        &.-large-detail #calls, &.-large-detail #side, &.-large-calls #side { display: none; }
-        &.-large-calls #detail, &.-large-calls #tabs { display: none; }
-        &.-large-calls #calls { height: 1fr; }
-        &.-settings #side { display: block; }
-        &.-narrow.-settings.-from-calls #detail, &.-narrow.-settings.-from-calls #tabs { display: none; }
-        &.-narrow.-settings.-from-calls #calls { height: 1fr; }
-        &.-narrow.-settings.-from-detail #calls { display: none; }
-        &.-narrow.-settings.-from-detail #side { dock: top; height: 48%; }
-    }
-    """
+    DEFAULT_CSS = layout.CSS
 
     class Changed(Message):
         def __init__(self, state: State) -> None:
@@ -106,6 +74,7 @@ class Inspector(Vertical):
             Bar(self._footer, "keys", "band"),
         ]
         self._caught_up = time.monotonic()
+        self._was_waiting = False
 
     def compose(self) -> ComposeResult:
         title, notices, tabs, footer = self._bars
@@ -116,15 +85,15 @@ class Inspector(Vertical):
     def on_mount(self) -> None:
         self.calls.focus()
         self._player = self.set_interval(PLAY_SECONDS, self._play_on, pause=True)
-        self.set_interval(0.25, self._bars[0].redraw)
+        self.set_interval(0.25, self._tick)
         self.call_after_refresh(self.controller.start)
 
     def on_unmount(self) -> None:
         self.controller.close()
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < NARROW, "-narrow")
-        self.set_class(event.size.height < SHORT, "-short")
+        self.set_class(event.size.width < layout.NARROW, "-narrow")
+        self.set_class(event.size.height < layout.SHORT, "-short")
 
     def on_descendant_focus(self) -> None:
         in_side = self.side.has_focus_within
@@ -195,12 +164,20 @@ class Inspector(Vertical):
 
             compare_with_earlier(self.controller)
 
+    def _tick(self) -> None:
+        """Count the seconds of a wait in the title line."""
+        is_waiting = self._waited > 0
+        if is_waiting or self._was_waiting:
+            self._bars[0].redraw()
+        self._was_waiting = is_waiting
+
     @property
     def _waited(self) -> float:
         """For how many seconds the user has been waiting for the analysis, a search or an export."""
+        now = time.monotonic()
         if not self.state.is_behind:
-            self._caught_up = time.monotonic()
-        analysing = time.monotonic() - self._caught_up
+            self._caught_up = now
+        analysing = now - self._caught_up
         return max(analysing, self.controller.working.seconds, self.detail.searcher.background.seconds)
 
     def _footer(self, width: int) -> Line:

@@ -63,7 +63,9 @@ async def test_exports_mask_secrets_and_replace_nothing(tmp_path, monkeypatch):
         await user.type("t.jsonl")
         assert "already exists" in user.screen
         await user.type("t.html")
-        assert "Saved t.html, with 1 secret masked." in user.app.told
+        assert "Saved t.html, with 1 secret masked." in user.screen
+        await user.press("enter")
+        assert user.app.clipboard == f"{(tmp_path / 't.html').as_uri()}#call-2"
         for pane in ("results", "raw", "map", "facts"):
             await user.set(pane=pane)
             if pane == "results":
@@ -117,3 +119,10 @@ async def test_the_picker_adds_up_runs_and_opens_one_at_a_finding(tmp_path):
         await user.press("j", "j", "enter")
         assert user.state.inspection.session.path.endswith("refunds-timestamp.jsonl")
         assert user.state.call == cause.runs[0].call
+
+
+async def test_the_link_to_an_exported_page_opens_at_the_finding_on_screen(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with opened("default") as user:
+        await user.press("f", "j", "enter", "e", "enter", "enter", "enter")
+        assert user.app.clipboard.endswith("default-masked.html#finding-2")

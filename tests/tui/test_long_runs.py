@@ -49,7 +49,7 @@ async def test_keys_go_to_turns_the_costliest_call_and_a_number(session):
         await user.press("right_curly_bracket", "right_curly_bracket")
         assert user.state.call == 6 and "No later turn" in user.screen
         await user.press("dollar_sign")
-        assert "Call 5 is the costliest" in user.screen and "cache miss after 30 min" in user.words
+        assert "Call 5 is the costliest" in user.screen and "cache miss after a pause of 30 min" in user.words
         await user.press("dollar_sign")
         assert user.state.call != 4
         await user.press("colon")
@@ -62,7 +62,7 @@ async def test_keys_go_to_turns_the_costliest_call_and_a_number(session):
 async def test_the_cost_pane_names_the_costliest_turn_and_its_cause(session):
     async with opened(session) as user:
         await user.press("5")
-        assert re.search(r"of 3 turn 2 › Now plan.*?for call 5, where the cache missed after a pause of 30", user.words)
+        assert re.search(r"of 3 turn 2 › Now plan.*?call 5 \(cache miss after a pause of 30", user.words)
         assert "2 calls of subagent" in user.words
         await user.press("enter", "enter")
         assert user.state.call == 4

@@ -24,7 +24,7 @@ _PURPOSES = {"summary": "summary call", "side": "side call"}
 
 def call_list(state: State, thread: Thread, width: int, change: Callable[..., object]) -> Page:
     """`change` sets fields of the state."""
-    columns = _Columns(thread, width, len(state.snapshot.watches))
+    columns = _Columns(thread, width, len(state.snapshot.watches), state.snapshot.has_prices)
     run, timeline = state.inspection, state.timeline
     if not (run and timeline):
         return Page(len(thread.calls), partial(_uncounted, columns, thread), [columns.header()])
@@ -41,11 +41,13 @@ def call_list(state: State, thread: Thread, width: int, change: Callable[..., ob
 class _Columns:
     """How the width is shared out."""
 
-    def __init__(self, thread: Thread, width: int, watches: int) -> None:
+    def __init__(self, thread: Thread, width: int, watches: int, has_prices: bool) -> None:
         self.width, self.watches = width, watches
         self.digits = max(2, len(str(thread.indexes[-1] + 1)))
         spare = max(0, width - self.digits - 30 - (max(5, 2 * watches) if watches else 0))
-        self.bar, self.cost_bar = min(30, spare // 4), min(8, spare // 12)
+        self.bar = min(30, spare // 4)
+        self.cost = 9 if has_prices else 0
+        self.cost_bar = min(8, spare // 12) if has_prices else 0
 
     def header(self) -> Line:
         key = [Span("█", "accent"), Span("fresh ", "dim"), Span("▒", "cached"), Span("cached", "dim")]
@@ -54,7 +56,9 @@ class _Columns:
         return [
             Span(f"{'#':>{self.digits}}  msgs    input ", "dim"),
             *key,
-            Span(f"{' ' * (self.bar - width_of(key))}{'cost':>9} {' ' * self.cost_bar}   next", "dim"),
+            Span(" " * (self.bar - width_of(key))),
+            Span("cost".rjust(self.cost) if self.cost else "", "dim"),
+            Span(f" {' ' * self.cost_bar}   next", "dim"),
             GAP,
             Span("watch" if self.watches else "", "dim"),
         ]
@@ -69,7 +73,7 @@ def _uncounted(columns: _Columns, thread: Thread, position: int) -> Block:
     size = f"{call.usage.input_tokens:,}" if call.usage and call.usage.input_tokens else "…"
     line = [
         *columns.lead(index, None if call.view_missing else len(call.view)),
-        Span(f"{size:>8}{'…':>{columns.bar + 10}}    {' ' * columns.cost_bar}"),
+        Span(f"{size:>8}{'…':>{columns.bar + columns.cost + 1}}    {' ' * columns.cost_bar}"),
         Span(", ".join(asked.name for asked in call.tool_calls[:4]), "dim"),
     ]
     return Block(line, subject=index)
@@ -115,6 +119,8 @@ class _Rows:
         return Block(line, action=partial(self._change, call=branch.indexes[0]), subject=branch.after)
 
     def _cost(self, usd: float | None, is_floor: bool) -> Line:
+        if not self._columns.cost:
+            return [Span(" ")]
         return [
             Span(f"{dollars(usd, is_floor):>9} ", "dim" if usd is None else ""),
             bar((usd or 0) / (self._snapshot.dearest or 1), self._columns.cost_bar, "good"),

@@ -24,6 +24,8 @@ class _Column(NamedTuple):
     """One call or, in a long run, several neighbours."""
 
     start: int
+    width: int
+    """In cells of the screen."""
     call: int
     """The one that a click goes to: the one with the mark, or else the largest."""
     tokens: int
@@ -31,6 +33,11 @@ class _Column(NamedTuple):
     """Drawn as a shadow behind a simulation's bar."""
     ink: str
     mark: Span | None
+    has_gap: bool
+
+    @property
+    def bar_width(self) -> int:
+        return self.width - 1 if self.has_gap else self.width
 
 
 class RunStrip(Widget):
@@ -43,12 +50,10 @@ class RunStrip(Widget):
         self._bars: list[list[Span]] = []
         """For each line, a span for each column."""
         self._lines: list[Line] = []
-        self._cell = 1
 
     def redraw(self) -> None:
         state, room = self._controller.state, max(1, self.size.width - _GUTTER - 1)
         self._columns = _columns(state, room)
-        self._cell = max(1, min(_WIDEST_CELL, room // max(1, len(self._columns))))
         height = max(1, self.size.height - 1)
         self._bars = [
             [self._bar(column, level, height) for column in self._columns] for level in reversed(range(height))
@@ -63,16 +68,12 @@ class RunStrip(Widget):
             for label, bars in zip(labels, self._bars, strict=False):
                 cells = [*bars[:here], bars[here]._replace(ink="text on cursor"), *bars[here + 1 :]]
                 lines.append([Span(f"{label:>{_GUTTER - 1}} ", "dim"), *merged(cells)])
-            marks = [self._under(column.mark) for column in self._columns]
-            marks[here] = self._under(Span("▲", "bold text"))
+            marks = [_under(column, column.mark) for column in self._columns]
+            marks[here] = _under(self._columns[here], Span("▲", "bold text"))
             lines.append([Span(f"{'input':>{_GUTTER - 1}} ", "dim"), *merged(marks)])
         if lines != self._lines:
             self._lines = lines
             self.refresh()
-
-    @property
-    def _bar_width(self) -> int:
-        return self._cell - 1 if self._cell > 2 else self._cell
 
     def _bar(self, column: _Column, level: int, height: int) -> Span:
         scale = 8 * height / max(1, self._controller.state.snapshot.largest)
@@ -81,12 +82,7 @@ class RunStrip(Widget):
         ink = column.ink
         if eighths <= 0 < shadow:
             eighths, ink = shadow, "faint"
-        return Span((_EIGHTHS[max(0, min(8, eighths))] * self._bar_width).ljust(self._cell), ink)
-
-    def _under(self, mark: Span | None) -> Span:
-        if not mark:
-            return Span(" " * self._cell)
-        return Span(mark.text.center(self._bar_width).ljust(self._cell), mark.ink)
+        return Span((_EIGHTHS[max(0, min(8, eighths))] * column.bar_width).ljust(column.width), ink)
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []
@@ -96,8 +92,15 @@ class RunStrip(Widget):
         self.redraw()
 
     def on_click(self, event: events.Click) -> None:
-        if 0 <= (number := (event.x - _GUTTER) // self._cell) < len(self._columns):
-            self._controller.change(call=self._columns[number].call)
+        calls = [column.call for column in self._columns for _ in range(column.width)]
+        if 0 <= event.x - _GUTTER < len(calls):
+            self._controller.change(call=calls[event.x - _GUTTER])
+
+
+def _under(column: _Column, mark: Span | None) -> Span:
+    if not mark:
+        return Span(" " * column.width)
+    return Span(mark.text.center(column.bar_width).ljust(column.width), mark.ink)
 
 
 def _columns(state: State, room: int) -> list[_Column]:
@@ -112,11 +115,15 @@ def _columns(state: State, room: int) -> list[_Column]:
     for name, calls in marked_calls(state).items():
         for call in calls:
             marks.setdefault(bisect_right(starts, call) - 1, (call, MARKS[name]))
+    cell = min(_WIDEST_CELL, room // count)
+    has_gaps = cell > 2  # bars that stand apart are equally wide; those that touch fill the line
     columns = []
     for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(inputs)], strict=True)):
         own = thread.indexes[bisect_left(thread.indexes, start) : bisect_left(thread.indexes, end)]
         largest = max(own or range(start, end), key=inputs.__getitem__)
         call, mark = marks.get(number, (largest, None))
         ink = "made" if state.simulated else "cached"
-        columns.append(_Column(start, call, inputs[largest], before[largest], ink if own else "faint", mark))
+        width = cell if has_gaps else (number + 1) * room // count - number * room // count
+        tokens = inputs[largest], before[largest]
+        columns.append(_Column(start, width, call, *tokens, ink if own else "faint", mark, has_gaps))
     return columns

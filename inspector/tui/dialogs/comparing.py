@@ -76,6 +76,9 @@ class Comparer(Report[_Compared]):
         if any(run.simulated for run in result.runs):
             note = "A simulation holds the model's actions fixed. Both are priced with the best-case cache."
             blocks.append(prose(note, "dim"))
+        for letter, run in zip("AB", result.runs, strict=True):
+            if run.session.script.replies:
+                blocks[:0] = [prose(f"{letter}: {warning}", "bold bad") for warning in run.session.warnings]
         return blocks
 
     def _go(self, call: int | None) -> None:

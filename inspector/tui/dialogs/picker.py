@@ -21,11 +21,12 @@ from sessions.errors import InputError, TraceError
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
-    from sessions.analysis.overview import Overview
+    from sessions.analysis.overview import Overview, Overviews
     from sessions.formats.loading.listing import Found
 
 RECENT = 8
 """How many runs stand above the samples until all are asked for."""
+_NO_RUNS = "None yet. Record one with `ctxinspect demo` or `ctxinspect run SCRIPT`."
 
 
 class Picker(Sheet):
@@ -49,7 +50,7 @@ class Picker(Sheet):
         self._runs: list[Found] | None = None
         self._going: list[Path] = []
         self._all, self._without = bool(folder), Path(without).resolve()
-        self._overviews: dict[Path, Overview | TraceError] = {}
+        self._overviews: Overviews = {}
 
     def on_mount(self) -> None:
         self._list()
@@ -80,30 +81,30 @@ class Picker(Sheet):
         """Work out totals one file at a time, from the cursor outward, and only for those near it."""
         lines, here = self.outline.lines, self.outline.cursor.block
         near = sorted(range(max(0, here - 30), min(lines.page.size, here + 30)), key=lambda index: abs(index - here))
+        if self._runs is None or not self.is_current or self.background.busy:
+            return
         paths = (lines.block(index).subject for index in near)
-        if (
-            self._runs is not None
-            and self.is_current
-            and not self.background.busy
-            and (path := next((p for p in paths if p and p not in self._overviews), None))
-        ):
-            self.background.run(partial(self._overview, path), partial(self._totalled, path))
+        if path := next((each for each in paths if each and each not in self._overviews), None):
+            self.background.run(partial(self._with_overview_of, path), self._totalled)
 
-    def _overview(self, path: Path) -> Overview | TraceError:
-        from sessions.analysis.overview import overview
+    def _with_overview_of(self, path: Path) -> Overviews:
+        """A call that several files hold is counted in one of them."""
+        from sessions.analysis.overview import counted_once, overview
 
+        known, pricing = dict(self._overviews), self._like.reading.pricing
         try:
-            return overview(path, self._like.reading.pricing)
+            known[path] = overview(path, pricing)
         except TraceError as error:
-            return error
+            known[path] = error
+        return {**known, **counted_once(known, pricing)}
 
-    def _totalled(self, path: Path, result: Overview | TraceError) -> None:
-        from sessions.formats.loading.loader import ForeignFileError
-
-        self._overviews[path] = result
-        is_no_run = isinstance(result, ForeignFileError) or not (isinstance(result, TraceError) or result.totals.calls)
-        if is_no_run and self._runs and path not in self._going:
-            self._runs = [run for run in self._runs if run.path != path]
+    def _totalled(self, overviews: Overviews) -> None:
+        """Drop the files that turned out to be no run, or part of another's."""
+        self._overviews = overviews
+        joined = {path for each in overviews.values() if not isinstance(each, TraceError) for path in each.joined}
+        no_runs = {path for path, each in overviews.items() if _is_no_run(each)}
+        hidden = (joined | no_runs) - set(self._going)
+        self._runs = [run for run in self._runs or () if run.path not in hidden]
         self.redraw()
         self.moved()
 
@@ -132,11 +133,7 @@ class Picker(Sheet):
         )
         rest: list[Block] = []
         if not runs:
-            empty = (
-                "No traces here."
-                if self._folder
-                else "None yet. Record one with `ctxinspect demo` or `ctxinspect run SCRIPT`."
-            )
+            empty = "No traces here." if self._folder else _NO_RUNS
             rest.append(Block(brief=[Passage("Looking…" if self._runs is None else empty, "dim")], above=title))
         elif len(shown) < len(runs):
             rest.append(
@@ -155,11 +152,12 @@ class Picker(Sheet):
             if isinstance(overview, TraceError):
                 about.append(str(overview).removeprefix(f"{run.path}: "))
             elif overview:
-                about += [overview.format, overview.model, overview.prompt]
+                copied = f"{counted(len(overview.copied), 'call')} counted in another file" if overview.copied else ""
+                about += [overview.format, copied, overview.model, overview.prompt]
             name = f"{run.path.parent.name}/{run.path.name}".removeprefix("/").removeprefix(".ctxinspect/")
             return self._entry(run.path, name, " · ".join(filter(None, about)), () if index else title)
 
-        return Page(len(shown) + len(rest), block, start=int(not runs), legend="~ not reported by the provider")
+        return Page(len(shown) + len(rest), block, start=0 if runs else 1, legend="~ not reported by the provider")
 
     def _entry(self, path: Path, name: str, about: str, above: Sequence[Line]) -> Block:
         overview, totals = self._overviews.get(path), Span("…", "dim")
@@ -206,6 +204,14 @@ class Picker(Sheet):
                 raise InputError(f"{path}: there is no such file or folder")
 
         self.app.push_screen(Question("Open", "A trace, or a folder to search all the way down.", answer, self._folder))
+
+
+def _is_no_run(overview: Overview | TraceError) -> bool:
+    from sessions.formats.loading.loader import ForeignFileError
+
+    if isinstance(overview, TraceError):
+        return isinstance(overview, ForeignFileError)
+    return not (overview.totals.calls or overview.copied)
 
 
 def offer_traces(controller: Controller) -> None:

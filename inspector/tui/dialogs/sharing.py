@@ -15,6 +15,8 @@ from textual.app import App
 from inspector.reports.export import export
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
+from inspector.tui.state import State
+from inspector.tui.widgets.page import prose
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.precompute import details, prepared
 from inspector.tui.workers.snapshot import Snapshot
@@ -25,7 +27,7 @@ from sessions.simulation import simulate
 from sessions.words import counted
 
 KINDS = {
-    "html": (".html", "a report in one file that works offline"),
+    "html": (".html", "a page in one file, with a link that opens it where you are"),
     "svg": (".svg", "a picture of this screen"),
     "csv": (".csv", "one row for each call"),
     "trace": (".jsonl", "a trace that ctxinspect replays"),
@@ -59,14 +61,32 @@ def _ask_where(controller: Controller, kind: str) -> None:
                 masking, partial(controller.host.call_after_refresh, _save_picture, controller, path, masker)
             )
         elif run:
-            controller.working.run(partial(export, run, kind, path, masker), lambda _: _saved(controller, path, masker))
+            place = _place(controller.state) if kind == "html" else ""
+            saved = partial(_saved, controller, path, masker, place)
+            controller.working.run(partial(export, run, kind, path, masker), lambda _: saved())
 
     suggested = next(name for name in names if not os.path.lexists(name))
     controller.push(Question(f"Export as {kind}", "The name of a new file.", answer, suggested))
 
 
-def _saved(controller: Controller, path: Path, masker: Masker) -> None:
-    controller.tell(f"Saved {path}, with {counted(masker.count, 'secret')} masked.")
+def _place(state: State) -> str:
+    """The end of a link that opens the page where the user is: at a finding's evidence, or else at the call."""
+    finding = state.finding
+    if finding and (state.pane == "findings" or finding.evidence.call == state.call):
+        return f"#finding-{state.findings.index(finding) + 1}"
+    return f"#call-{state.call + 1}"
+
+
+def _saved(controller: Controller, path: Path, masker: Masker, place: str = "") -> None:
+    saved = f"Saved {path}, with {counted(masker.count, 'secret')} masked."
+    if not place:
+        controller.tell(saved)
+        return
+    app, link = controller.host.app, path.resolve().as_uri() + place
+    where = "the finding's evidence" if "finding" in place else "this call"
+    lead = [prose(saved), prose(f"This link opens it at {where}:", "dim", [[]]), prose(link, "accent")]
+    choices = [([Span("Copy the link")], partial(app.copy_to_clipboard, link))]
+    controller.push(Menu("The page is ready", choices, lead=lead))
 
 
 def _masked(snapshot: Snapshot, reading: Reading, masker: Masker) -> Snapshot:

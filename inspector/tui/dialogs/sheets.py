@@ -164,8 +164,8 @@ class Menu(Sheet):
         for block, note in zip(self._blocks[len(lead) :], notes, strict=False):
             block.brief = [note] if note else []
         prose = sum(len(passage.text) // 70 + 1 for block in self._blocks for passage in block.passages)
-        self.rows = len(choices) + prose + bool(lead)
         self._blocks[len(lead)].above = [[]] if lead else []
+        self.rows = len(choices) + prose + sum(len(block.above) for block in self._blocks)
 
     def page(self, width: int) -> Page:
         return Page.of(self._blocks, start=self._start)

@@ -57,7 +57,8 @@ def _gist(scene: Scene, part: Part) -> Line:
     if not isinstance(part, ToolResult):
         return [Span(one_line(part.text, scene.width) + " ")]
     held = scene.visibility.held_by(part)
-    line = [Span(f"← {held[0][0].label if held else part.name or 'unknown tool'} ", "tool")]
+    label = held[0][0].label if held else part.name or "unknown tool"
+    line = [Span(f"← {one_line(label, max(20, scene.width // 3))} ", "tool")]
     if held and held[0][1].state == "cut":
         line.append(Span(f"▒ cut to {held[0][1].shown:,} of {len(held[0][0].text):,} chars ", "warn"))
     if part.failed:

@@ -62,6 +62,6 @@ def _fact(scene: Scene, fact: Fact, fate: Fate) -> Block:
     if sum(map(len, spans)) < 50:
         when = call_numbers((indexes[position] for span in spans for position in span), 2)
     text, phrase = (f"all of {fact.item.label}", None) if fact.kind == "result" else (fact.text, fact.text)
-    head = [Span(f"{mark} ", ink), Span(f"{fact.kind:<10}", "dim"), Span(one_line(text, scene.width))]
+    head = [Span(f"{mark} ", ink), Span(f"{fact.kind:<12}", "dim"), Span(one_line(text, scene.width))]
     head += [GAP, Span(f"{fate.state} at {when}", ink)]
     return Block(head, action=partial(scene.actions.open, indexes[spans[0].start], fact.item, phrase))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from inspector.text import one_line
-from inspector.tui.calls.wording import duration
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
 from inspector.tui.panes.scene import Scene
+from inspector.tui.panes.turns import miss_words
 from inspector.tui.widgets.page import Block, Page, Passage, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.turns import RunShape
@@ -38,7 +38,7 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
     if figures.input_unknown:
         yield "input unknown"
     else:
-        yield Span(f"{figures.input_tokens:,} in ({scene.run.label(figures.source)})")
+        yield Span(f"{figures.input_tokens:,} in ({figures.source})")
         yield _cache_remark(scene)
     yield "cost unknown" if figures.cost_usd is None else dollars(figures.cost_usd, figures.cost_is_floor)
     if figures.window and not figures.input_unknown:
@@ -59,8 +59,7 @@ def _cache_remark(scene: Scene) -> Span:
     words = f"{cached:,} cached" if usage and usage.cache_read_tokens is not None else f"{cached:,} cached (best case)"
     if index not in shape.cache_misses:
         return Span(words, "dim")
-    after = f" after {duration(shape.pauses[index])}" if index in shape.pauses else ""
-    return Span(f"cache miss{after}: {words}", "warn")
+    return Span(f"{miss_words(scene.state, index)}: {words}", "warn")
 
 
 def _preamble(scene: Scene) -> Iterator[Block]:

@@ -26,7 +26,9 @@ def page(scene: Scene) -> Page:
         Span(f"{counts.gone:,} gone" if counts.gone else "", "bad"),
     ]
     header = scene.headline(
-        f"{size:,} so far", *losses, "" if counts.cut or counts.gone else "every tool result is whole"
+        f"{size:,} results and messages so far",
+        *losses,
+        "" if counts.cut or counts.gone else "every tool result is whole",
     )
     return Page(
         size, block, [header], size - 1 if size > scene.height else 0, legend="tool results and the user's messages"

@@ -34,7 +34,7 @@ def tabs_line(state: State, actions: Actions, width: int, numbered: bool) -> Lin
 
 
 def _tab(state: State, actions: Actions, tab: tuple[str, ...], padding: str, numbered: bool) -> Line:
-    label = PANES[tab[0]].label
+    label = PANES[state.pane if state.pane in tab else tab[0]].label
     if tab[0] == "ledger" and state.snapshot.written == {"summary"}:
         label = "Summary"
     number = f"{TABS.index(tab) + 1} " if numbered else ""

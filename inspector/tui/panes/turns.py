@@ -7,10 +7,11 @@ from typing import NamedTuple
 from inspector.text import one_line
 from inspector.tui.calls.wording import duration
 from inspector.tui.panes.scene import Scene
+from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Passage
 from inspector.tui.widgets.spans import GAP, Span
-from sessions.analysis.inspection import Inspection
 from sessions.analysis.turns import RunShape, Turn
+from sessions.diagnosis.findings.causes import Cause
 from sessions.words import call_numbers, counted, dollars
 
 _MOST = 3
@@ -19,6 +20,8 @@ _MOST = 3
 class _Share(NamedTuple):
     usd: float
     words: str
+    call: int
+    """Where to look."""
 
 
 def costly_turns(scene: Scene) -> list[Block]:
@@ -37,35 +40,47 @@ def _block(scene: Scene, turn: Turn) -> Block:
     if turn.cost_usd and total:
         size = f"{dollars(turn.cost_usd)}, {turn.cost_usd / total:.0%} of the run"
     head = [Span(f"turn {turn.number} ", "bold good"), Span(f"› {one_line(turn.prompt, scene.width)}", "good")]
-    shares = sorted(_shares(scene.run, turn), reverse=True)
-    parts = [f"{dollars(share.usd)} for {share.words}" if share.usd else share.words for share in shares]
+    shares = sorted(_shares(scene, turn), reverse=True)
+    parts = [f"{dollars(share.usd):>8}  {share.words}" if share.usd else share.words for share in shares[:_MOST]]
     return Block(
         [*head, GAP, Span(size, "bold")],
-        [Passage("; ".join(parts) + ".")],
-        action=partial(scene.actions.change, call=turn.indexes[0]),
+        [Passage(part) for part in parts],
+        action=partial(scene.actions.change, call=shares[0].call),
     )
 
 
-def _shares(run: Inspection, turn: Turn) -> Iterator[_Share]:
-    shape = run.kept(RunShape)
+def miss_words(state: State, call: int) -> str:
+    """That the cache missed at a call, and why if that is known."""
+    cause = state.details.miss_causes.get(call) if state.details and not state.hides_findings else None
+    pause = state.timeline.pauses.get(call) if state.timeline else None
+    if pause and cause in (None, Cause.PAUSE):
+        return f"cache miss after a pause of {duration(pause)}"
+    return cause.heading if cause else "cache miss"
+
+
+def _shares(scene: Scene, turn: Turn) -> Iterator[_Share]:
+    run, shape = scene.run, scene.run.kept(RunShape)
 
     def cost(calls: Sequence[int]) -> float:
         return sum(run.figures[index].cost_usd or 0 for index in calls)
 
-    missed = [index for index in turn.indexes if index in shape.cache_misses]
-    if missed:
-        paused = max(missed, key=lambda index: shape.pauses.get(index, 0))
-        after = f" after a pause of {duration(shape.pauses[paused])}" if paused in shape.pauses else ""
-        if after and len(missed) > 1:
-            after = f" (call {paused + 1}{after})"
-        yield _Share(cost(missed), f"{call_numbers(missed, 3)}, where the cache missed{after}")
+    misses: dict[str, list[int]] = {}
+    for index in turn.indexes:
+        if index in shape.cache_misses:
+            misses.setdefault(miss_words(scene.state, index), []).append(index)
+    for words, missed in misses.items():
+        yield _Share(cost(missed), f"{call_numbers(missed, 3)} ({words})", missed[0])
     if others := [index for index in turn.indexes if index not in shape.cache_misses]:
         sent = sum(run.figures[index].input_tokens for index in others) // len(others)
         written = sum(run.figures[index].output_tokens or 0 for index in others)
         size = f"about {round(sent, -2):,} tokens each" if len(others) > 1 else f"{sent:,} tokens"
-        yield _Share(cost(others), f"{counted(len(others), 'call')} that read {size} and wrote {written:,}")
+        yield _Share(cost(others), f"{counted(len(others), 'call')} that read {size} and wrote {written:,}", others[0])
     if turn.branches:
         calls = sum(len(branch.indexes) for branch in turn.branches)
         names = list(dict.fromkeys(branch.thread for branch in turn.branches))
-        whose = one_line(names[0], 40) if len(names) == 1 else f"{len(names):,} other threads"
-        yield _Share(sum(branch.cost_usd or 0 for branch in turn.branches), f"{counted(calls, 'call')} of {whose}")
+        are_agents = all(run.session.calls[branch.indexes[0]].purpose == "step" for branch in turn.branches)
+        whose = counted(len(names), "subagent" if are_agents else "other thread")
+        if len(names) == 1:
+            whose = one_line(names[0], 40)
+        spent = sum(branch.cost_usd or 0 for branch in turn.branches)
+        yield _Share(spent, f"{counted(calls, 'call')} of {whose}", turn.branches[0].after)

@@ -23,8 +23,8 @@ def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
         Passage(f"Fix: {finding.fix}", "good", ""),
     ]
     blocks += [Block(brief=[passage], action=open_evidence) for passage in passages]
-    legend = "x tries the fix · f all" if finding.changes else ". next · f all"
-    return Page.of(blocks, legend=legend)
+    keys = {"x tries the fix": finding.changes, "f lists all": len(state.findings) > 1}
+    return Page.of(blocks, legend=" · ".join(key for key, applies in keys.items() if applies))
 
 
 def finding_title(state: State) -> str:

@@ -23,6 +23,8 @@ def line_end(text: str, start: int, width: int) -> int:
     if len(line) <= room:
         return start + len(line) + len(newline)
     space = line.rfind(" ", room // 2, room + 1)
+    if space <= 0:
+        space = max(line.rfind(mark, room // 3, room) for mark in "(/")
     return start + (space + 1 if space > 0 else room)
 
 

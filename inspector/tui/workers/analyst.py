@@ -156,7 +156,7 @@ class Analyst:
 
     def _send(self, **fields: Any) -> None:
         self._snapshot = replace(self._snapshot, **fields)
-        _ = self._snapshot.dearest, self._snapshot.largest
+        _ = self._snapshot.dearest, self._snapshot.largest, self._snapshot.has_prices
         self._publish(self._snapshot)
 
     def _answer(self, snapshot: Snapshot, reread: bool) -> None:

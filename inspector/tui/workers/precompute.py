@@ -8,7 +8,7 @@ from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.weights import by_result, by_tool
-from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings import all_findings, find
 from sessions.metering.cache import fit
 from sessions.simulation import Simulation
 
@@ -57,6 +57,9 @@ def details(run: Inspection) -> Details:
         heavy_results=by_result(run),
         heavy_tools=by_tool(run),
         cache_fit=fit(run.session.calls, run.figures),
+        miss_causes={
+            call: each.cause for each in all_findings(run) if each.kind == "cache_break" for call in each.calls
+        },
     )
 
 

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.weights import Weight
     from sessions.diagnosis.findings import Finding
-    from sessions.metering.cache import CacheFit
+    from sessions.diagnosis.findings.causes import Cause
+    from sessions.metering.cache import CacheFit, Fit
     from sessions.model import Session
     from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
@@ -30,6 +31,9 @@ class Details:
     heavy_results: Sequence[Weight]
     heavy_tools: Sequence[Weight]
     cache_fit: CacheFit | None
+    cache_fit: Fit | None
+    miss_causes: Mapping[int, Cause]
+    """By call, why the prompt cache missed."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,11 @@ class Snapshot:
         """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
         runs = filter(None, (self.recorded, self.simulation))
         return max((figures.cost_usd or 0 for run in runs for figures in run.figures), default=0)
+
+    @cached_property
+    def has_prices(self) -> bool:
+        """Whether any call has a price, or may yet turn out to."""
+        return not self.recorded or any(figures.cost_usd is not None for figures in self.recorded.figures)
 
     @cached_property
     def largest(self) -> int:
