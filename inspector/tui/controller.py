@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from importlib import import_module
 from typing import Any
 
 from textual.message import Message
@@ -20,6 +20,8 @@ from inspector.tui.workers.snapshot import Snapshot
 
 Redraw = Callable[[State, Collection[str]], object]
 """Is given the state before a change, and the names of the fields that were set."""
+_DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.controls", "inspector.tui.side.totals")
+"""The modules that draw an analysis. The first frame does without them."""
 
 
 class SwitchTrace(Message):
@@ -41,7 +43,7 @@ class Controller:
         self.is_chatting = False
         """Whether the user has been typing to the script."""
         self._redraw = redraw
-        self._analyst = Analyst(trace, partial(host.call_later, self._receive), self.fail)
+        self._analyst = Analyst(trace, self._hand_over, self.fail)
         self._analyst.want(state.changes, state.watches)
         self._was_live = trace.follow or trace.live is not None
         self._steered = False
@@ -118,6 +120,13 @@ class Controller:
 
     def switch(self, trace: Trace) -> None:
         self.host.post_message(SwitchTrace(replace(trace, pricing=self.trace.pricing, harness=self.trace.harness)))
+
+    def _hand_over(self, snapshot: Snapshot) -> None:
+        """Runs in the analyst's thread, which so takes on the imports that would hold up a key."""
+        if snapshot.recorded:
+            for name in _DRAWN_LATER:
+                import_module(name)
+        self.host.call_later(self._receive, snapshot)
 
     def _receive(self, snapshot: Snapshot) -> None:
         self._was_live |= snapshot.following

@@ -59,7 +59,7 @@ def _cache_remark(scene: Scene) -> Span:
     words = f"{cached:,} cached" if usage and usage.cache_read_tokens is not None else f"{cached:,} cached (best case)"
     if index not in shape.cache_misses:
         return Span(words, "dim")
-    return Span(f"{miss_words(scene.state, index)}: {words}", "warn")
+    return Span(miss_words(scene.state, index), "warn")
 
 
 def _preamble(scene: Scene) -> Iterator[Block]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sessions.analysis.weights import Weight
     from sessions.diagnosis.findings import Finding
     from sessions.diagnosis.findings.causes import Cause
-    from sessions.metering.cache import CacheFit, Fit
+    from sessions.metering.cache import CacheFit
     from sessions.model import Session
     from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
@@ -31,7 +31,6 @@ class Details:
     heavy_results: Sequence[Weight]
     heavy_tools: Sequence[Weight]
     cache_fit: CacheFit | None
-    cache_fit: Fit | None
     miss_causes: Mapping[int, Cause]
     """By call, why the prompt cache missed."""
 
