@@ -60,14 +60,11 @@ def oversized(inspection: Inspection) -> Iterator[Finding]:
         return
     first, usd = max(weights, key=lambda weight: weight.tokens), known_sum(weight.cost_usd for weight in weights)
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
-    in_part = ", whole or in part," if first.tokens < first.size * first.calls else ""
     yield Finding(
         cause=Cause.LARGE_RESULT,
         severity="hint",
         calls=tuple(sorted({weight.index for weight in weights})),
-        explanation=f"{_name(first.item)} returned {first.size:,} tokens, which {counted(first.calls, 'call')} "
-        f"{tense(inspection, 'carried', 'carry')}{in_part} "
-        f"from call {first.index + 1} on.",
+        explanation=f"{_name(first.item)} returned {first.size:,} tokens, which {_carried(inspection, first)}.",
         cost=f"{others} {took(inspection, tokens, usd)}",
         remedy=Remedy.CAP_RESULTS,
         fix=_smaller(inspection, first.item),
@@ -75,6 +72,14 @@ def oversized(inspection: Inspection) -> Iterator[Finding]:
         tokens=tokens,
         cost_usd=usd,
     )
+
+
+def _carried(inspection: Inspection, weight: Weight) -> str:
+    carried = tense(inspection, "carried", "carry")
+    if weight.calls == 1:
+        return f"call {weight.index + 1} {carried}"
+    in_part = ", whole or in part," if weight.tokens < weight.size * weight.calls else ""
+    return f"{counted(weight.calls, 'call')} {carried}{in_part} from call {weight.index + 1} on"
 
 
 def _smaller(inspection: Inspection, item: TrackedItem) -> str:

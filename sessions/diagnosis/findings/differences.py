@@ -93,10 +93,12 @@ def rewritten_end(change: Diff[Message]) -> Sequence[Message]:
 
 
 def _says_the_same(old: Message, new: Message) -> bool:
-    """A message may be split into other parts, or have some reasoning left out, and say the same."""
+    """A message may be split into other parts, or have its reasoning or ids altered, and say the same."""
     if old.parts == new.parts:
         return True
-    return not old.generated and old.text == new.text != "" and old.tool_calls == new.tool_calls
+    if old.generated or old.role != new.role or (old.text, old.tool_calls) != (new.text, new.tool_calls):
+        return False
+    return bool(old.text) or old.role in ("system", "assistant")  # any other holds media, which has changed
 
 
 def _reworded(old: Message, new: Message, number: int) -> Reason:

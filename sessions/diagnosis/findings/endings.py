@@ -43,23 +43,23 @@ def cut_replies(inspection: Inspection) -> Iterator[Finding]:
 def _output_limit(inspection: Inspection, cut: Sequence[int]) -> Finding:
     first = inspection.session.calls[cut[0]]
     usage = first.usage
-    size = (
-        f", after {counted(usage.output_tokens, 'token')}"
-        if usage and usage.output_tokens and not usage.output_is_floor
-        else ""
-    )
+    size = ""
+    if usage and usage.output_tokens and not usage.output_is_floor:
+        size = f" after {counted(usage.output_tokens, 'token')}"
     if first.tool_calls:
         where = f" in the middle of a call to {brief(first.tool_calls[-1].name)}"
     elif first.purpose == "summary":
         where = " in the middle of a summary"
     else:
         where = "" if any(message.text for message in first.reply) else " before it had said anything"
+    how = ",".join(filter(None, (size, where)))
+    if how and len(cut) > 1:
+        how = f", the first time{how}"
     return Finding(
         cause=Cause.OUTPUT_LIMIT,
         severity="problem" if where or len(cut) > 1 or inspection.last_step in cut else "hint",
         calls=tuple(cut),
-        explanation=f"The output limit cut the model off at {call_numbers(cut)}"
-        f"{', the first time' if len(cut) > 1 and (where or size) else ''}{where}{size}.",
+        explanation=f"The output limit cut the model off at {call_numbers(cut)}{how}.",
         cost=_consequence(inspection, cut),
         remedy=Remedy.RAISE_OUTPUT_LIMIT,
         evidence=Evidence(cut[0]),

@@ -17,6 +17,7 @@ _LEAST_SHARES = {
     Cause.SECOND_COPY: 0.1,
     Cause.PAUSE: 0.1,
     Cause.HISTORY_COMPACTED: 0.1,
+    Cause.UNUSED_TOOLS: 0.15,
     Cause.LARGE_RESULT: 0.2,
     Cause.START_UP: 0.2,
     Cause.LONG_CONTEXT: 0.2,

@@ -19,6 +19,8 @@ NEAR, FULL = 0.8, 0.95
 """The shares of the window at which a call is worth a hint, and is a problem."""
 LITTLE = 0.25
 """A summary that frees less than this share of the context frees little."""
+SMALL_CONTEXT = 1000
+"""No summary can free much of fewer tokens than this."""
 NOTABLE_SHRINK = 0.1
 """The share of the context whose unrecorded loss is worth a hint."""
 
@@ -108,6 +110,7 @@ def little_freed(inspection: Inspection) -> Iterator[Finding]:
         cost="Each one costs a call, the cache and some detail, and the next is soon due.",
         fix="Keep less through each summary, or leave more room between what is kept and the point that starts one.",
         evidence=Evidence(calls[-1]),
+        minor=last.input_tokens < SMALL_CONTEXT,
     )
 
 

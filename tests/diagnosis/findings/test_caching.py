@@ -159,3 +159,12 @@ def test_a_log_whose_context_shrinks_with_nothing_to_show_for_it(tmp_path):
     lines = list(session_log([0, 1, 2], [0, 19_900, 0]))
     lines[-1]["message"]["usage"]["cache_creation_input_tokens"] = 9000
     assert causes(logged(tmp_path, lines)) == ["unlogged_shrink"]
+
+
+def test_reasoning_that_is_left_out_of_an_earlier_reply_is_no_edit(tmp_path):
+    lines = []
+    for number, (sent, _) in enumerate(exchanges(reading("abcde"))):
+        thought = {"reasoning_content": "Look."} if number < 3 else {}
+        messages = [message | thought if message["role"] == "assistant" else message for message in sent]
+        lines.append({"model": "gpt-5-mini", "messages": messages})
+    assert found(logged(tmp_path, lines), "cache_break") == []
