@@ -30,7 +30,8 @@ _RULE = re.compile(
     r"(^|[,:;] |\b(and|but|please|you|should|to) )(never|always)\b(?! ?mind)|\bmustn't\b"
     r"|\b(has|have|needs) to be\b"
     r"|(?<!\bthere )(?<!\bI )(?<!\bthat )\bmust\b(?! have been)"
-    r"|^((and|but|also|please),? )*(do not|don['’]t|avoid|only use|use only)\b(?! (know|think|worry|see|understand))"
+    r"|(^((and|but|also|please),? )*|[,;] (and|but) |\bplease )"
+    r"(do not|don['’]t|avoid|only use|use only)\b(?! (know|think|worry|see|understand))"
     r"|\b(under no circumstances|from now on|at all times|(is|are) not allowed to)\b",
     re.IGNORECASE,
 )

@@ -20,6 +20,11 @@ _TIMING = (
     r"(?i:\b(?:took|elapsed|duration|(?:wall|execution) time|(?:passed|failed|finished|completed|done) in)"
     r"\W{1,3}\d[\d.]* ?(?:m?s|seconds?)\b)"
 )
+_STAMP = (
+    r"(?i:\b(?:(?:request|trace|correlation|chunk)[_ -]?id|timestamp|(?:fetched|retrieved|generated)_at"
+    r"|(?:elapsed|duration|latency|took)_(?:ms|s|seconds))\W{1,4}[\w.:+-]*\d[\w.:+-]*)"
+)
+"""A field in which a service marks each of its replies."""
 _BAD_EXIT = re.compile(
     r"(?:^|[{,] ?)\W{0,2}(?:\w+ (?:exited|failed|finished) with (?:exit )?|(?:exit|return)[ _]?)(?:code|status)"
     r"\W{1,3}[1-9]",
@@ -47,13 +52,13 @@ class Outcomes:
 
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
-        self._noise = [re.compile(pattern) for pattern in (*harness.noise, _TIMING)]
+        self._noise = [re.compile(pattern) for pattern in (*harness.noise, _TIMING, _STAMP)]
         self._failures = [re.compile(pattern) for pattern in harness.failures]
         self._steady: dict[TrackedItem, str] = {}
         self._failed: dict[TrackedItem, bool] = {}
 
     def steady(self, item: TrackedItem) -> str:
-        """A result without what differs every time: timings, chunk ids and the id of its own call."""
+        """A result without what differs every time: timings, request ids and the id of its own call."""
         if item not in self._steady:
             text, call_id = item.text, item.tool_uses[0].call.id
             for pattern in self._noise:

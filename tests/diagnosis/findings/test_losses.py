@@ -46,11 +46,13 @@ def without_messages(folder, talk, drop, put=()):
     return load(write(folder / "run.jsonl", calls))
 
 
-def test_a_standing_instruction_gone_with_nothing_in_its_place_is_a_problem(tmp_path):
-    run = without_messages(tmp_path, CHAT, lambda message: message["content"] == RULE)
+@pytest.mark.parametrize("rule", [RULE, "Tidy the yard, but don't move the ladder.", "You must ask before you order."])
+def test_a_standing_instruction_gone_with_nothing_in_its_place_is_a_problem(tmp_path, rule):
+    talk = doing(rule, *(f"And shelf {n}?" for n in range(4)))
+    run = without_messages(tmp_path, talk, lambda message: message["content"] == rule)
     (finding,) = find(run)
     assert (finding.cause, finding.severity, finding.calls) == ("instruction_dropped", "problem", (3, 4, 5))
-    assert RULE in finding.explanation
+    assert rule in finding.explanation
 
 
 @pytest.mark.parametrize(

@@ -162,3 +162,15 @@ def test_a_reread_may_have_other_arguments(tmp_path, later, is_reread):
 def test_a_reread_or_two_in_a_long_run_is_not_told(tmp_path, again, expected):
     run = record(tmp_path, reading(f"abcdefghijklmnopqrstuvw{again}", 300), policy="window", window_messages=4)
     assert (len(found(run, "reread")), causes(run)) == (1, expected)
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        ('{{"hits": [], "request_id": "req_8f{n}k", "elapsed_ms": 1{n}}}', "same_result"),
+        ('{{"error": "over quota", "timestamp": "2026-03-01T09:0{n}:00Z"}}', "same_error"),
+    ],
+)
+def test_a_stamp_on_each_result_does_not_hide_a_loop(tmp_path, result, cause):
+    run = record(tmp_path, doing(*(("search", "crates", result.format(n=n)) for n in range(4))))
+    assert [(finding.cause, finding.severity) for finding in found(run, "loop")] == [(cause, "problem")]
