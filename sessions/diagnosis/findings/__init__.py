@@ -67,5 +67,5 @@ def _with_fix(inspection: Inspection, finding: Finding) -> Finding:
         return finding
     if finding.minor:  # a fix in the harness's settings may take simulations to find
         return replace(finding, fix=finding.fix or finding.remedy.value)
-    fix = fix_for(inspection, finding.remedy, (finding.hardest or finding.evidence).item, finding.fix)
+    fix = fix_for(inspection, finding.remedy, finding.evidence.item, finding.fix)
     return replace(finding, fix=fix.text, changes=fix.changes)

@@ -35,8 +35,6 @@ class Finding(Struct, frozen=True, kw_only=True):
     changes: Mapping[str, Any] = {}
     """The settings that try the fix in a simulation; empty if it is no matter of settings."""
     evidence: Evidence
-    hardest: Evidence | None = None
-    """The case that asks most of the remedy, where that is not the evidence."""
     tokens: int | None = None
     cost_usd: float | None = None
     """What it wasted, where that can be measured."""

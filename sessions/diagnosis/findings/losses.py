@@ -106,12 +106,6 @@ def _evidence(inspection: Inspection, loss: _Loss) -> Evidence:
     return Evidence(index, loss.fact.item, loss.fact.text.partition("\n")[0][:200])
 
 
-def _hardest(inspection: Inspection, group: Sequence[_Loss]) -> Evidence:
-    """The item that was oldest when it was last needed."""
-    fact, spans, _ = max(group, key=lambda loss: loss.spans[-1].stop - loss.fact.item.arrived)
-    return Evidence(inspection.session.threads[fact.thread].indexes[spans[-1].stop - 1], fact.item)
-
-
 def _is_unremarkable(inspection: Inspection, how: _How) -> bool:
     """A real summary that cannot be read is no sign that anything was lost."""
     return how == "at risk" and not inspection.simulated
@@ -133,7 +127,6 @@ def _lost_task(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
         cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without the user's own words.",
         remedy=Remedy.KEEP_TASK,
         evidence=_evidence(inspection, group[0]),
-        hardest=_hardest(inspection, group),
         minor=_is_unremarkable(inspection, how),
     )
 
@@ -151,7 +144,6 @@ def _lost_instructions(inspection: Inspection, group: Sequence[_Loss]) -> Findin
         cost=f"At {call_numbers(calls)} the model {tense(inspection, 'worked', 'work')} without {it}.",
         remedy=Remedy.KEEP_INSTRUCTIONS,
         evidence=_evidence(inspection, group[0]),
-        hardest=_hardest(inspection, group),
         minor=_is_unremarkable(inspection, how),
     )
 
@@ -189,7 +181,6 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
         f"{'guess or do without' if gone else 'rely on what the summary kept'}.",
         remedy=Remedy.KEEP_MORE_OF_EACH_RESULT if was_cut and first.fact.item.tool_uses else Remedy.KEEP_MORE_HISTORY,
         evidence=_evidence(inspection, first),
-        hardest=_hardest(inspection, group),
         minor=not telling,
     )
 

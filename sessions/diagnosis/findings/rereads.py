@@ -43,16 +43,12 @@ def rereads(inspection: Inspection) -> Iterator[Finding]:
     explanation = f"{calls_opening(calls)} fetched {some(names, 'result', most=2)} again after {how}."
     if visible_at(inspection, first).state == "cut":
         cause, remedy = Cause.RESULT_CUT, Remedy.KEEP_MORE_OF_EACH_RESULT
-        hardest = max(found, key=lambda each: len(each.item.text))
     else:
         cause, remedy = Cause.RESULT_DROPPED, Remedy.KEEP_MORE_HISTORY
-        earliest = {each.item: each for each in reversed(found)}.values()  # the later ones only follow from these
-        hardest = max(earliest, key=lambda each: inspection.locate(each.index)[1] - each.item.arrived)
     yield replace(
         finding_of(inspection, cause, found, explanation, grave=grave),
         remedy=remedy,
         evidence=Evidence(first.index, first.item),
-        hardest=Evidence(hardest.index, hardest.item),
     )
 
 
