@@ -32,6 +32,8 @@ class Reader(ABC):
     """A record is a single event or call, so that the beginning of a torn one must not be read as if it were all."""
     coarse_threads: ClassVar[bool] = False
     """The thread names that it gives may each cover several conversations, which the loader is to tell apart."""
+    mixed: ClassVar[bool] = False
+    """Records that are no model calls are left out, so a file with none of the latter is no trace of a run."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path

@@ -33,6 +33,7 @@ class ExchangeReader(Reader):
 
     exact = True
     linewise = True
+    mixed = True
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)

@@ -1,5 +1,6 @@
 """What a model API implements."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -134,7 +135,7 @@ class Api(ABC):
 
     def decode_usage(self, reported: Any) -> Usage | None:
         found = {name: _first(reported, paths) for name, paths in self.usage_paths.items()}
-        figures: Json = {name: int(value) for name, value in found.items() if value is not None}
+        figures: Json = {name: int(value) for name, value in found.items() if _is_count(value)}
         if not self.input_includes_cache and "input_tokens" in figures:
             figures["input_tokens"] += figures.get("cache_read_tokens", 0) + figures.get("cache_write_tokens", 0)
         if type(cost := dig(reported, "cost")) in (int, float):
@@ -178,3 +179,10 @@ def _unwrapped(definition: Json) -> Json:
 
 def _first(value: Any, paths: Iterable[str]) -> Any:
     return next((found for path in paths if (found := dig(value, path)) is not None), None)
+
+
+def _is_count(value: Any) -> bool:
+    """A log may hold NaN or "n/a" for a count that is unknown. The reply is as good as any other."""
+    if isinstance(value, str):
+        return value.removeprefix("-").isdecimal()
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))

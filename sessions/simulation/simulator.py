@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.transcript import HistoryAtCall, ToolUse
+from sessions.chain import EMPTY, LEAST_SPLICED, Spliced
 from sessions.metering.meter import Meter
 from sessions.model import Call, Message, ToolResult, View
 from sessions.policies.clues import Wordings
@@ -52,6 +53,7 @@ class Simulator:
         self._around = RecordedSurroundings(recorded, thread, settings, meter, self._rewritten)
         self._prompts: Mapping[Message, Message] = {}
         self._reworded = _same
+        self._openings: dict[View, tuple[View, bool]] = {}
 
     def run(self) -> Replay:
         self.replay.calls = list(self.calls())
@@ -85,6 +87,10 @@ class Simulator:
         """With each system prompt as it was worded at this call."""
         if self._as_recorded or not at_call.prompts:
             return view
+        front, base = view.halves
+        opening = view.fold(self._openings, (EMPTY, True), _opening_plus)[0]
+        if front.size <= opening.size < view.size - LEAST_SPLICED and at_call.prompts.keys() <= set(opening):
+            return Spliced(EMPTY.plus(at_call.prompts.get(message, message) for message in opening), base)
         if at_call.prompts is not self._prompts:
             prompts = self._prompts = at_call.prompts
             self._reworded = ViewEditor(lambda message: prompts.get(message, message))
@@ -116,6 +122,12 @@ class Simulator:
         if self._recorded_cap and len(result.text) > self._recorded_cap and not earlier_cap(result.text):
             return result  # the recording spared it, so it is a failure that the wire does not mark
         return capped(result, self._settings, self._wording)
+
+
+def _opening_plus(state: tuple[View, bool], message: Message) -> tuple[View, bool]:
+    """The system messages with which a view opens, and whether nothing else has come yet."""
+    opening, is_open = state
+    return (opening.plus([message]), True) if is_open and message.role == "system" else (opening, False)
 
 
 def _same(view: View) -> View:

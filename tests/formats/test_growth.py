@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from sessions import api
 from sessions.analysis.inspection import Inspection
 from sessions.formats.loading.loader import load
 from sessions.masking import Masker
@@ -46,6 +47,11 @@ def test_a_clock_in_the_system_prompt(tmp_path):
     last = run.transcript("main").at_calls[-1]
     assert [last.prompts.get(message, message).text for message in last.history] == sent[-1]
     assert (len(run.session.threads), run.totals.compactions, run.watch("Page 0")[-1]) == (1, 0, "seen")
+
+    simulated = api.simulate(run, policy="clear", trigger_tokens=10**6).session.calls
+    assert [[message.text for message in call.view] for call in simulated] == sent
+    before, after = (call.view.halves[1] for call in simulated[-2:])
+    assert after.first(before.size) is before, "the simulated history is not shared"
 
 
 @pytest.mark.parametrize("place", PLACES)

@@ -69,3 +69,12 @@ def test_tool_definitions_among_the_messages_are_tools(tmp_path):
 def test_errors_and_null_input(tmp_path):
     [call] = loaded(tmp_path, generation("a", 2, input=None, level="ERROR", statusMessage="timed out")).calls
     assert call.view_missing and not call.view and call.error == "timed out"
+
+
+def test_a_llamaindex_completion_whose_prompts_are_strings(tmp_path):
+    attributes = {"openinference.span.kind": "LLM", "llm.prompts": ["Is bed 4 dry?"]}
+    content = {"input": {"args": ["Is bed 4 dry?"]}, "output": "Yes.", "metadata": {"attributes": attributes}}
+    session = loaded(tmp_path, [generation("a", 2, None, **content)])
+    [call] = session.calls
+    assert [message.text for message in (*call.view, *call.reply)] == ["Is bed 4 dry?", "Yes."]
+    assert not session.warnings

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from sessions.errors import TraceError
 from sessions.formats import load
 from sessions.model import Usage
 from sessions.providers import request_body
@@ -23,12 +24,15 @@ def test_a_proxy_log_holds_the_exact_requests_and_no_headers(tmp_path, format):
 
 
 @pytest.mark.parametrize("format", WRITERS)
-@pytest.mark.parametrize(
-    ("path", "calls"), [("/v1/chat/completions?key=x", 3), ("/v1/messages/count_tokens", 0), ("/v1/models", 0)]
-)
-def test_only_model_calls_count(tmp_path, format, path, calls):
-    session = load(saved(tmp_path, WRITERS[format](run(), path if format == "claude-tap" else HOST + path)))
-    assert (len(session.calls), session.warnings) == (calls, ())
+def test_only_model_calls_count(tmp_path, format):
+    def sent_to(path):
+        return load(saved(tmp_path, WRITERS[format](run(), path if format == "claude-tap" else HOST + path)))
+
+    session = sent_to("/v1/chat/completions?key=x")
+    assert (len(session.calls), session.warnings) == (3, ())
+    for path in ("/v1/messages/count_tokens", "/v1/models"):
+        with pytest.raises(TraceError, match="none of its records is a model call"):
+            sent_to(path)
 
 
 def test_calls_go_by_when_they_began(tmp_path):

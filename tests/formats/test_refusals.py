@@ -31,8 +31,10 @@ def zipped(data):
             jsonl([run()[0] | {"request": {"model": "m", "messages": [7]}}] * 2),
             "no call could be read: line 1 .* 1 other",
         ),
+        (b'{"type": "trace", "format": "ctxinspect", "version": 1}\n{"type": "requ', "no call could be read: line 2"),
+        (jsonl([{"id": "a", "traceId": "t", "type": "SPAN", "startTime": "2026-03-01"}]), "none of its records"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_the_cause_is_named(tmp_path, data, cause):
     with pytest.raises(TraceError, match=cause):
@@ -43,6 +45,14 @@ def test_a_response_beside_the_requests_own_fields(tmp_path):
     flat = [each["request"] | {"response": each["response"]} for each in run()]
     assert outline(load(saved(tmp_path, flat))) == outline(load(saved(tmp_path, run())))
     assert load(saved(tmp_path, [run()[0]["request"], flat[1]])).calls[1].usage.output_tokens == 10
+
+
+@pytest.mark.parametrize("count", [float("nan"), float("inf"), "n/a"])
+def test_a_count_that_is_no_number_is_unknown_and_the_reply_is_kept(tmp_path, count):
+    exchanges = run()
+    exchanges[0]["response"]["usage"]["prompt_tokens"] = count
+    call = load(saved(tmp_path, exchanges)).calls[0]
+    assert (call.error, len(call.tool_calls), call.usage.input_tokens, call.usage.output_tokens) == (None, 1, None, 10)
 
 
 def test_whatever_was_skipped_is_missing(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessions.errors import TraceError
 from sessions.formats import Loader
 from tests.support.logged import ANSWER, ARGUMENTS, CHAT, RESULT, TOOL, assert_is_the_run, loaded, roles, tokens
 
@@ -259,7 +260,8 @@ def test_a_malformed_span_is_named_and_the_rest_are_read(tmp_path):
 
 
 def test_spans_without_model_calls_say_so(tmp_path):
-    assert loaded(tmp_path, span(1, {"http.method": "GET"})).warnings == ("no model call is among its 1 span",)
+    with pytest.raises(TraceError, match="none of its records is a model call"):
+        loaded(tmp_path, span(1, {"http.method": "GET"}))
 
 
 def test_following_keeps_the_calls_already_read(tmp_path):

@@ -86,6 +86,7 @@ class Loader:
         try:
             for _ in reading:
                 news = True
+                self._session = None
                 if time.monotonic() >= deadline:
                     self._reading = reading
                     break
@@ -102,8 +103,6 @@ class Loader:
                 named = str(error).startswith(self._source.name)
                 raise type(error)(error if named else f"{self._source.name}: {error}") from error
             self._unread.append(f"the file was replaced, and {error}")
-        if news:
-            self._session = None
         self._caught_up = self._reading is None
         return news
 
@@ -125,10 +124,18 @@ class Loader:
         return [self._worded(source, source.unfinished) for source in sources if source.unfinished]
 
     def _refuse_if_nothing_was_read(self) -> None:
-        skipped = [*self._unread, *(self._reader.missing if self._reader else ())]
-        if skipped and self._reader and not self._reader.calls():
-            more = f", and {counted(len(skipped) - 1, 'other record')} too" if len(skipped) > 1 else ""
-            raise TraceError(f"no call could be read: {skipped[0]}{more}")
+        if self._reader is None:
+            return
+        skipped = [*self._unread, *self._reader.missing, *self._torn_ends()]
+        if not (skipped or self._reader.mixed):
+            return
+        session = self.session()
+        if session.calls or session.usage:
+            return
+        if not skipped:
+            raise ForeignFileError("none of its records is a model call")
+        more = f", and {counted(len(skipped) - 1, 'other record')} too" if len(skipped) > 1 else ""
+        raise TraceError(f"no call could be read: {skipped[0]}{more}")
 
     def _read(self) -> Iterator[None]:
         """Take in all that is new, pausing after each record."""

@@ -60,6 +60,7 @@ class TreeReader(Reader):
     """A subclass turns its records into operations, in any order, and this finds the calls among them."""
 
     coarse_threads = True
+    mixed = True
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)

@@ -16,7 +16,6 @@ from sessions.formats.spans import genai, openinference
 from sessions.formats.spans.containers import Event, TracerSpan, entries, event_of, is_span, span_of
 from sessions.model import Call, Session
 from sessions.previews import shortened
-from sessions.words import counted
 
 
 class SpanReader(TreeReader):
@@ -66,12 +65,7 @@ class SpanReader(TreeReader):
         return super().calls()
 
     def session(self) -> Session:
-        session = replace(super().session(), format=self._format)
-        if not session.calls:
-            return replace(
-                session, warnings=(*session.warnings, f"no model call is among its {counted(self._spans, 'span')}")
-            )
-        return session
+        return replace(super().session(), format=self._format)
 
     def _take(self, span: TracerSpan) -> None:
         attributes = span.attributes
