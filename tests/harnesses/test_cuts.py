@@ -29,8 +29,9 @@ HALF = document("log", 6000)
         (f"{HALF}\n\n[Result cut: showing 6,000 of 9,000 characters.]", "cut it from 9,000 characters"),
         (f"Output too large. Showing first 8,000 and last 32,000 characters. See: x\n{HALF}", "cut it"),
         (f"...output truncated...\n\nFull output saved to: x\n\n{HALF}", "cut it"),
+        (f"<system-reminder>[Truncated: PARTIAL view — showing lines 1-9]</system-reminder>\n{HALF}", "cut it"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_marker_in_its_place_says_what_was_cut(text, words):
     cut = tool_cut(text)

@@ -33,13 +33,12 @@ class History:
 
     def put(self, entry: Json) -> None:
         """Add an entry, or replace the one with its id."""
-        name = entry["id"]
-        list(self._messages([entry]))  # so that a malformed entry fails on its own line
-        is_new = name not in self.entries
+        name, messages = entry["id"], list(self._messages([entry]))  # a malformed entry fails here, on its own line
+        earlier = self.entries.get(name)
         self.entries[name] = entry
-        if is_new:
+        if earlier is None:
             self._fresh[name] = None
-        elif name not in self._fresh:
+        elif name not in self._fresh and messages != list(self._messages([earlier])):
             self._start_over()
 
     def patch(self, patch: Json) -> None:

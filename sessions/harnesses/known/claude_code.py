@@ -240,6 +240,7 @@ HARNESS = Harness(
         CutMarker(r"<persisted-output>\s+Output too large \((?P<total>\d{1,9})(?:\.\d+)?(?P<unit>KB|MB)\)", ("start",)),
         CutMarker(rf"File content \({TOTAL} (?P<unit>token)s\) exceeds maximum allowed tokens", ("start",)),
         CutMarker(r"\[Truncated: PARTIAL view", ("start", "end")),
+        CutMarker(r"<system-reminder>\[Truncated: PARTIAL view", ("start", "end")),
         CutMarker(r"\(Results are truncated\. Consider using a more specific path or pattern\.\)", ("end",)),
         CutMarker(r"\[Showing results with pagination = limit: \d+", ("end",)),
     ),
