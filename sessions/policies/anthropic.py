@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from sessions.chain import EMPTY
 from sessions.model import Message, ToolResult, View
 from sessions.policies import sizes
 from sessions.policies.clues import Clues
-from sessions.policies.compactor import Setup
+from sessions.policies.compactor import Compactor, Setup
 from sessions.policies.description import COUNTS, TOKENS, Knob, Policy
-from sessions.policies.mechanisms.clear import ClearingAboveSize
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 
@@ -38,27 +38,25 @@ AT_LEAST = Knob("clear_at_least", 0, "Nothing is cleared unless it frees so many
 EXCLUDED = Knob("exclude_tools", (), "Tools whose results are never cleared.", "names", label="exclude", fine=True)
 
 
-class ContextEditing(ClearingAboveSize):
-    """The API goes by the real size of the request."""
+class ContextEditing(Compactor):
+    """The whole history is still sent. The API clears results of it, and goes by the request's real size."""
 
     def __init__(self, setup: Setup) -> None:
-        settings = setup.settings
-        super().__init__(setup, settings[TRIGGER], settings[KEEP], settings[EXCLUDED])
+        super().__init__(setup)
         self._history: View = EMPTY
+        self._results: list[ToolResult] = []
         self._on = False
 
     def add(self, message: Message) -> None:
-        super().add(message)
         self._history = self._history.plus([message])
+        self._results += (result for result in message.results if result.name not in self.settings[EXCLUDED])
 
-    def how_many(self) -> int:
-        count = max(0, len(self.results) - self.keep)
-        if not self._on and self.surroundings.input_tokens(self._history) > self.trigger:
-            self._on = sum(map(self._freed, self.results[:count])) >= self.settings[AT_LEAST]
-        return count if self._on else 0
-
-    def _freed(self, result: ToolResult) -> int:
-        return 0 if result.name in self.excluded else self.surroundings.text_tokens(result.text)
+    def view(self) -> None:
+        around, count = self.surroundings, max(0, len(self._results) - self.settings[KEEP])
+        if not self._on and around.input_tokens(self._history) > self.settings[TRIGGER]:
+            freed = sum(around.text_tokens(result.text) for result in self._results[:count])
+            self._on = freed >= self.settings[AT_LEAST]
+        around.clear_at_provider(count if self._on else 0, self.settings[EXCLUDED])
 
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
@@ -69,7 +67,17 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
         if isinstance(edit, dict) and edit.get("type") == _EDIT:
             given = {name: edit[name] for name in _UNITS if isinstance(edit.get(name), dict)}
             values = {name: each.get("value") for name, each in given.items() if each.get("type") == _UNITS[name]}
-            yield values | {"exclude_tools": edit.get("exclude_tools")}
+            values["exclude_tools"] = edit.get("exclude_tools")
+            yield values
+            if trigger := _input_before_clearing(clues):  # it was given in other units, or not at all
+                yield values | {"trigger": trigger}
+
+
+def _input_before_clearing(clues: Clues) -> int | None:
+    for before, sent in pairwise(clues.calls):
+        if sent.call.cleared_results:
+            return before.call.usage.input_tokens if before.call.usage else None
+    return None
 
 
 def _code(settings: Settings) -> str:

@@ -57,6 +57,9 @@ class Surroundings:
     def keep_recorded_summary(self, summary: Message | None = None) -> None:
         """Note that a recorded summary is sent, by default this call's, so that its writing counts."""
 
+    def clear_at_provider(self, count: int, spared_tools: tuple[str, ...]) -> None:
+        """Say that the provider clears so many of this call's oldest results."""
+
     def note_compaction(self, words: str) -> None:
         """Say how this call was compacted, as a log would."""
 

@@ -84,7 +84,7 @@ def _with_facts(build: Callable[[Setup], Compactor]) -> Callable[[Setup], Compac
 
 
 def _guess_clear(clues: Clues) -> Iterator[dict[str, Any]]:
-    if "cleared" in clues.wordings.sentences:
+    if "cleared" in clues.wordings.sentences and clues.compacted:
         keep, trigger = guess_clearing(clues)
         yield {"keep_results": keep}
         yield {"keep_results": keep, "trigger_tokens": trigger}

@@ -37,6 +37,7 @@ class Decoder:
         self._signs: dict[Chain[bytes], str | None] = {}
         self._values: dict[bytes, Any] = {}
         self._messages: dict[tuple[Api, bytes], Message] = {}
+        self._callers_own: dict[Message, Message] = {}
         self._prompts: dict[tuple[Api, bytes], Message] = {}
         self._tools: dict[tuple[Any, ...], tuple[Tool, ...]] = {}
         self._defining: dict[View, tuple[Message, ...]] = {}
@@ -231,8 +232,15 @@ class Decoder:
         if new:
             self._names.resume(view)
         for link in reversed(new):
-            view = decoded[link] = self._views.link(view, self._names.named(self._item(api, link.last)))
+            message = self._in_place(self._item(api, link.last), view)
+            view = decoded[link] = self._views.link(view, self._names.named(message))
         return view
+
+    def _in_place(self, message: Message, before: View) -> Message:
+        """A ledger follows the conversation. What opens like one and stands before it is the caller's own."""
+        if message.origin != "ledger" or message.role != "system" or any(m.role != "system" for m in reversed(before)):
+            return message
+        return self._callers_own.setdefault(message, replace(message, origin="", parts=(Text(message.text),)))
 
     def _item(self, api: Api, raw: bytes) -> Message:
         message = self._messages.get((api, raw))

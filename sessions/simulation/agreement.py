@@ -11,7 +11,8 @@ def agreement(first: Iterable[Call], second: Iterable[Call]) -> Iterator[int | N
     """For each pair of calls, the position of the first message that differs; `None` if none does."""
     agreed, comparer = 0, _Comparer()
     before: tuple[View, View] = (EMPTY, EMPTY)
-    for a, b in ((x.view, y.view) for x, y in zip(first, second, strict=False)):
+    for one, other in zip(first, second, strict=False):
+        a, b = one.view, other.view
         kept = min(a.diff(before[0]).kept, b.diff(before[1]).kept)
         if kept <= agreed:  # else the difference found last time still stands
             agreed, shorter = kept, min(len(a), len(b))
@@ -20,7 +21,8 @@ def agreement(first: Iterable[Call], second: Iterable[Call]) -> Iterator[int | N
                     break
                 agreed += 1
         before = a, b
-        yield None if agreed == len(a) == len(b) else agreed
+        same = agreed == len(a) == len(b) and one.cleared_results == other.cleared_results
+        yield None if same else min(agreed, max(len(a), len(b)) - 1)
 
 
 def content(message: Message) -> Hashable:

@@ -45,7 +45,7 @@ class Detection:
     @property
     def policy(self) -> str:
         """The name to report: "full" if nothing was compacted, and "recorded" if no policy reproduces the run."""
-        if self.settings.description.always_on and not self.compacted:
+        if not self.compacted and (self.settings.description.always_on or self.settings.description.serves):
             return FULL.name
         return self.settings.policy if self.reproduced == self.calls else RECORDED.name
 
@@ -103,6 +103,7 @@ def _telling_thread(run: Inspection) -> str:
 def _detect(run: Inspection) -> Detection:
     calls = sum(len(thread.calls) for thread in run.step_threads.values())
     compacted = any(run.transcript(name).compacted for name in run.step_threads)
+    cleared = any(call.cleared_results for call in run.session.calls)
     if own := run.kept(_always_on):
         count = _Trial(run, _telling_thread(run), plain=True).reproduced(own.settings) if compacted else calls
         return Detection(own.settings, own.settings.description, count, calls, run.harness, compacted, own.bounds)
@@ -113,20 +114,22 @@ def _detect(run: Inspection) -> Detection:
     trial = _Trial(run, _telling_thread(run), plain=False)
     if noted and trial.reproduced(noted) == calls:
         return Detection(noted, noted.description, calls, calls, run.harness)
-    best = trial.best(_candidates(run, trial.clues) if compacted or trial.clues.wordings.sentences else [])
-    if not compacted and not (best and best.agreed == len(trial.clues.calls)):
+    best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
+    if not compacted and not cleared and not (best and best.agreed == len(trial.clues.calls)):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)
     if not best:
         return Detection(trial.base, None, 0, calls, run.harness)
     settings, bounds, reproduced = best.settings, best.bounds, trial.reproduced(best.settings)
     start = settings if reproduced == calls else settings.under(RECORDED)
-    return Detection(start, settings.description, reproduced, calls, run.harness, bounds=bounds)
+    return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, bounds)
 
 
-def _candidates(run: Inspection, clues: Clues) -> list[Policy]:
+def _candidates(run: Inspection, clues: Clues, compacted: bool) -> list[Policy]:
     """A provider's policy, which a request states; then the harness's own; then any that its user could have copied."""
     own, envelope = run.harness.policies, clues.calls[0].call.envelope if clues.calls else None
     providers = [policy for policy in policies().values() if policy.serves and envelope and policy.serves(envelope)]
+    if not compacted:
+        return providers
     others = GENERAL.values() if run.harness.name else policies().values()
     usable = (policy for policy in others if not (policy.always_on or policy.serves))
     return list(dict.fromkeys([*providers, *own, *usable])) if clues.calls else []

@@ -58,7 +58,11 @@ class _Reader:
             if marker := earlier_cap(text):
                 self.found.cap, total = _numbers(marker[1])[:2]
                 self._sentences["capped"] = _template(marker[1], keep=self.found.cap, total=total)
-            elif len(text) < _LONGEST_PLACEHOLDER and not text.startswith(OFFLOADED) and not visibility.held_by(result):
+            elif (
+                0 < len(text) < _LONGEST_PLACEHOLDER
+                and not text.startswith(OFFLOADED)
+                and not visibility.held_by(result)
+            ):
                 placeholders[text] += 1
         if len(placeholders) == 1:
             self._sentences["cleared"] = next(iter(placeholders))

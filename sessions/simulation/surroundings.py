@@ -14,6 +14,7 @@ from sessions.policies import knobs
 from sessions.policies.compactor import Surroundings
 from sessions.policies.own import RECORDED, ContextCompaction
 from sessions.policies.settings import Settings
+from sessions.words import counted
 
 PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
 SUMMARY_SHARE = 1 / 40
@@ -63,11 +64,15 @@ class RecordedSurroundings(Surroundings):
         self._written: dict[tuple[str, Message, int], str] = {}
         self._passes: list[Pass] = []
         self._compaction = ""
+        self._clears_as_recorded = settings.description is RECORDED or settings.description.always_on
+        self._cleared: tuple[int, tuple[str, ...]] = (0, ())
         self.move_to(0)
 
     def move_to(self, position: int) -> None:
         self._position, self.call = position, self._thread.calls[position]
         self.envelope = self.call.envelope
+        if self._clears_as_recorded:
+            self._cleared = self.call.cleared_results, self.call.spared_tools
         self.place = f"at call {self._thread.indexes[position] + 1}"
 
     def simulated(self, view: View, made: bool) -> Call:
@@ -83,6 +88,8 @@ class RecordedSurroundings(Surroundings):
             passes=passes,
             compaction=compaction if made else "",
             held=0,
+            cleared_results=self._cleared[0],
+            spared_tools=self._cleared[1],
             recorded=call,
             not_made=not made,
             cache_seconds=self.cache_seconds,
@@ -94,9 +101,11 @@ class RecordedSurroundings(Surroundings):
 
     def input_tokens(self, view: View) -> int:
         call = self.call
-        if view is call.view:
+        if view is call.view and call.cleared_results == self._cleared[0]:
             return self._recorded.figures[self._thread.indexes[self._position]].input_tokens
-        return self._meter.input_tokens(replace(call, view=view, usage=None, held=0, recorded=call))
+        return self._meter.input_tokens(
+            replace(call, view=view, usage=None, held=0, cleared_results=self._cleared[0], recorded=call)
+        )
 
     def output_tokens(self) -> int:
         return self._recorded.figures[self._thread.indexes[self._position]].output_tokens or 0
@@ -109,6 +118,11 @@ class RecordedSurroundings(Surroundings):
 
     def keep_recorded_summary(self, summary: Message | None = None) -> None:
         self.kept_summaries.add(self._recorded.kept(_summaries)[summary][1] if summary else self._position)
+
+    def clear_at_provider(self, count: int, spared_tools: tuple[str, ...]) -> None:
+        if count > self._cleared[0]:
+            self.note_compaction(f"The provider would clear {counted(count, 'tool result')}.")
+        self._cleared = count, spared_tools
 
     def note_compaction(self, words: str) -> None:
         self._compaction = words or self._compaction

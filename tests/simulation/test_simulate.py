@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from sessions import load, simulate
 from sessions.policies.wording import Wording
@@ -157,3 +158,62 @@ def test_a_history_that_never_fitted_keeps_the_ledger_on(tmp_path):
     run = record(tmp_path, [SYSTEM, *chat, *reading("abc", 40)[1:]], policy="auto", max_tokens=500)
     late = load(write(tmp_path / "late.jsonl", list(zip(sent(run)[1:], [None] * 4, strict=True))))
     assert sent(simulate(late, policy="auto", after_tool_results=6, max_tokens=500)) == sent(late)
+
+
+def test_a_failed_result_is_not_reused(tmp_path):
+    attempts = [*step(1, ("a", "Error: busy")), *step(2, ("a", "fine")), *step(3, ("a", "finer"))]
+    simulation = simulate(record(tmp_path, [SYSTEM, USER, *attempts, ANSWER]), policy="ledger", reuse_results="*")
+    assert [use.call.id for use in simulation.reused] == ["c3-0"]
+    assert [use.call.id for use in simulation.stale] == ["c3-0"]
+
+
+def test_reuse_does_not_outlast_its_question(tmp_path):
+    again = {"role": "user", "content": "And now?"}
+    first = [USER, *step(1, ("a", "old")), *step(2, ("a", "old")), ANSWER]
+    conversation = [SYSTEM, *first, again, *step(3, ("a", "new")), ANSWER]
+    simulation = simulate(record(tmp_path, conversation), policy="ledger", reuse_results="*")
+    assert [use.call.id for use in simulation.reused] == ["c2-0"]
+    assert simulation.stale == []
+
+
+@pytest.mark.parametrize("sentence", ["[shortened: {keep:,} of {total:,} characters shown]", Wording().shortened])
+def test_a_cut_of_exactly_half_teaches_the_right_wording(tmp_path, sentence):
+    conversation = [SYSTEM, USER, *step(1, ("a", "0123456789abcdefghij")), *step(2, ("b", "b")), ANSWER]
+    wording = Wording(shortened=sentence)
+    run = record(tmp_path, conversation, wording=wording, policy="ledger", keep_result_chars=10)
+    ledger = simulate(run, keep_result_chars=4).session.calls[-1].view.last.text
+    assert sentence.format(keep=4, cut=16, total=20, tool="read") in ledger
+
+
+@pytest.mark.parametrize("recorded", [{"policy": "full"}, {"policy": "auto", "after_tool_results": 3}])
+@pytest.mark.parametrize("wanted", [{}, {"policy": "auto", "after_tool_results": 4}, {"policy": "ledger"}])
+def test_a_callers_message_that_opens_like_a_ledger_is_a_message_like_any_other(tmp_path, recorded, wanted):
+    own = {"role": "system", "content": 'Facts already gathered last week:\n- [1] read({"id": "z"}) = shelf two'}
+    conversation = [own, *reading("abcde")]
+    simulation = simulate(record(tmp_path, conversation, **recorded), **wanted)
+    calls = sent(simulation)
+    assert calls == [messages for messages, _ in exchanges(conversation, **(wanted or recorded))]
+    assert all(messages[0] == own for messages in calls)
+    assert not simulation.caveats
+
+
+@reusing_a_folder
+@given(
+    agents.conversations(turns=3),
+    st.sampled_from(
+        [
+            ("langchain", "langchain.clear", {"trigger": 500, "keep": 3}),
+            ("langchain", "langchain.trim", {"max_tokens": 3000}),
+            ("openai-agents", "openai-agents.trimmer", {"recent_turns": 1, "max_output_chars": 450}),
+            ("strands", "strands.window", {"window_size": 8}),
+            ("adk", "adk.filter", {"num_invocations_to_keep": 2}),
+            ("agent-framework", "agent-framework.window", {"keep_last_groups": 4}),
+            ("agent-framework", "agent-framework.selective", {"keep_last_tool_call_groups": 2}),
+        ]
+    ),
+)
+def test_a_frameworks_policy_is_detected_from_what_it_sent(tmp_path, conversation, case):
+    harness, policy, values = case
+    run = record(tmp_path, conversation, harness=harness, policy=policy, **values)
+    assert detected(run).reproduced == detected(run).calls
+    assert sent(simulate(run)) == sent(run)

@@ -60,7 +60,7 @@ class Clear(ClearingAboveSize):
 
 
 def _guess_clear(clues: Clues) -> Iterator[dict[str, Any]]:
-    if "cleared" in clues.wordings.sentences:
+    if "cleared" in clues.wordings.sentences and clues.compacted:
         keep, trigger = guess_clearing(clues)
         values = {"trigger": trigger, "keep": keep, "exclude_tools": spared_tools(clues)}
         yield values
