@@ -33,6 +33,18 @@ _ALGORITHM = re.compile(
 )
 
 
+def classes_of(patterns: dict[bytes, bytes]) -> bytes:
+    """A table for `bytes.translate`, which turns a character into the mark whose pattern it matches, or a blank.
+
+    `bytes.find` on such a copy is many times quicker than a regular expression on the text.
+    """
+    table = bytearray(b" " * 256)
+    for mark, pattern in patterns.items():
+        for character in re.findall(pattern, bytes(range(256))):
+            table[ord(character)] = ord(mark)
+    return bytes(table)
+
+
 def is_random(value: bytes, shortest: int = 16) -> bool:
     """Whether this could be a generated key: its kinds of character change far more often than those of a name do."""
     if len(value) < shortest or not _ALPHABET.fullmatch(value) or _NO_SECRET.match(value):

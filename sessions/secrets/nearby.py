@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
-from sessions.secrets.looks import Span, is_chosen, is_plainly_a_password, is_random
+from sessions.secrets.looks import Span, classes_of, is_chosen, is_plainly_a_password, is_random
 from sessions.secrets.named import PLACEHOLDER, in_resource_name
 from sessions.secrets.tables import cells_under
 from sessions.secrets.telling import SecretKind, kind_named
@@ -14,10 +16,13 @@ _MOST_WORDS = 9
 _MOST_LINES = 3
 _LONGEST_VALUE = 4000
 
-_NAME_PART = re.compile(rb"[\w-]*")
+_NAME_CHARACTERS = classes_of({b"a": rb"[\w-]"})
+_VALUE_CHARACTERS = classes_of({b"a": rb"[\w+/.%~\\-]", b"!": rb"[!#$^&*@]"})
 _WORD_BEFORE = re.compile(rb"\w+ $")
 _TOKEN = re.compile(rb"""(?:[^\s"'`\\()\[\]{}<>,;=|?]|\\+/|\?(?=\w))+(?:={1,2}(?!\\*["']?[\w$]))?""")
-_HAS_VALUE = re.compile(rb"\d|[a-z][A-Z]+[a-z]{1,2}[A-Z]|[A-Za-z][!@#$%^&]")
+_HAS_VALUE = re.compile(rb"[\d!@#$%^&A-Z](?:(?<=[A-Za-z_#!*-].)|(?<=\d)[A-Za-z])")
+"""What every secret-looking value has somewhere: a digit, symbol or capital within a word."""
+_ENDS_HEADING = re.compile(rb"""[ "'`*\\]{0,8}(?:[|?,;\t\r\n)\]]|(?<=  ))""")
 _FILLER = re.compile(
     rb"(?i)(\w*values?|val|str|string|text|char|const|static|final|type|default|sensitive|true|false|secure"
     rb"|[\w-]*securestring|secretstr|secret|data|!?cdata|bytes?|new|optional|none|are|be|to|as|now|set|reset|changed"
@@ -28,7 +33,7 @@ _ANNOUNCEMENT = re.compile(rb"""(?i)[^\n]* (is|was)|( [\w@.-]+)+:|[^{}]*[\s"'<]v
 """All that follows a name, up to a word that says that the value comes next."""
 _OTHER_LABEL = re.compile(
     rb"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:ids?|uu?id|sid|arn|sha\d*|hash|commit|digest|checksum|etag|version|revision"
-    rb"|fingerprint|request|trace|session|signature|nonce|name|path|file|branch|index|integrity|public)$"
+    rb"|fingerprint|request|trace|session|signature|nonce|name|path|file|branch|index|integrity|public):?$"
 )
 """What follows such a word belongs to that word, and not to the telling name."""
 _ABOUT_THE_SECRET = re.compile(rb"(?i) (count|usage|limit|budget|length|file|hash|type|policy|endpoint|ur[il])s?\b")
@@ -49,14 +54,15 @@ _VALUE_THEN_NAME = re.compile(
                | (?<![^\s`"']) (?P<said> [^\s`"'\\]+ ) [`"'\\]*
                    \ (?:is|as) \ (?:my|the|our|your) \ (?:\w+\ ){0,2} ) $"""
 )
-_HINTS_OF_VALUE_BEFORE = re.compile(rb"(?i)value\W.*\W(name|key)\W| [ia]s (my|the|our|your) ", re.S)
+_LEADS_TO_NAME = re.compile(rb"""s (?:my|the|our|your) |(?:ame|ey)\\*["']?[:=]""")
 
 
 def values(flat: bytes, cue: int) -> Iterator[Span]:
     """The secrets that the name around this cue gives away."""
-    backwards = flat[max(0, cue - 60) : cue + 1][::-1]
-    start = cue + 1 - next(_NAME_PART.finditer(backwards)).end()
-    end = next(_NAME_PART.finditer(flat, cue + 1, cue + 60)).end()
+    earliest = max(0, cue - 60)
+    around = flat[earliest : cue + 60].translate(_NAME_CHARACTERS) + b" "
+    start = earliest + around.rfind(b" ", 0, cue + 1 - earliest) + 1
+    end = earliest + around.find(b" ", cue + 1 - earliest)
     name = flat[start:end]
     if name.lower() in (b"key", b"keys") and (word := _WORD_BEFORE.search(flat, max(0, start - 14), start)):
         name = word[0] + name  # as in "my API key"
@@ -66,8 +72,12 @@ def values(flat: bytes, cue: int) -> Iterator[Span]:
     if kind == "doubtful":
         yield from _directly_following(flat, end)
         return
-    yield from _following(flat, end, kind)
-    for first, last in (*_preceding(flat, start), *cells_under(flat, (start, end))):
+    if _may_follow(flat, end, kind):
+        yield from _following(flat, end, kind)
+    others = _preceding(flat, start) if _LEADS_TO_NAME.search(flat, max(0, start - 30), start) else []
+    if _ENDS_HEADING.match(flat, end):
+        others += cells_under(flat, (start, end))
+    for first, last in others:
         text = flat[first:last]
         is_secret = is_random(text, 12) or (kind == "password" and is_chosen(text, quoted=True))
         if is_secret and not PLACEHOLDER.match(text):
@@ -84,25 +94,52 @@ def _directly_following(flat: bytes, end: int) -> Iterator[Span]:
         yield from _rest_of_list(flat, found.end())
 
 
+def _may_follow(flat: bytes, end: int, kind: SecretKind) -> bool:
+    """A quick look, which spares most names a reading of the words after them."""
+    if kind == "password":
+        return bool(_HAS_VALUE.search(flat, end, end + _REACH + 20))
+    ahead = flat[end : end + _REACH + 20].translate(_VALUE_CHARACTERS)
+    return b"a" * 16 in ahead or b"a" * 12 in ahead[:24] or b"a!" in ahead
+
+
 def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[Span]:
     """A generated key may stand a few words on. A chosen password must follow with nothing but syntax between."""
-    if _ABOUT_THE_SECRET.match(flat, end) or not _HAS_VALUE.search(flat, end, end + _REACH + 20):
+    if _ABOUT_THE_SECRET.match(flat, end):
         return
-    only_syntax = True
-    label = b""
-    for count, token in enumerate(_TOKEN.finditer(flat, end, end + _LONGEST_VALUE)):
-        first, last = _trimmed(flat, *token.span())
-        gap = flat[end:first]
-        text = flat[first:last]
-        if count > _MOST_WORDS or _is_out_of_reach(gap) or (len(text) > 3 and PLACEHOLDER.match(text)):
-            return
-        if not _OTHER_LABEL.search(label) and _is_secret(flat, (first, last), gap, only_syntax and kind == "password"):
-            yield first, last
-            yield from _rest_of_list(flat, last)
-            return
-        is_syntax = gap.endswith(b"<") or bool(_FILLER.fullmatch(text))
-        only_syntax = (only_syntax and is_syntax) or bool(_ANNOUNCEMENT.fullmatch(flat, end, token.end()))
-        label = text or label
+    words: list[re.Match[bytes]] = []
+    for token in islice(_TOKEN.finditer(flat, end, end + _LONGEST_VALUE), _MOST_WORDS + 1):
+        if _looks_secret(token[0]):
+            span = _trimmed(flat, *token.span())
+            gap = flat[end : span[0]]
+            if _is_out_of_reach(gap) or any(
+                len(each[0]) > 3 and PLACEHOLDER.match(each[0]) for each in (*words, token)
+            ):
+                return
+            is_labelled = words and _OTHER_LABEL.search(words[-1][0])
+            if not is_labelled and _is_secret(flat, span, gap, kind == "password" and _lead_to_value(flat, end, words)):
+                yield span
+                yield from _rest_of_list(flat, span[1])
+                return
+        if token[0].strip(b":*."):
+            words.append(token)
+
+
+@lru_cache(maxsize=2**14)
+def _looks_secret(token: bytes) -> bool:
+    """The first and quickest test, which most words fail."""
+    text = token.replace(b"\\", b"").strip(b":*.")
+    return is_random(text, 12) or is_chosen(text, quoted=True)
+
+
+def _lead_to_value(flat: bytes, end: int, words: list[re.Match[bytes]]) -> bool:
+    """Whether these words after a name are mere syntax, or end by saying that the value comes next."""
+    for word in reversed(words):
+        if _ANNOUNCEMENT.fullmatch(flat, end, word.end()):
+            return True
+        is_tag = flat.endswith(b"<", 0, word.start())
+        if not is_tag and not _FILLER.fullmatch(word[0].strip(b":*").rstrip(b".")):
+            return False
+    return True
 
 
 def _is_out_of_reach(gap: bytes) -> bool:
@@ -145,8 +182,5 @@ def _rest_of_list(flat: bytes, position: int) -> Iterator[Span]:
 
 def _preceding(flat: bytes, start: int) -> list[Span]:
     """A value that comes first, as in `{"value": …, "name": "API_KEY"}` and "… is my password"."""
-    earliest = max(0, start - 200)
-    if not _HINTS_OF_VALUE_BEFORE.search(flat, earliest, start):
-        return []
-    found = _VALUE_THEN_NAME.search(flat, earliest, start)
+    found = _VALUE_THEN_NAME.search(flat, max(0, start - 200), start)
     return [found.span("field" if found["field"] else "said")] if found else []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from sessions.secrets.looks import LONGEST, Rule, Span, is_random
+from sessions.secrets.looks import LONGEST, Rule, Span, classes_of, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _KEYS = {
@@ -43,8 +43,7 @@ _KEY_END = re.compile(
     rb"(?s).{0,80}?(?<![\w+/])((?:[A-Za-z0-9+/]{4}){1,3}|[A-Za-z0-9+/]+=+)[\\\"',+]*\s[^=]{0,80}?-----END"
 )
 
-_CLASSES = re.sub(rb"[A-Za-z0-9]", b"a", re.sub(rb"[^\w-]", b" ", bytes(range(256)))).replace(b"-", b"_")
-"""Turns each letter and digit into "a", each joining mark into "_" and all else into a blank."""
+_CLASSES = classes_of({b"a": rb"[A-Za-z0-9]", b"_": rb"[_-]"})
 _LABEL_AND_BODY = b"a_" + b"a" * 30
 _LABELLED_KEY = re.compile(rb"(?<![\w./+-])[a-z][a-z\d]{1,9}[_-](?:[a-z\d]{1,7}[_-]){0,2}([A-Za-z\d]{30}[\w-]*)")
 _ID_LABEL = re.compile(rb"(call|\w*toolu|msg|req|resp|\w*cmpl|gen|run|file|ses|prt|pk|cs|id|sha\d+)[_-]")
