@@ -9,6 +9,10 @@ from collections.abc import Collection
 
 from .tracefile import system
 
+_MODEL_KEY = re.compile(
+    r"((AZURE_)?OPENAI|ANTHROPIC|GEMINI|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|XAI|TOGETHER|FIREWORKS|CEREBRAS)_API_KEY"
+)
+
 
 def version_of(name: str) -> str:
     """The version of an imported module, or "". `importlib.metadata` would read every installed package."""
@@ -27,6 +31,9 @@ def version_of(name: str) -> str:
     return min(matches, key=lambda match: len(match[1]))[2] if matches else ""
 
 
-def variables_holding(keys: Collection[str]) -> list[str]:
-    """The names of the environment variables whose value is one of these keys."""
-    return sorted(name for name, value in os.environ.items() if value in keys)
+def key_variables(keys: Collection[str]) -> list[str]:
+    """The names of the environment variables that hold one of these keys, or that of another model provider.
+
+    A script may need the others for a client that it makes and does not use, such as a fallback.
+    """
+    return sorted(name for name, value in os.environ.items() if value in keys or (value and _MODEL_KEY.fullmatch(name)))

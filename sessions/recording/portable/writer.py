@@ -22,7 +22,7 @@ from .edits import pack_events
 from .endpoints import is_model_call, surely_a_model, unread_api
 from .link import Answer
 from .store import Item, TraceStore
-from .surroundings import variables_holding, version_of
+from .surroundings import key_variables, version_of
 from .tracefile import encode, line
 
 _INLINE = 120
@@ -111,7 +111,7 @@ class Writer:
             self.record("imports", modules=imported)
         if new_keys := set(keys) - self._seen_keys:
             self._seen_keys |= new_keys
-            if names := variables_holding(new_keys):
+            if names := key_variables(new_keys):
                 self.record("key_variables", names=names)
 
     def _append(self, lines: str) -> bool:

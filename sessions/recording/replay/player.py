@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -104,6 +105,9 @@ class Player:
             lines.append(f"The recording has no summary for {call_numbers(self._placeholders)}: placeholders stood in.")
         if not self._answers["live"] and (left := self._matcher.unserved()):
             lines.append(f"The script never asked for call {left[0].number} of the recording.")
+        if self._writer and self._answers:
+            command = shlex.join(["ctxinspect", "compare", str(self.trace), self._writer.path])
+            lines.append(f"To see what changed: {command}")
         return "\n".join(f"ctxinspect: {line}" for line in lines)
 
     def answer(self, method: str, url: str, content: bytes, headers: Mapping[str, str]) -> Answer | None:

@@ -37,7 +37,7 @@ def recording(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
     answers = dict(zip(QUESTIONS, RECORDED, strict=True))
     with CountingServer(lambda request: answers.pop(request["messages"][-1]["content"], "Live.")) as server:
-        keys = {"OPENAI_API_KEY": "made-up"}
+        keys = {"OPENAI_API_KEY": "made-up-key", "GROQ_API_KEY": "of-a-fallback", "SEARCH_API_KEY": "of-a-tool"}
         yield recorded(folder, script(folder, CHAT_LOOP), server.url, *QUESTIONS, environment=keys).path, server
 
 
@@ -65,6 +65,12 @@ def test_a_rerun_needs_no_key_and_opens_no_connection(rerun, server):
     assert "tools really run again" in done.stderr
     assert "3 calls answered from the recording" in done.stderr
     assert [call.replayed for call in session.calls] == [True] * 3
+
+
+def test_placeholders_stand_for_the_models_keys_that_the_recording_had(rerun):
+    done, _ = rerun([], source="import os; print(*sorted(name for name in os.environ if name.endswith('_API_KEY')))")
+    assert {"GROQ_API_KEY", "OPENAI_API_KEY"} <= set(done.stdout.split())
+    assert "SEARCH_API_KEY" not in done.stdout
 
 
 def test_another_question_stops_it_and_opens_no_connection(rerun, server):
