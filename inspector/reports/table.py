@@ -5,9 +5,7 @@ from typing import Any
 
 from click import style
 
-from inspector.reports.layout import columns as columns
-from inspector.reports.layout import line_width, severity_heading
-from inspector.reports.layout import paragraph as paragraph
+from inspector.reports.layout import columns, line_width, paragraph, severity_heading
 from inspector.reports.wording import first_models, if_known, marked_size, trace_name
 from inspector.text import one_line, printable
 from sessions.previews import shortened

@@ -15,7 +15,6 @@ from sessions.analysis.totals import Totals, totals_data
 from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.findings.phrasing import quoted_at
-from sessions.diagnosis.side_by_side import change as change
 from sessions.diagnosis.side_by_side import side_by_side
 from sessions.excerpts import common_start
 from sessions.model import Message, View
@@ -31,7 +30,7 @@ Pair = tuple[int | None, int | None]
 
 
 @dataclass(frozen=True)
-class Side:
+class ComparedRun:
     totals: Totals
     cost_usd: float | None
     """With the best-case cache on both sides if either is a simulation."""
@@ -47,8 +46,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Comparison:
-    a: Side
-    b: Side
+    a: ComparedRun
+    b: ComparedRun
     pairs: list[Pair]
     parted: int | None
     """The first pair that was sent different messages or asked for different tools."""
@@ -94,7 +93,7 @@ def comparison_data(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> 
     }
 
 
-def _side_data(side: Side, run: Inspection) -> dict[str, Any]:
+def _side_data(side: ComparedRun, run: Inspection) -> dict[str, Any]:
     return {
         "path": run.session.path,
         "simulated": run.simulated,
@@ -121,10 +120,10 @@ def _call_data(run: Inspection, index: int | None) -> dict[str, Any] | None:
     }
 
 
-def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> Side:
+def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> ComparedRun:
     kept = in_view(run, needed(run.recorded))
     outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
-    return Side(
+    return ComparedRun(
         totals=run.totals,
         source=run.totals.source,
         cost_usd=run.totals.modelled_cost_usd if modelled else run.totals.cost_usd,

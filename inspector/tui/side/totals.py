@@ -7,7 +7,7 @@ from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
-from sessions.diagnosis.compare import change
+from sessions.diagnosis.side_by_side import change
 from sessions.simulation import Simulation
 from sessions.words import counted, dollars
 
