@@ -24,6 +24,9 @@ Purpose = Literal["step", "summary", "side"]
 Stop = Literal["", "length", "refusal"]
 """Why a reply ended early: the output limit cut it, or the model or a filter refused."""
 
+TEXT_ACTION_ID = "act_"
+"""How the id of a tool call begins if the model wrote it in its text, and got the result as a user's message."""
+
 
 class Text(Struct, frozen=True, gc=False):
     text: str

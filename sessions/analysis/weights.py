@@ -145,12 +145,13 @@ class Scale:
         """Running sums of the price of a token, and of the calls that have none."""
         prices: list[float | None] = []
         for index, call in zip(self.thread.indexes, self.thread.calls, strict=True):
-            figures, price = self._inspection.figures[index], self._inspection.meter.input_price(call)
+            figures = self._inspection.figures[index]
+            rates = self._inspection.meter.rates(call)
             cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
-            if price and figures.cost_usd == 0:
+            if rates and figures.cost_usd == 0:
                 prices.append(0.0)
             else:
-                prices.append(price[0] * (1 - cached) + price[1] * cached if price else None)
+                prices.append(rates.fresh * (1 - cached) + rates.cached * cached if rates else None)
         return (
             list(accumulate((price or 0.0 for price in prices), initial=0.0)),
             list(accumulate((price is None for price in prices), initial=0)),

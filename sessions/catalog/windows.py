@@ -10,6 +10,8 @@ from sessions.catalog.listings import listing_of
 from sessions.catalog.models import plain_name
 
 LONG_WINDOW = 1_000_000
+_GEMINI_WINDOW = 1_048_576
+"""For the Gemini models that the list gives none."""
 _OUTPUT_SHARE = 128_000
 """From GPT-5 on, this much of the window is set aside for the reply, however short that is."""
 
@@ -27,7 +29,10 @@ def window_of(model: str, url: str = "") -> ContextWindow | None:
     if model.endswith("[1m]"):
         return ContextWindow(LONG_WINDOW, LONG_WINDOW)
     listing = listing_of(model, url)
-    if not (listing and (total := listing.window)):
+    total = listing.window if listing else None
+    if listing and not total and re.match(r"gemini-[\d-]+(pro|flash)(-lite)?$", plain_name(model)):
+        total = _GEMINI_WINDOW
+    if not total:
         return None
     if re.match("gpt-[5-9]", plain_name(model)) and total > 2 * _OUTPUT_SHARE:
         return ContextWindow(total, total - _OUTPUT_SHARE)

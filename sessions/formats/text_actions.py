@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from sessions.chain import Rewriter
 from sessions.formats.logged.messages import spelt_calls
-from sessions.model import Call, Message, Opaque, Part, Session, Text, ToolCall, ToolResult, View
+from sessions.model import TEXT_ACTION_ID, Call, Message, Opaque, Part, Session, Text, ToolCall, ToolResult, View
 
 SHELL = "bash"
 COMMANDS_AS_TOOLS = (
@@ -132,7 +132,7 @@ def _acting(message: Message, tool: str | None) -> tuple[Part, ...]:
     if _FINISH.search(action.code):
         return ()
     # The id comes from the content, so that the reply and every view that holds it agree on it.
-    id = f"act_{zlib.crc32(action.code.encode(errors='replace')):08x}"
+    id = f"{TEXT_ACTION_ID}{zlib.crc32(action.code.encode(errors='replace')):08x}"
     arguments = json.dumps({"command": action.code}, ensure_ascii=False) if action.tool == SHELL else action.code
     rest = text[: action.start] + message.text[action.end :]
     return *others, Text(rest), ToolCall(id, action.tool, arguments)

@@ -11,7 +11,7 @@ from sessions.chain import Chain
 from sessions.excerpts import common_start
 from sessions.metering.definitions import mapping
 from sessions.metering.formulas import Formula
-from sessions.model import Envelope, Message, Part, Rope, Text, Tool, ToolCall, ToolResult
+from sessions.model import TEXT_ACTION_ID, Envelope, Message, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers.values import lifetime
 
 SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, UNRECORDED, REASONING = range(6)
@@ -112,9 +112,21 @@ class BlockCounter:
             blocks[position].tokens = max(0, blocks[position].tokens + change)
         for position in marked:
             blocks[position].cache_seconds = message.cache_seconds
-        blocks[0].tokens += self.formula.framing(message)
+        last = parts[-1]
+        if isinstance(last, (ToolCall, ToolResult)) and last.id.startswith(TEXT_ACTION_ID):
+            self._count_as_text(message, blocks)
+        else:
+            blocks[0].tokens += self.formula.framing(message)
         blocks[0].digest ^= hash((message.role, message.name))
         return blocks
+
+    def _count_as_text(self, message: Message, blocks: list[CountedBlock]) -> None:
+        """Recount a message that we read as a tool call or a result, but which was sent as plain text."""
+        sent = mapping(jsontext.loads(message.raw or b"{}")).get("content")
+        if not isinstance(sent, str):
+            sent = "\n".join([message.text, *(f"{call.name}\n{call.arguments}" for call in message.tool_calls)])
+        before = sum(block.tokens for block in blocks[:-1] if not block.opaque)
+        blocks[-1].tokens = max(0, self.formula.message + self.formula.text(sent) - before)
 
     def _count_part(self, part: Part, kind: int) -> CountedBlock:
         formula = self.formula

@@ -192,7 +192,7 @@ _CLAUDE_4 = Claude(
 _CLAUDE_4_5 = replace(_CLAUDE_4, tools=497, forced_tool=94)
 _CLAUDE_4_7 = replace(_CLAUDE_4_5, factor=1.37, data_premium=1.2)
 _GEMINI_2 = Formula(media=258)
-_GEMINI_3 = replace(_GEMINI_2, result=8, seal=50)
+_GEMINI_3 = replace(_GEMINI_2, call=18, result=8, seal=50)
 _GEMINI_2_5 = replace(_GEMINI_3, seal=None)
 
 _FAMILIES: Mapping[str, Formula] = {
@@ -201,6 +201,7 @@ _FAMILIES: Mapping[str, Formula] = {
     r"claude-([23]|instant|(opus|sonnet)-4(-[01])?$|4-(opus|sonnet))": _CLAUDE_4,
     r"claude-(\w+-)?4-[56]": _CLAUDE_4_5,
     r"claude": _CLAUDE_4_7,
+    r"nova": replace(_OTHER, tools=350),
     r"gemini-(1|2-0)": _GEMINI_2,
     r"gemini-2": _GEMINI_2_5,
     r"gemini": _GEMINI_3,

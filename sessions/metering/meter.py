@@ -122,11 +122,6 @@ class Meter:
         shares = apportion(count.composition(size).tool_results, [tokens for _, tokens in sizes])
         return dict(zip([name for name, _ in sizes], shares, strict=True))
 
-    def input_price(self, call: Call) -> tuple[float, float] | None:
-        """USD per token of fresh and of cached input, in this call's tier."""
-        rates = self.rates(call)
-        return (rates.fresh, rates.cached) if rates else None
-
     def rates(self, call: Call) -> Rates | None:
         """USD per token of each kind, in this call's tier."""
         recorded, _, size = self._sized(call)

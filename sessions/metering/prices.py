@@ -16,8 +16,8 @@ from sessions.catalog.models import plain_name
 from sessions.catalog.rates import Rates, Tariff, write_premium
 from sessions.catalog.windows import window_of
 from sessions.errors import InputError
-from sessions.metering.services import STANDARD, served_tariff, service_of
-from sessions.model import Envelope, Service, Usage
+from sessions.metering.services import STANDARD, served_tariff
+from sessions.model import Service, Usage
 
 CONFIG_NAME = "ctxinspect.toml"
 _PRICE_FORM = "MODEL=INPUT,OUTPUT[,CACHED[,WRITE]]"
@@ -70,17 +70,6 @@ class Pricing:
     def billed_as(self, model: str) -> str:
         """The model whose prices, window and cache rules apply to a call that `model` served."""
         return self.as_model or model
-
-    def cost(
-        self, model: str, usage: Usage, when: float | None = None, envelope: Envelope | None = None
-    ) -> float | None:
-        """What reported usage cost, in USD: the host's own figure if it gave one. `None` if that cannot be known."""
-        if (billed := self.billed_as(model)) != model:
-            return charge(self.tariff(billed, when), usage)
-        if usage.cost_usd is not None:
-            return usage.cost_usd
-        url, service = (envelope.url, service_of(Service(), envelope)) if envelope else ("", Service())
-        return charge(self.tariff(model, when, url, service), usage)
 
     def tariff(
         self, model: str, when: float | None = None, url: str = "", service: Service = STANDARD

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessions.catalog.tokens import count
+from sessions.formats import load
 from sessions.metering.definitions import Style, tools_section
 from sessions.metering.meter import Meter
-from tests.support.chats import says, system, user
+from tests.support.chats import saved, says, system, user
 from tests.support.metered import Run, prose, step, tool
 
 
@@ -127,3 +128,10 @@ def test_deferred_tools_are_not_in_the_prompt_and_a_namespaces_tools_are():
     near, far = ({"type": "function", "name": name, "description": prose(300)} for name in ("near", "far"))
     assert size(near, far | {"defer_loading": True}) == size(near)
     assert size({"type": "namespace", "name": "maps", "tools": [near, far]}) == size(near, far) > size(near) + 300
+
+
+def test_an_action_written_as_text_counts_as_the_text_that_was_sent(tmp_path):
+    messages = [user("Is it dry?"), says("I will look.\n```bash\ncat soil.txt\n```"), user("Observation: 12% water")]
+    [call] = load(saved(tmp_path, [{"model": "gpt-4o", "messages": messages}])).calls
+    assert call.view.last.role == "tool"
+    assert Meter().input_tokens(call) == measured(messages, model="gpt-4o").input_tokens

@@ -17,6 +17,7 @@ def windows(run):
 def test_gpt_5_sets_part_of_its_window_aside_for_the_reply():
     assert window_of("gpt-5-2025-08-07") == (400_000, 272_000)
     assert window_of("gpt-4o") == (128_000, 128_000)
+    assert window_of("gemini-3-pro-preview").input == 1_048_576
     assert window_of("house-model") is None
 
 

@@ -104,7 +104,7 @@ def test_the_pieces_of_a_request_can_be_asked_for():
     assert list(meter.by_tool(call)) == ["read", "list"]
     assert meter.tool_tokens(call) + sum(meter.message_tokens(call, m) for m in call.view) + 2 == figures.input_tokens
     assert meter.text_tokens(call, "hello world") == 2
-    assert meter.input_price(call) == pytest.approx((0.25e-6, 0.025e-6))
+    assert (meter.rates(call).fresh, meter.rates(call).cached) == pytest.approx((0.25e-6, 0.025e-6))
 
 
 def test_output_is_counted_from_the_reply_or_else_unknown():
@@ -126,7 +126,7 @@ def test_unknown_is_not_zero_but_a_refusal_is():
     meter = Meter()
     assert [figures.cost_usd for figures in meter.measure(run.calls)] == [None, 0, 0.5]
     assert meter.measure([simulated(refused)])[0].cost_usd == 0
-    assert meter.input_price(refused) is None
+    assert meter.rates(refused) is None
 
 
 def test_a_call_with_neither_messages_nor_usage_is_unknown():

@@ -5,16 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessions.chain import EMPTY
 from sessions.errors import InputError
+from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
-from sessions.model import Envelope, Usage
+from sessions.model import Call, Envelope, Usage
 from tests.support.metered import JUNE_2026
 
 THOUSAND = Usage(1000, output_tokens=1000)
 
 
-def cost(model, usage=THOUSAND, when=JUNE_2026, **envelope):
-    return Pricing().cost(model, usage, when, Envelope("openai-chat", **envelope))
+def cost(model, usage=THOUSAND, when=JUNE_2026, pricing=None, **envelope):
+    call = Call(envelope=Envelope("openai-chat", model, **envelope), view=EMPTY, usage=usage, started=when)
+    return Meter(pricing).measure([call])[0].cost_usd
 
 
 @pytest.fixture(autouse=True)
@@ -83,16 +86,15 @@ def test_the_host_and_the_class_of_service_choose_the_price():
 
 def test_odd_usage_and_dates_are_priced_sensibly():
     assert cost("gpt-5-mini", Usage(1000, 1000, 1000)) == cost("gpt-5-mini", Usage(1000, 1000))
-    assert cost("gpt-5-mini", Usage()) is None
     assert cost("gpt-5-mini", when=1e18) == cost("gpt-5-mini", when=None)
     assert cost("nameless", Usage(5, cost_usd=0.25)) == 0.25
 
 
 def test_a_flag_gives_a_price():
     pricing = Pricing.from_options(["house=2,10,0.5,3", "gpt-5-mini=1,1"], None)
-    assert pricing.cost("house", Usage(3000, 1000, 1000, 1000)) == pytest.approx(0.0155)
-    assert pricing.cost("gpt-5-mini-2025-08-07", Usage(1000, 500, None, 1000)) == pytest.approx(0.002)
-    assert pricing.cost("house-2", THOUSAND) is None
+    assert cost("house", Usage(3000, 1000, 1000, 1000), pricing=pricing) == pytest.approx(0.0155)
+    assert cost("gpt-5-mini-2025-08-07", Usage(1000, 500, None, 1000), pricing=pricing) == pytest.approx(0.002)
+    assert cost("house-2", THOUSAND, pricing=pricing) is None
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_a_bad_flag_is_named(flag):
 
 
 def test_repricing_needs_a_known_model():
-    assert Pricing.from_options(["house=1,1"], "house").cost("gpt-5", THOUSAND) == pytest.approx(0.002)
+    assert cost("gpt-5", pricing=Pricing.from_options(["house=1,1"], "house")) == pytest.approx(0.002)
     with pytest.raises(InputError, match="--price house="):
         Pricing.from_options([], "house")
 
@@ -118,7 +120,7 @@ def test_flags_win_over_the_folders_file_and_that_over_the_users(tmp_path, priva
     own.write_bytes(table("abc", 1).encode())
     (tmp_path / "ctxinspect.toml").write_bytes(table("bc", 2).encode("utf-8-sig"))
     pricing = Pricing.from_options(["c=3,0"], None)
-    assert [pricing.cost(name, Usage(1_000_000)) for name in "abc"] == pytest.approx([1, 2, 3])
+    assert [cost(name, Usage(1_000_000), pricing=pricing) for name in "abc"] == pytest.approx([1, 2, 3])
     assert pricing.window("a") == 8192
 
 

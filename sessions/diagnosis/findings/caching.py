@@ -203,10 +203,11 @@ def _priced(inspection: Inspection, step: Step, reason: Reason, sent_before: int
     read = own.cache_read_tokens
     if reason.cause not in _UNMODELLED:  # a change is not to blame for a miss before it
         read = max(read, own.modelled_cache_read_tokens)
-    tokens, price = could_read - read, meter.input_price(call)
-    if tokens < LEAST_TOKENS or (price and price[0] <= price[1]):
+    tokens = could_read - read
+    rates = meter.rates(call)
+    if tokens < LEAST_TOKENS or (rates and rates.fresh <= rates.cached):
         return None
-    if not (rates := meter.rates(call)):
+    if not rates:
         return _Miss(step.call_index, reason, tokens, None)
     paid = rates.write if own.cache_write_tokens else rates.fresh
     return _Miss(step.call_index, reason, tokens, tokens * (paid - rates.cached))
