@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from sessions.catalog.models import runs_locally
+from sessions.catalog.models import is_loopback, runs_locally
 from sessions.catalog.rates import Tariff
 
 DAY = 86_400
@@ -41,6 +41,8 @@ def listing_of(model: str, url: str = "") -> Listing | None:
     """For exactly this model, at the host that the URL names, or else at its maker."""
     if not model.strip() or runs_locally(model, url):
         return None
+    if is_loopback(url):
+        url = ""  # a gateway's port may change from run to run, and says nothing of the host
     name = hashlib.sha256(ascii((_edition(), model, url)).encode()).hexdigest()[:32]
     path = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ctxinspect", "prices", name)
     with suppress(OSError, ValueError):

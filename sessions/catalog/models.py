@@ -35,4 +35,8 @@ def runs_locally(model: str, url: str) -> bool:
     address = urlsplit(url).netloc
     if address.endswith(_LOCAL_PORTS) or _LOCAL_PREFIX.match(name):
         return True
-    return bool(_LOOPBACK.match(address) and _OPEN_WEIGHTS.search(name))
+    return is_loopback(url) and bool(_OPEN_WEIGHTS.search(name))
+
+
+def is_loopback(url: str) -> bool:
+    return bool(_LOOPBACK.match(urlsplit(url).netloc))

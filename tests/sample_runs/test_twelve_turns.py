@@ -11,7 +11,7 @@ from sessions import ContextCompaction
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY
 from sessions.formats import load
-from sessions.metering.prices import Price, Pricing
+from sessions.metering.prices import Price, Pricing, charge
 from sessions.model import Usage
 from sessions.policies.wording import Wording
 from sessions.simulation import simulate
@@ -52,5 +52,5 @@ def test_cost(name, caching, cost):
     for call in simulated(name, policy="full"):
         shared, before = call.view.first(call.view.diff(before).kept), call.view
         sent, read = size(call, call.view), size(call, shared) if shared else 0
-        total += PRICING.price("assumed", Usage(sent, read, sent - read) if caching else Usage(sent), None)
+        total += charge(PRICING.tariff("assumed"), Usage(sent, read, sent - read) if caching else Usage(sent))
     assert total == pytest.approx(cost, rel=0.03)
