@@ -110,7 +110,8 @@ class Chat:
 
 def _is_reply(entry: Json) -> bool:
     """Gemini CLI also writes entries in the model's name itself, as after a summary."""
-    return bool(entry.get("tokens") or (entry.get("model") and "tokens" in entry))
+    has_model_output = "tokens" in entry or "thoughts" in entry
+    return bool(entry.get("tokens") or (entry.get("model") and has_model_output))
 
 
 def _usage(entry: Json) -> Usage | None:
