@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
@@ -139,17 +139,38 @@ def _lost(calls: Sequence[int]) -> str:
     return f"lost at {call_numbers(calls, 2)}" if calls else "never lost"
 
 
-def _actions(run: Inspection) -> list[Hashable]:
-    return [tuple(signature(use.call) for use in run.asked(index)) for index in range(len(run.session.calls))]
+class _Action(NamedTuple):
+    """What a call was for, and the tools that it asked for."""
+
+    purpose: str
+    tools: tuple[Hashable, ...]
 
 
-def _aligned(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
-    """Calls that asked for the same tools are paired, and those between them in order."""
+def _actions(run: Inspection) -> list[_Action]:
+    return [
+        _Action(call.purpose, tuple(signature(use.call) for use in run.asked(index)))
+        for index, call in enumerate(run.session.calls)
+    ]
+
+
+def _aligned(a: Sequence[_Action], b: Sequence[_Action]) -> Iterator[Pair]:
+    """Calls that asked for the same tools are paired, and those between them in order, if they have one purpose."""
     if a == b:
         yield from ((index, index) for index in range(len(a)))
         return
-    for _, a_start, a_end, b_start, b_end in SequenceMatcher(None, a, b).get_opcodes():
-        yield from zip_longest(range(a_start, a_end), range(b_start, b_end))
+    for _, in_a, a_end, in_b, b_end in SequenceMatcher(None, a, b).get_opcodes():
+        while in_a < a_end and in_b < b_end:
+            if a[in_a].purpose == b[in_b].purpose:
+                yield in_a, in_b
+                in_a += 1
+                in_b += 1
+            elif a[in_a].purpose != "step":
+                yield in_a, None
+                in_a += 1
+            else:
+                yield None, in_b
+                in_b += 1
+        yield from zip_longest(range(in_a, a_end), range(in_b, b_end))
 
 
 def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:

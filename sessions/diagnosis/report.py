@@ -103,7 +103,7 @@ def _call_details(run: Inspection, index: int) -> dict[str, Any]:
         "ledger": counts.ledger,
         "window": figures.window,
         "composition": asdict(figures.composition),
-        "reported": usage_data(call.usage),
+        "reported": None if call.replayed else usage_data(call.usage),
         "modelled_cache_read_tokens": figures.modelled_cache_read_tokens,
         "next": [use.call.name for use in run.asked(index)],
     }
