@@ -41,7 +41,7 @@ def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_
     consumed = [own for own in figures if own.consumed]
     passes = total_usage(extra.usage for call in session.calls if not call.not_made for extra in call.passes) or Usage()
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
-    logged = [call for call in session.calls if not call.recorded]
+    logged = [call for call in session.calls if not (call.recorded or call.replayed)]
     reported = [call.usage for call in logged if call.usage] + [extra.usage for call in logged for extra in call.passes]
     return Totals(
         calls=sum(not call.not_made for call in session.calls),

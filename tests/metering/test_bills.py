@@ -156,6 +156,11 @@ def test_the_stand_ins_figures_are_counted_and_not_reported():
     assert run.totals.source == run.figures[0].source == "counted"
 
 
+def test_a_replayed_calls_usage_is_not_reported():
+    got = totals(replace(chat("gpt-5"), replayed=True), chat("gpt-5"))
+    assert (got.input_tokens, got.reported.input_tokens, got.source) == (20_000, 10_000, "counted")
+
+
 def test_totals_from_usage_alone_are_the_same():
     session = Session(format="wire", calls=tuple(call for call, _ in PRICED.values()))
     full = Inspection(session).totals
