@@ -64,6 +64,9 @@ class AtifReader(DocumentReader):
 
     def _step(self, conversation: LoggedConversation, step: Json, *, after_summary: bool) -> None:
         source = step["source"]
+        if source not in ("system", "user", "agent"):
+            self.skipped(f"step {step.get('step_id')} is not from the system, the user or the agent, and was skipped")
+            return
         copied = step.get("is_copied_context")
         results = listed(mapping(step, "observation").get("results"))
         for result in results:

@@ -27,6 +27,11 @@ def test_steps_and_their_own_usage(tmp_path):
     assert session.calls[0].usage.cache_read_tokens == 60
 
 
+def test_a_step_of_an_unknown_source_is_named(tmp_path):
+    session = loaded(tmp_path, trajectory(*OPENING, ASKING, ANSWERING | {"source": "Agent", "step_id": 4}))
+    assert len(session.calls) == 1 and session.missing[0].startswith("step 4 is not from")
+
+
 def test_a_compaction_replaces_all_but_the_system_prompt(tmp_path):
     boundary = BOUNDARY | {"observation": {"results": [{"content": "Bed 4 is at 11%."}]}}
     session = loaded(tmp_path, trajectory(*OPENING, ASKING, boundary, ANSWERING))

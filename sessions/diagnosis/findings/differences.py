@@ -12,7 +12,7 @@ from sessions.chain import Diff
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.phrasing import brief, quoted_at, some
 from sessions.excerpts import common_start
-from sessions.model import Call, Envelope, Message
+from sessions.model import Call, Envelope, Message, Rope
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d|\b1[6-9]\d{8}")
 _CACHED_SETTINGS = (
@@ -96,19 +96,32 @@ def _says_the_same(old: Message, new: Message) -> bool:
     """A message may be split into other parts, or have its reasoning or ids altered, and say the same."""
     if old.parts == new.parts:
         return True
-    if old.generated or old.role != new.role or (old.text, old.tool_calls) != (new.text, new.tool_calls):
+    if old.generated or old.role != new.role or old.tool_calls != new.tool_calls:
+        return False
+    old_text, new_text = _texts_to_compare(old, new)
+    if old_text != new_text:
         return False
     return bool(old.text) or old.role in ("system", "assistant")  # any other holds media, which has changed
 
 
+def _texts_to_compare(old: Message, new: Message) -> tuple[str, str]:
+    """Their texts. Two versions of a long, growing one are given from just before they differ."""
+    match old.parts, new.parts:
+        case [Rope(pieces=before)], [Rope(pieces=after)]:
+            start = max(0, after.diff(before).kept - 1)
+            return "".join(before.since(start)), "".join(after.since(start))
+    return old.text, new.text
+
+
 def _reworded(old: Message, new: Message, number: int) -> Reason:
-    text, position = new.text, common_start(old.text, new.text)
+    old_text, text = _texts_to_compare(old, new)
+    position = common_start(old_text, text)
     where = "the system prompt" if new.role == "system" else f"message {number}"
     start = text.rfind("\n", 0, position) + 1
     line = text[start : start + 200].partition("\n")[0] or None
     if _TIME.search(text[max(start, position - 24) : position + 40].partition("\n")[0]):
         return Reason(Cause.TIMESTAMP, f"a timestamp changed {where}, {quoted_at(text, position)}", line)
-    at = f"at {quoted_at(text, position)}" if line and old.text != text else "in form, or at its end"
+    at = f"at {quoted_at(text, position)}" if line and old_text != text else "in form, or at its end"
     return Reason(Cause.SYSTEM_CHANGED if new.role == "system" else Cause.HISTORY_EDITED, f"{where} changed {at}", line)
 
 
