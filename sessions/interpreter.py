@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +19,17 @@ class Interpreter(NamedTuple):
 OWN = Interpreter(sys.executable, "ctxinspect's own")
 
 
+def can_run() -> bool:
+    """Whether this system has the terminals and signals that recording a command needs. Windows has not."""
+    try:
+        import_module("termios")
+    except ImportError:
+        return False
+    return sys.platform != "win32"
+
+
 def require_posix() -> None:
-    if sys.platform == "win32":
+    if not can_run():
         raise InputError(
             "recording a script needs Linux, macOS or WSL. Here, `ctxinspect proxy` records an agent, "
             "and `ctxinspect` opens traces and the samples"

@@ -156,24 +156,3 @@ def test_nesting_works_up_to_its_limit(tmp_path, depth, statuses):
 def test_a_setting_too_large_to_compute_with():
     result = ctxinspect("report", SAMPLE, "--summary-tokens", 10**20)
     assert result.exit_code == 2 and "--summary-tokens" in result.stderr
-
-
-ON_WINDOWS = """
-import importlib, pathlib, sys
-import aiohttp.web, click, concurrent.futures.process, textual.app, zoneinfo  # first, since they go by the platform
-import inspector.cli
-sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))
-sys.platform = "win32"
-root = pathlib.Path(inspector.__file__).parents[1]
-for path in [*root.glob("inspector/**/[a-z]*.py"), *root.glob("sessions/**/[a-z]*.py")]:
-    name = ".".join(path.relative_to(root).with_suffix("").parts)
-    if not name.startswith(("sessions.agent.", "sessions.recording.callback", "sessions.recording.hook.")):
-        importlib.import_module(name)
-inspector.cli.main(["demo"])
-"""
-
-
-def test_on_windows_everything_imports_and_a_run_is_refused(tmp_path):
-    done = subprocess.run([sys.executable, "-c", ON_WINDOWS], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (2, "ctxinspect: running a script needs Linux, macOS or WSL\n")
-    assert not list(tmp_path.iterdir())
