@@ -12,7 +12,8 @@ SAMPLE = str(TRACES["default"].path)
 
 HIDE_POSIX = """
 import os, signal, sys
-import aiohttp.web, asyncio, concurrent.futures.process, psutil, textual.app  # first, since they go by the platform
+# These come first, since they go by the platform's name.
+import aiohttp.web, asyncio, concurrent.futures.process, psutil, textual.app, textual.drivers.linux_driver
 sys.modules.update(dict.fromkeys(["curses", "fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))
 for name in ("fork", "getuid", "getpgrp", "killpg", "openpty", "register_at_fork", "setsid", "O_NONBLOCK"):
     delattr(os, name)
@@ -31,14 +32,11 @@ for path in [*root.glob("inspector/**/[a-z]*.py"), *root.glob("sessions/**/[a-z]
         importlib.import_module(name)
 """
 OPEN_THE_APP = """
-from inspector.tui.workers.analyst import Trace
-from tests.support.screens import StrictApp, screen_text, settle
+from tests.support.screens import opened, screen_text
 
 async def look():
-    app = StrictApp(Trace(sys.argv[1]))
-    async with app.run_test(size=(140, 45)) as pilot:
-        await settle(pilot)
-        print(screen_text(app))
+    async with opened(sys.argv[1]) as user:
+        print(screen_text(user.app))
 
 asyncio.run(look())
 """

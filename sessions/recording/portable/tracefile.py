@@ -16,10 +16,16 @@ if sys.platform == "win32":
 
     system = nt
 else:
-    import fcntl
     import posix
 
     system = posix
+
+try:
+    import fcntl
+
+    _HAS_LOCKS = True
+except ImportError:
+    _HAS_LOCKS = False
 
 VERSION = 1
 RERUN_VERSION = 2
@@ -65,7 +71,7 @@ def append(path: str, lines: str) -> None:
         while data:
             data = data[system.write(descriptor, data) :]
     finally:
-        if sys.platform != "win32":
+        if _HAS_LOCKS:
             with contextlib.suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough if another thread has just forked
         system.close(descriptor)
@@ -74,7 +80,7 @@ def append(path: str, lines: str) -> None:
 def _lock(descriptor: int) -> None:
     """Appends do not mix even without the lock, which only keeps the look at the last byte true. So never hang."""
     deadline = time.monotonic() + _LOCK_PATIENCE
-    while sys.platform != "win32" and time.monotonic() < deadline:
+    while _HAS_LOCKS and time.monotonic() < deadline:
         try:
             return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
