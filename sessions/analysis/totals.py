@@ -78,13 +78,13 @@ def _least_certain(sources: set[FigureSource]) -> FigureSource:
 
 
 def known_sum(costs: Iterable[float | None]) -> float | None:
-    """`None` unless every one is known."""
+    """The sum of some costs; `None` unless every one is known."""
     each = list(costs)
     return None if None in each else sum(filter(None, each))
 
 
 def floor_sum(costs: Sequence[float | None]) -> float | None:
-    """Of those that are known, and so a lower bound; `None` if none is."""
+    """The sum of the costs that are known, and so a lower bound; `None` if none is."""
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known or not costs else None
 
@@ -106,4 +106,4 @@ def usage_data(usage: Usage | None) -> dict[str, int | None] | None:
 
 
 def usd_data(cost: float | None) -> float | None:
-    return cost and round(cost, 9)
+    return None if cost is None else round(cost, 9)

@@ -38,7 +38,7 @@ class Listing(msgspec.Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def listing_of(model: str, url: str = "") -> Listing | None:
-    """For exactly this model, at the host that the URL names, or else at its maker."""
+    """The listing of exactly this model, at the host that the URL names, or else at its maker."""
     if not model.strip() or runs_locally(model, url):
         return None
     if is_loopback(url):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, replace
 
 from sessions.catalog.models import plain_name
 from sessions.model import Usage
@@ -45,7 +45,7 @@ class Rates(Struct, frozen=True, gc=False):
         return max(write, 2 * fresh) if write > fresh else write
 
     def times(self, factor: float) -> Rates:
-        return Rates(*[rate and rate * factor for rate in astuple(self)])
+        return replace(self, **{name: rate * factor for name, rate in asdict(self).items() if rate is not None})
 
 
 class Tariff(Struct, frozen=True):

@@ -47,7 +47,7 @@ class RecordedCall(Struct, frozen=True, gc=False):
 
 
 class Baseline:
-    """Nothing is worked out before it is asked for. It answers for other calls too, as if each came on its own."""
+    """A recording's sizes, bills and limits, each worked out when asked for. Any other call is taken on its own."""
 
     def __init__(
         self, calls: Sequence[Call], terms: KnownTerms, blocks: dict[Formula, BlockCounter], exact: bool = True

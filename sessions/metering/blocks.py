@@ -55,7 +55,7 @@ class Preamble(Struct, frozen=True, gc=False):
 
 
 class BlockCounter:
-    """Remembers all that it counts. One made over a `base` also knows the base's messages, and can be thrown away."""
+    """Counts messages, and remembers them. One made over a `base` knows the base's too, and can be thrown away."""
 
     def __init__(self, formula: Formula, base: BlockCounter | None = None) -> None:
         self.formula = formula
@@ -68,7 +68,8 @@ class BlockCounter:
     def blocks(self, message: Message) -> list[CountedBlock]:
         blocks = self._known.get(message) or self._blocks.get(message)
         if blocks is None:
-            blocks = self._blocks[message] = self._count(message)
+            blocks = self._count(message)
+            self._blocks[message] = blocks
         return blocks
 
     def preamble(self, envelope: Envelope) -> Preamble:
@@ -83,7 +84,8 @@ class BlockCounter:
         """What it takes to attach the preamble to a view that begins with this block."""
         system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
         if (size := self._junctions.get((system, has_tools))) is None:
-            size = self._junctions[system, has_tools] = self.formula.junction(system, has_tools)
+            size = self.formula.junction(system, has_tools)
+            self._junctions[system, has_tools] = size
         return size
 
     def shared_beginning(self, before: CountedBlock, after: CountedBlock) -> int:

@@ -15,7 +15,7 @@ Breakpoints = list[tuple[Prefix, int]]
 
 
 class Placer:
-    """Give it one run's calls in order."""
+    """Places the breakpoints of one run's calls, given in order."""
 
     def __init__(self) -> None:
         self._lifetimes: dict[str, int] = {}
@@ -51,13 +51,13 @@ class Placer:
 
 
 def lifetime(call: Call, count: Count, rule: CacheRule) -> int:
-    """That of a recorded call's last breakpoint, else the one that its usage shows, else the rule's."""
+    """The lifetime of a recorded call's last breakpoint, else the one that its usage shows, else the rule's."""
     own = _as_sent(call, count, rule)
     return own[0][1] if own else _reported_lifetime(call, rule) or rule.lifetime
 
 
 def _as_sent(call: Call, count: Count, rule: CacheRule) -> Breakpoints:
-    """On the whole request, in its messages and on its tools."""
+    """The breakpoints on the whole request, in its messages and on its tools."""
     points = []
     if whole := call.envelope.fields.get("cache_control"):
         points.append((count.end, HOUR if "1h" in str(whole) else rule.lifetime))

@@ -34,7 +34,7 @@ class PromptRequest(Struct, frozen=True, gc=False):
 
 
 class PromptCache:
-    """Give it one run's requests in order."""
+    """The entries of every model's cache. Give it one run's requests in order."""
 
     def __init__(self) -> None:
         self._previous: dict[str, PromptRequest] = {}

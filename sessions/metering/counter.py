@@ -137,7 +137,7 @@ class Count(Struct, frozen=True, gc=False):
 
 
 class TokenCounter:
-    """Remembers all that it counts. `scratch` gives one that knows the same, and can be thrown away."""
+    """Counts requests, and remembers them. `scratch` gives a counter that knows the same, and can be thrown away."""
 
     def __init__(self, blocks: BlockCounter, sizes: BilledSizes, base: TokenCounter | None = None) -> None:
         self.blocks = blocks
@@ -182,7 +182,7 @@ class TokenCounter:
     def shared_beginning(self, before: CountedBlock, after: CountedBlock) -> int:
         """The tokens with which two different blocks both begin."""
         shared = self.scaled(self.blocks.shared_beginning(before, after))
-        return shared and min(shared, self._sizes.of(before)[0], self._sizes.of(after)[0])
+        return min(shared, self._sizes.of(before)[0], self._sizes.of(after)[0])
 
     def _after_clearing(self, call: Call) -> View:
         with self._clearing_lock:

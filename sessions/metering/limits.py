@@ -44,7 +44,7 @@ def model_of(call: Call) -> str:
 
 
 def input_limits(calls: Sequence[Call]) -> dict[str, InputLimits]:
-    """By model."""
+    """The limits of each model's calls."""
     largest: dict[str, int] = defaultdict(int)
     named: dict[str, int] = {}
     for call in calls:
@@ -69,7 +69,7 @@ def run_window(call: Call, listed: int | None, limits: InputLimits) -> int | Non
 
 
 def cache_pauses(calls: Sequence[Call]) -> dict[str, list[CachePause]]:
-    """By model."""
+    """The pauses before each model's calls."""
     pauses = defaultdict(list)
     latest: dict[str, Call] = {}
     for call in calls:

@@ -28,7 +28,7 @@ _NOT_MADE = Figures(
 
 
 class Meter:
-    """It measures one recording, or one simulation of it, and may be asked from any thread."""
+    """Measures the calls of one recording, or of one simulation of it. It may be asked from any thread."""
 
     def __init__(self, pricing: Pricing | None = None) -> None:
         self.pricing = pricing or Pricing()
@@ -103,7 +103,7 @@ class Meter:
         return max(0, size - sum(count.end.sums))
 
     def message_tokens(self, call: Call, message: Message) -> int:
-        """With the framing that this call's provider puts around it."""
+        """A message's tokens, with the framing that this call's provider puts around it."""
         return self._scratch_of(self._baseline.counter(call)).message_tokens(message)
 
     def text_tokens(self, call: Call, text: str) -> int:

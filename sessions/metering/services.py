@@ -39,7 +39,7 @@ def service_of(served: Service, envelope: Envelope) -> Service:
 
 
 def served_tariff(tariffs: dict[str, Tariff], model: str, url: str, service: Service) -> Tariff:
-    """Where the service has no listed price, the least that it can cost."""
+    """The tariff of a service, or the least that it can cost where it has no listed price."""
     name = plain_name(model)
     by_speed = tariffs.get(f"speed={service.speed}")
     by_tier = tariffs.get("processing=batch" if service.tier == "batch" else f"service_tier={service.tier}")

@@ -72,7 +72,7 @@ class BilledStep(Struct, gc=False):
 
 
 def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: bool, exact: bool) -> BilledSizes:
-    """From the calls that report their input, all counted by one formula."""
+    """The sizes that some calls show, which all report their input and are counted by one formula."""
     sizes = BilledSizes(keeps_reasoning, exact)
     steps = list(_steps(calls, counter))
     replies = _reply_sizes(calls, counter)

@@ -25,7 +25,7 @@ class Charge(NamedTuple):
 
 
 class Terms:
-    """They are the same for all calls with one model, envelope and class of service."""
+    """The prices, window and counting rules of all calls with one model, envelope and class of service."""
 
     def __init__(self, pricing: Pricing, call: Call) -> None:
         envelope = call.envelope
@@ -81,7 +81,7 @@ class KnownTerms:
 
 
 def _served_model(call: Call) -> str:
-    """As the reply names it. On Bedrock only the request's name shows whether the global or a regional rate holds."""
+    """The model that the reply names. On Bedrock only the request's name shows whether a regional rate holds."""
     requested = call.envelope.model
     if re.match(BEDROCK_VENDOR, requested) and plain_name(requested) == plain_name(call.model):
         return requested

@@ -191,7 +191,8 @@ def _joined(deltas: list[Json]) -> Json:
     for piece in (each for delta in deltas for each in listed(delta.get("tool_calls"))):
         earlier = by_index.get(piece.get("index"))
         if earlier is None or _starts_another(piece, earlier):
-            by_index[piece.get("index")] = earlier = []
+            earlier = []
+            by_index[piece.get("index")] = earlier
             calls.append(earlier)
         earlier.append(piece)
     if calls:

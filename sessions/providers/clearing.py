@@ -26,7 +26,8 @@ class Clearing:
             self._view = self._view.plus(added)
         else:
             if kept < self._done or call.cleared_results < self._cleared:
-                self._done = self._cleared = 0
+                self._done = 0
+                self._cleared = 0
             self._view = self._view.first(self._done).plus(self._rest(sent.since(self._done), call))
         self._sent = sent
         self._count = call.cleared_results

@@ -233,7 +233,8 @@ class Decoder:
             self._names.resume(view)
         for link in reversed(new):
             message = self._in_place(self._item(api, link.last), view)
-            view = decoded[link] = self._views.link(view, self._names.named(message))
+            view = self._views.link(view, self._names.named(message))
+            decoded[link] = view
         return view
 
     def _in_place(self, message: Message, before: View) -> Message:
@@ -252,7 +253,8 @@ class Decoder:
             except (AttributeError, KeyError, TypeError) as error:
                 excerpt = preview(raw.decode(errors="replace"), 80)
                 raise ValueError(f"a message is not in the shape of {api.name}: {excerpt}") from error
-            message = self._messages[api, raw] = marked(replace(message, raw=raw), self._generated)
+            message = marked(replace(message, raw=raw), self._generated)
+            self._messages[api, raw] = message
         return message
 
 

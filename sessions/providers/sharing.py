@@ -20,7 +20,8 @@ class Trie(Generic[T]):
     def link(self, parent: Chain[T], item: T) -> Chain[T]:
         chain = self._links.get((parent, item))
         if chain is None:
-            chain = self._links[parent, item] = Chain(parent, item, parent.size + 1)
+            chain = Chain(parent, item, parent.size + 1)
+            self._links[parent, item] = chain
         return chain
 
     def extend(self, chain: Chain[T], items: Iterable[T]) -> Chain[T]:
