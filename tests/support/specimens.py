@@ -6,6 +6,7 @@ from pathlib import Path
 from tests.support import exchanges
 from tests.support.chats import run
 from tests.support.claude_code import delegating_session
+from tests.support.gemini_cli import short_chat
 from tests.support.logs import claude_tap, claude_trace, codex_session, har
 
 TESTS = Path(__file__).parents[1]
@@ -36,6 +37,7 @@ SPECIMENS = {
     **{f"wire-{api}": _wire(api) for api in exchanges.API_NAMES},
     "claude-code": _claude_code(),
     "codex": codex_session(),
+    "gemini-cli": short_chat().lines,
     "claude-trace": claude_trace(run()),
     "claude-tap": claude_tap(run()),
     "har": [har(run())],

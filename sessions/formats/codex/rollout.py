@@ -88,7 +88,7 @@ class Rollout:
         if self.meta:
             self.inherited = self.inherited or _made_at(meta["id"]) < _made_at(self.thread_id)
             return
-        self.meta = meta
+        self.meta = {**meta}
         if text := (meta.get("base_instructions") or {}).get("text"):
             self.history.instruct(str(text))
 

@@ -68,7 +68,7 @@ class Chat:
     def _take_entry(self, entry: Json) -> None:
         name, kind = entry["id"], entry["type"]
         if kind == "gemini":
-            self._history.reply(entry)  # a malformed reply must fail before it is a call
+            self._check(entry)
             if _is_reply(entry) and name not in self._calls:
                 self._begin_call(entry)
             elif self._latest and self._latest["id"] == name:
@@ -82,6 +82,11 @@ class Chat:
             self._asked_at = seconds(step.get("timestamp")) or self._asked_at
             if agent_id := step.get("agentId"):
                 self.subagents[str(agent_id)] = str((step.get("args") or {}).get("agent_name") or step["name"])
+
+    def _check(self, entry: Json) -> None:
+        """A malformed reply must fail on its own line, and not later when its call is completed."""
+        self._history.reply(entry)
+        _usage(entry)
 
     def _begin_call(self, entry: Json) -> None:
         earlier = self._complete(self._latest, sent_on=True).view if self._latest else EMPTY
