@@ -11,6 +11,7 @@ from sessions.policies.own import FULL, RECORDED
 from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected, settings_of
+from sessions.simulation.detection import recorded_bounds
 from sessions.simulation.generous import ceiling, generous, input_limit, rounded_down
 from sessions.words import listed
 
@@ -38,7 +39,9 @@ def fix_for(run: Inspection, remedy: Remedy, item: TrackedItem | None = None, ad
     changes = {"policy": policy.name} | {knob.name: wanted[knob] for knob in moved}
     if policy is not present.description and policy.code:
         return Fix(f"{general} In {run.harness.title}: {policy.code(wanted)}", changes)
-    moves = listed([_move(knob, present[knob], wanted[knob]) for knob in moved])
+    if not moved:
+        return Fix(general, changes)
+    moves = _joined([_move(knob, present[knob], wanted[knob], knob in recorded_bounds(run)) for knob in moved])
     if is_theirs(run, policy):
         return Fix(f"{moves[0].upper()}{moves[1:]}.", changes)
     return Fix(f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}.", changes)
@@ -109,7 +112,7 @@ def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
         usable = (policy for policy in run.harness.policies if policy.tuned and not policy.risky)
         if (first := next(usable, None)) is None:
             return None
-        return generous(run, present.under(first), input_limit(run), _EARLIER_SHARE)
+        return generous(run, present.under(first), input_limit(run))
     lower = generous(run, present, input_limit(run), _EARLIER_SHARE)
     numbers = [knob for knob in present.description.tuned if knob.kind != "choice"]
     return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
@@ -122,9 +125,19 @@ def _tool_cap(item: TrackedItem | None) -> dict[str, Any]:
     return {TOOL_CAPS.name: ((item.tool, max(1, rounded_down(len(item.text) / 2))),)}
 
 
-def _move(knob: Knob, old: Any, new: Any) -> str:
+def _joined(moves: list[str]) -> str:
+    """With a verb that they all share said once."""
+    verb = moves[0].partition(" ")[0]
+    if all(move.startswith(verb) for move in moves):
+        return listed([moves[0], *(move.removeprefix(f"{verb} ") for move in moves[1:])])
+    return listed(moves)
+
+
+def _move(knob: Knob, old: Any, new: Any, bounded: bool) -> str:
+    """`bounded`: the trace does not show the old value exactly."""
     if type(old) is int and type(new) is int:
-        return f"{'raise' if new > old else 'lower'} {knob.name} from {old:,} to {new:,}"
+        start = "" if bounded else f" from {old:,}"
+        return f"{'raise' if new > old else 'lower'} {knob.name}{start} to {new:,}"
     if type(new) is int:
         return f"set {knob.name} to {new:,}"
     return f"set {knob.name} to {list(new) if isinstance(new, tuple) else new!r}"

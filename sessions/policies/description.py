@@ -58,6 +58,8 @@ class Knob:
     """The remedies that a change of this knob carries out."""
     counts: Callable[[Message], int] | None = None
     """For a knob that says how much history stays: how much of it one message uses up."""
+    share: float = 1
+    """How much of the room in a call advice gives to what it keeps."""
     characters: int = 0
     """For a knob that limits the size of a result: how many characters one of its units is."""
     tools: tuple[str, ...] = ()

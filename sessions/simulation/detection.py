@@ -85,6 +85,11 @@ def recorded_settings(run: Inspection) -> Settings:
     return guess.settings if guess else detected(run).settings
 
 
+def recorded_bounds(run: Inspection) -> Mapping[Knob, range]:
+    """`detected(run).bounds`, likewise."""
+    return (run.recorded.kept(_always_on) or detected(run)).bounds
+
+
 def _always_on(run: Inspection) -> _Guess | None:
     policy = next((policy for policy in run.harness.policies if policy.always_on), None)
     if policy is None or not run.step_threads:

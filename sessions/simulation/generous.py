@@ -49,7 +49,7 @@ def generous(run: Inspection, settings: Settings, limit: int, share: float = 1) 
 
 def ceiling(run: Inspection, knob: Knob, limit: int, share: float = 1) -> Any:
     habits = run.recorded.kept(_habits)
-    room = max(0, limit * share - habits.fixed) / habits.scale  # in approximate tokens
+    room = knob.share * max(0, limit * share - habits.fixed) / habits.scale  # in approximate tokens
     if knob.counts:
         size = sum(map(approximate, habits.messages))
         value = room * sum(map(knob.counts, habits.messages)) / max(1, size)

@@ -33,7 +33,7 @@ def test_a_failed_run_gets_the_most_that_fits_and_not_the_least_that_worked(tmp_
     assert tuning.best.values["keep"] > 100
     assert tuning.best.ok and not tuning.recorded.ok
     assert simulate(run, tuning.best.settings).needless == set(run.rereads.values())
-    assert "That cures the problem" in tuning.advice
+    assert 'That cures "Fetched again' in tuning.advice
     assert tuning.code(tuning.best).startswith("ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=")
 
 
@@ -47,7 +47,7 @@ def test_max_input_bounds_the_advice_for_a_failed_run(tmp_path):
 def test_a_findings_fix_is_in_the_harnesss_words_and_cures_it(tmp_path):
     run = looping(tmp_path)
     finding = find(run)[0]
-    assert finding.fix.startswith("Raise trigger from ")
+    assert finding.fix.startswith("Raise trigger to ")
     assert "keep from 2 to " in finding.fix
     assert simulate(run, **finding.changes).needless == set(run.rereads.values())
 

@@ -149,16 +149,16 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
     else:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
         if problems and len(judge.runs) == 1:
-            yield f"The run's problem ({problems[0].title.lower()}) is no matter of compaction. {problems[0].fix}"
+            yield f"Its problem, {problems[0].title.lower()}, is no matter of compaction. {problems[0].fix}"
     yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
     if not search.policies and not judge.wishes.all_policies:
         yield "No settings of this harness are known; --all-policies searches the usual ways to compact."
 
 
 def _trouble(judge: Judge) -> str:
-    titles = Counter(finding.title.lower() for own in judge.problems for finding in own)
+    titles = Counter(finding.title for own in judge.problems for finding in own)
     if titles:
-        return f"the problem ({listed([title for title, _ in titles.most_common(2)])})"
+        return listed([f'"{title}"' for title, _ in titles.most_common(2)])
     if judge.recorded.total("unwatched"):
         return "the loss of a watched phrase"
     return f"the call of {judge.recorded.peak:,} tokens, which is over the limit"

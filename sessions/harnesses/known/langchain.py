@@ -76,7 +76,9 @@ SUMMARY_TRIGGER = Knob(
     remedies=HISTORY_REMEDIES,
     counts=sizes.approximate,
 )
-SUMMARY_KEEP = Knob("keep", 20, "How many of the newest messages stay beside the summary.", steps=COUNTS)
+SUMMARY_KEEP = Knob(
+    "keep", 20, "How many of the newest messages stay beside the summary.", steps=COUNTS, counts=sizes.one, share=0.7
+)
 
 
 class Summarize(Summarizing):
@@ -204,7 +206,7 @@ HARNESS = Harness(
             build=Summarize,
             knobs=(SUMMARY_TRIGGER, SUMMARY_KEEP),
             guess=_guess_summarize,
-            tuned=(SUMMARY_TRIGGER,),
+            tuned=(SUMMARY_TRIGGER, SUMMARY_KEEP),
             code=_summarize_code,
             off="Take SummarizationMiddleware out of create_agent's middleware.",
         ),
