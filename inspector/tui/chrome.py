@@ -49,7 +49,7 @@ def _figures(run: Inspection, call: int) -> Iterator[Line]:
     if totals.cost_usd is None:
         yield [Span("cost unknown", "warn")]
     else:
-        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor))]
+        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor)), Span(" at best" if run.simulated else "", "dim")]
     if as_model := run.meter.pricing.as_model:
         yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
     yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")]
@@ -60,7 +60,7 @@ def _activity(state: State, waited: float) -> Line:
     snapshot = state.snapshot
     if snapshot.progress < 1 and (snapshot.progress or not snapshot.following):
         return [Span(f"loading {snapshot.progress:.0%} ", "warn")]
-    if state.changes and state.changes != snapshot.changes and state.thread:
+    if state.changes and state.changes is not snapshot.changes and state.thread:
         return [working("simulating", waited)]
     if state.playing:
         return [Span("▶ playing ", "good")]
@@ -76,8 +76,8 @@ def notices(state: State, actions: Actions, width: int) -> Line:
     if state.remark:
         return [Span(f" {state.remark}", "bold")]
     run = state.inspection
-    each = [*_about_run(state, run), *_about_findings(state), *_about_trace(state, run)] if run else []
-    each.sort(key=lambda notice: notice[1] in ("good", "dim"))
+    each = [*_about_run(state, run, width), *_about_findings(state, width), *_about_trace(state, run)] if run else []
+    each.sort(key=lambda notice: notice[1] in ("good", "made", "dim"))
     parts = [[Span(text, ink, partial(actions.change, pane=pane))] for text, ink, pane in each]
     return [Span(" "), *joined(parts, width - 2)]
 
@@ -86,31 +86,36 @@ _Notice = tuple[str, str, str]
 """Its text, its ink, and the pane that a click opens."""
 
 
-def _about_run(state: State, run: Inspection) -> Iterator[_Notice]:
-    session, script = run.session, run.session.script
+def _about_run(state: State, run: Inspection, width: int) -> Iterator[_Notice]:
+    session = run.session
     if state.awaits_input:
         yield "the script is waiting for a line (o)", "bold good", "output"
     if session.warnings:
         yield f"! {counted(len(session.warnings), 'warning')} (i)", "bold warn", "about"
+    if state.changes and state.snapshot.refusal:
+        yield f"✗ {one_line(state.snapshot.refusal, 200)}", "bold bad", "about"
     if state.simulated:
+        if state.cured:
+            yield f"✓ gone: {state.cured[0]}", "bold good", "findings"
         yield "the model's actions are held as recorded", "made", "about"
     elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
-        yield *_outcome(run), "about"
-    if script.exit_status and not script.stopped:
-        yield f"exit status {script.exit_status} (o)", "warn", "output"
+        yield *_outcome(run, max(0, width - 80)), "about"
 
 
-def _about_findings(state: State) -> Iterator[_Notice]:
+def _about_findings(state: State, width: int) -> Iterator[_Notice]:
     """The top finding by name, since a narrow terminal has no side panel to show it."""
     if state.findings:
         top = state.findings[0]
         alike = sum(finding.severity == top.severity for finding in state.findings)
-        names = top.title if alike == 1 else f"{top.title}, …"
+        names = one_line(top.title if alike == 1 else f"{top.title}, …", max(12, width - 50))
         yield f"{counted(alike, top.severity)}: {names} (f)", MARKS[top.severity].ink, "findings"
 
 
 def _about_trace(state: State, run: Inspection) -> Iterator[_Notice]:
-    if run.session.script.stand_in:
+    script = run.session.script
+    if script.exit_status and not (script.stopped or state.simulated):
+        yield f"exit status {script.exit_status} (o)", "warn", "output"
+    if script.stand_in:
         yield "stand-in model: counted, not billed", "dim", "about"
     if not run.session.exact:
         yield "rebuilt from a log, not exact (i)", "dim", "about"
@@ -118,12 +123,13 @@ def _about_trace(state: State, run: Inspection) -> Iterator[_Notice]:
         yield "watching " + ", ".join(f"“{one_line(phrase, 30)}”" for phrase in watches), "dim", "facts"
 
 
-def _outcome(run: Inspection) -> tuple[str, str]:
+def _outcome(run: Inspection, room: int) -> tuple[str, str]:
+    """`room` is for the reason, which gives way to the top finding."""
     if run.answer is not None:
         return "✓ answered", "good"
     if run.session.script.stopped:
         return "stopped before its answer", "warn"
-    reason = one_line(run.session.script.outcome or run.session.stopped_by, 40)
+    reason = one_line(run.session.script.outcome or run.session.stopped_by, max(12, min(40, room)))
     return f"✗ no answer: {reason}" if reason else "✗ no answer", "bad"
 
 
@@ -141,7 +147,11 @@ def footer(state: State, focus: str, run_action: Callable[[str], object], width:
 
 def _keys_here(state: State, focus: str) -> Iterator[tuple[str, str]]:
     if focus == "controls":
-        yield from (("←→", "change"), ("enter", "edit"), ("esc", "back"), ("t", "flip"), ("r", "reset"), ("T", "tune"))
+        yield from (("←→", "change"), ("enter", "edit"), ("esc", "back"))
+        if state.code:
+            yield "y", "copy code"
+        if not state.changes:
+            yield "T", "tune"
     elif focus == "detail":
         yield from (("enter", "open"), ("←→", "call"), ("esc", "back"))
         if state.pane == "map":

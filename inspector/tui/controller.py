@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.message import Message
 from textual.screen import Screen
@@ -17,10 +17,14 @@ from inspector.tui.state import State
 from inspector.tui.workers.analyst import Analyst, Trace
 from inspector.tui.workers.background import Background, Failed
 from inspector.tui.workers.snapshot import Snapshot
+from sessions.errors import InputError
+
+if TYPE_CHECKING:
+    from sessions.policies.description import Policy
 
 Redraw = Callable[[State, Collection[str]], object]
 """Is given the state before a change, and the names of the fields that were set."""
-_DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.controls", "inspector.tui.side.totals")
+_DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.settings", "inspector.tui.side.totals")
 """The modules that draw an analysis. The first frame does without them."""
 
 
@@ -42,6 +46,10 @@ class Controller:
         self.is_pretending = False
         self.is_chatting = False
         """Whether the user has been typing to the script."""
+        self.functions: dict[str, Policy] = {}
+        """The user's own functions that have been simulated, by name."""
+        self._saved: tuple[str, Policy | str] | None = None
+        """The name of the function in force, with its policy as last read or why it could not be read."""
         self._redraw = redraw
         self._analyst = Analyst(trace, self._hand_over, self.fail)
         self._analyst.want(state.changes, state.watches)
@@ -74,7 +82,7 @@ class Controller:
         if fields.keys() & {"changes", "wants_simulation"}:
             fields.setdefault("finding_number", 0)
         self.state = state = replace(before, **fields)
-        if (state.changes, state.watches) != (before.changes, before.watches):
+        if state.changes is not before.changes or state.watches != before.watches:
             self._analyst.want(state.changes, state.watches)
         self._redraw(before, fields.keys())
 
@@ -86,13 +94,38 @@ class Controller:
             wanted, recorded = changed(settings, changes, detected.harness), detected.settings
             differing = {knob.name: wanted[knob] for knob in wanted.knobs if wanted[knob] != recorded[knob]}
             given = {} if wanted == recorded else {"policy": wanted.policy, **differing}
-            self.change(changes=given, wants_simulation=True)
+            has_moved = wanted.policy != settings.policy and len(changes) > 1
+            remark = f"The policy is now {wanted.policy}, in place of {settings.policy}." if has_moved else ""
+            self.change(changes=given, wants_simulation=True, remark=remark)
+
+    def attempt(self, changes: Mapping[str, Any]) -> None:
+        """As `adjust`, but a refusal is told to the user."""
+        try:
+            self.adjust(changes)
+        except InputError as error:
+            self.fail(error)
+
+    def follow_function(self) -> None:
+        """If the policy is the user's function and its file has been saved, simulate again."""
+        name = self.state.changes.get("policy", "")
+        if not self.state.snapshot.detected or ":" not in name:
+            return
+        from sessions.simulation.choosing import policy_named
+
+        version: Policy | str
+        try:
+            version = self.functions[name] = policy_named(name)
+        except InputError as error:
+            version = str(error)
+        before, self._saved = self._saved, (name, version)
+        if before and before[0] == name and before[1] != version:
+            self.change(changes=_still_known(self.state.changes, version))
 
     def try_fix(self) -> None:
         """Simulate the fix of the finding on show."""
         finding = self.state.finding
         if finding and finding.changes:
-            self.adjust(finding.changes)
+            self.attempt(finding.changes)
         elif finding:
             self.change(remark="No setting tries this fix. After making it, R runs a recorded script again.")
         else:
@@ -169,3 +202,12 @@ class Controller:
         if session.script.command or session.script.output:
             return "output"
         return pane if snapshot.following else "about"
+
+
+def _still_known(changes: Mapping[str, Any], version: Policy | str) -> dict[str, Any]:
+    """The changes, without the knobs that a new version of the user's function has lost."""
+    from sessions.policies.settings import Settings
+
+    if isinstance(version, str):
+        return dict(changes)
+    return {name: value for name, value in changes.items() if name == "policy" or Settings(version).knob(name)}

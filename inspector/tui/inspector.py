@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -165,7 +166,8 @@ class Inspector(Vertical):
             compare_with_earlier(self.controller)
 
     def _tick(self) -> None:
-        """Count the seconds of a wait in the title line."""
+        """Count the seconds of a wait in the title line, and notice a save of the user's function."""
+        self.controller.follow_function()
         is_waiting = self._waited > 0
         if is_waiting or self._was_waiting:
             self._bars[0].redraw()
@@ -279,7 +281,10 @@ class Inspector(Vertical):
         self.side.controls.focus()
 
     def action_try_fix(self) -> None:
+        before = self.state.changes
         self.controller.try_fix()
+        if self.state.changes != before and not self.side.display:
+            self.action_settings()
 
     def action_flip(self) -> None:
         if self.state.changes:
@@ -299,6 +304,8 @@ class Inspector(Vertical):
     def action_copy(self) -> None:
         block = next((part for part in (self.side.totals, self.side.finding) if part.has_focus), self.detail).block
         text = "\n".join(passage.text for passage in block.passages) or block.title
+        if self.side.controls.has_focus and self.state.settings:
+            text = self.state.code or shlex.join(self.state.settings.flags())
         self.app.copy_to_clipboard(text.encode(errors="replace").decode())
         self.notify(f"Copied {len(text):,} characters.")
 

@@ -53,12 +53,12 @@ KEYS = {
         Key("x", "x", "try_fix", "Try the fix of the finding on show"),
         Key("t", "t", "flip", "Flip between recorded and simulated"),
         Key("r", "r", "reset", "Reset to the recorded settings"),
-        Key("T", "T", "tune", "Tune: find the cheapest settings that keep the facts"),
+        Key("T", "T", "tune", "Tune: find the settings that cure the problem or cost less"),
         Key("R", "R", "rerun", "Rerun the script, on its recorded replies or for real"),
         Key("c", "c", "compare", "Compare with the simulation or another trace"),
     ),
     "Share": (
-        Key("y", "y", "copy", "Copy the text under the cursor"),
+        Key("y", "y", "copy", "Copy the text under the cursor; in the settings, their code"),
         Key("e", "e", "export", "Export this view or a picture, with secrets masked"),
     ),
     "App": (

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from inspector.tui.workers.snapshot import Details, Snapshot
+from sessions.errors import InputError
 
 if TYPE_CHECKING:
     from inspector.tui.workers.timeline import Timeline
@@ -84,10 +86,37 @@ class State:
         calling = bool(session.calls) and session.calls[-1].pending
         return not calling and session.script.output[-1][1].rstrip(" ").endswith(tuple(":?>›»❯"))
 
-    @property
+    @cached_property
     def settings(self) -> Settings | None:
-        """As the panel shows them."""
-        return self.snapshot.detected.changed(self.changes) if self.snapshot.detected else None
+        """As the panel shows them. While the user's function cannot be read, it has no knobs."""
+        if not (detected := self.snapshot.detected):
+            return None
+        try:
+            return detected.changed(self.changes)
+        except InputError:
+            name = self.changes.get("policy", detected.settings.policy)
+            unread = replace(detected.settings.description, name=name, help="it cannot be read", knobs=(), code=None)
+            return detected.settings.under(unread)
+
+    @property
+    def code(self) -> str:
+        """The changed settings as code or configuration for the run's own harness; empty if it has no such thing."""
+        recorded, settings = self.snapshot.recorded, self.settings
+        if not (self.changes and recorded and settings):
+            return ""
+        from sessions.diagnosis.remedies import code_for
+
+        return code_for(recorded, settings)
+
+    @property
+    def cured(self) -> list[str]:
+        """The titles of the recording's findings that the simulation on screen does not have."""
+        recorded = self.snapshot.recorded
+        before = self.snapshot.details.get(recorded) if recorded and self.simulated else None
+        if self.hides_findings or not (before and self.details):
+            return []
+        left = {finding.kind for finding in self.findings}
+        return list(dict.fromkeys(finding.title for finding in before.findings if finding.kind not in left))
 
     @property
     def thread(self) -> Thread | None:

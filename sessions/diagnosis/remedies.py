@@ -59,6 +59,15 @@ def is_theirs(run: Inspection, policy: Policy) -> bool:
     return policy in run.harness.policies or bool(policy.serves or policy.source)
 
 
+def code_for(run: Inspection, settings: Settings) -> str:
+    """The settings as code or configuration for the run's harness; empty if that has no such thing."""
+    policy = settings.description
+    if policy is FULL:
+        present = settings_in_force(run).description
+        return present.off if is_theirs(run, present) else ""
+    return policy.code(settings) if policy.code and is_theirs(run, policy) else ""
+
+
 _KEEPING_MORE = {
     *(Remedy.KEEP_MORE_HISTORY, Remedy.KEEP_TASK, Remedy.KEEP_INSTRUCTIONS, Remedy.KEEP_PAIRS),
     *(Remedy.COMPACT_LESS, Remedy.KEEP_MORE_OF_EACH_RESULT),

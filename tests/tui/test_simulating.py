@@ -13,7 +13,8 @@ from tests.support.screens import opened, settle, until
 @pytest.mark.parametrize("policy", policies())
 def test_every_setting_of_a_policy_has_a_control_that_steps(policy):
     settings = Settings(policies()[policy])
-    shown = [control for control in controls(settings, ("read",), more=True) if control]
+    main, rest = controls(settings, ("read", *(tool for knob in settings.knobs for tool in knob.tools)))
+    shown = main + rest
     assert set(settings.description.knobs) <= {control.knob for control in shown}
     for control in (control for control in shown if control.knob.steps or control.toggles):
         assert any(changed(settings, control.stepped(direction)) != settings for direction in (1, -1))
@@ -46,7 +47,9 @@ async def test_quick_changes_end_on_the_last_one():
         assert settings_of(user.state.inspection).after_tool_results == 10
         await user.press(*["left"] * 4)
         assert not user.state.simulated
-        await user.press("k", *["right"] * len(policies()))
+        await user.press("k", "left")
+        assert settings_of(user.state.inspection).policy == "full"
+        await user.press("right")
         assert not user.state.simulated
 
 

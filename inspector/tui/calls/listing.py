@@ -178,15 +178,16 @@ def _next(run: Inspection, index: int, room: int) -> list[Span]:
     """What the reply asked for, or else how it opens. The text gives way to its mark."""
     call, mark = run.session.calls[index], reread_mark(run, index)
     text, ink = reply_gist(run, index, 120), ""
+    is_needless = isinstance(run, Simulation) and index in run.needless
     if call.error:
         ink = "bad"
     elif run.asked(index):
-        ink = "dim" if isinstance(run, Simulation) and index in run.needless else "tool"
+        ink = "dim" if is_needless else "tool"
     elif call.purpose != "step":
         ink = "made"
     elif text.startswith("answer: "):
         text = f"“{text.removeprefix('answer: ')}”"
-    return [*clipped([Span(f" {text}", ink)], room - len(mark)), Span(mark, "bold bad")]
+    return [*clipped([Span(f" {text}", ink)], room - len(mark)), Span(mark, "bold good" if is_needless else "bold bad")]
 
 
 def _compaction(run: Inspection, index: int) -> str:

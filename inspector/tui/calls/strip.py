@@ -82,6 +82,8 @@ class RunStrip(Widget):
         ink = column.ink
         if eighths <= 0 < shadow:
             eighths, ink = shadow, "faint"
+        elif eighths < 8 < shadow and not column.has_gap:
+            ink += " on faint"
         return Span((_EIGHTHS[max(0, min(8, eighths))] * column.bar_width).ljust(column.width), ink)
 
     def render_line(self, y: int) -> Strip:

@@ -72,6 +72,8 @@ def _ways(recorded: Inspection, chosen: int) -> list[_Way]:
 def _settings_note(state: State, script: ScriptInfo) -> str:
     if script.settings and state.settings:
         return f"with {' '.join(state.settings.flags())}"
+    if state.code:
+        return f"as its code now stands. For the panel's settings, first put this in it: {state.code}"
     return "as its code now stands" + (": the panel's settings do not reach it" if state.changes else "")
 
 

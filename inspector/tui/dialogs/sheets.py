@@ -1,6 +1,6 @@
 """The kinds of dialog: a page to read, wait for or choose from, and a question with a line to type in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
@@ -54,6 +54,8 @@ class Sheet(Dialog):
 
     heading = ""
     columns, rows = 120, 60
+    is_snug = False
+    """It is only as high as its page, which must be short."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,6 +90,8 @@ class Sheet(Dialog):
     def redraw(self, subject: object = None) -> None:
         self.outline.show(self.page(self.outline.room), "sheet", subject, one_line(self.heading), keep=subject is None)
         self._keys.redraw()
+        if self.is_snug:
+            self.query_one(Vertical).styles.height = self.outline.full_height + 1
 
     def on_key(self, event: events.Key) -> None:
         for key, _, action in [*self.hints(), ("q", "", self.way_out()[2])]:
@@ -147,7 +151,7 @@ class Report(Sheet, Generic[T]):
 class Menu(Sheet):
     """Choosing a line closes the menu and does what the line says."""
 
-    columns = 100
+    columns, is_snug = 100, True
 
     def __init__(
         self,
@@ -156,22 +160,28 @@ class Menu(Sheet):
         start: int = 0,
         lead: Sequence[Block] = (),
         notes: Sequence[Passage | None] = (),
+        headings: Mapping[int, Sequence[Line]] | None = None,
+        others: Sequence[tuple[str, str, Callable[[], object]]] = (),
     ) -> None:
-        """`lead` stands above the choices, and each of the `notes` below its own."""
+        """`lead` stands above the choices, each of the `notes` below its own, and `headings` above the numbered ones.
+
+        The `others` are choices that have a key in place of a line.
+        """
         super().__init__()
+        self._others = [(key, meaning, partial(self._choose, action)) for key, meaning, action in others]
         self.heading, self._start = heading, len(lead) + start
         self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
         for block, note in zip(self._blocks[len(lead) :], notes, strict=False):
             block.brief = [note] if note else []
-        prose = sum(len(passage.text) // 70 + 1 for block in self._blocks for passage in block.passages)
         self._blocks[len(lead)].above = [[]] if lead else []
-        self.rows = len(choices) + prose + sum(len(block.above) for block in self._blocks)
+        for number, lines in (headings or {}).items():
+            self._blocks[len(lead) + number].above = lines
 
     def page(self, width: int) -> Page:
         return Page.of(self._blocks, start=self._start)
 
     def hints(self) -> Sequence[Hint]:
-        return [("↑↓", "move", None), ("enter", "choose", None)]
+        return [("↑↓", "move", None), ("enter", "choose", None), *self._others]
 
     def _choose(self, action: Callable[[], object]) -> None:
         self.action_close()

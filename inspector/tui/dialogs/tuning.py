@@ -1,4 +1,4 @@
-"""The tuner: candidate settings by cost and facts kept."""
+"""The tuner: its advice, the code for it, and the settings that it tried."""
 
 from __future__ import annotations
 
@@ -7,121 +7,114 @@ from functools import partial
 
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.rerun import offer_rerun
-from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.dialogs.sheets import Progress, Question, Report
 from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
-from inspector.tui.widgets.spans import Line, Span, bar
+from inspector.tui.widgets.spans import Span, bar, width_of
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.tuning import METHOD, Candidate, Tuning, Wishes, tune
 from sessions.errors import InputError
 from sessions.words import dollars
 
-_METHOD = f"{METHOD} Watched phrases count as facts here."
 
+class Tuner(Report[Tuning]):
+    heading, columns, task_name = "Tune", 130, "Simulating candidates"
+    is_snug = True
 
-class _ClosedError(Exception):
-    """Ends a search that nobody is waiting for."""
-
-
-class Tuner(Sheet):
-    heading, columns = "Tune", 140
-
-    def __init__(self, controller: Controller, run: Inspection) -> None:
+    def __init__(self, controller: Controller, run: Inspection, wishes: Wishes | None = None) -> None:
         super().__init__()
         self._controller, self._run = controller, run
-        self._share = 0.0
-        self._result: Tuning | str | None = None
+        self._wishes = wishes or Wishes(controller.state.watches)
 
-    def on_mount(self) -> None:
-        self.background.run(self._search, self._found)
-
-    def on_unmount(self) -> None:
-        self.background.cancel()
-
-    def _search(self) -> Tuning | str:
-        try:
-            return tune([self._run], Wishes(self._controller.state.watches), self._progress)
-        except (InputError, _ClosedError) as error:
-            return str(error)
-
-    def _progress(self, done: int, total: int) -> None:
-        self._share = done / total
-        if not self.call_later(self.redraw):
-            raise _ClosedError
-
-    def _found(self, result: Tuning | str) -> None:
-        self._result = result
-        self.redraw("found")
+    def work_out(self, progress: Progress) -> Tuning:
+        return tune([self._run], self._wishes, progress)
 
     def hints(self) -> Sequence[Hint]:
-        if not isinstance(self._result, Tuning):
+        if not self.result:
             return []
-        apply: Hint = ("enter", "apply in the panel", self.outline.action_choose)
-        return [
-            ("↑↓", "choose", None),
-            apply,
-            ("R", "rerun the script", self._rerun),
-            ("y", "copy the code", self._copy),
+        hints: list[Hint] = [("enter", "try it", self.outline.action_choose), ("y", "copy", self._copy)]
+        if self._run.session.script.command:
+            hints.append(("R", "rerun", self._rerun))
+        widened = self._wishes._replace(all_policies=not self._wishes.all_policies)
+        hints.append(("a", "all policies" if widened.all_policies else "own policies", partial(self._again, widened)))
+        return [*hints, ("l", "limit the input", self._ask_limit)]
+
+    def page_of(self, result: Tuning, width: int) -> Page:
+        advice = result.advice.replace("--all-policies", "the key a").replace("--max-input", "your limit")
+        lead = [prose(advice, "bold")]
+        if code := result.code(result.best):
+            lead.append(Block(brief=[Passage(code, "tool")], above=[[]]))
+        rows = [self._row(result, candidate, width) for candidate in result.listed]
+        room = _bar_width(width)
+        rows[0].above = [[], [Span(f"{'':5}{'cost':>9} {'':{room}}{'facts':>9}{'peak':>10}  settings", "dim")]]
+        notes = [METHOD]
+        if self._wishes.watch:
+            notes.append("Watched phrases count as facts.")
+        if not all(candidate.sound for candidate in result.listed):
+            notes.append("! passes the limit on input, or sends what the provider refuses.")
+        end = [prose(" ".join(notes), "dim", [[]])]
+        if result.check:
+            end.append(Block(brief=[Passage(result.check, "tool")], above=heading("To check it in a shell")))
+        return Page.of([*lead, *rows, *end], start=len(lead))
+
+    def _row(self, tuning: Tuning, candidate: Candidate, width: int) -> Block:
+        label = "best" if candidate is tuning.best else ""
+        dearest = max(each.expense for each in tuning.listed) or 1
+        peak = f"{candidate.peak:,}" if candidate.sound else f"!{candidate.peak:,}"
+        line = [
+            Span(f"{label:<5}", "bold good"),
+            Span(f"{dollars(candidate.cost_usd):>9} "),
+            bar(candidate.expense / dearest, _bar_width(width), "accent"),
+            Span(f"{candidate.kept:,}/{candidate.needed:,}".rjust(9), "good" if candidate.ok else "warn"),
+            Span(f"{peak:>10}", "" if candidate.sound else "bad"),
         ]
-
-    def page(self, width: int) -> Page:
-        tuning = self._result
-        if tuning is None:
-            progress = [
-                Span("Simulating candidates  "),
-                bar(self._share, 30, "accent"),
-                Span(f" {self._share:.0%}"),
-            ]
-            return Page.of([Block(progress, above=[[]])])
-        if isinstance(tuning, str):
-            return Page.saying(tuning)
-        shown = tuning.listed
-        room, dearest = max(4, (width - 90) // 5), max(candidate.expense for candidate in shown) or 1
-        titles = [Span(f"{'':9}{'cost':>9} {'':{room}}{'facts':>9} {'':{room}}{'peak':>9}  settings", "dim")]
-
-        def block(candidate: Candidate) -> Block:
-            label = "best" if candidate is tuning.best else "recorded" if candidate is tuning.recorded else ""
-            ink = "good" if candidate.ok else "warn"
-            line: Line = [
-                Span(f"{label:<9}", "bold good" if label == "best" else "bold"),
-                Span(f"{dollars(candidate.cost_usd):>9} "),
-                bar(candidate.expense / dearest, room, "accent"),
-                Span(f"{f'{candidate.kept:,}/{candidate.needed:,}':>9} ", ink),
-                bar(candidate.kept / (candidate.needed or 1), room, ink),
-                Span(f"{'!' * (not candidate.fits)}{candidate.peak:,}".rjust(9), "" if candidate.fits else "bad"),
-            ]
-            flags = " ".join(candidate.flags).removeprefix("--policy ")
-            brief = [Passage(f"└ {flags}", "dim", " " * 11)] if len(flags) > width - 40 - 2 * room else []
-            return Block(
-                [*line, Span(f"  {flags}" * (not brief))],
-                brief,
-                action=partial(self._apply, candidate),
-                subject=candidate,
-            )
-
-        blocks = [prose(tuning.advice), *map(block, shown)]
-        blocks[1].above = [[], titles]
-        blocks.append(prose(_METHOD + " ! is too near the window." * (not all(c.fits for c in shown)), "dim", [[]]))
-        texts = {"As code": tuning.code(tuning.best), "To check it": tuning.check}
-        code = [Block(brief=[Passage(text, "tool")], above=heading(name, "")) for name, text in texts.items() if text]
-        return Page.of(blocks + code, start=1)
-
-    def _chosen(self) -> Candidate:
-        assert isinstance(self._result, Tuning)
-        return self.outline.block.subject or self._result.best
+        words = "as recorded" if candidate is tuning.recorded else _words(candidate)
+        apply = partial(self._apply, candidate)
+        if width_of(line) + 2 + len(words) > width:
+            return Block(line, [Passage(f"└ {words}", "dim", " " * 7)], action=apply, subject=candidate)
+        return Block([*line, Span(f"  {words}")], action=apply, subject=candidate)
 
     def _apply(self, candidate: Candidate) -> None:
         self.action_close()
-        self._controller.adjust(candidate.settings.fields())
+        self._controller.attempt(candidate.settings.fields())
 
     def _rerun(self) -> None:
-        self._apply(self._chosen())
+        assert self.result
+        self._apply(self.outline.block.subject or self.result.best)
         offer_rerun(self._controller)
 
     def _copy(self) -> None:
+        assert self.result
         block = self.outline.block
-        assert isinstance(self._result, Tuning)
-        chosen = self._chosen()
-        code = (self._result.code(chosen) or " ".join(chosen.flags)) if block.subject else block.passages[0].text
-        self.app.copy_to_clipboard(code)
-        self.notify(f"Copied {code}", markup=False)
+        candidate = block.subject
+        text = (self.result.code(candidate) or " ".join(candidate.flags)) if candidate else block.passages[0].text
+        self.app.copy_to_clipboard(text)
+        self._controller.tell(f"Copied {text}")
+
+    def _again(self, wishes: Wishes) -> None:
+        self.app.switch_screen(Tuner(self._controller, self._run, wishes))
+
+    def _ask_limit(self) -> None:
+        def answer(text: str) -> None:
+            digits = text.strip().replace(",", "")
+            if digits and not (digits.isdecimal() and len(digits) < 12 and int(digits)):
+                raise InputError("give a number of tokens, or nothing")
+            self.call_later(self._again, self._wishes._replace(max_input=int(digits) if digits else None))
+
+        about = "The most input tokens that a call may have. With none, the limit is the model's window."
+        self._controller.push(Question("Limit the input", about, answer, str(self._wishes.max_input or "")))
+
+
+def _bar_width(width: int) -> int:
+    return max(4, (width - 80) // 3)
+
+
+def _words(candidate: Candidate) -> str:
+    """The policy, its tuned knobs, and the others that are not at their default."""
+    settings = candidate.settings
+    knobs = [
+        knob
+        for knob in settings.knobs
+        if settings[knob] != knob.default or (knob in settings.description.tuned and settings[knob] is not None)
+    ]
+    return " ".join([settings.policy, *(f"{knob.name}={settings[knob]}" for knob in knobs)])

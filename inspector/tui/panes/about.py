@@ -19,6 +19,7 @@ _SOURCES = {
 def page(scene: Scene) -> Page:
     run = scene.run
     sections: list[tuple[str, str, Iterable[str]]] = [
+        ("Your function failed", "bad", filter(None, [scene.state.snapshot.refusal])),
         ("Warnings", "warn", run.session.warnings),
         ("This simulation", "made", _simulation(run) if isinstance(run, Simulation) else ()),
         ("This trace", "", _trace(scene)),
@@ -42,6 +43,7 @@ def _trace(scene: Scene) -> Iterator[str]:
         yield f"It has {len(session.threads):,} threads; h switches between them. Totals cover them all."
     if detected:
         yield f"Recorded settings: {' '.join(detected.settings.flags())} ({detected.summary})."
+        yield from detected.bound_notes
 
 
 def _simulation(run: Simulation) -> Iterator[str]:

@@ -72,20 +72,15 @@ def _ending(text: str, shown: int, pieces: Sequence[str], width: int) -> list[Sp
 
 def _layers(scene: Scene) -> Iterator[Block]:
     """A budget's layers: as the agent noted them, or as the simulated budget shares itself out at this call."""
-    run, rows, note = (
-        scene.run,
-        list(scene.run.session.script.layers),
-        "as the agent's context engine last reported them",
-    )
+    run = scene.run
+    rows, note = list(run.session.script.layers), "as the agent's context engine last reported them"
     if run.simulated:
         if settings_of(run).policy != "budget":
             return
         history = run.transcript(scene.call.thread).at_calls[scene.position].history
         report = layers(history, settings_of(run), scene.call.envelope)
-        rows, note = (
-            [*report.layers, *report.dropped],
-            f"{report.total_tokens:,} of a budget of {report.budget:,} tokens",
-        )
+        rows = [*report.layers, *report.dropped]
+        note = f"{report.total_tokens:,} of a budget of {report.budget:,} tokens"
     largest = max((row["tokens"] for row in rows), default=0) or 1
     for n, row in enumerate(rows):
         state = _fate(row)

@@ -1,27 +1,25 @@
-"""The upper half of the side panel: a control for each setting."""
+"""Which controls the side panel has, and what an arrow key or a typed value does to each."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
 from typing import Any
 
-from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.errors import InputError
 from sessions.policies.description import Knob
-from sessions.policies.settings import REUSE, Settings
-from sessions.simulation.choosing import policies
+from sessions.policies.knobs import THRESHOLD
+from sessions.policies.own import GENERAL
+from sessions.policies.settings import REUSE, TOOL_KNOBS, Settings
 
-POLICY = Knob("policy", "", "", "choice")
-"""Stands for the choice of a policy among the controls."""
-_FEW_TOOLS = 4
+_FEW_TOOLS = 3
+_UNSET = ("", "off", "unset", "none")
 
 
 @dataclass(frozen=True)
 class Control:
-    """One setting, or one tool's share of it."""
+    """One knob, or one tool's share of it."""
 
     knob: Knob
     settings: Settings
@@ -30,25 +28,29 @@ class Control:
 
     @property
     def value(self) -> Any:
-        if self.knob is POLICY:
-            return self.settings.policy
-        if self.knob.kind == "names":
-            return self._has(self.tool)
-        if self.knob.kind == "caps":
-            return dict(self.settings[self.knob]).get(self.tool)
-        return self.settings[self.knob]
+        return self.value_in(self.settings)
 
-    def _has(self, tool: str) -> bool:
-        return any(fnmatchcase(tool, pattern) for pattern in self.settings[self.knob])
+    def value_in(self, settings: Settings) -> Any:
+        if self.knob.kind == "names":
+            return self._has(self.tool, settings)
+        if self.knob.kind == "caps":
+            return dict(settings[self.knob]).get(self.tool)
+        return settings[self.knob]
+
+    def _has(self, tool: str, settings: Settings) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in settings[self.knob])
 
     @property
     def label(self) -> str:
         return f"{self.knob.title} {self.tool}".strip()
 
     @property
+    def owners_name(self) -> str:
+        """As the user's code or configuration spells it. Our own knobs go by their labels."""
+        return self.label if self.knob.flag or self.tool else self.knob.name
+
+    @property
     def help(self) -> str:
-        if self.knob is POLICY:
-            return f"{self.value}: {self.settings.description.help}."
         if self.knob is REUSE:
             return "Once compaction is on, a repeat gets the earlier result and the tool does not run."
         return "Cut this tool's results to so many characters." if self.knob.kind == "caps" else self.knob.help
@@ -61,75 +63,91 @@ class Control:
     def optional(self) -> bool:
         return self.knob.optional or self.knob.kind == "caps"
 
-    def stepped(self, direction: int) -> dict[str, Any]:
-        """The change that an arrow key makes. "Off" lies above the highest number."""
+    @property
+    def text(self) -> str:
+        if self.value is None:
+            return "off" if self.knob.flag else "unset"
+        return value_text(self.value)
+
+    def stepped(self, direction: int, idle_above: int | None = None) -> dict[str, Any]:
+        """The change that an arrow key makes. Unset lies above the highest number.
+
+        On the way down, a limit in tokens skips the values above `idle_above`, which would change nothing.
+        """
         value, steps = self.value, self.knob.steps
         if self.toggles:
             return self.given(not value)
-        if self.knob.kind == "choice":
-            choices = list(dict.fromkeys([*policies(), value]) if self.knob is POLICY else steps)
-            return self.given(choices[(choices.index(value) + direction) % len(choices)])
         if not steps:
             return {}
+        if self.knob.kind == "choice":
+            return self.given(steps[(steps.index(value) + direction) % len(steps)])
         if direction > 0:
             higher = (step for step in steps if value is not None and step > value)
             return self.given(next(higher, None if self.optional else value))
-        return self.given(max((step for step in steps if value is None or step < value), default=value))
+        lower = [step for step in steps if value is None or step < value]
+        if idle_above and self.knob.counts:
+            lower = [step for step in lower if step <= idle_above] or lower[:1]
+        return self.given(max(lower, default=value))
 
     def typed(self, text: str) -> dict[str, Any]:
-        digits = text.strip().replace(",", "").replace("_", "")
+        text = text.strip()
         if self.knob.kind == "text":
-            return self.given(text.strip())
-        if self.optional and digits in ("", "off"):
+            return self.given(text)
+        if self.optional and text.lower() in _UNSET:
             return self.given(None)
         if self.knob.kind not in ("number", "caps"):
             with suppress(ValueError):
                 return self.given(json.loads(text))
-            return self.given(text.strip())
+            return self.given(text)
+        digits = text.replace(",", "").replace("_", "").lower()
+        if digits.endswith("k") and digits[:-1].isdecimal():
+            digits = digits[:-1] + "000"
         if not digits.isdecimal() or len(digits) > 12:
             raise InputError(f"{self.label} is a whole number{', or off' if self.optional else ''}")
         return self.given(int(digits))
 
     def given(self, value: Any) -> dict[str, Any]:
         if self.knob.kind == "names":
-            value = tuple(tool for tool in self.tools if (value if tool == self.tool else self._has(tool)))
+            others = [tool for tool in self.tools if tool != self.tool and self._has(tool, self.settings)]
+            value = tuple(tool for tool in self.tools if tool in others or (tool == self.tool and value))
         elif self.knob.kind == "caps":
             caps = {**dict(self.settings[self.knob]), self.tool: value}
             value = tuple((tool, chars) for tool, chars in caps.items() if chars is not None)
-        return {self.knob.name: value}
+        return {"policy": self.settings.policy, self.knob.name: value}
 
 
-def controls(settings: Settings, tools: tuple[str, ...], more: bool) -> list[Control | None]:
-    """The main ones, `None` for the line that shows or hides the rest, and then those."""
-    main: list[Control] = [Control(POLICY, settings)]
+def value_text(value: Any) -> str:
+    if value is None:
+        return "unset"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def controls(settings: Settings, tools: tuple[str, ...]) -> tuple[list[Control], list[Control]]:
+    """The main controls, and those that are folded away. `tools` are those that the run called."""
+    main: list[Control] = []
     rest: list[Control] = []
-    for knob in settings.knobs:
-        if knob is REUSE and knob not in settings.description.knobs:
-            continue
+    if settings.policy == "ledger":  # it is `auto` with no threshold
+        main.append(Control(THRESHOLD, settings.under(GENERAL["auto"])))
+    for knob in _effective(settings, tools):
         if knob.kind in ("names", "caps"):
             each = [Control(knob, settings, tools, tool) for tool in tools]
             few = 0 if knob.fine else _FEW_TOOLS
-            main, rest = main + each[:few], rest + each[few:]
+            main += each[:few]
+            rest += each[few:]
         else:
             (rest if knob.fine else main).append(Control(knob, settings))
-    main.sort(key=lambda control: bool(control.tool))
-    rest.sort(key=lambda control: bool(control.tool))
-    return [*main, None, *(rest if more else [])]
+    return sorted(main, key=_is_for_a_tool), sorted(rest, key=_is_for_a_tool)
 
 
-def control_line(control: Control, recorded: Settings, step: Callable[[int], object]) -> Line:
-    value = control.value
-    changed = value != Control(control.knob, recorded, control.tools, control.tool).value
-    ink = "bold made" if changed else ""
-    label = [Span(control.label), Span(" ✎" * changed, "bold made"), GAP]
-    if control.toggles:
-        return [*label, Span("[x]" if value else "[ ]", ink, partial(step, 1))]
-    if control.knob.kind == "text":
-        return [*label, Span(value[:14] or "the agent's", ink)]
-    text = "off" if value is None else f"{value:,}" if type(value) is int else str(value)
-    return [
-        *label,
-        Span("◂ ", "accent", partial(step, -1)),
-        Span(f"{text:^9}", ink),
-        Span(" ▸", "accent", partial(step, 1)),
-    ]
+def _effective(settings: Settings, tools: tuple[str, ...]) -> Iterator[Knob]:
+    """The knobs that can change something in a run that called these tools."""
+    for knob in settings.knobs:
+        is_idle_reuse = knob is REUSE and knob not in settings.description.knobs
+        needs_results = knob in TOOL_KNOBS or knob.characters
+        lacks_its_tools = knob.tools and not set(knob.tools) & set(tools)
+        if not (is_idle_reuse or lacks_its_tools or (needs_results and not tools)):
+            yield knob
+
+
+def _is_for_a_tool(control: Control) -> bool:
+    return bool(control.tool)

@@ -1,20 +1,20 @@
 """The bottom of the side panel: the top finding, or the one that the user has gone to, and its fix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.state import State
-from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.page import Block, Page, Passage, prose
 from sessions.words import dollars
 
 
 def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
     if not state.details:
         return Page.saying("Looking for problems…" if state.thread else "")
-    blocks = [Block(brief=[Passage(text, "bold good", "")]) for text in _cured(state)]
+    blocks = [prose(f"✓ Gone here: {'; '.join(state.cured)}", "bold good")] if state.cured else []
     finding = state.finding
     if not finding:
-        return Page.of([*blocks, Block(brief=[Passage("✓ Nothing to report.", "good", "")])])
+        return Page.of([*blocks, prose("✓ Nothing to report.", "good")])
     mark = MARKS[finding.severity]
     cost = f" ({dollars(finding.cost_usd)})" if finding.cost_usd else ""
     passages = [
@@ -32,13 +32,3 @@ def finding_title(state: State) -> str:
     if count < 2:
         return "Finding"
     return f"Finding {number} of {count}" if 1 < number <= count else f"Top finding of {count}"
-
-
-def _cured(state: State) -> Iterator[str]:
-    """What the recording had and the simulation on screen has not."""
-    recorded = state.snapshot.recorded
-    before = state.snapshot.details.get(recorded) if recorded and state.simulated else None
-    left = {finding.title for finding in state.findings}
-    titles = dict.fromkeys(finding.title for finding in before.findings) if before else {}
-    if gone := [title for title in titles if title not in left]:
-        yield f"✓ Gone here: {'; '.join(gone)}"

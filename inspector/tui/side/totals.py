@@ -1,76 +1,98 @@
-"""The lower half of the side panel: a simulation's totals beside the recording's."""
+"""The middle of the side panel: the recording's totals, and a simulation's beside them."""
 
+import re
 from collections.abc import Iterator
 
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import Totals
-from sessions.diagnosis.side_by_side import change
+from sessions.diagnosis.side_by_side import TotalsRow, side_by_side
 from sessions.simulation import Simulation
-from sessions.words import counted, dollars
+from sessions.words import counted
+
+_LABELS = {
+    "calls": "calls",
+    "input_tokens": "input",
+    "peak_input_tokens": "peak",
+    "cost": "cost",
+    "tool_runs": "tool runs",
+}
+_INKS = {"better": "good", "worse": "warn", "": ""}
 
 
 def totals_page(state: State) -> Page:
     snapshot = state.snapshot
-    recorded, detected = snapshot.recorded, snapshot.detected
-    simulation = snapshot.simulation if state.changes else None
+    recorded, simulation = snapshot.recorded, snapshot.simulation if state.changes else None
     if not recorded or not recorded.session.calls:
         return Page.saying("")
-    blocks = [Block(brief=list(_totals(state, recorded, simulation)))]
-    notes = _notes(simulation) if simulation else [("Change a setting to simulate it. No model is called.", "dim")]
-    blocks += [prose(text, ink, above=[[]]) for text, ink in notes]
-    legend = detected.summary if detected else ""
-    return Page.of(blocks, legend=legend if len(legend) <= 32 else legend.partition(" ")[2])
+    if state.changes and snapshot.refusal:
+        return Page.of([prose(f"✗ {snapshot.refusal}", "bad"), prose("Save the file to try again.", "dim", [[]])])
+    if not simulation:
+        notes = [prose(text, "dim") for text in _about_detection(state)]
+        return Page.of([Block(brief=list(_alone(state, recorded))), *notes])
+    blocks = [Block(brief=list(_beside(state, recorded, simulation)))]
+    blocks += [prose(text, ink) for text, ink in _notes(state, simulation)]
+    return Page.of(blocks, legend="* both with the best-case cache")
 
 
-def _row(label: str, old: str, new: str, ink: str = "") -> Line:
-    return [Span(label, "dim"), GAP, Span(old, "dim" if ink == "dim" else ""), Span(f"{new:>12}", ink)]
+def _facts(state: State, run: Inspection) -> str:
+    details = state.snapshot.details.get(run)
+    return f"{details.facts_kept:,}/{len(details.facts):,}" if details else "…"
 
 
-def _figures(totals: Totals) -> dict[str, tuple[str, float | None]]:
-    counts = {"calls": totals.calls, "input": totals.input_tokens, "peak": totals.peak_input_tokens}
-    return {
-        **{label: (f"{count:,}", count) for label, count in counts.items()},
-        "cost*": (dollars(totals.modelled_cost_usd, totals.cost_is_floor), totals.modelled_cost_usd),
-        "tool runs": (f"{totals.tool_runs:,}", totals.tool_runs),
-    }
+def _alone(state: State, recorded: Inspection) -> Iterator[Line]:
+    rows = side_by_side(recorded.totals, recorded.totals, modelled=False)
+    for name in ("input_tokens", "peak_input_tokens", "cost", "tool_runs"):
+        yield [Span(_LABELS[name], "dim"), GAP, Span(rows[name].before)]
+    yield [Span("facts kept", "dim"), GAP, Span(_facts(state, recorded))]
 
 
-def _beside(old: Totals, new: Totals | None) -> Iterator[Line]:
-    for label, (text, before) in _figures(old).items():
-        now, after = _figures(new)[label] if new else ("–", before)
-        ink = "" if before is None or after is None or after == before else "good" if after < before else "warn"
-        yield _row(label, text, now, ink)
-        if label == "cost*" and (difference := change(before, after)):
-            yield _row("", "", difference, ink)
+def _about_detection(state: State) -> Iterator[str]:
+    if detected := state.snapshot.detected:
+        yield from detected.bound_notes or ["Change a setting to simulate it. No model is called."]
 
 
-def _totals(state: State, recorded: Inspection, simulation: Simulation | None) -> Iterator[Line]:
-    details = state.snapshot.details
+def _line(label: str, row: TotalsRow) -> Line:
+    ink, change = _INKS[row.trend], row.change
+    if len(change) > 6:
+        change = re.sub(r"\.\d", "", change)
+    return [Span(label, "dim"), GAP, Span(row.before), Span(f" {row.after:>10}", ink), Span(f"{change:>7}", ink)]
 
-    def facts(run: Inspection | None) -> str:
-        return "–" if not run else f"{details[run].facts_kept:,}/{len(details[run].facts):,}" if run in details else "…"
 
+def _beside(state: State, recorded: Inspection, simulation: Simulation) -> Iterator[Line]:
+    """A count that the settings leave alone is left out."""
     shown = "bold underline"
     yield [
         GAP,
         Span("recorded", "dim" if state.simulated else shown),
-        Span("   "),
+        Span("  "),
         Span("simulated", shown if state.simulated else "dim"),
+        Span(" " * 7),
     ]
-    yield from _beside(recorded.totals, simulation.totals if simulation else None)
-    yield _row("facts kept", facts(recorded), facts(simulation))
-    if simulation and simulation.needless and simulation in details:
-        yield []
+    rows = side_by_side(recorded.totals, simulation.totals, modelled=True)
+    for name, label in (_LABELS | {"cost": "cost*"}).items():
+        if rows[name].trend or name not in ("calls", "tool_runs"):
+            yield _line(label, rows[name])
+    yield _line("facts", _facts_row(state, recorded, simulation))
+    if simulation in state.snapshot.details and simulation.needless:
         yield [Span(f"without {counted(len(simulation.needless), 'needless re-read')} ↺", "bold")]
-        yield from _beside(recorded.totals, simulation.totals_without_needless)
-    yield [Span("* both with the best-case cache", "dim")]
+        rows = side_by_side(recorded.totals, simulation.totals_without_needless, modelled=True)
+        yield _line("cost*", rows["cost"])
+        yield from (_line(_LABELS[name], rows[name]) for name in ("input_tokens", "calls"))
 
 
-def _notes(simulation: Simulation) -> Iterator[tuple[str, str]]:
+def _facts_row(state: State, recorded: Inspection, simulation: Simulation) -> TotalsRow:
+    row = TotalsRow("facts", _facts(state, recorded), _facts(state, simulation), "kept", "")
+    before, after = (state.snapshot.details.get(run) for run in (recorded, simulation))
+    if not (before and after) or before.facts_kept == after.facts_kept:
+        return row
+    return row._replace(trend="better" if after.facts_kept > before.facts_kept else "worse")
+
+
+def _notes(state: State, simulation: Simulation) -> Iterator[tuple[str, str]]:
     if simulation.stale:
         yield f"! Stale: {counted(len(simulation.stale), 'reused result')} would differ from a real run.", "bad"
+    if code := state.code:
+        yield code, "tool"
     yield from ((f"! {caveat}", "warn") for caveat in simulation.caveats)
-    yield "The model's actions are held as recorded; a real run may act otherwise.", "dim"

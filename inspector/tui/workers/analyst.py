@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sessions.formats import Loader
     from sessions.metering.prices import Pricing
     from sessions.model import Session
+    from sessions.simulation import Simulation
 
 POLL_SECONDS = 0.15
 READ_SECONDS = 0.05
@@ -171,7 +172,7 @@ class Analyst:
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
         from inspector.tui.workers.precompute import details, prepared, tools
-        from sessions.simulation import detected, simulate
+        from sessions.simulation import detected
 
         recorded, simulation, started = snapshot.recorded, snapshot.simulation, time.monotonic()
         if reread and snapshot.session:
@@ -179,8 +180,9 @@ class Analyst:
         if not recorded:
             self._snapshot = snapshot
             return self._send()
-        if reread or changes != snapshot.changes:
-            simulation = simulate(recorded, changes) if changes and recorded.session.calls else None
+        if reread or changes is not snapshot.changes:
+            simulation, refusal = _simulated(recorded, changes)
+            snapshot = replace(snapshot, refusal=refusal)
         runs = [run for run in (recorded, simulation) if run]
         known = {run: snapshot.details[run] for run in runs if run in snapshot.details}
         refused = tuple(self._refused(runs, watches))
@@ -198,6 +200,19 @@ class Analyst:
         if time.monotonic() - started > PATIENCE_SECONDS and detection != snapshot.detected:
             self._send()
         return self._send(details={run: known.get(run) or details(run) for run in runs})
+
+
+def _simulated(recorded: Inspection, changes: Mapping[str, Any]) -> tuple[Simulation | None, str]:
+    """The simulation, or why the user's function failed. They can mend that while the app stays open."""
+    from sessions.simulation import simulate
+    from sessions.simulation.choosing import is_function
+
+    try:
+        return simulate(recorded, changes) if changes and recorded.session.calls else None, ""
+    except InputError as error:
+        if not is_function(changes.get("policy", "")):
+            raise
+        return None, str(error)
 
 
 def _read_on(loader: Loader, is_written: Callable[[], bool] | None) -> bool:

@@ -29,7 +29,8 @@ def _written(run: Inspection) -> set[str]:
     """The kinds of message that compaction wrote, at the calls where it starts."""
     calls = [run.session.calls[index] for index in run.kept(Timeline).compactions[:20]]
     found = {str(message.origin) for call in calls for message in call.view if message.generated}
-    if not found and (any(figures.composition.ledger for figures in run.figures) or run.simulated):
+    has_layers = isinstance(run, Simulation) and run.settings.policy == "budget"
+    if not found and (has_layers or any(figures.composition.ledger for figures in run.figures)):
         return {"ledger"}
     return found
 

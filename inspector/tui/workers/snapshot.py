@@ -45,6 +45,8 @@ class Snapshot:
     simulation: Simulation | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)
     """What the simulation was made with."""
+    refusal: str = ""
+    """Why the user's own function could not be simulated."""
     watches: tuple[str, ...] = ()
     refused_watches: tuple[str, ...] = ()
     """Patterns that took too long, and so are not watched."""

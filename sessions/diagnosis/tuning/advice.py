@@ -11,7 +11,7 @@ from typing import Any
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
 from sessions.diagnosis.findings import find
-from sessions.diagnosis.remedies import is_theirs, settings_in_force
+from sessions.diagnosis.remedies import code_for, is_theirs, settings_in_force
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
@@ -46,13 +46,7 @@ class Tuning:
 
     def code(self, candidate: Candidate) -> str:
         """A candidate as code or configuration for the runs' harness; empty if that has no such thing."""
-        run, policy = self.runs[0], candidate.settings.description
-        if candidate is self.recorded:
-            return ""
-        if policy is FULL:
-            present = settings_in_force(run).description
-            return present.off if is_theirs(run, present) else ""
-        return policy.code(candidate.settings) if policy.code and is_theirs(run, policy) else ""
+        return "" if candidate is self.recorded else code_for(self.runs[0], candidate.settings)
 
 
 def tune(runs: Sequence[Inspection], wishes: Wishes | None = None, progress: Progress | None = None) -> Tuning:

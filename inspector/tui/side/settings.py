@@ -1,0 +1,123 @@
+"""The top of the side panel: the policy, and a line for each of its knobs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from textwrap import wrap
+
+from inspector.tui.controller import Controller
+from inspector.tui.side.controls import Control, controls
+from inspector.tui.side.editing import ask_policy, ask_value
+from inspector.tui.side.policies import offered
+from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.spans import GAP, Line, Span, width_of
+from sessions.policies.description import Policy
+from sessions.policies.own import RECORDED
+from sessions.policies.settings import Settings
+from sessions.simulation.detection import Detection
+
+_SURELY_REACHED = 0.85
+"""The share of a run's peak input that it reaches by any harness's own way of counting."""
+
+
+class SettingsPage:
+    """A block's subject is its `Control`. The first block is the policy's, and has none."""
+
+    def __init__(self, controller: Controller, detected: Detection, settings: Settings, width: int) -> None:
+        self._controller, self._detected, self._width = controller, detected, width
+        self._is_nearest = settings.description is RECORDED and detected.closest is not None
+        """No policy reproduces the run, so the knobs are those of the one that comes nearest."""
+        self._chosen = settings
+        self._settings = settings.under(detected.closest) if self._is_nearest and detected.closest else settings
+
+    def page(self, is_unfolded: bool, fold: Callable[[], object], spells_out: bool) -> Page:
+        """With `spells_out`, a name that is too long for its line gets a line of its own."""
+        main, rest = controls(self._settings, self._controller.state.snapshot.tools)
+        if not is_unfolded:
+            main += [control for control in rest if self._is_changed(control)]
+        blocks = [self._policy_block(), *(self._block(control, spells_out) for control in main)]
+        if rest:
+            blocks.append(Block([Span("▾ fewer settings" if is_unfolded else "▸ more settings", "dim")], action=fold))
+        if is_unfolded:
+            blocks += [self._block(control, spells_out) for control in rest]
+        return Page.of(blocks, legend=self._legend())
+
+    def help(self, row: int, control: Control | None, height: int) -> list[Line]:
+        text = "Finer settings, and a cap on each tool's results."
+        if row == 0:
+            about = self._chosen.description.help
+            text = f"{about[:1].upper()}{about[1:]}. Enter lists all."
+        elif control and (bounds := self._bounds(control)) and not self._is_changed(control):
+            text = f"Recorded at {bounds.start:,} to {bounds[-1]:,}. {control.help}"
+        elif control:
+            text = control.help
+        lines = wrap(text, self._width, max_lines=height, placeholder="…")
+        return [[Span(line, "dim")] for line in [*lines, *[""] * (height - len(lines))]]
+
+    def step(self, control: Control, direction: int) -> None:
+        run = self._controller.state.inspection
+        is_idle = run and (control.value is None or not run.totals.compactions)
+        idle_above = round(_SURELY_REACHED * run.totals.peak_input_tokens) if run and is_idle else None
+        self._controller.attempt(control.stepped(direction, idle_above))
+
+    def step_policy(self, direction: int) -> None:
+        names = [policy.name for group in self._offered().values() for policy in group]
+        here = names.index(self._chosen.policy) if self._chosen.policy in names else 0
+        self._controller.attempt({"policy": names[(here + direction) % len(names)]})
+
+    def _offered(self) -> dict[str, list[Policy]]:
+        return offered(self._detected, list(self._controller.functions.values()))
+
+    def _policy_block(self) -> Block:
+        name, is_changed = self._chosen.policy, self._chosen.policy != self._detected.settings.policy
+        room = self._width - 13
+        value = self._stepper(name if len(name) <= room else f"…{name[1 - room :]}", is_changed, self.step_policy)
+        nearest = [[Span(f"nearest: {self._settings.policy}", "dim")]] if self._is_nearest else []
+
+        def choose() -> None:
+            ask_policy(self._controller, self._offered(), name)
+
+        return Block([Span("policy"), _pencil(is_changed), GAP, *value], nearest, action=choose)
+
+    def _block(self, control: Control, spells_out: bool) -> Block:
+        is_changed, step = self._is_changed(control), partial(self.step, control)
+        ink = "" if control.settings.policy == self._chosen.policy else "dim"
+        action: Callable[[], object] = partial(ask_value, self._controller, control)
+        if control.toggles:
+            action = partial(step, 1)
+            value: Line = [Span("[x]" if control.value else "[ ]", "bold made" if is_changed else ink, action)]
+        elif control.knob.steps:
+            about = "≈" if self._bounds(control) and not is_changed else ""
+            value = self._stepper(about + control.text, is_changed, step, ink)
+        else:
+            value = [Span(control.text[:14] or "–", "bold made" if is_changed else ink, action)]
+        fits = len(control.owners_name) + 3 + width_of(value) <= self._width
+        label = control.owners_name if fits else control.label
+        name = [[Span(control.owners_name, "dim")]] if spells_out and label != control.owners_name else []
+        return Block([Span(label, ink), _pencil(is_changed), GAP, *value], name, action=action, subject=control)
+
+    def _stepper(self, text: str, is_changed: bool, step: Callable[[int], object], ink: str = "") -> Line:
+        return [
+            Span("◂ ", "accent", partial(step, -1)),
+            Span(f"{text:^8}", "bold made" if is_changed else ink),
+            Span(" ▸", "accent", partial(step, 1)),
+        ]
+
+    def _is_changed(self, control: Control) -> bool:
+        return bool(control.value != control.value_in(self._detected.settings))
+
+    def _bounds(self, control: Control) -> range | None:
+        return self._detected.bounds.get(control.knob)
+
+    def _legend(self) -> str:
+        detected = self._detected
+        if self._controller.state.changes:
+            return "r resets"
+        if not detected.closest:
+            return "no known policy fits"
+        return f"reproduces {detected.reproduced:,}/{detected.calls:,} calls"
+
+
+def _pencil(is_changed: bool) -> Span:
+    return Span(" ✎" if is_changed else "", "bold made")

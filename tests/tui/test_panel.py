@@ -1,0 +1,106 @@
+"""The side panel on runs of other harnesses, and with the user's own function."""
+
+import re
+
+import pytest
+
+import sessions
+from inspector.reports.export import export
+from inspector.tui.side.controls import controls
+from sessions.policies.settings import Settings
+from sessions.simulation import simulate
+from sessions.simulation.choosing import policies
+from tests.support.screens import opened, requests_trace, until
+
+
+@pytest.fixture
+def uncut(tmp_path):
+    return requests_trace(tmp_path / "uncut.jsonl", [f"shelf {n} holds jars. " * 80 for n in range(8)])
+
+
+@pytest.fixture
+def cleared(uncut, tmp_path):
+    settings = {"policy": "langchain.clear", "trigger": 2000, "keep": 2}
+    export(simulate(sessions.load(uncut), settings), "wire", tmp_path / "cleared.jsonl", None)
+    return tmp_path / "cleared.jsonl"
+
+
+@pytest.mark.parametrize("size", [(140, 45), (80, 24)])
+async def test_it_opens_on_the_runs_own_policy_and_gives_its_code(cleared, size):
+    async with opened(cleared, size, harness="langchain") as user:
+        await user.press("s")
+        assert "langchain.clear" in user.screen and "reproduces 9/9 calls" in user.screen
+        assert re.search(r"trigger +◂ +≈[\d,]+", user.screen) and "only shows that trigger" in user.screen
+        assert "reuse" not in user.screen and "threshold" not in user.screen
+        await user.press("j", "j", "right", "y")
+        assert user.state.inspection.settings.keep == 3
+        assert "ClearToolUsesEdit(" in user.app.clipboard and "keep=3" in user.app.clipboard
+
+
+async def test_the_harnesss_policies_come_first_and_any_other_is_one_step_away(uncut):
+    async with opened(uncut, harness="langchain") as user:
+        await user.press("s", "right")
+        assert user.state.settings.policy == "langchain.clear"
+        await user.press("j", "left")
+        assert user.state.inspection.totals.compactions, "the first step down is to a trigger that fires"
+        await user.press("k", "enter")
+        assert "claude-code" not in user.screen
+        await user.press("G", "enter")
+        assert user.state.settings.policy == "anthropic.clear"
+
+
+async def test_the_threshold_of_a_ledger_run_says_that_it_changes_the_policy():
+    async with opened("managed") as user:
+        await user.press("s", "j", "right")
+        assert "The policy is now auto" in user.screen
+
+
+def test_a_knob_for_a_tool_that_the_run_never_called_is_left_out():
+    def names(*tools):
+        return {
+            control.knob.name for group in controls(Settings(policies()["claude-code"]), tools) for control in group
+        }
+
+    assert {"BASH_MAX_OUTPUT_LENGTH", "CLAUDE_CODE_PROMPT_CACHE_TTL"} <= names("Bash")
+    assert "BASH_MAX_OUTPUT_LENGTH" not in names("Read")
+    assert "max_result_chars" not in names()
+
+
+async def test_a_function_gets_knobs_is_simulated_when_saved_and_can_be_mended(uncut, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = tmp_path / "trim.py"
+    file.write_text("def newest(messages, last=2):\n    return messages[-last:]\n")
+
+    def sent():
+        return len(user.state.inspection.session.calls[-1].view)
+
+    async with opened(uncut) as user:
+        await user.press("s", "enter", "f")
+        await user.type("trim.py:oldest")
+        assert "has no function 'oldest'" in user.screen
+        await user.type("trim.py:newest")
+        await user.press("j", "right", "right")
+        assert sent() == 4
+
+        file.write_text("def newest(messages, last=2:\n")
+        await until(user, lambda: "trim.py, line 1" in user.screen)
+        await user.press("left", "k", "y")
+        file.write_text("def newest(messages, last=2):\n    return messages[last / 0]\n")
+        await until(user, lambda: "ZeroDivisionError" in user.screen)
+        assert "line 2" in user.screen and not user.state.simulated
+
+        file.write_text("def newest(messages, pairs=3):\n    return messages[:1] + messages[1:][-2 * pairs :]\n")
+        await until(user, lambda: user.state.simulated)
+        assert sent() == 7 and "pairs" in user.screen
+
+
+async def test_the_tuner_takes_a_limit_on_input_and_searches_all_policies(uncut):
+    async with opened(uncut, (80, 24)) as user:
+        await user.press("T")
+        assert "Keep what you have" in user.screen and "the key a" in user.screen
+        await user.press("a", "l")
+        await user.type("2,500")
+        await until(user, lambda: getattr(user.app.screen, "result", None))
+        assert user.app.screen.result.best.peak <= 2500
+        await user.press("enter")
+        assert user.state.inspection.totals.peak_input_tokens <= 2500
