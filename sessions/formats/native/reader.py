@@ -54,7 +54,7 @@ class LayerRow(Struct):
     priority: int
 
 
-class SentRequest(Struct):
+class WaitingRequest(Struct):
     """A request that waits for its response."""
 
     position: int
@@ -71,7 +71,7 @@ class WriterRecords:
         self._warnings = warnings
         self.store = StoredValues()
         self.saved = SavedCalls(self.store)
-        self.waiting: dict[int, SentRequest] = {}
+        self.waiting: dict[int, WaitingRequest] = {}
         self.items = Rewriter(self._item)
         self.lost_item = _LOST_ITEMS["messages"]
         """What stands for a message that is missing, in the shape of the request that is being read."""
@@ -171,7 +171,7 @@ class NativeReader(Reader):
         for _ in range(stream.lost):
             self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
         stream.lost = 0
-        sent = SentRequest(len(self._calls), request, stream.body(fields), items, stream.store)
+        sent = WaitingRequest(len(self._calls), request, stream.body(fields), items, stream.store)
         self._calls.append(self._decoded(sent, None, pending=True))
         stream.waiting[request.id] = sent
 
@@ -187,7 +187,7 @@ class NativeReader(Reader):
         self._calls[sent.position] = replace(call, replayed=True, identity="") if response.replayed else call
         del stream.waiting[fields["id"]]
 
-    def _decoded(self, sent: SentRequest, content: bytes | None, **facts: Any) -> Call:
+    def _decoded(self, sent: WaitingRequest, content: bytes | None, **facts: Any) -> Call:
         call = self._decoder.call_from_items(
             sent.body, sent.items, content, url=sent.request.url, started=sent.request.time, **facts
         )

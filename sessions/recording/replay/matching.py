@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from sessions.model import Call, Message, Text
-from sessions.recording.replay.places import Places, Position, marks
-from sessions.recording.replay.summaries import PLACEHOLDER, has_placeholder, quotations, wants_summary
+from sessions.recording.replay.places import Places, RequestPlace, marks
+from sessions.recording.replay.summaries import PLACEHOLDER, has_placeholder, history_of, quotations, wants_summary
 from sessions.recording.replay.tracks import Recorded, Track, TrackFit, fit, quoted, tracks_of
 
 _CANDIDATES = 32
@@ -76,7 +76,7 @@ class Matcher:
         return self._without_summaries(others)
 
     def _without_summaries(self, calls: list[Recorded]) -> list[Recorded]:
-        """Keep as summaries too the calls that were made from a known summariser's template."""
+        """Keep as summaries too the calls outside the first conversation that share a summariser's template."""
         templates = {each.place.template for each in self._summaries} - {None}
         others = []
         for recorded in calls:
@@ -109,7 +109,7 @@ class Matcher:
             return Match(difference=f"shows that an earlier call was no summariser's: that one {difference}")
         return Match(self._advance(best.track, request, place), reworded=best.likeness == 1)
 
-    def _summary(self, request: Call, place: Position, best: TrackFit | None) -> Match | None:
+    def _summary(self, request: Call, place: RequestPlace, best: TrackFit | None) -> Match | None:
         """The match of a request that was recorded as a summariser's, or that says it is one."""
         if same := next((each for each in self._summaries if each.place.digest == place.digest), None):
             self._summaries.remove(same)
@@ -117,20 +117,23 @@ class Matcher:
         latest = self._lately[-1] if self._lately else None
         if not wants_summary(request, place, best, latest.exchange if latest else None):
             return None
-        subject = next(iter(self._quoted_in(request)), latest)
-        if not subject:
+        if not latest:
             return Match()
-        return Match(self._summary_due(subject) or self._aside_due(subject, request, place))
+        subjects = self._quoted_in(request) or [latest]
+        recorded = self._summary_due(subjects[0]) or self._aside_due(subjects[0], request, place)
+        return Match(recorded or self._sequel(subjects, request, place))
 
-    def _unmatched(self, request: Call, place: Position, difference: str) -> Match:
-        """A request that quotes a conversation changes with its history, so only its opening need be as recorded.
+    def _unmatched(self, request: Call, place: RequestPlace, difference: str) -> Match:
+        """A request that quotes a conversation changes with its history, so its words need not be as recorded.
 
-        If none was, it may be a summariser's in words of its own. The conversation's next step will show.
+        If no recorded call is due, it may be a summariser's in words of its own. The next step will show.
         """
         if place.reply or not (subjects := self._quoted_in(request)):
             return Match(difference=difference)
         if aside := self._aside_due(subjects[0], request, place):
             return Match(aside)
+        if sequel := self._sequel(subjects, request, place):
+            return Match(sequel, reworded=True)
         going = {track for track in subjects if track.waiting}
         if place.tools or not going:
             return Match(difference=difference)
@@ -150,7 +153,8 @@ class Matcher:
 
     def _quoted_in(self, request: Call) -> list[Track]:
         """The conversations of which the request holds something, with the most quoted first."""
-        counts = {track: quotations(request, track.exchange) for track in reversed(self._lately) if track.exchange}
+        steps = {track: track.exchange for track in reversed(self._lately) if track.exchange}
+        counts = {track: quotations(request, history_of(step)) for track, step in steps.items()}
         return sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True)
 
     def _summary_due(self, subject: Track) -> Recorded | None:
@@ -162,7 +166,7 @@ class Matcher:
             self._summaries.remove(due)
         return due
 
-    def _aside_due(self, subject: Track, request: Call, place: Position) -> Recorded | None:
+    def _aside_due(self, subject: Track, request: Call, place: RequestPlace) -> Recorded | None:
         """The recorded call with the same prompt that was made where the conversation now stands."""
         for track in (*self._going, *islice(self._unbegun, _CANDIDATES)):
             head = track.waiting[0]
@@ -171,7 +175,7 @@ class Matcher:
                 return self._advance(track, request, place)
         return None
 
-    def _fits(self, place: Position) -> list[TrackFit]:
+    def _fits(self, place: RequestPlace) -> list[TrackFit]:
         """The request against the conversations that it may belong to, best first."""
         owners = self._owners(place)
         same_question = islice(self._by_question.get(place.question, ()), _CANDIDATES)
@@ -180,14 +184,14 @@ class Matcher:
             fits += [self._fit(place, track, owners) for track in islice(self._unbegun, _CANDIDATES)]
         return sorted(fits, key=lambda each: each.rank, reverse=True)
 
-    def _owners(self, place: Position) -> set[Track]:
+    def _owners(self, place: RequestPlace) -> set[Track]:
         """The conversations in which the request's last reply was given."""
         return {self._by_reply[mark] for mark in place.reply if mark in self._by_reply}
 
-    def _fit(self, place: Position, track: Track, owners: set[Track]) -> TrackFit:
+    def _fit(self, place: RequestPlace, track: Track, owners: set[Track]) -> TrackFit:
         return fit(place, track, elsewhere=bool(owners) and track not in owners)
 
-    def _advance(self, track: Track, request: Call, place: Position) -> Recorded:
+    def _advance(self, track: Track, request: Call, place: RequestPlace) -> Recorded:
         recorded = track.advance(request, place)
         self._unbegun.pop(track, None)
         self._by_question[recorded.place.question].pop(track, None)
@@ -202,7 +206,7 @@ class Matcher:
             self._lately.append(track)
         return recorded
 
-    def _repeated(self, place: Position) -> Recorded | None:
+    def _repeated(self, place: RequestPlace) -> Recorded | None:
         """The last reply again, if the request is a retry that the recording lacks."""
         track = self._by_request.get(place.digest)
         if not (track and track.served and track.request == place and place.question):
@@ -215,14 +219,27 @@ class Matcher:
         track.has_repeated = True
         return track.served
 
-    def _same_refusal(self, request: Call, place: Position) -> Recorded | None:
+    def _same_refusal(self, request: Call, place: RequestPlace) -> Recorded | None:
         refusals = self._refusals.get(place.digest, [])
         same = next((each for each in refusals if each.call.envelope.fields == request.envelope.fields), None)
         if same:
             refusals.remove(same)
         return same
 
-    def _difference(self, place: Position, fits: list[TrackFit]) -> str:
+    def _sequel(self, subjects: list[Track], request: Call, place: RequestPlace) -> Recorded | None:
+        """The recorded call that quotes the same last reply: in a chain, or a loop that flattens its history."""
+        given = [subject.served for subject in subjects if subject.served and not subject.waiting]
+        quoted_replies = [each for each in given if quotations(request, each.call.reply)]
+        if not quoted_replies:
+            return None
+        last = max(quoted_replies, key=lambda each: each.number)
+        for track in islice(self._unbegun, _CANDIDATES):
+            head = track.waiting[0]
+            if head.number > last.number and head.place.tools == place.tools and quotations(head.call, last.call.reply):
+                return self._advance(track, request, place)
+        return None
+
+    def _difference(self, place: RequestPlace, fits: list[TrackFit]) -> str:
         ended = [track.served for track in self._owners(place) if track.served and not track.waiting]
         if fits and (fits[0].continues or not ended):
             return fits[0].difference

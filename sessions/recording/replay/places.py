@@ -18,7 +18,7 @@ _CHANGING = re.compile(r"\d{4}-\d\d-\d\d\S*|\d\d?:\d\d[\d:.]*|\b(?=[a-f-]*\d)[\d
 """What differs at every run of an unchanged script: dates, times, ids and temporary paths."""
 
 
-class Position(Struct, frozen=True):
+class RequestPlace(Struct, frozen=True):
     system: str = ""
     tools: frozenset[str] = frozenset()
     reply: frozenset[Hashable] = frozenset()
@@ -31,7 +31,7 @@ class Position(Struct, frozen=True):
     digest: int = 0
     """A hash of all the view's content."""
 
-    def same_agent(self, other: Position) -> bool:
+    def same_agent(self, other: RequestPlace) -> bool:
         """Whether the two have most tools in common, or the same system prompt but for a date at either end."""
         if self.tools or other.tools:
             if 2 * len(self.tools & other.tools) > max(len(self.tools), len(other.tools)):
@@ -45,7 +45,7 @@ class Position(Struct, frozen=True):
         """For a request that is one prompt with no history or tools: its system prompt and first words."""
         return None if self.tools or self.reply else (self.system, self.question[:TELLING])
 
-    def same_errand(self, other: Position) -> bool:
+    def same_errand(self, other: RequestPlace) -> bool:
         """Whether the two were made from one template, whatever was filled into it."""
         if self.tools != other.tools or not self.same_agent(other):
             return False
@@ -56,12 +56,12 @@ class Places:
     """Finds places, with work in proportion to what is new in each view."""
 
     def __init__(self) -> None:
-        self._known: dict[View, Position] = {}
+        self._known: dict[View, RequestPlace] = {}
         self._summary_lines: set[str] = set()
 
-    def of(self, call: Call) -> Position:
+    def of(self, call: Call) -> RequestPlace:
         tools = frozenset(tool.name for tool in call.envelope.tools)
-        return replace(call.view.fold(self._known, Position(), self._after), tools=tools)
+        return replace(call.view.fold(self._known, RequestPlace(), self._after), tools=tools)
 
     def learn_summary(self, reply: Iterable[Message]) -> None:
         """From now on, a message that carries this summary is not taken for the user's."""
@@ -73,7 +73,7 @@ class Places:
         text = message.text
         return message.generated or any(line in text for line in self._summary_lines)
 
-    def _after(self, place: Position, message: Message) -> Position:
+    def _after(self, place: RequestPlace, message: Message) -> RequestPlace:
         place = replace(place, digest=hash((place.digest, message.role, message.parts)))
         if message.origin:
             return place

@@ -1,12 +1,13 @@
 """Telling that a rerun's request asks for a summary, and standing in for one that was not recorded."""
 
 import re
+from collections.abc import Sequence
 
 from sessions.formats.threads.purposes import asks_for_summary, last_words, stated_purpose
 from sessions.formats.threads.story import PlacedCall, Story
 from sessions.jsontext import dumps
 from sessions.model import Call, Message, Opaque, Text
-from sessions.recording.replay.places import Position, alike
+from sessions.recording.replay.places import RequestPlace, alike
 from sessions.recording.replay.tracks import TrackFit
 
 PLACEHOLDER = "Placeholder from ctxinspect: the recording has no summary here, so this one holds no facts."
@@ -17,7 +18,7 @@ _SHORTEST_QUOTATION = 12
 _RECENT_MESSAGES = 200
 
 
-def wants_summary(request: Call, place: Position, best: TrackFit | None, last_step: Call | None) -> bool:
+def wants_summary(request: Call, place: RequestPlace, best: TrackFit | None, last_step: Call | None) -> bool:
     """Whether the request's words ask for a summary of a conversation. `best` is the recorded step that it could be."""
     step = _step(request, place)
     words = last_words(step)
@@ -28,18 +29,24 @@ def wants_summary(request: Call, place: Position, best: TrackFit | None, last_st
     if best and words and any(alike(words, text, or_within=False) for text in best.track.waiting[0].place.said):
         return False
     if best and best.own and (place.tools or place.system or best.continues):  # the agent's prompt says nothing of it
-        return bool(place.said) and asks_for_summary(_step(request, Position())) and _names_the_conversation(words)
+        return bool(place.said) and asks_for_summary(_step(request, RequestPlace())) and _names_the_conversation(words)
     if last_step.envelope.tools and not place.tools:
         return True
-    return _names_the_conversation(place.system) or _names_the_conversation(words) or quotations(request, last_step) > 0
+    if _names_the_conversation(place.system) or _names_the_conversation(words):
+        return True
+    return quotations(request, history_of(last_step)) > 0
 
 
-def quotations(request: Call, step: Call) -> int:
-    """How many of the messages that the step has seen or given stand in the request."""
+def quotations(request: Call, messages: Sequence[Message]) -> int:
+    """How many of these messages stand as text in the request."""
     text = "\n".join(_content(message) for message in request.view)
-    past = [message for message in (*step.view, *step.reply) if message.role != "system"]
-    openings = {_content(message).strip()[:_OPENING].partition("\n")[0] for message in past[-_RECENT_MESSAGES:]}
+    past = [message for message in messages[-_RECENT_MESSAGES:] if message.role != "system"]
+    openings = {_content(message).strip()[:_OPENING].partition("\n")[0] for message in past}
     return sum(len(opening) >= _SHORTEST_QUOTATION and opening in text for opening in openings)
+
+
+def history_of(call: Call) -> list[Message]:
+    return [*call.view, *call.reply]
 
 
 def has_placeholder(request: Call) -> bool:
@@ -58,7 +65,7 @@ def placeholder(request: Call, number: int) -> tuple[Message, ...]:
     return (Message("assistant", (Text(text),)),)
 
 
-def _step(request: Call, place: Position) -> PlacedCall:
+def _step(request: Call, place: RequestPlace) -> PlacedCall:
     return PlacedCall(request, Story(system=place.system, begun=bool(place.reply)), place.tools)
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sessions.excerpts import common_start
 from sessions.model import Call
 from sessions.previews import preview
-from sessions.recording.replay.places import Position, alike, marks
+from sessions.recording.replay.places import RequestPlace, alike, marks
 
 _ACTION = re.compile(r"```|<code>|^Action:", re.MULTILINE)
 """In a reply's text, the sign that the next user's message is a result."""
@@ -27,7 +27,7 @@ class Recorded(NamedTuple):
     number: int
     """Counted from 1."""
     call: Call
-    place: Position
+    place: RequestPlace
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Track:
 
     waiting: deque[Recorded] = field(default_factory=deque)
     served: Recorded | None = None
-    request: Position | None = None
+    request: RequestPlace | None = None
     """The rerun's request that `served` answered."""
     exchange: Call | None = None
     """That request, with the reply that it got."""
@@ -46,7 +46,7 @@ class Track:
     questions: dict[str, None] = field(default_factory=dict)
     """What the user has said so far, in either run, in order."""
 
-    def advance(self, request: Call, place: Position) -> Recorded:
+    def advance(self, request: Call, place: RequestPlace) -> Recorded:
         """Give the next recorded call to this request."""
         self.served = self.waiting.popleft()
         self.request = place
@@ -61,7 +61,7 @@ class Track:
             return False
         return not self.waiting or other.number < self.waiting[0].number
 
-    def is_own(self, request: Position) -> bool:
+    def is_own(self, request: RequestPlace) -> bool:
         """Whether this conversation's agent may have sent the request."""
         known = [self.waiting[0].place] if self.waiting else []
         return any(request.same_agent(place) for place in (*known, self.request) if place)
@@ -103,7 +103,7 @@ def tracks_of(calls: Sequence[Recorded]) -> list[Track]:
     return list(dict.fromkeys(by_thread.values()))
 
 
-def _taken_up(broken_off: deque[Track], place: Position) -> Track | None:
+def _taken_up(broken_off: deque[Track], place: RequestPlace) -> Track | None:
     """Remove and return the same agent's conversation, preferably one about the same question."""
     own = [track for track in reversed(broken_off) if place.same_agent(track.waiting[-1].place)]
     if not own:
@@ -128,7 +128,7 @@ class TrackFit(NamedTuple):
     rank: tuple[int, ...]
 
 
-def fit(request: Position, track: Track, elsewhere: bool) -> TrackFit:
+def fit(request: RequestPlace, track: Track, elsewhere: bool) -> TrackFit:
     """`elsewhere` says that the request's last reply was given in another conversation."""
     number, _, place = track.waiting[0]
     last_reply = marks(track.served.call.reply) if track.served else frozenset()
@@ -159,7 +159,7 @@ def _among(text: str, others: Iterable[str]) -> bool:
     return any(alike(text, other) for other in others)
 
 
-def _asks_nothing_new(request: Position, track: Track, continues: int) -> bool:
+def _asks_nothing_new(request: RequestPlace, track: Track, continues: int) -> bool:
     """Whether the request may be the next call with its question, or the last reply, trimmed away."""
     if not track.served:
         return not (request.question or track.waiting[0].place.said)
@@ -169,7 +169,7 @@ def _asks_nothing_new(request: Position, track: Track, continues: int) -> bool:
     return not request.question or request.question in track.questions or _among(request.question, recent)
 
 
-def _tools_difference(request: Position, recorded: Recorded, own: bool) -> str:
+def _tools_difference(request: RequestPlace, recorded: Recorded, own: bool) -> str:
     called = {call.name for call in recorded.call.tool_calls}
     if gone := sorted(called & recorded.place.tools - request.tools):
         return f"does not offer the tool {gone[0]}, which the reply to call {recorded.number} of the recording calls"
@@ -178,7 +178,7 @@ def _tools_difference(request: Position, recorded: Recorded, own: bool) -> str:
     return ""
 
 
-def _question_difference(request: Position, number: int, asked: tuple[str, ...]) -> str:
+def _question_difference(request: RequestPlace, number: int, asked: tuple[str, ...]) -> str:
     ours = request.said[-1] if request.said else ""
     if not asked:
         what = f"asks {quoted(ours)}" if ours else "belongs to another conversation"

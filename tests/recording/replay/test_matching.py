@@ -204,6 +204,27 @@ def test_a_side_call_that_quotes_the_history_follows_its_changes(writer):
     assert judged(ask, ask, "Only the last result: All is well.") == expected
 
 
+def test_a_loop_that_flattens_its_history_into_one_prompt_may_trim_it(writer):
+    def flattening(ask, keep):
+        lines, replies = [], []
+        for number in range(5):
+            replies.append(ask({"model": "m", "messages": [user("\n".join(["Find the cause.", *lines[-keep:]]))]}))
+            lines += [replies[-1]["content"], f"result{number} " * 30]
+        return replies
+
+    expected = flattening(model(writer, [says(f"I will read log {number}.") for number in range(5)]), keep=10)
+    assert flattening(asking(Player(writer.path)), keep=2) == expected
+
+
+def test_a_later_prompt_of_a_chain_may_be_rewritten(writer):
+    def chain(ask, prompt):
+        draft = ask({"model": "m", "messages": [user("Write a status page.")]})["content"]
+        return ask({"model": "m", "messages": [user(f"{prompt} {draft}")]})
+
+    expected = chain(model(writer, [says("Checkout is down today."), says("Too vague.")]), "Criticise this:")
+    assert chain(asking(Player(writer.path)), "What would an editor say of") == expected
+
+
 def test_a_summary_may_be_asked_of_the_agent_itself(trace):
     ask = asking(Player(trace))
     first = ask(step([user("Why is checkout down?")]))
