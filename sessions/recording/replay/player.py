@@ -67,7 +67,7 @@ class Player:
         """Why the rerun was stopped."""
         self._matcher = Matcher(session.calls)
         self._decoder = Decoder()
-        self._meter = Meter()
+        self._meter = Meter().for_recording(session)
         self._addresses = Addresses(session, os.environ)
         self._lock = threading.Lock()
         self._answers: Counter[str] = Counter()

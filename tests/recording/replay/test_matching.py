@@ -342,3 +342,18 @@ def test_a_trace_that_cannot_serve_is_refused_at_the_start(trace, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no replies"):
         Player(writer_in(tmp_path / "empty").path)
+
+
+def test_usage_follows_what_the_recording_was_billed_for_each_message(writer):
+    """This provider charges 100 for the opening and 900 for each step, which no formula would give."""
+    history, requests = [user("Why is checkout down?")], []
+    for number in range(4):
+        requests.append(step(history))
+        reply = reads(f"log{number}")
+        usage = {"prompt_tokens": 100 + 900 * number, "completion_tokens": 5}
+        exchange(writer, requests[-1], json.dumps({"choices": [{"message": reply}], "usage": usage}).encode())
+        history = [*history, reply, result(reply, f"line{number} " * (200 + 50 * number))]
+    player = Player(writer.path)
+    trimmed = [each | {"messages": each["messages"][:2] + each["messages"][2:][-2:]} for each in requests]
+    answers = [json.loads(player.answer("POST", CHAT, json.dumps(each).encode(), {}).content) for each in trimmed]
+    assert [answer["usage"]["prompt_tokens"] for answer in answers] == [100, 1000, 1000, 1000]
