@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
 
 _ACTIONS = {key.shown: key.action for group in KEYS.values() for key in group}
+_CALM_INKS = ("good", "made", "dim")
+"""Notices in these give way to the others."""
 
 
 def title(state: State, path: str, width: int, waited: float) -> Line:
@@ -76,8 +78,12 @@ def notices(state: State, actions: Actions, width: int) -> Line:
     if state.remark:
         return [Span(f" {state.remark}", "bold")]
     run = state.inspection
-    each = [*_about_run(state, run, width), *_about_findings(state, width), *_about_trace(state, run)] if run else []
-    each.sort(key=lambda notice: notice[1] in ("good", "made", "dim"))
+    if not run:
+        return []
+    each = list(_about_run(state, run, width))
+    room = width - sum(len(text) + 3 for text, ink, _ in each if ink not in _CALM_INKS)
+    each += [*_about_findings(state, room), *_about_trace(state, run)]
+    each.sort(key=lambda notice: notice[1] in _CALM_INKS)
     parts = [[Span(text, ink, partial(actions.change, pane=pane))] for text, ink, pane in each]
     return [Span(" "), *joined(parts, width - 2)]
 
@@ -102,12 +108,12 @@ def _about_run(state: State, run: Inspection, width: int) -> Iterator[_Notice]:
         yield *_outcome(run, max(0, width - 80)), "about"
 
 
-def _about_findings(state: State, width: int) -> Iterator[_Notice]:
+def _about_findings(state: State, room: int) -> Iterator[_Notice]:
     """The top finding by name, since a narrow terminal has no side panel to show it."""
     if state.findings:
         top = state.findings[0]
         alike = sum(finding.severity == top.severity for finding in state.findings)
-        names = one_line(top.title if alike == 1 else f"{top.title}, …", max(12, width - 50))
+        names = one_line(top.title if alike == 1 else f"{top.title}, …", max(12, room - 19))
         yield f"{counted(alike, top.severity)}: {names} (f)", MARKS[top.severity].ink, "findings"
 
 
@@ -149,9 +155,11 @@ def _keys_here(state: State, focus: str) -> Iterator[tuple[str, str]]:
     if focus == "controls":
         yield from (("←→", "change"), ("enter", "edit"), ("esc", "back"))
         if state.code:
-            yield "y", "copy code"
+            yield "y", "code"
         if not state.changes:
             yield "T", "tune"
+        elif state.snapshot.session and state.snapshot.session.script.command:
+            yield "R", "rerun"
     elif focus == "detail":
         yield from (("enter", "open"), ("←→", "call"), ("esc", "back"))
         if state.pane == "map":

@@ -182,15 +182,13 @@ class Controller:
         if self.trace.opens_at is not None:
             return min(self.trace.opens_at, len(session.calls) - 1)
         main = session.threads[snapshot.recorded.main if snapshot.recorded else session.calls[0].thread]
-        if before.snapshot.following:
-            return main.indexes[-1]
-        if self._was_live:
-            return call
         problems = [each for each in replace(before, snapshot=snapshot).findings if each.severity == "problem"]
-        if problems:
+        if problems and not snapshot.following:
             self._steered = True
             return problems[0].evidence.call
-        return main.indexes[0]
+        if before.snapshot.following:
+            return main.indexes[-1]
+        return call if self._was_live else main.indexes[0]
 
     def _pane_in(self, snapshot: Snapshot) -> str:
         """Without a call there is only the script's output to show, or else the warnings."""

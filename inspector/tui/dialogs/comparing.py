@@ -76,15 +76,22 @@ class Comparer(Report[_Compared]):
         if any(run.simulated for run in result.runs):
             note = "A simulation holds the model's actions fixed. Both are priced with the best-case cache."
             blocks.append(prose(note, "dim"))
-        for letter, run in zip("AB", result.runs, strict=True):
-            if run.session.script.replies:
-                blocks[:0] = [prose(f"{letter}: {warning}", "bold bad") for warning in run.session.warnings]
-        return blocks
+        return [*_about_replies(result.runs[1]), *blocks]
 
     def _go(self, call: int | None) -> None:
         if call is not None and (run := self._controller.state.inspection) and call < len(run.session.calls):
             self.action_close()
             self._controller.change(call=call)
+
+
+def _about_replies(rerun: Inspection) -> list[Block]:
+    """Why a rerun on recorded replies stopped, or else that its ending proves nothing."""
+    session = rerun.session
+    if session.script.replies and session.warnings:
+        return [prose(f"B: {warning}", "bold bad") for warning in session.warnings]
+    if session.calls and all(call.replayed for call in session.calls) and rerun.answer is None:
+        return [prose("B got A's replies, so it had to end as A did. R can hand over to the model.", "made")]
+    return []
 
 
 def _call(run: Inspection, index: int | None, peak: int, width: int) -> Line:

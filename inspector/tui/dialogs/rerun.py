@@ -38,7 +38,7 @@ def offer_rerun(controller: Controller) -> None:
         Passage(_settings_note(state, script), "made", ""),
         Passage(TOOLS_RUN_AGAIN, "warn", ""),
     ]
-    ways = _ways(recorded, state.call + 1)
+    ways = _ways(recorded, _turning_points(state, recorded))
     choices = [([Span(way.label, "bold")], partial(_start, controller, script, way.live_from)) for way in ways]
     menu = Menu(
         "Rerun the script?",
@@ -56,7 +56,17 @@ class _Way(NamedTuple):
     """The number of the first call that the model itself answers; `None` if the recording answers all."""
 
 
-def _ways(recorded: Inspection, chosen: int) -> list[_Way]:
+def _turning_points(state: State, recorded: Inspection) -> dict[int, str]:
+    """The numbers of the calls from which the model could take over, each with why that one."""
+    points = {state.call + 1: "the chosen one"} if state.call + 1 < len(recorded.session.calls) else {}
+    details = None if state.hides_findings else state.snapshot.details.get(recorded)
+    problems = [finding for finding in details.findings if finding.severity == "problem"] if details else []
+    if starts := [finding.calls[0] for finding in problems if finding.calls]:
+        points[min(starts) + 1] = "the first problem"
+    return {number: why for number, why in sorted(points.items()) if number > 1}
+
+
+def _ways(recorded: Inspection, turning_points: dict[int, str]) -> list[_Way]:
     def cost(live_from: int) -> Passage:
         if recorded.session.script.stand_in:
             return Passage("The stand-in model costs nothing.", "good")
@@ -64,8 +74,8 @@ def _ways(recorded: Inspection, chosen: int) -> list[_Way]:
 
     free = Passage("Free, and needs no key. Shows what each call is now sent, not what the model would do.", "good")
     ways = [_Way("On the recorded replies", free, None)]
-    if chosen > 1:
-        ways.append(_Way(f"On the recorded replies, and on the model from call {chosen}", cost(chosen), chosen))
+    for number, why in turning_points.items():
+        ways.append(_Way(f"On those, and on the model from call {number}, {why}", cost(number), number))
     return [*ways, _Way("On the model", cost(1), 1)]
 
 
