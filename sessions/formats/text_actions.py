@@ -29,7 +29,6 @@ _OUTPUT = re.compile(
 )
 _FENCE = re.compile(r"```(?P<language>[\w-]*)[ \t]*\r?\n(?P<code>.*?)\r?\n[ \t]*```", re.DOTALL)
 _TAGGED = re.compile(r"<(?P<language>code|execute(_\w+)?)>\s*(?P<code>.*?)\s*(</(?P=language)>|\Z)", re.DOTALL)
-_NAMED = re.compile(r"^Action: *(?P<language>[\w.-]+)\s+Action Input:\s*(?P<code>.*\S)", re.DOTALL | re.MULTILINE)
 _SHELLS = re.compile(r"bash|^(sh|shell|zsh)$")
 _SHELL_FENCE = re.compile(r"```(bash|sh)|\b(bash|shell) (code )?block")
 _PYTHONS = re.compile(r"python|^(py|code|execute|tool_code)$")
@@ -140,8 +139,6 @@ def _acting(message: Message, tool: str | None) -> tuple[Part, ...]:
 
 def _action(text: str, tool: str | None) -> Action | None:
     """The text's action for this tool, or for any. A reply with two shell blocks is not run."""
-    if not tool and (named := _NAMED.search(text)):
-        return Action(named["language"], named["code"], *named.span())
     tagged = [Action(match["language"], match["code"], *match.span()) for match in _TAGGED.finditer(text)]
     blocks = [*tagged, *fenced(text)]
     shell = [block._replace(tool=SHELL) for block in blocks if _SHELLS.search(block.tool)]

@@ -16,7 +16,6 @@ ACTIONS = {
     "Thought: look.\n<code>\nprint(read('a'))\n</code>": "python(print(read('a')))",
     "Thought: look.\n<code>\nprint(read('a'))\n": "python(print(read('a')))",
     "```py\nprint(1)\n```": "python(print(1))",
-    'Thought: look.\nAction: read\nAction Input: {"bed": "a"}': "read(a)",
     SPELT: "read(a)",
 }
 
