@@ -62,6 +62,13 @@ def is_random(value: bytes, shortest: int = 16) -> bool:
     return size > 0 and in_words < 0.6 * size and size < (4 if numbers else 2.8) * len(runs)
 
 
+def is_of_both_cases(value: bytes) -> bool:
+    """Whether capitals and small letters each make up a good part of it, as they do in no name or hash."""
+    capitals = len(re.findall(rb"[A-Z]", value))
+    small = len(re.findall(rb"[a-z]", value))
+    return min(capitals, small) * 5 >= len(value)
+
+
 def is_chosen(value: bytes, quoted: bool) -> bool:
     """Whether this could be a person's password, as `Summer2024!` could. In quotes, it cannot be a name in code."""
     if len(value) < 6 or _NO_SECRET.match(value) or _ALGORITHM.search(value) or not re.search(rb"[A-Za-z]", value):

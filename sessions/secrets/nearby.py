@@ -29,7 +29,7 @@ _FILLER = re.compile(
     rb"|will|has|been|it|the|my|your|of|for|code|or|\d|[bnrufsl]|-\w|--value|--body|\.\w+|\W*)"
 )
 """Words that are no more than syntax between a name and its value."""
-_ANNOUNCEMENT = re.compile(rb"""(?i)[^\n]* (is|was)|( [\w@.-]+)+:|[^{}]*[\s"'<]value| for [\w@'%.-]+""")
+_ANNOUNCEMENT = re.compile(rb"""(?i)[^\n]* (is|was)|( [\w@.()-]+)+:|[^{}]*[\s"'<]value| for [\w@'%.-]+""")
 """All that follows a name, up to a word that says that the value comes next."""
 _OTHER_LABEL = re.compile(
     rb"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:ids?|uu?id|sid|arn|sha\d*|hash|commit|digest|checksum|etag|version|revision"
@@ -44,7 +44,7 @@ _LINE_START = re.compile(rb"\n\W*$")
 _LINE_END = re.compile(rb"""[`"'\\ }]*(\r?\n|$)""")
 _OPENS_ITS_OWN_VALUE = re.compile(rb"""=|["'\\]{0,2}:""")
 _DIRECT_VALUE = re.compile(
-    rb"""(?x) (?: (?P<json> \\*["']: ) | \\*["'] )? (?:\ \d)? (?:\ is)? [\ \t:=,(\[]{0,20} b? [\\"'`]{0,8} (?<![\w-])
+    rb"""(?x) (?: (?P<json> \\*["']: ) | \\*["'] )? (?:\ \d)? (?:\ is | [?.]\ It's)? [\ \t:=,(\[]{0,20} b? [\\"'`]{0,8} (?<![\w-])
     (?P<value> [\w+/~-][\w+/.~-]{18,400}[\w+/~-] ={0,2} ) (?![\w(])"""
 )
 _LIST_GAP = re.compile(rb"""[\s"'\\]{0,20}[,-][\s"'\\]{0,40}""")

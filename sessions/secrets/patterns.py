@@ -49,7 +49,7 @@ def spot(text: str) -> Iterator[list[Span]]:
             covered.update(*(range(*span) for span in spans))
             yield spans
     loose = (span for start, find in further if start not in covered for span in find(flat, start))
-    for span in chain(loose, vendors.labelled_keys(flat)):
+    for span in chain(loose, vendors.long_keys(flat)):
         if covered.isdisjoint(range(*span)):  # a rule that knows the syntax knows better where a secret ends
             covered.update(range(*span))
             yield [span]

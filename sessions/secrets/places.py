@@ -54,8 +54,8 @@ _LOGIN = re.compile(rb"[\w.-]:([^\s:/\"'`<>()\\]{4,100})$")
 _HOST = re.compile(rb"@(?:(?P<driver>tcp|unix)\(|[\w.-]+:\d{2,5}\b|[a-z\d-]+(\.[a-z\d-]+)+)")
 _AFTER_USER = re.compile(
     rb"""(?x) \ -(?:[uU]|-user(?:name)?) \ \S+ [^\n|;&]{0,100}? \ -[pP] \ ? \\*["']? ([^\s"'\\]{6,200})
-    | (?i: connect | connection | pdo ) \( (?: [^,()\n]{1,200}, ){2} \ ? \\*["'] ([^\s"'\\]{6,200})
-    | (?i: login | credentials ) :? \ [\w.@-]{1,60} \ ?[/:]\ ? ([^\s"'\\]{6,200}) (?<![.,])"""
+    | (?i: connect | connection | pdo | user ) \( (?: [^,()\n]{1,200}, ){2,3} \ ? \\*["'] ([^\s"'\\]{6,200})
+    | (?i: login | credentials | creds ) (?: : | \ is | \ are )? \ [\w.@-]{1,60} \ ?[/:]\ ? ([^\s"'\\]{6,200}) (?<![.,])"""
 )
 """What stands where a command's options, a call's arguments or a note give a password after its user."""
 _SECRET_OBJECT = re.compile(rb"""kind\\*["']?: ?\\*["']?Secret\b""")
@@ -75,7 +75,7 @@ def rules() -> list[tuple[str, Rule]]:
 def finders() -> list[tuple[str, Finder]]:
     """Each cue with its finder."""
     kinds = ("kind: secret", 'kind":', "kind\\", "kind':")
-    users = (" -u ", " --user", "connect(", "connection(", "pdo(", "login", "credentials")
+    users = (" -u ", " --user", "connect(", "connection(", "pdo(", "user(", "login", "cred")
     return [
         ("@", _login_before_host),
         *((cue, _password_after_user) for cue in users),

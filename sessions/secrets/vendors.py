@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from sessions.secrets.looks import LONGEST, Rule, Span, classes_of, is_random
+from sessions.secrets.looks import LONGEST, Rule, Span, classes_of, is_of_both_cases, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _KEYS = {
@@ -27,11 +27,39 @@ _KEYS = {
     ),
     "key- fc- shpua_ shppa_ dor_v1_ sgp_ rpa_": r"(?=\w*\d[A-Za-z]+\d)\w{32,}",
     "EAAA EAAB EAAC EAAG": r"[\w-]{56,}",  # Square, Meta
+    "squ_ sqp_ sqa_ gloas- glsoat- napi_ rdme_ CLOJARS_ FLWSECK- hcaik_ mlsn. xsmtpsib- APP_USR- ico- p8e-": (
+        r"(?=[\w-]*\d[A-Za-z]+\d)[\w-]{32,}"
+    ),
+    "glcbt- glft- glimt- glagent- AVNS_ rzp_live_ npg_": r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z])[\w-]{12,}",
+    "ATBB ATCTT3 EZAK EZTK AQVN AKID AQ.Ab sha256~ Atza| Atzr| HRKU-": r"[\w=-]{32,}",
+    "LTAI": r"[A-Za-z0-9]{20}\b",  # Alibaba
+    "re_": r"[A-Za-z0-9]{8}_(?=\w*\d)[A-Za-z0-9]{24}\b",  # Resend
+    "oy2": r"[a-z0-9]{43}\b",  # NuGet
+    "access_token$production$": r"\w{16}\$\w{32}",  # Braintree
     "SG.": r"[\w-]{16,}\.[\w-]{16,}",
     "eyJ": r"[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?",  # JSON web tokens
     "LS0tLS1CRUdJTi": r"(?:BSU0Eg|BQUklW|BFQyBQ|BPUEVO)[A-Za-z0-9+/]{40,}=*",  # a private key in base64
 }
 """Keys that say what they are: their openings, and what follows."""
+_MARKED_KEYS = {
+    "q~": r"[\w~.]{3}\dQ~[\w~.-]{31,34}",  # Microsoft Entra
+    "jqqj9": r"[A-Za-z0-9]{52}JQQJ9[A-Za-z0-9]{27}",  # Azure's AI services
+    "+ast acdb": r"[A-Za-z0-9+/]{76}(?:\+ASt|ACDb)[A-Za-z0-9+/]{6}==",  # Azure Storage, Cosmos DB
+    "-us1 -us2 -us3 -us4 -us5 -us6 -us7 -us8 -us9": r"[0-9a-f]{32}-us\d\d?",  # Mailchimp
+    ":apa91b": r"[\w-]{11,22}:APA91b[\w-]{100,}",  # Firebase
+    ".atlasv1.": r"\w{14}\.atlasv1\.[\w=-]{60,}",  # Terraform
+}
+"""Keys with a mark further in: the cues, and a pattern for the whole key."""
+_LONGEST_BEFORE_MARK = 80
+_UNMARKED_KEY = re.compile(
+    rb"""(?x) (?<![\w.-]) (?: SK[0-9a-f]{32}                     # Twilio
+    | pat\w{14}\.[0-9a-f]{64}                                    # Airtable
+    | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,38}                  # Discord
+    | 1000\.[0-9a-f]{32}\.[0-9a-f]{32}                           # Zoho
+    | A{21}[\w%]{60,}+(?![+/=]) ) (?![\w-])                      # X
+    """
+)
+"""Keys with no cue worth looking for. Each has a long word in it."""
 
 _LETTER_OR_DIGIT = re.compile(rb"[A-Za-z0-9]")
 _NOT_WORDS = re.compile(rb"[A-Z]|\d[a-z]+\d|[a-z0-9]{20}")
@@ -43,32 +71,46 @@ _KEY_END = re.compile(
     rb"(?s).{0,80}?(?<![\w+/])((?:[A-Za-z0-9+/]{4}){1,3}|[A-Za-z0-9+/]+=+)[\\\"',+]*\s[^=]{0,80}?-----END"
 )
 
-_CLASSES = classes_of({b"a": rb"[A-Za-z0-9]", b"_": rb"[_-]"})
-_LABEL_AND_BODY = b"a_" + b"a" * 30
-_LABELLED_KEY = re.compile(rb"(?<![\w./+-])[a-z][a-z\d]{1,9}[_-](?:[a-z\d]{1,7}[_-]){0,2}([A-Za-z\d]{30}[\w-]*)")
-_ID_LABEL = re.compile(rb"(call|\w*toolu|msg|req|resp|\w*cmpl|gen|run|file|ses|prt|pk|cs|id|sha\d+)[_-]")
+_WORD_CHARACTERS = classes_of({b"a": rb"[\w-]"})
+_LONG_WORD = b"a" * 32
+_LABELLED_KEY = re.compile(
+    rb"(?<![./+])(?P<label>(?:[a-z][a-z\d]{1,9}|[A-Z]{2,9})[_-](?:[a-z]{1,7}[_-]){0,2})(?P<body>[\w-]{30,400})"
+)
+_ID_LABEL = re.compile(rb"(call|tool\w*|\w*toolu|msg|req|resp|\w*cmpl|gen|run|file|ses|prt|pk|cs|id|sha\d+)[_-]")
+_TELLING_LABEL = re.compile(rb"(?i)live|(api|sign)key|api_|pat[_-]|secret")
 
 
 def rules() -> list[tuple[str, Rule]]:
     """Each cue with its rule."""
     openings = [(opening, rest) for own, rest in _KEYS.items() for opening in own.split()]
-    return [("private key", _private_key), *((cue, _key(re.escape(cue) + rest)) for cue, rest in openings)]
+    return [
+        ("private key", _private_key),
+        *((cue, _key(re.escape(cue) + rest)) for cue, rest in openings),
+        *((cue, _marked_key(pattern)) for cues, pattern in _MARKED_KEYS.items() for cue in cues.split()),
+    ]
 
 
-def labelled_keys(flat: bytes) -> Iterator[Span]:
-    """Any vendor's key in the usual form: a short label, then at least 30 random digits and letters of both cases."""
-    classes = flat.translate(_CLASSES)
-    position = 0
-    while (body := classes.find(_LABEL_AND_BODY, position)) >= 0:
-        earliest = max(position, body - 40)
-        word = max(earliest, classes.rfind(b" ", earliest, body) + 1)
-        found = _LABELLED_KEY.match(flat, word, word + 400)
-        position = found.end() if found else body + len(_LABEL_AND_BODY)
-        if not found or _ID_LABEL.match(found[0]):
-            continue
-        is_mixed = not (found[1].islower() or found[1].isupper() or found[1].isalpha())
-        if is_mixed and is_random(found[1]):
+def long_keys(flat: bytes) -> Iterator[Span]:
+    """The keys that no cue leads to, found among the long words."""
+    words = flat.translate(_WORD_CHARACTERS) + b" "
+    end = 0
+    while (start := words.find(_LONG_WORD, end)) >= 0:
+        end = words.find(b" ", start)
+        if _is_labelled_key(flat, start, end):
+            yield start, end
+        elif found := _UNMARKED_KEY.search(flat, max(0, start - 40), end + 40):
             yield found.span()
+
+
+def _is_labelled_key(flat: bytes, start: int, end: int) -> bool:
+    """Whether this word has most vendors' form: a short label, then at least 30 random characters.
+
+    Hashes and ids have labels too, but seldom letters of both cases.
+    """
+    found = _LABELLED_KEY.fullmatch(flat, start, end)
+    if not found or _ID_LABEL.match(found["label"]):
+        return False
+    return is_random(found["body"]) and bool(is_of_both_cases(found["body"]) or _TELLING_LABEL.search(found["label"]))
 
 
 def _key(pattern: str) -> Rule:
@@ -83,6 +125,16 @@ def _key(pattern: str) -> Rule:
             return []
         in_base64 = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
         return [] if in_base64 else [found.span()]
+
+    return rule
+
+
+def _marked_key(pattern: str) -> Rule:
+    compiled = cache(lambda: re.compile(pattern.encode()))
+
+    def rule(flat: bytes, mark: int) -> list[Span]:
+        keys = compiled().finditer(flat, max(0, mark - _LONGEST_BEFORE_MARK), mark + 300)
+        return [found.span() for found in keys if found.start() <= mark < found.end()]
 
     return rule
 

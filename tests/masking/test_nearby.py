@@ -74,6 +74,16 @@ PASSWORD_FORMS = [
     "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\ndata:\n  dsn: §\n",
     "apiVersion: v1\ndata:\n  user: YW5u\n  dsn: §\nkind: Secret\n",
     '{"apiVersion": "v1", "data": {"dsn": "§"}, "kind": "Secret"}',
+    'DriverManager.getConnection(url, "app", "§");',
+    "mosquitto_pub -u ann -P § -t orders",
+    "echo § | docker login -u ann --password-stdin",
+    "net user ann § /add",
+    "db.internal:5432:shop:ann:§",
+    "Login: ann / §",
+    "Generated password for user elastic: §",
+    'page.getByLabel("Password").fill("§")',
+    "Passwort: §",
+    "数据库的登录密码：§",
 ]
 KEY_FORMS = [
     'const apiKey: string = "§";',
@@ -96,6 +106,9 @@ KEY_FORMS = [
     'client = Client(credentials=StaticKey("§"))',
     '{"value": "§", "name": "API_KEY"}',
     "§ is my API key",
+    "The key is §",
+    "secrets:\n  stripe: §",
+    "curl -u §: https://api.example/v1/charges",
 ]
 CHOSEN = ["Summer2024!", "tr0ub4dor3x", "S3cr3t-Horse"]
 GENERATED = [
@@ -113,6 +126,13 @@ ORDINARY = [
     f'{{"api_key": null, "request_id": "{noise(24)}"}}',
     f'{{"input_tokens": 5, "ref": "{noise(24)}"}}',
     "src/auth/token.py:120: def refreshAccessTokenIfExpired2(self):",
+    "    --- PASS: TestIsDeadlineError/gateway_504 (0.00s)",
+    f"Original token count: 11\nOutput:\n{noise(40, '0123456789abcdef')}",
+    "connect(\n    password,\n    stacklevel=2,\n    utils.DeprecatedIn40,\n)",
+    "def sign(private_key: Ed25519PrivateKey): ...",
+    "arn:aws:secretsmanager:eu-west-1:123456789012:secret:OrdersDb-a1b2c3",
+    "docker run -u ann -p 8080:80 shop",
+    f"tool_final_result_{noise(24)} cache-{noise(40, '0123456789abcdef')}",
     "password1 = request.form.password2",
     "The token expires at 2025-01-01T10:00:00Z; see docs/auth/tokens-v2.md",
     "All tests pass in 12.5s on python3.11",
@@ -136,7 +156,7 @@ def test_a_secret_near_its_name_is_masked_and_the_name_is_not(form):
             assert masked[:8] == text[:8] or form.index("§") < 8
 
 
-@pytest.mark.parametrize("label", ["acme_", "acme_live_", "zz-", "tok_v2_"])
+@pytest.mark.parametrize("label", ["acme_", "acme_live_", "zz-", "tok_v2_", "ACME-"])
 def test_a_key_of_an_unknown_vendor_is_masked_alone(label):
     assert not leaks(Masker().text(f"Try {label}{noise(40)} next."), noise(40))
 

@@ -15,6 +15,12 @@ KEYS = [
     "AKIA" + noise(16, string.ascii_uppercase + "234567"),
     "AIza" + noise(35),
     "sk-" + HEX,
+    "SK" + HEX,
+    f"{HEX}-us14",
+    f"abc8Q~{noise(34)}",
+    f"{noise(52)}JQQJ99{noise(26)}",
+    f"MT{noise(24)}.{noise(6)}.{noise(38)}",
+    f"shop_live_{noise(40, '0123456789abcdef', 3)}",
     f"SG.{noise(22)}.{noise(43)}",
     f"eyJ{noise(33)}.eyJ{noise(60)}.{noise(43)}",
 ]
