@@ -47,7 +47,8 @@ def _short(text: str, most: int, start: int, end: int, tidy: Callable[[str], str
         return short
 
     recognisable = {short[left:right] for left, right in _secret_spans(short)}
-    pieces, done = [], start
+    pieces = []
+    done = start
     for left, right in sorted(spans):
         if text[left:right] not in recognisable:
             pieces += [text[done:left], _ELLIPSIS]

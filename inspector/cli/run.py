@@ -72,7 +72,9 @@ def command(
     sessions.build_agent.
     """
     interpreter.require_posix()
-    chosen, environment, redirect = None, {}, None
+    chosen = None
+    redirect = None
+    environment = {}
     if is_command and not is_module and (shutil.which(words[0]) or not words[0].endswith(".py")):
         redirect = client_redirect(words[0])
         if python:

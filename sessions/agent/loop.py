@@ -93,7 +93,8 @@ class Agent:
         translator = Translator()
         given = [translator.ours(message) for message in messages]
         steps: list[Message] = []
-        inherited, outcome = "", "error"
+        inherited = ""
+        outcome = "error"
         try:
             for stage, settings in self.plan:
                 loop = _Loop(self, settings, translator, config, stage.inject_tools)
@@ -128,7 +129,10 @@ class _Loop:
     def __init__(
         self, agent: Agent, settings: Settings, translator: Translator, config: RunnableConfig | None, tools: bool
     ) -> None:
-        self._agent, self._settings, self._translator, self._config = agent, settings, translator, config
+        self._agent = agent
+        self._settings = settings
+        self._translator = translator
+        self._config = config
         self._history: View = EMPTY
         self._reuse = Reuse(settings)
         self._binds_thinking = binds_thinking(model_name(agent.model))
@@ -148,7 +152,7 @@ class _Loop:
         """The steps taken, and then the answer."""
         if engine := self._agent.engine:
             given = await asyncio.to_thread(self._assembled, engine, prompt, given)
-        place = int(given[0].role == "system")
+        place = 1 if given[0].role == "system" else 0
         self._history = EMPTY.plus([*given[:place], _system(prompt), *given[place:], *earlier_steps])
         start = len(self._history)
         notes.note("settings", **self._settings.fields())
@@ -191,13 +195,15 @@ class _Loop:
         seconds = round(time.perf_counter() - began, 6)
         notes.note("tool_run", id=call.id, seconds=seconds, failed=result.failed, reused=bool(earlier))
         if self._agent.trace_tools:
-            how = "reused" if earlier else "failed" if result.failed else "ran"
+            outcome = "failed" if result.failed else "ran"
+            how = "reused" if earlier else outcome
             print(f"{how:<7}{call.name}({call.arguments}): {len(result.text):,} characters", flush=True)
         return result
 
     def _assembled(self, engine: ContextEngine, prompt: str, given: list[Message]) -> list[Message]:
         """The caller's messages with the engine's layers, less the turns that it trims. Sets the loop's budget."""
-        settings, own = self._settings, copy(engine)
+        settings = self._settings
+        own = copy(engine)
         turns = Turns(own, self._envelope.tools, given)
         # The engine does not count the caller's system messages. The policy cannot tell them from layers, and does.
         uncounted = sum(engine.count_tokens(message.text) for message in turns.steps.pinned)

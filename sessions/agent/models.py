@@ -71,7 +71,9 @@ class LiveSurroundings(Surroundings):
     """What a policy can ask of a running agent."""
 
     def __init__(self, envelope: Envelope, summariser: Summariser, config: RunnableConfig | None) -> None:
-        self.envelope, self._summariser, self._config = envelope, summariser, config
+        self.envelope = envelope
+        self._summariser = summariser
+        self._config = config
 
     def summary(self, earlier: str, messages: Sequence[Message], size: int | None = None, cached: int = 0) -> str:
         return self._summariser.write(self._config, earlier, messages)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeVar
 
-from sessions.masking.vault import Vault
+from sessions.masking.vault import Patch, Vault
 from sessions.masking.walk import Walk
 from sessions.model import Session
-from sessions.secrets.looks import Span
+from sessions.secrets.looks import SecretSpan
 from sessions.secrets.named import ENDINGS
 from sessions.secrets.patterns import spot
 from sessions.user_patterns import UserPattern
@@ -29,7 +29,7 @@ class Masker:
         self._patterns = [UserPattern(pattern) for pattern in patterns]
         self._vault = Vault()
         self._unread: list[Session] = []
-        self._spotted: dict[_Led, list[list[Span]]] = {}
+        self._spotted: dict[_Led, list[list[SecretSpan]]] = {}
         self._masked: set[int] = set()
 
     @property
@@ -53,7 +53,8 @@ class Masker:
         clean = {led for led in texts if not self._vault or self._mask(*led) is led[1]}
 
         def edit(text: str, lead: str) -> str:
-            return text if (led := (_useful(lead), text)) in clean else self._mask(*led)
+            led = (_useful(lead), text)
+            return text if led in clean else self._mask(*led)
 
         return Walk(edit)(value) if len(clean) < len(texts) else value
 
@@ -64,12 +65,12 @@ class Masker:
         fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}
         self._spotted.update(fresh)
         found = [(lead + text, spans) for (lead, text), own in fresh.items() for spans in own]
-        for text, spans in sorted(found, key=lambda each: each[1][0][0] - each[1][0][1]):  # wholes before excerpts
+        for text, spans in sorted(found, key=_length, reverse=True):  # wholes before excerpts
             self._vault.add(text, spans)
         if found:
             self._vault.add_surroundings(text for _, text in fresh)
 
-    def _spot(self, lead: str, text: str) -> list[list[Span]]:
+    def _spot(self, lead: str, text: str) -> list[list[SecretSpan]]:
         if lead.endswith('"') and '"' in text:  # the value's own quotes do not end it
             lead = lead[:-1] + ("`" if "'" in text else "'")
         found = [spans for spans in spot(lead + text) if spans[0][0] >= len(lead)]
@@ -84,13 +85,25 @@ class Masker:
             patches += [each._replace(start=each.start - len(lead)) for each in self._vault.add(lead + text, spans)]
         if not patches:
             return text
-        pieces, done = [], 0
-        for start, mask, number, _ in sorted(patches, key=lambda p: (p.start, -len(p.mask), not p.whole, p.number)):
+        pieces = []
+        done = 0
+        for start, mask, number, _ in sorted(patches, key=_precedence):
             if start + len(mask) > done:
                 pieces += [text[done:start], mask[max(0, done - start) :]]
                 done = start + len(mask)
                 self._masked.add(number)
         return "".join([*pieces, text[done:]])
+
+
+def _length(found: tuple[str, list[SecretSpan]]) -> int:
+    _, spans = found
+    start, end = spans[0]
+    return end - start
+
+
+def _precedence(patch: Patch) -> tuple[int, int, bool, int]:
+    """Of the patches that start at one place, the longest wins, and then that of a whole secret."""
+    return patch.start, -len(patch.mask), not patch.whole, patch.number
 
 
 def _texts(value: object, wire: bool = True) -> list[_Led]:

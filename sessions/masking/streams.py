@@ -10,6 +10,8 @@ from sessions.providers.replies import parse
 from sessions.providers.values import spelled
 
 _DATA = re.compile(r"^(data: ?|)(\{.*\})(?=\r?$)", re.M)
+_CONTINUATION = re.compile(r"(?<=[^\r\n])\r?\ndata:(?! ?(\{|\[DONE))")
+"""The break within an event whose data takes several lines."""
 _CHANNELS = ("index", "output_index", "content_index", "summary_index", "contentBlockIndex")
 _GROWING = frozenset(
     {"content", "text", "delta", "arguments", "partial_json", "input", "stringValue", "refusal", "transcript"}
@@ -29,7 +31,7 @@ def edit_body(body: bytes, edit: Callable[[Any], Any]) -> bytes:
             return body if edited is None else spelled(edited)
         content = loads(body)
         return body if (whole := edit(content)) is content else spelled(_without_logprobs(whole))
-    pieces: list[Any] = _DATA.split(body.decode(errors="replace"))
+    pieces: list[Any] = _DATA.split(_CONTINUATION.sub("", body.decode(errors="replace")))
     for position in range(2, len(pieces), 3):
         with suppress(ValueError, RecursionError):
             pieces[position] = loads(pieces[position])
@@ -58,9 +60,12 @@ def _edit_joined(events: list[Any], edit: Callable[[str], str]) -> bool:
     for own in slots.values():
         whole = "".join(holder[key] for holder, key in own)
         if (edited := edit(whole)) != whole:
-            changed, start = True, 0
+            changed = True
+            start = 0
             for holder, key in own:
-                holder[key] = edited[start : (start := start + len(holder[key]))]
+                end = start + len(holder[key])
+                holder[key] = edited[start:end]
+                start = end
     return changed
 
 

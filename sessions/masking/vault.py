@@ -35,7 +35,7 @@ class Patch(NamedTuple):
     whole: bool = True
 
 
-class _Place(NamedTuple):
+class _Occurrence(NamedTuple):
     """A secret with what stood around it."""
 
     text: str
@@ -54,8 +54,8 @@ class Vault:
         self._numbered = 0
         self._openings: dict[str, list[str]] = {}
         self._places: set[str] = set()
-        self._anchors: dict[bytes, list[tuple[_Place, int]]] = {}
-        self._search: tuple[BytesAhoCorasick, list[list[tuple[_Place, int]]]] | None = None
+        self._anchors: dict[bytes, list[tuple[_Occurrence, int]]] = {}
+        self._search: tuple[BytesAhoCorasick, list[list[tuple[_Occurrence, int]]]] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._masks)
@@ -122,7 +122,7 @@ class Vault:
                 self._masks[spelling] = number, _mask(number, len(spelling))
                 self._remember(spelling, 0, len(spelling))
 
-    def _holding(self, part: str) -> _Place | None:
+    def _holding(self, part: str) -> _Occurrence | None:
         """The known secret of which this is a long part. One of that secret's anchors starts near the part's start."""
         if len(part) < _SURE:
             return None
@@ -133,12 +133,13 @@ class Vault:
         return None
 
     def _remember(self, text: str, start: int, end: int) -> None:
-        first, secret = max(0, start - _CONTEXT), text[start:end]
+        first = max(0, start - _CONTEXT)
+        secret = text[start:end]
         around = text[first : end + _CONTEXT]
         if (key := f"{start - first}:{end - first}:{around}") in self._places:
             return
         self._places.add(key)
-        place = _Place(around, start - first, end - first, *self._masks[secret], bool(_EVERYDAY.fullmatch(secret)))
+        place = _Occurrence(around, start - first, end - first, *self._masks[secret], bool(_EVERYDAY.fullmatch(secret)))
         for offset, size in _anchors(place):
             sharing = self._anchors.setdefault(flattened(around[offset : offset + size]), [])
             if len(sharing) < _CROWD:
@@ -146,7 +147,7 @@ class Vault:
                 self._search = None
 
 
-def _anchors(place: _Place) -> list[tuple[int, int]]:
+def _anchors(place: _Occurrence) -> list[tuple[int, int]]:
     """The offsets and sizes of short pieces, one of which stands in any part of the place that is worth masking."""
     size = len(place.text)
     if place.end - place.start < size:  # its first character with what precedes, and its last with what follows
@@ -159,15 +160,19 @@ def _anchors(place: _Place) -> list[tuple[int, int]]:
     return [(0, _ANCHOR // 2), *((offset, _ANCHOR) for offset in distinct.values())]
 
 
-def _patch(place: _Place, first: int, last: int, text: str, shift: int) -> Patch | None:
+def _patch(place: _Occurrence, first: int, last: int, text: str, shift: int) -> Patch | None:
     """What to mask, given that `place.text[first:last]` stands in the text."""
-    start, end = max(first, place.start), min(last, place.end)
-    opens, closes = start == place.start, end == place.end
+    start = max(first, place.start)
+    end = min(last, place.end)
+    opens = start == place.start
+    closes = end == place.end
     while not closes and end > start and place.text[end - 1] == "\\":  # half an escape belongs to what follows
         end -= 1
     if end <= start:
         return None
-    size, left, right = end - start, start + shift, end + shift
+    size = end - start
+    left = start + shift
+    right = end + shift
     goes_on = text[right : right + 1].isalnum()
     came_from = text[left - 1 : left].isalnum() and text[left - 2 : left - 1] != "\\"
     in_place = last - first - size >= _SURE or (first == 0 and opens and start >= _ANCHOR)
@@ -193,7 +198,8 @@ def _mask(number: int, length: int) -> str:
 
 def _spellings(secret: str) -> list[str]:
     """The secret as it stands, as it is when unescaped, and as JSON and URLs would write that."""
-    spellings, plain = [secret], secret
+    spellings = [secret]
+    plain = secret
     with suppress(ValueError):
         while "\\" in plain:
             plain = json.loads(f'"{plain}"')

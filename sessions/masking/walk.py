@@ -1,7 +1,7 @@
 """Applies an edit to every text in a session or a JSON value. What the edit leaves alone stays the same object."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from operator import is_
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ Edit = Callable[[str, str], str]
 _STRUCTURE = frozenset({"type", "role", "kind", "origin", "api", "format", "object", "severity", "source"})
 _SHARED = frozenset({Message, Envelope, Call, tuple})
 _TEXTLESS = frozenset({type(None), bool, int, float, Usage})
+_LONGEST_OPTION = 40
 _FIELD_NAME = re.compile(r"[a-z][A-Za-z_.-]{0,30}")
 
 
@@ -30,7 +31,8 @@ class Walk:
     """
 
     def __init__(self, edit: Edit, wire: bool = True) -> None:
-        self._edit, self._wire = edit, wire
+        self._edit = edit
+        self._wire = wire
         self._done: dict[int, tuple[Any, Any]] = {}
         self._plain_keys: set[Any] = set()
         self._bodies: dict[bytes, bytes] = {}
@@ -44,11 +46,12 @@ class Walk:
         if isinstance(value, str):
             if not value or (key in _STRUCTURE and _FIELD_NAME.fullmatch(value)):
                 return value
-            return self._edit(value, key and f'"{key}": "')
+            return self._edit(value, f'"{key}": "' if key else "")
         kind = type(value)
         if kind in _SHARED:
             if id(value) not in self._done:
-                self._done[id(value)] = value, self._items(value, key) if kind is tuple else self._struct(value)
+                edited = self._items(value, key) if kind is tuple else self._struct(value)
+                self._done[id(value)] = (value, edited)  # holding the value keeps its id from being reused
             return self._done[id(value)][1]
         if kind is dict:
             return self._mapping(value)
@@ -79,13 +82,12 @@ class Walk:
 
     def _items(self, items: Any, key: str) -> Any:
         """A list of strings may be a command line, in which a word takes its meaning from the words before."""
-        edited, option = [], ""
-        for item in items:
-            if isinstance(item, str) and (option or item.startswith("-")) and isinstance(items[0], str):
-                edited.append(self._edit(item, f"{items[0][-40:]} {option}"))
+        edited = []
+        for place, item in enumerate(items):
+            if isinstance(item, str) and (lead := _words_before(items, place)):
+                edited.append(self._edit(item, lead))
             else:
                 edited.append(self._any(item, key))
-            option = f"{item} " if isinstance(item, str) and item.startswith("-") and len(item) < 40 else ""
         return items if all(map(is_, items, edited)) else type(items)(edited)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
@@ -93,17 +95,21 @@ class Walk:
         for key, value in mapping.items():
             if type(value) in _TEXTLESS and key in self._plain_keys:
                 continue
-            field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
+            is_field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
             name = str(mapping.get("name", key) if key == "value" else key)
-            if type(value) is int and name.lower().endswith("password"):
-                edited = value if (text := self._any(str(value), name)) == str(value) else text
-            else:
-                edited = self._any(value, name)
-                if field and key != "value" and not name.lower().endswith("password"):
-                    self._plain_keys.add(key)
-            if (renamed := key if field else self._edit(key, "")) is not key or edited is not value:
+            is_password = name.lower().endswith("password")
+            if is_field and key != "value" and not is_password:
+                self._plain_keys.add(key)
+            edited = self._number(value, name) if is_password and type(value) is int else self._any(value, name)
+            renamed = key if is_field else self._edit(key, "")
+            if renamed is not key or edited is not value:
                 changes[key] = renamed, edited
         return dict(changes.get(item[0], item) for item in mapping.items()) if changes else mapping
+
+    def _number(self, number: int, name: str) -> int | str:
+        """A number that is edited becomes text."""
+        edited: str = self._any(str(number), name)
+        return number if edited == str(number) else edited
 
     def _chain(self, chain: Chain[Any]) -> Chain[Any]:
         if isinstance(chain, Spliced) and not isinstance(chain.last, str) and chain not in self._links:
@@ -119,7 +125,9 @@ class Walk:
                 last = self._edit(link.last, link.parent.last[-60:] if link.parent.size else "")
             else:
                 last = self._any(link.last, "")
-            edited = self._links[link] = link if edited is link.parent and last is link.last else edited.plus([last])
+            is_unchanged = edited is link.parent and last is link.last
+            edited = link if is_unchanged else edited.plus([last])
+            self._links[link] = edited
         return edited
 
     def _raw(self, raw: bytes) -> bytes:
@@ -127,3 +135,15 @@ class Walk:
         if raw not in self._bodies:
             self._bodies[raw] = edit_body(raw, self)
         return self._bodies[raw]
+
+
+def _words_before(words: Sequence[Any], place: int) -> str:
+    """The program and the last few words, if the word at this place is an option or an option's value."""
+    before = words[max(0, place - 1)]
+    if not isinstance(words[0], str) or not isinstance(before, str):
+        return ""
+    is_value = place > 0 and before.startswith("-") and len(before) < _LONGEST_OPTION
+    if not is_value and not words[place].startswith("-"):
+        return ""
+    recent = [words[0], *words[max(1, place - 4) : place]]
+    return "".join(f"{word[-_LONGEST_OPTION:]} " for word in recent if isinstance(word, str))

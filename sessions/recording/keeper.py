@@ -167,7 +167,8 @@ class Keeper:
 
     def attend(self) -> int:
         """Stay with the command to its end, end what it leaves behind, and return its exit status."""
-        family, child = self._family, self._family.child
+        family = self._family
+        child = family.child
         while child.returncode is None and self._wanted():
             if family.reap() and self._orders.interactive:
                 self._suspend_job()

@@ -158,7 +158,8 @@ class Recording:
             self._lifeline.shutdown(socket.SHUT_WR)
 
     def _count_interrupt(self) -> None:
-        before, self._interrupted_at = self._interrupted_at, time.monotonic()
+        before = self._interrupted_at
+        self._interrupted_at = time.monotonic()
         if before is not None and self._interrupted_at - before < _INSISTING:
             self.stop()
 
@@ -241,4 +242,6 @@ def _with_hook(launch: Launch, trace: str, changes: Mapping[str, Any]) -> Launch
 def _label(command: Sequence[str]) -> str:
     """What a trace is named after: the script, else the module or program."""
     scripts = [Path(word).stem for word in command if word.endswith(".py")]
-    return scripts[0] if scripts else Path(command[1] if command[0] == "-m" else command[0]).name
+    if scripts:
+        return scripts[0]
+    return Path(command[1] if command[0] == "-m" else command[0]).name

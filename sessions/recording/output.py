@@ -50,7 +50,8 @@ class Channel:
 
     def take(self, everything: bool) -> str:
         end = len(self.held) if everything or len(self.held) > _LONGEST_HELD else self.held.rfind("\n") + 1
-        text, self.held = self.held[:end], self.held[end:]
+        text = self.held[:end]
+        self.held = self.held[end:]
         return text.replace("\r\n", "\n") if self._is_terminal else text
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
-Span = tuple[int, int]
-Rule = Callable[[bytes, int], list[Span]]
+SecretSpan = tuple[int, int]
+Rule = Callable[[bytes, int], list[SecretSpan]]
 """Where one secret stands, given the text and the position of a cue. A private key has a span for each line."""
-Finder = Callable[[bytes, int], Iterator[Span]]
+LooseRule = Callable[[bytes, int], Iterator[SecretSpan]]
 """The same for a cue that may give several secrets away. What it finds counts only where no `Rule` found anything."""
 
 LONGEST = 20_000

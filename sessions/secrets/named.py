@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from sessions.secrets.looks import KEY_IN_CODE, Span
+from sessions.secrets.looks import KEY_IN_CODE, SecretSpan
 
 ENDINGS = (
     *("password", "passwd", "passphrase", "pass", "pwd", "secret", "token", "key", "key_base"),
@@ -16,7 +16,8 @@ CUES = [*(ending + mark for ending in ENDINGS for mark in _MARKS), *(f"-{ending}
 PLACEHOLDER = re.compile(
     rb"""(?ix) \$[{(] | \$[a-z_]+$ | \$(?-i:[A-Z][A-Z_\d]*)$ | %\w+%$             # a shell's variable
     | <[^>]*>$ | <[a-z_-]+$ | \{\{ | \{[^}]*\}$ | \[.*\]$ | %[(s] | \(\?          # a template or pattern
-    | \*?masked-\d | \*(masked|\d*\*) | [\w-]{0,9}\*{6,}$ | (?P<one>.)(?P=one)*$  # masked already
+    | \[not (\ |$) | \*?masked-\d | \*(masked|\d*\*)                              # left out, or masked already
+    | [\w-]{0,9}\*{6,}$ | (?P<one>.)(?P=one)*$                               # starred out
     | ([\w-]{1,20}[_-])?(xxxx|\.\.\.) | ([a-z]+\d{0,2}-)+$                        # only an opening
     | (\w+-)* your [_\ -]? ([a-z]+[_\ -])? (api|key|token|secret|password) ([_\ -]?(key|token|here))*$"""
 )
@@ -48,7 +49,7 @@ _ASSIGNED = re.compile(
 _GETENV = re.compile(rb"""(?i)(getenv|env(iron)?(\.(get|setdefault|fetch))?)\(\\*["']$""")
 _NAME = re.compile(rb"[\w.-]*")
 _BARE = re.compile(rb"""(?:[^\s"'`\\]|\\*["'`](?=\w)|\\+(?=[\w/])){1,4000}""")
-_BARE_END = re.compile(rb"\.\.\.|</|[,;)}\]]*$")
+_BARE_END = re.compile(rb"\.\.\.|</|\):$|[,;)}\]]*$")
 _FIELD_END = re.compile(rb"\.\.\.|[&;]\w[\w ]*(=|$)|[,;)}\]]*$")
 _QUOTED_END = re.compile(rb"""(\\*)(["'`]|\n|\r|\.\.\.|\Z)""")
 _LINE_END = re.compile(rb"""[ \t]*(\\*["'\r\n]|#|$)""")
@@ -88,7 +89,7 @@ _MIXED = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])\S{8}")
 _RANDOM = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=.%~-]{12,}$")
 
 
-def value(flat: bytes, start: int) -> list[Span]:
+def value(flat: bytes, start: int) -> list[SecretSpan]:
     """The value after a name whose last word begins at `start`, if it is a secret."""
     found = _ASSIGNED.match(flat, start)
     name = _name_of(flat, found) if found else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from sessions.secrets.looks import Span, classes_of, is_chosen, is_plainly_a_password, is_random
+from sessions.secrets.looks import SecretSpan, classes_of, is_chosen, is_plainly_a_password, is_random
 from sessions.secrets.named import PLACEHOLDER, in_resource_name
 from sessions.secrets.tables import cells_under
 from sessions.secrets.telling import SecretKind, kind_named
@@ -44,7 +44,8 @@ _LINE_START = re.compile(rb"\n\W*$")
 _LINE_END = re.compile(rb"""[`"'\\ }]*(\r?\n|$)""")
 _OPENS_ITS_OWN_VALUE = re.compile(rb"""=|["'\\]{0,2}:""")
 _DIRECT_VALUE = re.compile(
-    rb"""(?x) (?: (?P<json> \\*["']: ) | \\*["'] )? (?:\ \d)? (?:\ is | [?.]\ It's)? [\ \t:=,(\[]{0,20} b? [\\"'`]{0,8} (?<![\w-])
+    rb"""(?x) (?: (?P<json> \\*["']: ) | \\*["'] )? (?:\ \d)? (?:\ is | [?.]\ It's)?
+    [\ \t:=,(\[]{0,20} b? [\\"'`]{0,8} (?<![\w-])
     (?P<value> [\w+/~-][\w+/.~-]{18,400}[\w+/~-] ={0,2} ) (?![\w(])"""
 )
 _LIST_GAP = re.compile(rb"""[\s"'\\]{0,20}[,-][\s"'\\]{0,40}""")
@@ -57,7 +58,7 @@ _VALUE_THEN_NAME = re.compile(
 _LEADS_TO_NAME = re.compile(rb"""s (?:my|the|our|your) |(?:ame|ey)\\*["']?[:=]""")
 
 
-def values(flat: bytes, cue: int) -> Iterator[Span]:
+def values(flat: bytes, cue: int) -> Iterator[SecretSpan]:
     """The secrets that the name around this cue gives away."""
     earliest = max(0, cue - 60)
     around = flat[earliest : cue + 60].translate(_NAME_CHARACTERS) + b" "
@@ -84,7 +85,7 @@ def values(flat: bytes, cue: int) -> Iterator[Span]:
             yield first, last
 
 
-def _directly_following(flat: bytes, end: int) -> Iterator[Span]:
+def _directly_following(flat: bytes, end: int) -> Iterator[SecretSpan]:
     """In JSON, a hexadecimal value of such a name is usually a hash or an id."""
     found = _DIRECT_VALUE.match(flat, end)
     if not found or not is_random(found["value"], 20) or PLACEHOLDER.match(found["value"]):
@@ -102,7 +103,7 @@ def _may_follow(flat: bytes, end: int, kind: SecretKind) -> bool:
     return b"a" * 16 in ahead or b"a" * 12 in ahead[:24] or b"a!" in ahead
 
 
-def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[Span]:
+def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[SecretSpan]:
     """A generated key may stand a few words on. A chosen password must follow with nothing but syntax between."""
     if _ABOUT_THE_SECRET.match(flat, end):
         return
@@ -149,7 +150,7 @@ def _is_out_of_reach(gap: bytes) -> bool:
     return lines > _MOST_LINES or (lines > 1 and bool(_NEW_PARAGRAPH.search(b"name" + gap)))
 
 
-def _trimmed(flat: bytes, first: int, last: int) -> Span:
+def _trimmed(flat: bytes, first: int, last: int) -> SecretSpan:
     """A token without the punctuation of the sentence around it. Quotes say exactly where it begins and ends."""
     if flat[first - 1 : first] in b"\"'`" and flat[last : last + 1] in b"\"'`\\":
         return first, last
@@ -157,7 +158,7 @@ def _trimmed(flat: bytes, first: int, last: int) -> Span:
     return first, first + len(flat[first:last].rstrip(b".:*"))
 
 
-def _is_secret(flat: bytes, span: Span, gap: bytes, may_be_chosen: bool) -> bool:
+def _is_secret(flat: bytes, span: SecretSpan, gap: bytes, may_be_chosen: bool) -> bool:
     """`gap` is all that stands between the name and this span."""
     text = flat[slice(*span)].replace(b"\\", b"")
     if len(text) < 6 or flat.startswith(b"(", span[1]):
@@ -172,7 +173,7 @@ def _is_secret(flat: bytes, span: Span, gap: bytes, may_be_chosen: bool) -> bool
     return is_chosen(text, quoted=gap.endswith((b'"', b"'", b"`", b">")))
 
 
-def _rest_of_list(flat: bytes, position: int) -> Iterator[Span]:
+def _rest_of_list(flat: bytes, position: int) -> Iterator[SecretSpan]:
     while (gap := _LIST_GAP.match(flat, position)) and (token := _TOKEN.match(flat, gap.end())):
         if not is_random(token[0]):
             return
@@ -180,7 +181,7 @@ def _rest_of_list(flat: bytes, position: int) -> Iterator[Span]:
         position = token.end()
 
 
-def _preceding(flat: bytes, start: int) -> list[Span]:
+def _preceding(flat: bytes, start: int) -> list[SecretSpan]:
     """A value that comes first, as in `{"value": …, "name": "API_KEY"}` and "… is my password"."""
     found = _VALUE_THEN_NAME.search(flat, max(0, start - 200), start)
     return [found.span("field" if found["field"] else "said")] if found else []

@@ -13,16 +13,16 @@ from typing import NamedTuple
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from sessions.secrets import named, nearby, places, telling, vendors
-from sessions.secrets.looks import Finder, Rule, Span
+from sessions.secrets.looks import LooseRule, Rule, SecretSpan
 
 _COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
 
 
 class _CueTable(NamedTuple):
     search: BytesAhoCorasick
-    """Finds the cues of the rules, and after them those of the finders."""
+    """Finds the cues of the rules, and after them those of the loose rules."""
     rules: list[Rule]
-    finders: list[Finder]
+    loose_rules: list[LooseRule]
 
 
 def flattened(text: str) -> bytes:
@@ -30,20 +30,20 @@ def flattened(text: str) -> bytes:
     return text.encode("ascii", "replace")
 
 
-def spot(text: str) -> Iterator[list[Span]]:
+def spot(text: str) -> Iterator[list[SecretSpan]]:
     """Each secret's spans. One secret may be spotted by several rules."""
     flat = flattened(text if text.isascii() else telling.with_ascii_names(text).replace("…", "\n"))
     if b"\x1b" in flat:
         flat = _COLOUR.sub(lambda found: b" " * len(found[0]), flat)
     if b"\\" in flat:
         flat = flat.replace(b"\\n", b"\n ").replace(b"\\r", b"\n ").replace(b"\\t", b"  ")
-    search, rules, finders = _table()
+    search, rules, loose_rules = _table()
     latest = range(0)
     covered: set[int] = set()
-    further: list[tuple[int, Finder]] = []
+    further: list[tuple[int, LooseRule]] = []
     for number, start, _ in search.find_matches_as_indexes(flat.lower(), overlapping=True):
         if number >= len(rules):
-            further.append((start, finders[number - len(rules)]))
+            further.append((start, loose_rules[number - len(rules)]))
         elif start not in latest and (spans := rules[number](flat, start)):
             latest = range(spans[0][0] + 1, spans[-1][1])
             covered.update(*(range(*span) for span in spans))
@@ -58,7 +58,7 @@ def spot(text: str) -> Iterator[list[Span]]:
 @cache
 def _table() -> _CueTable:
     rules = [*vendors.rules(), *places.rules(), *((cue, named.value) for cue in named.CUES)]
-    finders = [*places.finders(), *((cue, nearby.values) for cue in telling.CUES)]
-    cues = [cue.lower().encode() for cue, _ in (*rules, *finders)]
+    loose_rules = [*places.loose_rules(), *((cue, nearby.values) for cue in telling.CUES)]
+    cues = [cue.lower().encode() for cue, _ in (*rules, *loose_rules)]
     search = BytesAhoCorasick(cues, implementation=Implementation.DFA)
-    return _CueTable(search, [rule for _, rule in rules], [finder for _, finder in finders])
+    return _CueTable(search, [rule for _, rule in rules], [loose_rule for _, loose_rule in loose_rules])

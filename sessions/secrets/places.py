@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from sessions.secrets.looks import LONGEST, Finder, Rule, Span, is_chosen, is_random
+from sessions.secrets.looks import LONGEST, LooseRule, Rule, SecretSpan, is_chosen, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _QUOTE = r"""\\*["']"""
@@ -55,7 +55,8 @@ _HOST = re.compile(rb"@(?:(?P<driver>tcp|unix)\(|[\w.-]+:\d{2,5}\b|[a-z\d-]+(\.[
 _AFTER_USER = re.compile(
     rb"""(?x) \ -(?:[uU]|-user(?:name)?) \ \S+ [^\n|;&]{0,100}? \ -[pP] \ ? \\*["']? ([^\s"'\\]{6,200})
     | (?i: connect | connection | pdo | user ) \( (?: [^,()\n]{1,200}, ){2,3} \ ? \\*["'] ([^\s"'\\]{6,200})
-    | (?i: login | credentials | creds ) (?: : | \ is | \ are )? \ [\w.@-]{1,60} \ ?[/:]\ ? ([^\s"'\\]{6,200}) (?<![.,])"""
+    | (?i: login | credentials | creds ) (?: : | \ is | \ are )? \ [\w.@-]{1,60}
+      \ ?[/:]\ ? ([^\s"'\\]{6,200}) (?<![.,])"""
 )
 """What stands where a command's options, a call's arguments or a note give a password after its user."""
 _SECRET_OBJECT = re.compile(rb"""kind\\*["']?: ?\\*["']?Secret\b""")
@@ -72,8 +73,8 @@ def rules() -> list[tuple[str, Rule]]:
     return [(cue, _place(pattern)) for cues, pattern in _PLACES.items() for cue in cues.split("|")]
 
 
-def finders() -> list[tuple[str, Finder]]:
-    """Each cue with its finder."""
+def loose_rules() -> list[tuple[str, LooseRule]]:
+    """Each cue with its rule."""
     kinds = ("kind: secret", 'kind":', "kind\\", "kind':")
     users = (" -u ", " --user", "connect(", "connection(", "pdo(", "user(", "login", "cred")
     return [
@@ -86,7 +87,7 @@ def finders() -> list[tuple[str, Finder]]:
 def _place(pattern: str) -> Rule:
     compiled = cache(lambda: re.compile(pattern.encode()))  # on first use: most cues never occur
 
-    def rule(flat: bytes, start: int) -> list[Span]:
+    def rule(flat: bytes, start: int) -> list[SecretSpan]:
         found = compiled().match(flat, start, start + LONGEST)
         if not found or not found.lastindex or PLACEHOLDER.match(found[found.lastindex]):
             return []
@@ -95,7 +96,7 @@ def _place(pattern: str) -> Rule:
     return rule
 
 
-def _login_before_host(flat: bytes, at: int) -> Iterator[Span]:
+def _login_before_host(flat: bytes, at: int) -> Iterator[SecretSpan]:
     """The password of `user:password@host` where no scheme stands before it, as in Go's DSNs."""
     host = _HOST.match(flat, at)
     login = _LOGIN.search(flat, max(0, at - 102), at) if host else None
@@ -105,7 +106,7 @@ def _login_before_host(flat: bytes, at: int) -> Iterator[Span]:
         yield login.span(1)
 
 
-def _password_after_user(flat: bytes, start: int) -> Iterator[Span]:
+def _password_after_user(flat: bytes, start: int) -> Iterator[SecretSpan]:
     """A port or a database may stand in the same place, so the value must look like a password too."""
     found = _AFTER_USER.match(flat, start)
     if not found or not found.lastindex:
@@ -115,7 +116,7 @@ def _password_after_user(flat: bytes, start: int) -> Iterator[Span]:
         yield found.span(found.lastindex)
 
 
-def _kubernetes_data(flat: bytes, start: int) -> Iterator[Span]:
+def _kubernetes_data(flat: bytes, start: int) -> Iterator[SecretSpan]:
     """Every value of a Secret, whatever its name. kubectl prints the data before the kind, and people after it."""
     if not _SECRET_OBJECT.match(flat, start):
         return

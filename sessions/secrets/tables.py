@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from sessions.secrets.looks import Span
+from sessions.secrets.looks import SecretSpan
 from sessions.secrets.telling import kind_named
 
 _COMMA = re.compile(rb",")
@@ -12,6 +13,7 @@ _SEPARATORS = [*map(re.compile, (rb"\|", rb"(?<!\S)\?(?!\w)", rb"(?<=\S)\t", rb"
 """What stands between cells. A box-drawing character has been flattened to a question mark."""
 _LINE_OF_CODE = re.compile(rb"[()\[\]]|,\s*$")
 _HEADING = re.compile(rb"""[\s"'`*\\(\[]*[A-Za-z_#][\w .#/-]{0,40}[\s"'`*\\)\]]*|[\s\d?]*""")
+_DIGIT = re.compile(rb"\d")
 _CONTENT = re.compile(rb"""[\s"'`\\(\[]*([^\s"'`\\()]+?)(?:\\*["'`]\W*|[\s)\];]*)""")
 _ROW_IN_BRACKETS = re.compile(rb"[(\[]([^()\[\]\n]{1,1000})[)\]]")
 _BETWEEN_ROWS = re.compile(rb"""(?i)[\s,:"'\\]*(?:(?:values|rows|data)[\s:"'\\]*)?(?:\[\s*(?=\[))?""")
@@ -20,19 +22,22 @@ _MOST_OTHER_LINES = 2
 """A table has ended after this many lines in a row that lack the column. One may be a rule under the headings."""
 
 
-def cells_under(flat: bytes, name: Span) -> Iterator[Span]:
-    """What each cell holds without its quotes, if the name is a heading. They end where the heading comes again."""
-    for rows in (_column_in_brackets(flat, name), _column_in_lines(flat, name)):
-        for cell in rows:
-            content = _CONTENT.fullmatch(flat, *cell)
-            if not content:
-                continue
-            if content[1] == flat[slice(*name)] and kind_named(content[1]):
-                break
+def cells_under(flat: bytes, name: SecretSpan) -> Iterator[SecretSpan]:
+    """What each cell holds without its quotes, if the name is a heading."""
+    for cell in chain(_column_in_brackets(flat, name), _column_in_lines(flat, name)):
+        if content := _CONTENT.fullmatch(flat, *cell):
             yield content.span(1)
 
 
-def _column_in_lines(flat: bytes, name: Span) -> Iterator[Span]:
+def _heads_column(flat: bytes, cells: list[SecretSpan], place: int) -> bool:
+    """Whether this row has a telling heading there. It gets its own turn, so no row is read twice."""
+    text = flat[slice(*cells[-place])]
+    if _DIGIT.search(text) or not any(map(kind_named, (text, *text.split()))):
+        return False
+    return len(cells) > 1 and all(_HEADING.fullmatch(flat, *cell) for cell in cells[1:])
+
+
+def _column_in_lines(flat: bytes, name: SecretSpan) -> Iterator[SecretSpan]:
     line_end = flat.find(b"\n", name[1], name[1] + _LONGEST_ROW)
     if line_end < 0:
         return
@@ -52,11 +57,13 @@ def _column_in_lines(flat: bytes, name: Span) -> Iterator[Span]:
         if line_end < 0:
             line_end = min(len(flat), line_start + _LONGEST_ROW)
         cells = _cells(flat, (line_start, line_end), separator)
-        if len(cells) >= fewest:
+        if len(cells) < fewest:
+            other_lines += 1
+        elif _heads_column(flat, cells, place):
+            return
+        else:
             other_lines = 0
             yield cells[-place]
-        else:
-            other_lines += 1
 
 
 def _line_start(flat: bytes, position: int) -> int:
@@ -67,7 +74,7 @@ def _line_start(flat: bytes, position: int) -> int:
     return start if string < 0 else string + 4
 
 
-def _column_in_brackets(flat: bytes, name: Span) -> Iterator[Span]:
+def _column_in_brackets(flat: bytes, name: SecretSpan) -> Iterator[SecretSpan]:
     earliest = max(0, name[0] - 300)
     opening = max(flat.rfind(b"(", earliest, name[0]), flat.rfind(b"[", earliest, name[0]))
     row = _ROW_IN_BRACKETS.match(flat, opening) if opening >= 0 else None
@@ -76,19 +83,19 @@ def _column_in_brackets(flat: bytes, name: Span) -> Iterator[Span]:
     place = _place_from_right(flat, _cells(flat, row.span(1), _COMMA), name)
     while place and (gap := _BETWEEN_ROWS.match(flat, row.end())):
         row = _ROW_IN_BRACKETS.match(flat, gap.end())
-        if not row or len(cells := _cells(flat, row.span(1), _COMMA)) < place:
+        cells = _cells(flat, row.span(1), _COMMA) if row else []
+        if not row or len(cells) < place or _heads_column(flat, cells, place):
             return
         yield cells[-place]
 
 
-def _place_from_right(flat: bytes, cells: list[Span], name: Span) -> int | None:
+def _place_from_right(flat: bytes, cells: list[SecretSpan], name: SecretSpan) -> int | None:
     """The name's column, from 1, if these cells are headings. Rows may open with a number that has no heading."""
-    if len(cells) < 2 or not all(_HEADING.fullmatch(flat, *cell) for cell in cells[1:]):
-        return None
-    return 1 + sum(left > name[0] for left, _ in cells)
+    place = 1 + sum(left > name[0] for left, _ in cells)
+    return place if place <= len(cells) and _heads_column(flat, cells, place) else None
 
 
-def _cells(flat: bytes, row: Span, separator: re.Pattern[bytes]) -> list[Span]:
+def _cells(flat: bytes, row: SecretSpan, separator: re.Pattern[bytes]) -> list[SecretSpan]:
     first = row[0]
     last = first + len(flat[slice(*row)].rstrip())
     edges = [first, *(edge for found in separator.finditer(flat, first, last) for edge in found.span()), last]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from sessions.secrets.looks import LONGEST, Rule, Span, classes_of, is_of_both_cases, is_random
+from sessions.secrets.looks import LONGEST, Rule, SecretSpan, classes_of, is_of_both_cases, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _KEYS = {
@@ -90,7 +90,7 @@ def rules() -> list[tuple[str, Rule]]:
     ]
 
 
-def long_keys(flat: bytes) -> Iterator[Span]:
+def long_keys(flat: bytes) -> Iterator[SecretSpan]:
     """The keys that no cue leads to, found among the long words."""
     words = flat.translate(_WORD_CHARACTERS) + b" "
     end = 0
@@ -116,7 +116,7 @@ def _is_labelled_key(flat: bytes, start: int, end: int) -> bool:
 def _key(pattern: str) -> Rule:
     compiled = cache(lambda: re.compile(pattern.encode()))  # on first use: most cues never occur
 
-    def rule(flat: bytes, start: int) -> list[Span]:
+    def rule(flat: bytes, start: int) -> list[SecretSpan]:
         before = flat[max(0, start - 5) : start]
         if _LETTER_OR_DIGIT.match(before[-1:]) and not _ESCAPE.search(before):
             return []
@@ -132,19 +132,19 @@ def _key(pattern: str) -> Rule:
 def _marked_key(pattern: str) -> Rule:
     compiled = cache(lambda: re.compile(pattern.encode()))
 
-    def rule(flat: bytes, mark: int) -> list[Span]:
+    def rule(flat: bytes, mark: int) -> list[SecretSpan]:
         keys = compiled().finditer(flat, max(0, mark - _LONGEST_BEFORE_MARK), mark + 300)
         return [found.span() for found in keys if found.start() <= mark < found.end()]
 
     return rule
 
 
-def _private_key(flat: bytes, start: int) -> list[Span]:
+def _private_key(flat: bytes, start: int) -> list[SecretSpan]:
     """Each line by itself, since line numbers or escapes may stand between them, and the end may be cut off."""
     header = _KEY_HEADER.match(flat, start)
     if not header or b"BEGIN" not in flat[max(0, start - 30) : start]:
         return []
-    lines: list[Span] = []
+    lines: list[SecretSpan] = []
     position = header.end()
     while line := _KEY_LINE.match(flat, position, start + LONGEST):
         lines.append(line.span(1))

@@ -184,6 +184,12 @@ def test_secrets_streamed_a_few_characters_at_a_time_in_parallel_calls(as_events
     assert b"bytes" not in masked.response
 
 
+def test_a_command_line_is_read_as_a_whole_and_what_was_never_stored_is_no_secret():
+    masker = Masker()
+    masked = masker.data(["agent.py", "--pat", "[not recorded]", "-u", "ann", "-p", "Winter2024x"])
+    assert (masked[2], masked[-1], masker.count) == ("[not recorded]", "*masked-1**", 1)
+
+
 def test_what_surrounds_the_calls_is_masked():
     request = {"model": "m", "messages": [USER, ANSWER]}
     failed = Decoder().call(request, f"<h1>Bad key {KEY}</h1>", status=401, thread=f"agent {KEY}")

@@ -62,6 +62,7 @@ PASSWORD_FORMS = [
     "The password for the staging database is §.",
     "pw: §",
     "user,password,role\nann,§,admin\nbob,none,guest",
+    "user,password\nann,password\nbob,password1\neve,§",
     "user;password\nann;§",
     "id\tuser\tpassword\tcreated\n1\tann\t§\t2024-01-01",
     "| user | password | role |\n|---|---|---|\n| bob | - | guest |\n| ann | § | admin |",
