@@ -144,7 +144,8 @@ def footer(state: State, focus: str, run_action: Callable[[str], object], width:
     if focus == "typing":
         return key_line([("enter", "send", None), ("ctrl+d", "end of input", None), ("esc", "back", None)], [], width)
     hints: dict[str, Hint] = {}
-    for key, meaning in [*_keys_here(state, focus), *_keys_anywhere(state)]:
+    further = [] if focus == "controls" else _keys_anywhere(state)
+    for key, meaning in [*_keys_here(state, focus), *_keys_to_simulate(state), *further]:
         action = _ACTIONS.get(key.split()[-1])
         hints.setdefault(key, (key, meaning, partial(run_action, action) if action else None))
     last = [("?", "help", partial(run_action, "help")), ("q", "quit", partial(run_action, "app.quit"))]
@@ -171,12 +172,15 @@ def _keys_here(state: State, focus: str) -> Iterator[tuple[str, str]]:
         yield "n", "next match"
 
 
-def _keys_anywhere(state: State) -> Iterator[tuple[str, str]]:
+def _keys_to_simulate(state: State) -> Iterator[tuple[str, str]]:
     if state.changes:
         yield "t", "recorded" if state.simulated else "simulated"
         yield "r", "reset"
     if state.finding and state.finding.changes:
         yield "x", "try the fix"
+
+
+def _keys_anywhere(state: State) -> Iterator[tuple[str, str]]:
     if state.timeline and state.thread and len(state.timeline.turns[state.thread.name]) > 1:
         yield "{ }", "turn"
     if state.findings:

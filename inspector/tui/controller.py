@@ -108,7 +108,7 @@ class Controller:
     def follow_function(self) -> None:
         """If the policy is the user's function and its file has been saved, simulate again."""
         name = self.state.changes.get("policy", "")
-        if not self.state.snapshot.detected or ":" not in name:
+        if not self.state.snapshot.session or ":" not in name:
             return
         from sessions.simulation.choosing import policy_named
 

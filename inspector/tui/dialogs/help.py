@@ -1,6 +1,7 @@
 """The help sheet."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import wrap
 
 from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.keys import KEYS, MOVING
@@ -20,6 +21,7 @@ MARKS = (
     ("✂", "Cut by the tool, before any compaction"),
     ("● ◐ ○ ?", "A watched phrase: seen, cut from its result, gone, or the trace cannot tell"),
     ("= ~", "Tokens counted, or estimated; unmarked ones were reported"),
+    ("✎ ≈", "A setting that differs from the recording; a value that the trace only bounds"),
     ("≥", "A cost that is only a lower bound"),
 )
 
@@ -34,10 +36,12 @@ class Help(Sheet):
             "What the panes show": [(pane.label, pane.about) for pane in PANES.values()],
             "Marks": MARKS,
         }
-        return Page.of([block for title, rows in groups.items() for block in _group(title, rows)])
+        return Page.of([block for title, rows in groups.items() for block in _group(title, rows, width)])
 
 
-def _group(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[Block]:
+def _group(title: str, rows: Iterable[tuple[str, str]], width: int) -> Iterator[Block]:
     for n, (key, text) in enumerate(rows):
         above = () if n else heading(title, first=title == "Moving")
-        yield Block([Span(f"{key:>10}  ", "bold accent"), Span(text)], above=above)
+        first, *rest = wrap(text, max(10, width - 12))
+        more = [[Span(" " * 12 + line)] for line in rest]
+        yield Block([Span(f"{key:>10}  ", "bold accent"), Span(first)], more, above=above)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 RECENT = 8
 """How many runs stand above the samples until all are asked for."""
+_ID = re.compile(r"[0-9a-f]{12}")
 _NO_RUNS = "None yet. Record one with `ctxinspect demo` or `ctxinspect run SCRIPT`."
 
 
@@ -147,17 +149,24 @@ class Picker(Sheet):
         def block(index: int) -> Block:
             if index >= len(shown):
                 return rest[index - len(shown)]
-            run, overview = shown[index], self._overviews.get(shown[index].path)
-            about = [time.strftime("%Y-%m-%d %H:%M", time.localtime(run.modified))]
-            if isinstance(overview, TraceError):
-                about.append(str(overview).removeprefix(f"{run.path}: "))
-            elif overview:
-                copied = f"{counted(len(overview.copied), 'call')} counted in another file" if overview.copied else ""
-                about += [overview.format, copied, overview.model, overview.prompt]
-            name = f"{run.path.parent.name}/{run.path.name}".removeprefix("/").removeprefix(".ctxinspect/")
-            return self._entry(run.path, name, " · ".join(filter(None, about)), () if index else title)
+            return self._entry(shown[index].path, *self._words(shown[index]), () if index else title)
 
         return Page(len(shown) + len(rest), block, start=0 if runs else 1, legend="~ not reported by the provider")
+
+    def _words(self, run: Found) -> tuple[str, str]:
+        """A run's heading, and the line below it. A file that is named by an id goes by its first prompt."""
+        overview = self._overviews.get(run.path)
+        name = f"{run.path.parent.name}/{run.path.name}".removeprefix("/").removeprefix(".ctxinspect/")
+        about = [time.strftime("%Y-%m-%d %H:%M", time.localtime(run.modified))]
+        if isinstance(overview, TraceError):
+            about.append(str(overview).removeprefix(f"{run.path}: "))
+        elif overview:
+            other = overview.prompt
+            if other and _ID.search(run.path.name):
+                name, other = one_line(other), name
+            copied = f"{counted(len(overview.copied), 'call')} counted in another file" if overview.copied else ""
+            about += [overview.format, copied, overview.model, other]
+        return name, " · ".join(filter(None, about))
 
     def _entry(self, path: Path, name: str, about: str, above: Sequence[Line]) -> Block:
         overview, totals = self._overviews.get(path), Span("…", "dim")

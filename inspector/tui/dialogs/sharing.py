@@ -33,6 +33,7 @@ KINDS = {
     "trace": (".jsonl", "a trace that ctxinspect replays"),
     "wire": (".wire.jsonl", "each request and response"),
 }
+_EXTENSIONS = re.compile(r"\.\w+(\.(gz|zst|xz))?$")
 
 
 def offer_export(controller: Controller) -> None:
@@ -45,7 +46,7 @@ def offer_export(controller: Controller) -> None:
 
 
 def _ask_where(controller: Controller, kind: str) -> None:
-    stem = Path(controller.trace.path).stem.strip("-.") or "trace"
+    stem = _EXTENSIONS.sub("", Path(controller.trace.path).name).strip("-.") or "trace"
     stem += "-simulated" if controller.state.simulated else "-masked"
     names = chain([f"{stem}{KINDS[kind][0]}"], (f"{stem}-{n}{KINDS[kind][0]}" for n in count(2)))
 

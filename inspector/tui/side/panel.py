@@ -65,9 +65,9 @@ class SidePanel(Vertical):
         page = self._settings.page(self._is_unfolded, self._fold, spells_out=is_roomy)
         if self.controls.has_focus:
             row = min(self.controls.cursor.block, page.size - 1)
-            help = self._settings.help(row, page.block(row).subject, 3 if is_roomy else 2)
+            help = self._settings.help(row, page.block(row).subject, is_roomy)
             page.footer = [[], *help] if is_roomy else help
-        self.controls.show(page, title="Compaction")
+        self.controls.show(page, "settings", title="Compaction")
         self.controls.styles.height = self.controls.full_height
 
     def _redraw_totals(self) -> None:

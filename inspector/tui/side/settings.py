@@ -11,12 +11,14 @@ from inspector.tui.side.controls import Control, controls
 from inspector.tui.side.editing import ask_policy, ask_value
 from inspector.tui.side.policies import offered
 from inspector.tui.widgets.page import Block, Page
-from inspector.tui.widgets.spans import GAP, Line, Span, width_of
+from inspector.tui.widgets.spans import GAP, Line, Span
 from sessions.policies.description import Policy
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import Settings
 from sessions.simulation.detection import Detection
 
+_TOGGLE_WIDTH, _STEPPER_WIDTH = 6, 15
+"""With the mark of a change."""
 _SURELY_REACHED = 0.85
 """The share of a run's peak input that it reaches by any harness's own way of counting."""
 
@@ -43,7 +45,9 @@ class SettingsPage:
             blocks += [self._block(control, spells_out) for control in rest]
         return Page.of(blocks, legend=self._legend())
 
-    def help(self, row: int, control: Control | None, height: int) -> list[Line]:
+    def help(self, row: int, control: Control | None, is_roomy: bool) -> list[Line]:
+        """About the line under the cursor. Without room for a long name beside its value, the name is given here."""
+        height = 3 if is_roomy else 2
         text = "Finer settings, and a cap on each tool's results."
         if row == 0:
             about = self._chosen.description.help
@@ -52,6 +56,8 @@ class SettingsPage:
             text = f"Recorded at {bounds.start:,} to {bounds[-1]:,}. {control.help}"
         elif control:
             text = control.help
+        if control and not is_roomy and not self._name_fits(control):
+            text = f"{control.owners_name}: {text}"
         lines = wrap(text, self._width, max_lines=height, placeholder="…")
         return [[Span(line, "dim")] for line in [*lines, *[""] * (height - len(lines))]]
 
@@ -92,10 +98,12 @@ class SettingsPage:
             value = self._stepper(about + control.text, is_changed, step, ink)
         else:
             value = [Span(control.text[:14] or "–", "bold made" if is_changed else ink, action)]
-        fits = len(control.owners_name) + 3 + width_of(value) <= self._width
-        label = control.owners_name if fits else control.label
+        label = control.owners_name if self._name_fits(control) else control.label
         name = [[Span(control.owners_name, "dim")]] if spells_out and label != control.owners_name else []
         return Block([Span(label, ink), _pencil(is_changed), GAP, *value], name, action=action, subject=control)
+
+    def _name_fits(self, control: Control) -> bool:
+        return len(control.owners_name) + (_TOGGLE_WIDTH if control.toggles else _STEPPER_WIDTH) <= self._width
 
     def _stepper(self, text: str, is_changed: bool, step: Callable[[int], object], ink: str = "") -> Line:
         return [
