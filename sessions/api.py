@@ -141,7 +141,7 @@ def tune(
     from sessions.diagnosis import tuning
 
     found = tuning.tune(runs, tuning.Wishes(_several(watch), max_input, all_policies), progress)
-    return masked(tuning.tuning_data(found), mask=mask, keep_secrets=keep_secrets)
+    return masked(tuning.tuning_data(found), *found.runs[:1], mask=mask, keep_secrets=keep_secrets)
 
 
 def masked(data: T, *runs: Inspection, mask: Phrases = (), keep_secrets: bool = False) -> T:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from sessions.chain import EMPTY
 from sessions.model import Call, Message, ToolResult, View
 
 SEARCH = object()
@@ -94,8 +95,12 @@ class Clues:
         pairs = (pair for sent in self.sample() for pair in sent.paired_results())
         return [(whole, shown) for whole, shown in pairs if whole.text != shown.text]
 
-    def trigger(self, size: Callable[[View], int]) -> range:
-        """The values of a trigger that the history's size had passed at the first compaction, and not a call before."""
+    def trigger(self, size: Callable[[View], int], kept_results: int) -> range:
+        """The values of a trigger that the history's size had passed at the first compaction, and not a call before.
+
+        A call with no more results than are always kept says nothing of the trigger.
+        """
         first = next((position for position, sent in enumerate(self.calls) if sent.compacted), 0)
-        before = size(self.calls[first - 1].history) if first else 0
+        earlier = self.calls[first - 1].history if first else EMPTY
+        before = size(earlier) if sum(len(message.results) for message in earlier) > kept_results else 0
         return range(before, max(before + 1, size(self.calls[first].history)))

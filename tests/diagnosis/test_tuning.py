@@ -33,7 +33,7 @@ def test_a_failed_run_gets_the_most_that_fits_and_not_the_least_that_worked(tmp_
     assert tuning.best.values["keep"] > 100
     assert tuning.best.ok and not tuning.recorded.ok
     assert simulate(run, tuning.best.settings).needless == set(run.rereads.values())
-    assert 'That cures "Fetched again' in tuning.advice
+    assert 'That cures "fetched again' in tuning.advice
     assert tuning.code(tuning.best).startswith("ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=")
 
 

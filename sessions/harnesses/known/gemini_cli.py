@@ -45,6 +45,7 @@ OUTPUT_CHARS = Knob(
 class Compacting(AutoCompacting):
     opening = "<state_snapshot>\n"
     counts_new = False
+    whole_turns = True
 
     def limit(self, window: int | None) -> int | None:
         return window and int(window * self.settings[THRESHOLD])

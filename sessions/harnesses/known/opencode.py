@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sessions.harnesses.harness import CUT, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
-from sessions.model import ToolResult
+from sessions.model import Envelope, ToolResult
 from sessions.policies import sizes
 from sessions.policies.clues import Clues
 from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy
@@ -18,13 +18,13 @@ from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
 from sessions.policies.settings import Settings
 
 _REPLY_TOKENS = 32_000
-"""It compacts this far below the limit, or by the model's most output if that is less."""
+"""It compacts this far below the limit, or by the request's most output if that is less."""
 
 CONTEXT = Knob(
     "limit.context",
     None,
-    "It compacts 32,000 tokens below this; unset, below the model's window.",
-    steps=tuple(step for step in TOKENS if step > _REPLY_TOKENS),
+    "It compacts up to 32,000 tokens below this; unset, below the model's window.",
+    steps=TOKENS,
     optional=True,
     remedies=HISTORY_REMEDIES,
     counts=sizes.approximate,
@@ -46,7 +46,7 @@ class Compacting(AutoCompacting):
 
     def limit(self, window: int | None) -> int | None:
         context = self.settings[CONTEXT] or window
-        return context and max(1, context - _REPLY_TOKENS)
+        return context and max(1, context - _reserve(self.surroundings.envelope))
 
     def arriving(self, result: ToolResult) -> ToolResult:
         keep = self.settings[OUTPUT_BYTES]
@@ -60,11 +60,17 @@ class Compacting(AutoCompacting):
         return replace(result, text=f"{result.text[:keep]}\n\n{marker}")
 
 
+def _reserve(envelope: Envelope) -> int:
+    most = (envelope.fields.get(name) for name in ("max_tokens", "max_output_tokens", "max_completion_tokens"))
+    return min([_REPLY_TOKENS, *(tokens for tokens in most if isinstance(tokens, int))])
+
+
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
-    limits = Compacting.limits(clues)
-    if limits and not (clues.window and Compacting.is_due(limits[-1], clues.window - _REPLY_TOKENS)):
-        values[CONTEXT.name] = range(max(CONTEXT.steps[0], limits.start + _REPLY_TOKENS), limits.stop + _REPLY_TOKENS)
+    if limits := Compacting.limits(clues):
+        reserve = _reserve(clues.calls[-1].call.envelope)
+        if not (clues.window and Compacting.is_due(limits[-1], clues.window - reserve)):
+            values[CONTEXT.name] = range(limits.start + reserve, limits.stop + reserve)
     yield values
 
 

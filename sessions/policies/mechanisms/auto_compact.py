@@ -15,6 +15,8 @@ from sessions.policies.steps import Steps
 _NEAR = 0.9
 """A recorded compaction counts as due from this share of the limit, since a client counts what no log shows."""
 
+_BELOW, _ABOVE = 0.98, 1.05
+"""A client's own reckoning of the context lies within these shares of ours."""
 _MARKER_CHARS = 400
 
 
@@ -32,6 +34,8 @@ class AutoCompacting(Compactor):
     counts_new = True
     """It adds an estimate of the newest messages to the last reported usage."""
     spares_questions = False
+    whole_turns = False
+    """It summarises only whole turns, and so nothing while there is just one."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -82,7 +86,7 @@ class AutoCompacting(Compactor):
             self._following = True
             around.keep_recorded_summary()
             self._follow(call)
-        elif limit and size >= limit and self._used:
+        elif limit and self._is_over(limit, size * _BELOW if self._following and not summarised else size, new):
             self._following = False
             self._view = self._summarised(self._view.plus(new), size)
         elif call and self._following and not summarised:
@@ -92,6 +96,11 @@ class AutoCompacting(Compactor):
             self._view = self._view.plus(new)
         self._used = around.input_tokens(self._view) + around.output_tokens()
         return self._view
+
+    def _is_over(self, limit: int, size: float, new: Sequence[Message]) -> bool:
+        if not self._used or size < limit:
+            return False
+        return not self.whole_turns or sum(message.from_user for message in (*self._view, *new)) > 1
 
     @staticmethod
     def is_due(size: int, limit: int) -> bool:
@@ -111,15 +120,19 @@ class AutoCompacting(Compactor):
                 passed = max(passed, size)
             elif not cls.requested(call):
                 reached.append(size)
-        return range(passed + 1, max(passed + 1, min(reached)) + 1) if reached else None
+        least = int(passed * _BELOW) + 1
+        return range(least, max(least, int(min(reached) * _ABOVE)) + 1) if reached else None
 
     @classmethod
     def _sizes(cls, clues: Clues) -> Iterator[tuple[int, Call, bool]]:
-        used, before = 0, EMPTY
+        """The calls that tell something of the limit, each with its size and whether it was compacted."""
+        used, before, turns = 0, EMPTY, 0
         for sent in clues.calls:
-            usage = sent.call.usage
-            if used:
-                yield measured(used, sent.new if cls.counts_new else ()), sent.call, summarised_at(sent.call, before)
+            usage, summarised = sent.call.usage, summarised_at(sent.call, before)
+            asked = any(message.from_user for message in sent.new)
+            turns = 1 if summarised else turns + asked
+            if used and (summarised or not cls.whole_turns or (turns > 1 and not asked)):
+                yield measured(used, sent.new if cls.counts_new else ()), sent.call, summarised
             used, before = (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else 0, sent.view
 
     def _follow(self, call: Call) -> None:
@@ -157,7 +170,8 @@ class AutoCompacting(Compactor):
             if room < 0 and start < len(steps):
                 break
             start -= 1
-        return start
+        turns = [n for n, step in enumerate(steps) if n and step[0].from_user] if self.whole_turns else []
+        return next((n for n in turns if n >= start), turns[-1] if turns else start)
 
 
 def is_over(result: ToolResult, characters: int) -> bool:

@@ -87,7 +87,8 @@ def guess_clearing(clues: Clues) -> tuple[int, range]:
     for sent in clues.sample():
         pairs = sent.paired_results()
         kept += [newer for newer, (whole, shown) in enumerate(reversed(pairs)) if whole.text != shown.text][:1]
-    return min(kept, default=0), clues.trigger(approximate_size)
+    keep = min(kept, default=0)
+    return keep, clues.trigger(approximate_size, keep)
 
 
 def spared_tools(clues: Clues) -> list[str]:
