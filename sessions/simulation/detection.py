@@ -21,7 +21,7 @@ from sessions.policies.settings import MAX_RESULT_CHARS, Settings
 from sessions.simulation.agreement import agreement
 from sessions.simulation.choosing import changed, policies
 from sessions.simulation.recorded_wording import recorded_wording
-from sessions.simulation.simulator import Simulator
+from sessions.simulation.simulator import Simulator, holes
 from sessions.simulation.surroundings import noted_settings
 
 SEARCHED_CALLS = 60
@@ -47,7 +47,9 @@ class Detection:
         """The name to report: "full" if nothing was compacted, and "recorded" if no policy reproduces the run."""
         if not self.compacted and (self.settings.description.always_on or self.settings.description.serves):
             return FULL.name
-        return self.settings.policy if self.reproduced == self.calls else RECORDED.name
+        if self.settings.description.always_on and self.reproduced < self.calls:
+            return RECORDED.name
+        return self.settings.policy
 
     @property
     def values(self) -> dict[str, Any]:
@@ -120,12 +122,13 @@ def _detect(run: Inspection) -> Detection:
     if noted and trial.reproduced(noted) == calls:
         return Detection(noted, noted.description, calls, calls, run.harness)
     best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
-    if not compacted and not cleared and not (best and best.agreed == len(trial.clues.calls)):
+    if not compacted and not cleared and not (best and best.agreed == trial.judged):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)
     if not best:
         return Detection(trial.base, None, 0, calls, run.harness)
     settings, bounds, reproduced = best.settings, best.bounds, trial.reproduced(best.settings)
-    start = settings if reproduced == calls else settings.under(RECORDED)
+    explained = reproduced == calls or (best.agreed == trial.judged and not trial.is_whole)
+    start = settings if explained else settings.under(RECORDED)
     return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, bounds)
 
 
@@ -157,6 +160,11 @@ class _Trial:
         wordings = Wordings() if plain else run.kept(recorded_wording)
         window = run.figures[run.session.threads[thread].indexes[-1]].window
         self.clues = Clues(list(self._sent()), wordings, window)
+        calls = run.session.threads[thread].calls
+        self._first = calls.index(self.clues.compacted[0].call) if self.clues.compacted else 0
+        self.judged = next((hole + 1 for hole in holes(run.transcript(thread)) if hole >= self._first), len(calls))
+        """How many calls a guess is judged on. The size of a result that the trace lacks may decide the later ones."""
+        self.is_whole = self.judged == len(calls)
         self.base = Settings(RECORDED, {MAX_RESULT_CHARS: wordings.cap})
 
     def _sent(self) -> Iterator[Sent]:
@@ -180,8 +188,8 @@ class _Trial:
             for values in policy.guess(self.clues):
                 if (guess := self.settled(policy, values)) is None:
                     continue
-                guess.agreed = self._first_difference(guess.settings, None)[0]
-                if guess.agreed == len(self._run.session.threads[self._thread].calls):
+                guess.agreed = self._first_difference(guess.settings, self.judged)[0]
+                if guess.agreed == self.judged:
                     return guess
                 if best is None or guess.agreed > best.agreed:
                     best = guess
@@ -205,11 +213,9 @@ class _Trial:
 
     def _search(self, settings: Settings, knob: Knob) -> range:
         """The values that reproduce the thread; failing that, the one at which the simulation tips over."""
-        calls = self._run.session.threads[self._thread].calls
-        first = calls.index(self.clues.compacted[0].call) if self.clues.compacted else 0
         sign = 1 if knob.counts else -1  # whether more of it sends more
 
-        def span(stop: int | None) -> range:
+        def span(stop: int) -> range:
             @cache
             def excess(value: int) -> int:
                 return sign * self._first_difference(settings.having({knob: value}), stop)[1]
@@ -218,11 +224,12 @@ class _Trial:
             low = bisect_left(values, 0, key=excess)
             return values[low : bisect_right(values, 0, low, key=excess)] or values[max(0, low - 1) : max(1, low)]
 
-        found = span(first + SEARCHED_CALLS)
-        agreed = self._first_difference(settings.having({knob: _plainest(knob, found)}), None)[0]
-        return span(None) if first + SEARCHED_CALLS <= agreed < len(calls) and len(found) > 1 else found
+        sample = min(self.judged, self._first + SEARCHED_CALLS)
+        found = span(sample)
+        agreed = self._first_difference(settings.having({knob: _plainest(knob, found)}), self.judged)[0]
+        return span(self.judged) if sample <= agreed < self.judged and len(found) > 1 else found
 
-    def _first_difference(self, settings: Settings, stop: int | None) -> tuple[int, int]:
+    def _first_difference(self, settings: Settings, stop: int) -> tuple[int, int]:
         """The first call that differs, and there 1 if the simulation sends more, else -1. With no difference, 0."""
         recorded = self._run.session.threads[self._thread].calls[:stop]
         simulated, compared = tee(islice(self._simulator(self._thread, settings).calls(), stop))

@@ -20,7 +20,7 @@ from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS, Setti
 from sessions.remedy import Remedy
 from sessions.simulation.detection import detected, recorded_settings
 from sessions.simulation.recorded_wording import recorded_wording
-from sessions.simulation.simulator import Replay, Simulator
+from sessions.simulation.simulator import Replay, Simulator, holes
 from sessions.words import call_numbers, counted
 
 
@@ -152,8 +152,8 @@ class Simulation(Inspection):
 
     def _missing_history(self) -> Iterator[str]:
         transcripts = [self.transcript(name) for name in self.replays]
-        if gaps := [each.thread.indexes[position] for each in transcripts for position in each.gaps]:
-            yield f"The trace never held the results asked for at {call_numbers(gaps)}; they are left out."
+        if gaps := [each.thread.indexes[position] for each in transcripts for position in holes(each)]:
+            yield f"The trace never held some results asked for at {call_numbers(gaps)}; they are left out."
         if any(message.generated for each in transcripts for message in each.at_calls[0].history):
             yield "The trace begins already compacted, so what came before stays as the recording has it."
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.transcript import HistoryAtCall, ToolUse
+from sessions.analysis.transcript import HistoryAtCall, ToolUse, Transcript
 from sessions.chain import EMPTY, LEAST_SPLICED, Spliced
 from sessions.metering.meter import Meter
 from sessions.model import Call, Message, ToolResult, View
@@ -128,6 +129,16 @@ def _opening_plus(state: tuple[View, bool], message: Message) -> tuple[View, boo
     """The system messages with which a view opens, and whether nothing else has come yet."""
     opening, is_open = state
     return (opening.plus([message]), True) if is_open and message.role == "system" else (opening, False)
+
+
+def holes(transcript: Transcript) -> list[int]:
+    """The positions of the calls that asked for a result which compaction took before any call was sent it."""
+    partial = (
+        position
+        for position, (at_call, following) in enumerate(pairwise(transcript.at_calls if transcript.compacted else ()))
+        if not following.branched and {use.result is None for use in at_call.asked} == {True, False}
+    )
+    return sorted({*transcript.gaps, *partial})
 
 
 def _same(view: View) -> View:

@@ -101,7 +101,7 @@ def test_results_that_the_trace_never_held_are_not_invented(tmp_path):
     run = load(write(tmp_path / "run.jsonl", [*calls, ([SYSTEM, USER, summary], ANSWER)]))
     full = simulate(run, policy="full")
     assert sent(full)[-1] == calls[-1][0]
-    assert full.caveats == ["The trace never held the results asked for at call 2; they are left out."]
+    assert full.caveats == ["The trace never held some results asked for at call 2; they are left out."]
     assert settings_of(run).policy == "recorded"
     assert sent(simulate(run)) == sent(run)
 
@@ -217,3 +217,12 @@ def test_a_frameworks_policy_is_detected_from_what_it_sent(tmp_path, conversatio
     run = record(tmp_path, conversation, harness=harness, policy=policy, **values)
     assert detected(run).reproduced == detected(run).calls
     assert sent(simulate(run)) == sent(run)
+
+
+def test_a_policy_is_detected_although_it_dropped_a_result_before_any_call_saw_it(tmp_path):
+    parallel = step(9, *((name, document(name)) for name in "xyz"))
+    conversation = [*reading("abcd")[:-1], *parallel, ANSWER]
+    run = record(tmp_path, conversation, harness="langchain", policy="langchain.trim", max_tokens=1800)
+    assert (detected(run).policy, detected(run).reproduced, detected(run).calls) == ("langchain.trim", 5, 6)
+    assert 1800 in next(iter(detected(run).bounds.values()))
+    assert "never held some results asked for at call 5" in simulate(run, policy="full").caveats[0]
