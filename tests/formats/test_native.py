@@ -89,7 +89,11 @@ def test_a_trace_cut_at_any_byte_has_all_its_finished_calls(tmp_path):
     for size in {*range(ends[0], len(data), 13), *ends, *(end - 1 for end in ends[1:]), inside_a_character}:
         path.write_bytes(data[:size])
         whole = data[: data.rfind(b"\n", 0, size + 1)]
-        calls = load(path).calls
+        try:
+            calls = load(path).calls
+        except TraceError as error:  # only while the cut line is all that could have been a call
+            assert "cut short" in str(error)
+            calls = ()
         assert len(calls) == whole.count(b'"type":"request"'), size
         assert sum(not call.pending for call in calls) == whole.count(b'"type":"response"'), size
 

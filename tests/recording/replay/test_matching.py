@@ -357,3 +357,24 @@ def test_usage_follows_what_the_recording_was_billed_for_each_message(writer):
     trimmed = [each | {"messages": each["messages"][:2] + each["messages"][2:][-2:]} for each in requests]
     answers = [json.loads(player.answer("POST", CHAT, json.dumps(each).encode(), {}).content) for each in trimmed]
     assert [answer["usage"]["prompt_tokens"] for answer in answers] == [100, 1000, 1000, 1000]
+
+
+def test_a_broken_stream_that_was_asked_for_again_is_left_out(writer):
+    request = step([user("Why?")]) | {"stream": True}
+    exchange(writer, request, b'data: {"choices": [{"index": 0, "delta": {"content": "Bec"}}]}\n\n')
+    exchange(writer, request, "Because.")
+    assert asking(Player(writer.path))(step([user("Why?")]))["content"] == "Because."
+
+
+def test_counting_tokens_is_answered_and_uses_up_no_reply(trace):
+    player, url = Player(trace), "https://api.anthropic.com/v1/messages/count_tokens"
+    request = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [user("word " * 500)]}
+    assert 450 < json.loads(player.answer("POST", url, json.dumps(request).encode(), {}).content)["input_tokens"] < 800
+    assert list(agent(asking(player))) == turns()
+
+
+def test_ollamas_single_prompts_are_rerun(writer):
+    url, request = "http://localhost:11434/api/generate", {"model": "llama3", "prompt": "Why?"}
+    exchange(writer, request, b'{"response": "Be", "done": false}\n{"response": "cause.", "done": true}\n', url)
+    answer = Player(writer.path).answer("POST", url, json.dumps(request | {"stream": False}).encode(), {})
+    assert json.loads(answer.content)["response"] == "Because."
