@@ -61,7 +61,7 @@ def to_costliest(state: State) -> Jump:
     what = "costliest" if cost else "largest"
     remark = f"Call {call + 1} is number {rank + 1} of the {what}" if rank else f"Call {call + 1} is the {what}"
     if cost and total:
-        remark += f": {dollars(cost)}, {cost / total:.0%} of all"
+        remark += f": {dollars(cost, run.figures[call].cost_is_floor)}, {cost / total:.0%} of all"
     turns = " · tab 5: by turn" if state.thread and len(timeline.turns[state.thread.name]) > 1 else ""
     return {"call": call, "cost_rank": rank, "remark": f"{remark} · $ next{turns}"}
 

@@ -158,7 +158,7 @@ class _Rows:
         if len(turns) > 2 and turn is turns[0]:
             line.append(Span("costliest ", "bold warn"))
         if len(turns) > 1 and (len(turn.indexes) > 1 or turn.branches):
-            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd)}"
+            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd, self._timeline.is_floor(turn))}"
             line.append(Span(counted(len(turn.indexes), "call") + cost, "dim"))
         return line
 

@@ -38,7 +38,8 @@ def _block(scene: Scene, turn: Turn) -> Block:
     total = scene.run.totals.cost_usd
     size = f"{turn.input_tokens:,} in"
     if turn.cost_usd and total:
-        size = f"{dollars(turn.cost_usd)}, {turn.cost_usd / total:.0%} of the run"
+        is_floor = bool(scene.state.timeline and scene.state.timeline.is_floor(turn))
+        size = f"{dollars(turn.cost_usd, is_floor)}, {turn.cost_usd / total:.0%} of the run"
     head = [Span(f"turn {turn.number} ", "bold good"), Span(f"› {one_line(turn.prompt, scene.width)}", "good")]
     shares = sorted(_shares(scene, turn), reverse=True)
     parts = [f"{dollars(share.usd):>8}  {share.words}" if share.usd else share.words for share in shares[:_MOST]]

@@ -15,6 +15,7 @@ class Timeline:
         self.cache_misses = sorted(shape.cache_misses)
         self.by_cost = sorted(calls, key=lambda index: (-(run.figures[index].cost_usd or 0), -self.inputs[index]))
         """The calls, the costliest first."""
+        self._floors = {index for index in calls if run.figures[index].cost_is_floor}
         self.turn_starts = {turn.indexes[0]: turn for turns in shape.turns.values() for turn in turns}
         self.costly_turns = {name: sorted(turns, key=_expense, reverse=True) for name, turns in shape.turns.items()}
         """By thread, the costliest first."""
@@ -29,6 +30,11 @@ class Timeline:
                 following[branch.after].append(branch)
             self.rows[name] = [row for index in thread.indexes for row in (index, *following.get(index, ()))]
             self.row_of.update({row: number for number, row in enumerate(self.rows[name])})
+
+    def is_floor(self, turn: Turn) -> bool:
+        """Whether a turn's cost is only a lower bound."""
+        parts = [turn.indexes, *(branch.indexes for branch in turn.branches)]
+        return any(self._floors.intersection(indexes) for indexes in parts)
 
 
 def _expense(turn: Turn) -> tuple[float, int]:
