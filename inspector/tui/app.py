@@ -89,10 +89,10 @@ class InspectorApp(BaseApp):
 
     def _open(self, trace: Trace) -> None:
         """The settings from the command line apply to the first trace only; watches carry over."""
-        before = self.inspector
-        self.inspector = Inspector(
-            trace, None if before else self._changes, before.state.watches if before else self._watch
-        )
+        if self.inspector:
+            self.inspector = Inspector(trace, watch=self.inspector.state.watches)
+        else:
+            self.inspector = Inspector(trace, self._changes, self._watch)
         if isinstance(self.screen, TraceScreen):
             self.switch_screen(TraceScreen(self.inspector))
         else:

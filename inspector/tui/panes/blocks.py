@@ -111,4 +111,4 @@ def row_block(
         rule = Passage(f"{unseen} at call {scene.state.call + 1}:", "bold warn", _UNSEEN)
         return [*seen, rule, Passage(text[visible.head : end], "warn", _UNSEEN), *tail]
 
-    return Block(head, brief, full, opens_at=int(visible.head > 0), above=above, subject=row)
+    return Block(head, brief, full, opens_at=1 if visible.head else 0, above=above, subject=row)

@@ -28,8 +28,7 @@ def page(scene: Scene) -> Page:
 
     size = len(before) + len(messages) + len(after)
     header = [scene.headline(*_remarks(scene)), composition_line(scene.run.figures[scene.state.call], scene.width)]
-    kind = "simulated" if scene.run.simulated else "as sent" if scene.run.session.exact else "rebuilt, not exact"
-    legend = f"{counted(len(messages), 'message')}, {kind} · tok: tokens by our count"
+    legend = f"{counted(len(messages), 'message')}, {scene.exactness} · tok: tokens by our count"
     return Page(size, block, header, size - 1, "" if call.view_missing else legend)
 
 

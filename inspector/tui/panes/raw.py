@@ -9,17 +9,14 @@ from sessions.providers import request_body, response_body
 
 
 def page(scene: Scene) -> Page:
-    call, run = scene.call, scene.run
+    call = scene.call
     if call.view_missing:
         return Page.saying(NOT_RECORDED, [scene.headline()])
-    kind = "simulated" if run.simulated else "as sent" if run.session.exact else "rebuilt from a log, not exact"
+    status = f"status {call.status}" if call.status else ""
     blocks = [_body("request", request_body(call))]
     if (response := response_body(call)) is not None:
         blocks.append(_body("response", response))
-    return Page.of(
-        blocks,
-        [scene.headline(kind, call.envelope.api, call.envelope.url, f"status {call.status}" if call.status else "")],
-    )
+    return Page.of(blocks, [scene.headline(scene.exactness, call.envelope.api, call.envelope.url, status)])
 
 
 def _body(label: str, body: object) -> Block:

@@ -35,6 +35,13 @@ class Scene:
     def visibility(self) -> Visibility:
         return self.run.visibility(self.call.thread)
 
+    @property
+    def exactness(self) -> str:
+        """How the messages on screen relate to those that the model got."""
+        if self.run.simulated:
+            return "simulated"
+        return "as sent" if self.run.session.exact else "rebuilt, not exact"
+
     def headline(self, *parts: str | Span) -> Line:
         """The call's number, and as many of these remarks as fit."""
         spans = [Span(part, "dim") if isinstance(part, str) else part for part in parts]

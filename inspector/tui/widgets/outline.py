@@ -136,10 +136,13 @@ class Outline(Widget, can_focus=True):
         thumb = self._thumb(spots)
         drawn = [_Drawn([blank, *fit(line, room + 1), blank]) for line in lines.page.header]
         for y, spot in enumerate(spots):
-            here = spot == self.cursor and lines.page.has_cursor and (self.has_focus or self.keeps_cursor)
-            mark = Span("▌", "accent" if self.has_focus else "dim") if here else blank
+            mark, paper = blank, "paper"
+            if spot == self.cursor and lines.page.has_cursor:
+                if self.has_focus:
+                    mark, paper = Span("▌", "accent"), "cursor"
+                elif self.keeps_cursor:
+                    mark, paper = Span("▌", "dim"), "band"
             edge = Span(" ▐", "faint") if y in thumb else Span("  ")
-            paper = "paper" if not here else "cursor" if self.has_focus else "band"
             drawn.append(_Drawn([mark, *fit(lines.line(spot), room), edge], paper, spot))
         drawn += [_Drawn([blank, *fit(line, room + 1), blank]) for line in lines.page.footer]
         before, self._drawn = self._drawn, drawn

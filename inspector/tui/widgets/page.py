@@ -186,7 +186,9 @@ class Layout:
     def find(self, sought: UserPattern, beyond: Spot | None, forward: bool = True) -> Spot | None:
         """The next match past a line, or from the page's edge."""
         if forward:
-            start = Spot(0) if not beyond else Spot(beyond.block, 0) if beyond.part < 0 else self.after(beyond)
+            start: Spot | None = Spot(0)
+            if beyond:
+                start = Spot(beyond.block, 0) if beyond.part < 0 else self.after(beyond)
             blocks = range(start.block, self.page.size) if start else ()
             return next((spot for n in blocks for spot in self.matches(n, sought) if start and spot >= start), None)
         end = beyond or Spot(self.page.size)

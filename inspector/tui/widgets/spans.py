@@ -68,7 +68,7 @@ def joined(parts: Sequence[Line], width: int, between: Span = DOT) -> list[Span]
 
 def bar(share: float, width: int, ink: str) -> Span:
     """A bar that is `width` cells long at a share of 1, padded to that width."""
-    halves = max(share > 0, round(min(share, 1) * width * 2))
+    halves = max(1, round(min(share, 1) * width * 2)) if share > 0 else 0
     return Span(("━" * (halves // 2) + "╸" * (halves % 2))[:width].ljust(width), ink)
 
 

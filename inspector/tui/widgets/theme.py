@@ -25,7 +25,7 @@ _COLOURS = {  # in the dark theme, and in the light one
 
 
 def _theme(name: str, dark: bool) -> Theme:
-    colour = {key: pair[not dark] for key, pair in _COLOURS.items()}
+    colour = {key: pair[0 if dark else 1] for key, pair in _COLOURS.items()}
     return Theme(
         name,
         dark=dark,
@@ -49,4 +49,5 @@ THEMES = (_theme(DARK, True), _theme(LIGHT, False))
 @cache
 def style(ink: str, dark: bool) -> Style:
     """An ink is Rich's notation with the names above for colours, such as "bold paper on accent"."""
-    return Style.parse(" ".join(_COLOURS[word][not dark] if word in _COLOURS else word for word in ink.split()))
+    theme = 0 if dark else 1
+    return Style.parse(" ".join(_COLOURS[word][theme] if word in _COLOURS else word for word in ink.split()))
