@@ -97,6 +97,7 @@ class Controller:
             has_moved = wanted.policy != settings.policy and len(changes) > 1
             remark = f"The policy is now {wanted.policy}, in place of {settings.policy}." if has_moved else ""
             self.change(changes=given, wants_simulation=True, remark=remark)
+            self.follow_function()
 
     def attempt(self, changes: Mapping[str, Any]) -> None:
         """As `adjust`, but a refusal is told to the user."""

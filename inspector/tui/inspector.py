@@ -6,7 +6,7 @@ import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -19,6 +19,7 @@ from inspector.tui.calls import jumps
 from inspector.tui.calls.strip import RunStrip
 from inspector.tui.calls.view import CallList
 from inspector.tui.controller import Controller
+from inspector.tui.dialogs.opener import DialogOpener
 from inspector.tui.panes import PANES, TABS, tab_of
 from inspector.tui.panes.tabs import shown_tabs, tabs_line
 from inspector.tui.panes.typing_line import TypingLine
@@ -30,13 +31,10 @@ from inspector.tui.widgets.spans import Line
 from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.tui.workers.analyst import Trace
 
-if TYPE_CHECKING:
-    from sessions.analysis.inspection import Inspection
-
 PLAY_SECONDS = 0.7
 
 
-class Inspector(Vertical):
+class Inspector(DialogOpener):
     """Read `state`; set it through `change`. Every change posts `Inspector.Changed`."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
@@ -295,6 +293,11 @@ class Inspector(Vertical):
     def action_reset(self) -> None:
         self.change(changes={}, wants_simulation=True)
 
+    def action_search(self) -> None:
+        from inspector.tui.dialogs.phrases import ask_search
+
+        ask_search(self.controller, self.detail.searcher.search)
+
     def action_find(self, forward: bool) -> None:
         if self.state.sought:
             self.detail.searcher.find_next(self.state.sought, forward)
@@ -311,71 +314,3 @@ class Inspector(Vertical):
 
     def action_theme(self) -> None:
         self.app.theme = LIGHT if self.app.current_theme.dark else DARK
-
-    # Dialogs. They import the analysis, which the first frame does not wait for.
-
-    def _run_with_calls(self) -> Inspection | None:
-        if (run := self.state.inspection) and run.session.calls:
-            return run
-        self.notify("There are no calls yet.")
-        return None
-
-    def action_help(self) -> None:
-        from inspector.tui.dialogs.help import Help
-
-        self.controller.push(Help())
-
-    def action_palette(self) -> None:
-        from inspector.tui.dialogs.palette import Palette
-
-        self.controller.push(Palette(partial(self.call_later, self.run_action)))
-
-    def action_search(self) -> None:
-        from inspector.tui.dialogs.phrases import ask_search
-
-        ask_search(self.controller, self.detail.searcher.search)
-
-    def action_watch(self) -> None:
-        from inspector.tui.dialogs.phrases import ask_watch
-
-        ask_watch(self.controller)
-
-    def action_threads(self) -> None:
-        from inspector.tui.dialogs.places import ask_thread
-
-        if run := self._run_with_calls():
-            ask_thread(self.controller, run)
-
-    def action_go_to(self) -> None:
-        from inspector.tui.dialogs.places import ask_call
-
-        if run := self._run_with_calls():
-            ask_call(self.controller, run)
-
-    def action_tune(self) -> None:
-        from inspector.tui.dialogs.tuning import Tuner
-
-        if run := self._run_with_calls():
-            self.controller.push(Tuner(self.controller, run.recorded))
-
-    def action_rerun(self) -> None:
-        from inspector.tui.dialogs.rerun import offer_rerun
-
-        offer_rerun(self.controller)
-
-    def action_compare(self) -> None:
-        from inspector.tui.dialogs.comparing import offer_comparison
-
-        if run := self._run_with_calls():
-            offer_comparison(self.controller, run)
-
-    def action_open_trace(self) -> None:
-        from inspector.tui.dialogs.picker import offer_traces
-
-        offer_traces(self.controller)
-
-    def action_export(self) -> None:
-        from inspector.tui.dialogs.sharing import offer_export
-
-        if self._run_with_calls():
-            offer_export(self.controller)
