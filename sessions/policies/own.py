@@ -122,7 +122,10 @@ def _code(settings: Settings) -> str:
         fields = {"policy": settings.policy, **fields}
     arguments = ", ".join(f"{name}={list(v) if isinstance(v, tuple) else v!r}" for name, v in fields.items())
     pattern = 'agent_pattern="managed", ' if settings.policy == "ledger" else ""
-    return f"build_agent(..., {pattern}context_compaction=ContextCompaction({arguments}))"
+    code = f"build_agent(..., {pattern}context_compaction=ContextCompaction({arguments}))"
+    if settings.policy == "auto" and settings[knobs.THRESHOLD] > 50:
+        return f"{code}  # Promptise counts no further than 50 results, so there this threshold never fires"
+    return code
 
 
 def _own(name: str, help: str, build: Callable[[Setup], Compactor], own: tuple[Knob, ...], **rest: Any) -> Policy:
