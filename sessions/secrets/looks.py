@@ -25,7 +25,9 @@ _NO_SECRET = re.compile(
 )
 KEY_IN_CODE = re.compile(rb"(?=[A-Za-z_][\w.]{0,60}$).*([\da-z](Key|Token|Auth|Cred)|_(key|token|auth|cred))")
 """A class or variable that is named after a key, such as `Ed25519PrivateKey`."""
-_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
+_ATTRIBUTE = re.compile(rb"[A-Za-z_]+\d?(\.[A-Za-z_]+)+")
+_WORD = re.compile(rb"(?i)(?=.*[aeiouy])(?!.*([^aeiouy]{5}|q[^ul]|j[^aeious]|[xzv][^aeiouyctpz]))[a-z]{4,}")
+"""Letters that can be spoken."""
 _CODE_NAME = re.compile(rb"[A-Za-z_][\w.]*|[a-z][a-z\d/-]*")
 _MEETS_PASSWORD_RULES = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$^&*@])[A-Za-z\d][\w!#$%^&*@-]{7,39}")
 _ALGORITHM = re.compile(
@@ -51,15 +53,17 @@ def is_random(value: bytes, shortest: int = 16) -> bool:
         return False
     if _HEXADECIMAL.fullmatch(value):
         return True
-    if KEY_IN_CODE.match(value):
+    if KEY_IN_CODE.match(value) or _ATTRIBUTE.fullmatch(value):
         return False
     runs = _RUNS.findall(value)
-    in_words = sum(len(run) for run in runs if len(run) > 3 and _WORD.fullmatch(run))
     size = sum(map(len, runs))
+    in_words = sum(len(run) for run in runs if _WORD.fullmatch(run))
     numbers = sum(run.isdigit() for run in runs)
-    if value.islower() or value.isupper():  # its runs of letters are long, and pass for words
-        return numbers >= 3 and max(map(len, re.split(rb"[_./:-]", value))) >= 12
-    return size > 0 and in_words < 0.6 * size and size < (4 if numbers else 2.8) * len(runs)
+    if value.islower() or value.isupper():  # its runs of letters are long, and more often pass for words
+        is_unbroken = max(map(len, re.split(rb"[_./:-]", value))) >= 12
+        return is_unbroken and (numbers >= 3 or (numbers == 2 and in_words < 0.4 * size))
+    longest_mean_run = 4.5 if numbers else 3.5
+    return size > 0 and in_words < 0.55 * size and size < longest_mean_run * len(runs)
 
 
 def is_of_both_cases(value: bytes) -> bool:

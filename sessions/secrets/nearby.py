@@ -26,7 +26,7 @@ _ENDS_HEADING = re.compile(rb"""[ "'`*\\]{0,8}(?:[|?,;\t\r\n)\]]|(?<=  ))""")
 _FILLER = re.compile(
     rb"(?i)(\w*values?|val|str|string|text|char|const|static|final|type|default|sensitive|true|false|secure"
     rb"|[\w-]*securestring|secretstr|secret|data|!?cdata|bytes?|new|optional|none|are|be|to|as|now|set|reset|changed"
-    rb"|will|has|been|it|the|my|your|of|for|code|or|\d|[bnrufsl]|-\w|--value|--body|\.\w+|\W*)"
+    rb"|will|has|been|it|the|my|your|of|for|code|or|get|u8|\d|[bnrufsl]|-\w|--value|--body|\.\w+|\W*)"
 )
 """Words that are no more than syntax between a name and its value."""
 _ANNOUNCEMENT = re.compile(rb"""(?i)[^\n]* (is|was)|( [\w@.()-]+)+:|[^{}]*[\s"'<]value| for [\w@'%.-]+""")

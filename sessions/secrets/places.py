@@ -26,8 +26,11 @@ _PLACES = {
     "htpasswd -": r"htpasswd -\w*b\w* (?:\S+ ){1,2}([^\s|;&]{4,100})(?= *(?:[\n|;&>]|$))",
     "openssl ": rf"openssl{_OPTIONS}(?:-k |-pass\w* pass:){_ARGUMENT}",
     "ldap|sqlcmd ": rf"(?:ldap\w+(?= -){_OPTIONS}-w|sqlcmd{_OPTIONS}-P) {_ARGUMENT}",
-    "auth=(|auth(|credential(|credentials(|login(": r"(?<!_)(?i:auth=?|credentials?|login)\([^,()\n]{1,80}, ?"
-    rf"{_QUOTE}([^\"'\n]{{4,200}}?){_QUOTE}\)",
+    "auth=(|auth(|authentication(|credential(|credentials(|login(": (
+        r"(?<!_)(?i:auth=?|authentication|credentials?|login)\("
+        r"[^,()\n]{1,80}, ?"
+        rf"{_QUOTE}([^\"'\n]{{4,200}}?){_QUOTE}[.)]"
+    ),
     ":5432:": r":5432:[\w*-]+:[\w*-]+:([^\s\"'\\]{4,200})",  # .pgpass
     "net user |add_user |change_password ": rf"(?:net user|add_user|change_password) [\w.-]+ (?!/){_ARGUMENT}",
     "zip -|7z a ": rf"(?:zip(?= -){_OPTIONS}-P |7z{_OPTIONS}-p){_ARGUMENT}",
@@ -51,7 +54,7 @@ _PLACES = {
 """Places where a secret stands: the cues, and a pattern whose last matching group is the secret."""
 
 _LOGIN = re.compile(rb"[\w.-]:([^\s:/\"'`<>()\\]{4,100})$")
-_HOST = re.compile(rb"@(?:(?P<driver>tcp|unix)\(|[\w.-]+:\d{2,5}\b|[a-z\d-]+(\.[a-z\d-]+)+)")
+_HOST = re.compile(rb"@(?:(?P<driver>tcp\(|unix\()|/\w|[\w.-]+:\d{2,5}\b|[a-z\d-]+(\.[a-z\d-]+)+)")
 _AFTER_USER = re.compile(
     rb"""(?x) \ -(?:[uU]|-user(?:name)?) \ \S+ [^\n|;&]{0,100}? \ -[pP] \ ? \\*["']? ([^\s"'\\]{6,200})
     | (?i: connect | connection | pdo | user ) \( (?: [^,()\n]{1,200}, ){2,3} \ ? \\*["'] ([^\s"'\\]{6,200})

@@ -19,10 +19,10 @@ _KEYS = {
     "glpat- gldt- glrt- glptt- glsa_ glc_": r"[\w-]{20,}(?:\.\w\w\.\w+)?",  # GitLab, Grafana
     "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": r"\d[\w-]{15,}",
     "npm_ shpat_ shpss_ shpca_ dop_v1_ doo_v1_ sbp_ lin_api_ ntn_ dapi AGE-SECRET-KEY-": r"[A-Za-z0-9]{30,}",
-    "pypi-Ag dckr_pat_ sb_secret_ hvs. hvb. dp.pt. dp.st. PMAK- figd_ sq0atp- sq0csp- xkeysib-": r"[\w-]{20,}",
+    "pypi-Ag dckr_pat_ sb_secret_ hvs. hvb. PMAK- figd_ sq0atp- sq0csp- xkeysib-": r"[\w-]{20,}",
     "ATATT3 sntrys_ sntryu_": r"[\w=+/-]{40,}",
-    "lin_oauth_ pat-na1- pat-eu1- dp.sa. dp.ct. NRAK- NRII- pul- tskey- rubygems_ pscale_ atlasv1. phx_ sk.eyJ sl.B "
-    "sl.u. fo1_ fm2_ nfp_ rnd_ bkua_ CCIPAT_ ops_eyJ xaat- dt0c01. cmVmdGtu AKCp wandb_v1_ secret_": (
+    "lin_oauth_ pat-na1- pat-eu1- dp.pt. dp.st. dp.sa. dp.ct. NRAK- NRII- pul- tskey- rubygems_ pscale_ phx_ sk.eyJ "
+    "sl.B sl.u. fo1_ fm2_ nfp_ rnd_ bkua_ CCIPAT_ ops_eyJ xaat- dt0c01. cmVmdGtu AKCp wandb_v1_ secret_": (
         r"(?=[\w.-]*\d[\w.-]*\d)[\w.-]{24,}(?<!\.)"
     ),
     "key- fc- shpua_ shppa_ dor_v1_ sgp_ rpa_": r"(?=\w*\d[A-Za-z]+\d)\w{32,}",
@@ -96,9 +96,10 @@ def long_keys(flat: bytes) -> Iterator[SecretSpan]:
     end = 0
     while (start := words.find(_LONG_WORD, end)) >= 0:
         end = words.find(b" ", start)
+        may_be_unmarked = flat.endswith(b".", 0, start) or flat.startswith((b"SK", b"AA"), start)
         if _is_labelled_key(flat, start, end):
             yield start, end
-        elif found := _UNMARKED_KEY.search(flat, max(0, start - 40), end + 40):
+        elif may_be_unmarked and (found := _UNMARKED_KEY.search(flat, max(0, start - 40), end + 40)):
             yield found.span()
 
 
@@ -110,7 +111,7 @@ def _is_labelled_key(flat: bytes, start: int, end: int) -> bool:
     found = _LABELLED_KEY.fullmatch(flat, start, end)
     if not found or _ID_LABEL.match(found["label"]):
         return False
-    return is_random(found["body"]) and bool(is_of_both_cases(found["body"]) or _TELLING_LABEL.search(found["label"]))
+    return bool(is_of_both_cases(found["body"]) or _TELLING_LABEL.search(found["label"])) and is_random(found["body"])
 
 
 def _key(pattern: str) -> Rule:
