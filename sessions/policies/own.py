@@ -209,6 +209,8 @@ GENERAL = {policy.name: policy for policy in (RECORDED, FULL, *OWN_POLICIES)}
 
 def usual_policy(knob: Knob) -> Policy | None:
     """The first of our policies that has this knob; `None` for a knob that goes with any."""
+    if knob is knobs.KEEP_FACTS:  # it was made for what a summary loses
+        return GENERAL["summarize"]
     return None if knob in TOOL_KNOBS else next(policy for policy in OWN_POLICIES if knob in policy.knobs)
 
 

@@ -115,7 +115,8 @@ class Settings:
         words = ["--policy", self.policy]
         for knob in self.knobs:
             value = self[knob]
-            main = knob.kind in ("number", "fraction") and not knob.fine and value is not None
+            main = (knob.flag and not knob.fine) or knob in self.description.tuned
+            main = main and knob.kind in ("number", "fraction") and value is not None
             if main or value != (base[knob] if base else knob.default):
                 words += _flag_words(knob, value)
         return words

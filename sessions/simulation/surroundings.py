@@ -117,7 +117,9 @@ class RecordedSurroundings(Surroundings):
         return self._rewritten(self.call.view)
 
     def keep_recorded_summary(self, summary: Message | None = None) -> None:
-        self.kept_summaries.add(self._recorded.kept(_summaries)[summary][1] if summary else self._position)
+        self.kept_summaries.add(self._position)
+        if summary:
+            self.kept_summaries.add(self._recorded.kept(_summaries)[summary][1])
 
     def clear_at_provider(self, count: int, spared_tools: tuple[str, ...]) -> None:
         if count > self._cleared[0]:

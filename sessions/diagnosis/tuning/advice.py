@@ -81,13 +81,14 @@ def _tunable(runs: Sequence[Inspection]) -> tuple[list[Inspection], list[str]]:
 def _ranked(judge: Judge, search: Search, best: Candidate) -> list[Candidate]:
     """Of settings that send the same, one stands for the rest."""
     shown: dict[tuple[int, float, int], Candidate] = {}
-    for each in (best, *([search.off] if search.off else []), *search.roomy, *search.lean):
+    for each in (best, judge.recorded, *([search.off] if search.off else []), *search.roomy, *search.lean):
         shown.setdefault((each.input_tokens, each.expense, each.kept), each)
     lossy: dict[int, Candidate] = {}
     for each in sorted(judge.judged.values(), key=lambda each: (-each.kept, each.expense)):
         if each.kept < best.kept and each.expense < best.expense and each not in shown.values():
             lossy.setdefault(each.kept, each)
-    others = sorted(list(shown.values())[1:], key=lambda each: (not each.sound, -each.kept, each.expense))
+    others = [each for each in shown.values() if each not in (best, judge.recorded)]
+    others.sort(key=lambda each: (not each.sound, -each.kept, each.expense))
     return [best, *others, *list(lossy.values())[:_MOST_LOSSY]]
 
 

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -126,7 +127,7 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
         below_window = _REPLY_TOKENS + _BUFFER_TOKENS
         least, usable = WINDOW.steps[0], WINDOW.steps[0] - _REPLY_TOKENS
         if limits.stop + below_window <= least:
-            percents = range(-(-100 * limits.start // usable), 100 * limits[-1] // usable + 1)
+            percents = range(math.ceil(100 * limits.start / usable), 100 * limits[-1] // usable + 1)
             values = {WINDOW.name: least, PERCENT.name: percents or max(1, percents.stop - 1)}
         elif not Compacting.is_due(limits[-1], (clues.window or 200_000) - below_window):
             values = {WINDOW.name: range(max(least, limits.start + below_window), limits.stop + below_window)}

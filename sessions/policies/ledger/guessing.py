@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from math import ceil
 from typing import Any
 
 from sessions.model import Rope
@@ -43,7 +44,7 @@ def _values(clues: Clues) -> Iterator[dict[str, Any]]:
     budgets: Sequence[int | None] = [None]
     if "reference" in shown.sentences:
         size = _largest_fitting(clues)
-        budgets = list(dict.fromkeys(-(-size // step) * step for step in (1000, 50, 10, 1)))
+        budgets = list(dict.fromkeys(ceil(size / step) * step for step in (1000, 50, 10, 1)))
     for budget, repeats in product(budgets, (True, False)):
         yield _note(clues) | {"keep_result_chars": keep, "max_tokens": budget, "keep_repeats": repeats}
 
@@ -74,7 +75,7 @@ def _roomy(needs: Sequence[int], default: int) -> int:
     if need <= default:
         return default
     step: int = 10 ** (len(str(need)) - 1)
-    return -(-need // step) * step
+    return ceil(need / step) * step
 
 
 def _largest_fitting(clues: Clues) -> int:

@@ -186,12 +186,12 @@ def measured(used: int, new: Sequence[Message]) -> int:
 
 def summarised_at(call: Call, before: View) -> bool:
     """Whether the recording replaced the conversation with a summary at this call."""
-    if len(call.view) > len(before) and call.view.first(len(before)) is before:
+    if not call.compaction and len(call.view) > len(before) and call.view.first(len(before)) is before:
         return False
     _, removed, added = call.view.diff(before)
     new = set(added).difference(removed)
     if any(message.origin == "summary" or any(map(is_compaction, message.parts)) for message in new):
-        return bool(removed)
+        return bool(removed or call.compaction)
     return bool(call.compaction) and len(added) < len(removed)
 
 
