@@ -155,6 +155,8 @@ class _Loop:
         place = 1 if given[0].role == "system" else 0
         self._history = EMPTY.plus([*given[:place], _system(prompt), *given[place:], *earlier_steps])
         start = len(self._history)
+        if self._settings.policy != "full":  # earlier turns may have been compacted when they were taken
+            self._unbound.update(given)
         notes.note("settings", **self._settings.fields())
         surroundings = LiveSurroundings(self._envelope, self._agent.summariser, self._config)
         builder = RequestBuilder(Setup(self._settings, surroundings))
