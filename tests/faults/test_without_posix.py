@@ -12,6 +12,7 @@ SAMPLE = str(TRACES["default"].path)
 
 HIDE_POSIX = """
 import os, signal, sys
+os.supports_dir_fd.clear()
 # These come first, since they go by the platform's name.
 import aiohttp.web, asyncio, concurrent.futures.process, psutil, textual.app, textual.drivers.linux_driver
 sys.modules.update(dict.fromkeys(["curses", "fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))

@@ -1,8 +1,8 @@
 import pytest
 
+from sessions.analysis.inspection import Inspection
 from sessions.formats import Loader, load
 from sessions.formats.claude_code.messages import CLEARED
-from sessions.metering.prices import Pricing
 from sessions.model import Usage
 from tests.support.chats import outline
 from tests.support.claude_code import Transcript, delegating_session, short_session, text, use
@@ -51,7 +51,7 @@ def test_one_hour_cache_writes_cost_twice_the_input(read):
     transcript.user("Go.")
     for id, hour in (("m1", 0), ("m2", 95)):
         transcript.reply(id, text("Yes."), cache_creation={"ephemeral_1h_input_tokens": hour})
-    short, long = (Pricing().cost(call.model, call.usage, call.started) for call in read(transcript).calls)
+    short, long = (figures.cost_usd for figures in Inspection(read(transcript)).figures)
     assert long - short == pytest.approx(95 * (6 - 3.75) / 1e6)
 
 
