@@ -78,18 +78,28 @@ class Chain(Generic[T]):
         if isinstance(self, Spliced) or isinstance(before, Spliced):
             kept = next((edit.kept for edit in self.edits(before)), self.size)
             return Diff(kept, before.since(kept), self.since(kept))
-        old = before.first(self.size)
-        new = self.first(before.size)
+        old = before
+        new = self
+        removed: list[T] = []
+        added: list[T] = []
         while old is not new:
-            old = old.parent
-            new = new.parent
-        removed = before.since(old.size)
-        added = self.since(old.size)
+            if old.size > new.size:
+                removed.append(old.last)
+                old = old.parent
+            else:
+                added.append(new.last)
+                new = new.parent
+        added.reverse()
+        if not removed:
+            return Diff(old.size, removed, added)
+        removed.reverse()
         same = common_length(removed, added)
         return Diff(old.size + same, removed[same:], added[same:])
 
     def edits(self, before: Chain[T]) -> list[Diff[T]]:
         """As `diff`, but without what stays in place between a `Spliced` chain's front and its end."""
+        if not isinstance(self, Spliced) and not isinstance(before, Spliced):
+            return [self.diff(before)]
         (front, base) = self.halves
         (old_front, old_base) = before.halves
         cut = max(front.size, old_front.size)

@@ -23,11 +23,12 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
     """One for each of a thread's calls. An atom that only moved may be both removed and added."""
     before: View = EMPTY
     for view in received(calls):
-        edits = view.edits(before)
-        removed = [m for edit in edits for m in edit.removed]
-        added = [m for edit in edits for m in edit.added]
-        if removed and added:
-            removed, added = _without_staying(removed, added)
+        removed: list[Message] = []
+        added: list[Message] = []
+        for edit in view.edits(before):
+            removed += edit.removed
+            added += edit.added
+        removed, added = without_staying(removed, added)
         (old, old_ropes) = _atoms(removed)
         (new, new_ropes) = _atoms(added)
         while old_ropes or new_ropes:
@@ -47,8 +48,10 @@ def text_of(atom: Atom) -> str:
     return atom if isinstance(atom, str) else ""
 
 
-def _without_staying(removed: list[Message], added: list[Message]) -> tuple[list[Message], list[Message]]:
+def without_staying(removed: list[Message], added: list[Message]) -> tuple[list[Message], list[Message]]:
     """A window that slides, or a new system prompt, leaves most messages in view. Copies are not told apart."""
+    if not (removed and added):
+        return removed, added
     old = set(removed)
     new = set(added)
     if old.isdisjoint(new) or len(old) < len(removed) or len(new) < len(added):

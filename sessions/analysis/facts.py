@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import Literal, NamedTuple
 
-from sessions.analysis.changes import text_of
+from sessions.analysis.changes import text_of, without_staying
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.mentions import Finder, ValueKind, instructions, values
@@ -226,7 +226,8 @@ def summarised(calls: Sequence[Call]) -> list[range]:
     for call in calls:
         if not call.view_missing:
             _, removed, added = view_change(call.view, before)
-            summaries += sum(map(is_summary, added)) - sum(map(is_summary, removed))
+            left, joined = without_staying(removed, added)
+            summaries += sum(map(is_summary, joined)) - sum(map(is_summary, left))
             marked = marked or bool(call.compaction and len(added) < len(removed))
             before = call.view
         flags.append(marked or summaries > 0)

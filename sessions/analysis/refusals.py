@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from sessions.analysis.changes import without_staying
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.catalog.thinking import binds_thinking
@@ -81,15 +81,16 @@ def _too_long(run: Inspection) -> Iterator[Refusal]:
 
 
 def _orphans(own: Sequence[Step]) -> Iterator[Refusal]:
-    balance: Counter[str] = Counter()  # calls less results, by id
+    balance: dict[str, int] = {}  # calls less results, by id
     parts: dict[tuple[str, bool], ToolCall | ToolResult] = {}
     for step in own:
-        for sign, messages in ((-1, step.change.removed), (1, step.change.added)):
-            for part in (part for message in messages for part in message.parts):
+        removed, added = without_staying(step.change.removed, step.change.added)
+        for sign, messages in ((-1, removed), (1, added)):
+            for part in [part for message in messages for part in message.parts]:
                 if isinstance(part, (ToolCall, ToolResult)):
                     is_call = isinstance(part, ToolCall)
                     parts[part.id, is_call] = part
-                    balance[part.id] += sign if is_call else -sign
+                    balance[part.id] = balance.get(part.id, 0) + (sign if is_call else -sign)
                     if not balance[part.id]:
                         del balance[part.id]
         # Where ids are optional, one side may have them and the other not.
@@ -118,14 +119,14 @@ def _separated(own: Sequence[Step]) -> Iterator[Refusal]:
 
 
 def _result_after_a_stranger(step: Step) -> int | None:
-    asked: set[str] = set()
+    reply: Message | None = None
     interrupted = False
     for offset, message in enumerate(step.change.added):
         if message.role == "assistant":
-            asked, interrupted = {call.id for call in message.tool_calls}, False
+            reply, interrupted = message, False
         elif message.role != "tool":
             interrupted = True
-        elif interrupted and any(result.id in asked for result in message.results):
+        elif interrupted and reply and {call.id for call in reply.tool_calls} & {each.id for each in message.results}:
             return offset
     return None
 

@@ -46,11 +46,10 @@ class Simulator:
         self.replay = Replay()
         self._recorded, self._thread, self._settings, self._straight = recorded, thread, settings, straight
         self._as_recorded = settings.description is RECORDED
-        self._wording, self._recorded_cap = Wording(**wordings.sentences), wordings.cap
-        self._stale: dict[ToolResult, str] = {}
-        self._skipping = False  # the step that is joining the history was begun by a needless call
+        self._wording = Wording(**wordings.sentences)
+        self._arrivals = _Arrivals(settings, self._wording, wordings.cap)
         rewrites = straight or any(settings[knob] for knob in TOOL_KNOBS)
-        self._rewritten = ViewEditor(self._rewrite) if rewrites else _same
+        self._rewritten = ViewEditor(self._arrivals) if rewrites else _same
         self._around = RecordedSurroundings(recorded, thread, settings, meter, self._rewritten)
         self._prompts: Mapping[Message, Message] = {}
         self._reworded = _same
@@ -67,7 +66,7 @@ class Simulator:
         last = len(transcript.at_calls) - 1
         for position, (call, at_call) in enumerate(zip(transcript.thread.calls, transcript.at_calls, strict=True)):
             around.move_to(position)
-            self._skipping = position - 1 in self.replay.needless
+            self._arrivals.skipping = position - 1 in self.replay.needless
             if call.view_missing:
                 yield replace(call, usage=None, recorded=call)
                 continue
@@ -108,18 +107,29 @@ class Simulator:
                 self.replay.reused.append(use)
                 if use.result and use.result.text != old.text:
                     self.replay.stale.append(use)
-                    self._stale[use.result] = old.text
+                    self._arrivals.stale[use.result] = old.text
             elif use.result:
                 reuse.remember(use.call, use.result)
 
-    def _rewrite(self, message: Message) -> Message | None:
-        if self._skipping and message.role in ("assistant", "tool"):
+
+class _Arrivals:
+    """Gives each message as it joins a simulated history, or `None` if it is left out."""
+
+    def __init__(self, settings: Settings, wording: Wording, recorded_cap: int | None) -> None:
+        self._settings, self._wording, self._recorded_cap = settings, wording, recorded_cap
+        self.stale: dict[ToolResult, str] = {}
+        """The earlier text that a reused result has in place of its own."""
+        self.skipping = False
+        """The step that is joining the history was begun by a needless call."""
+
+    def __call__(self, message: Message) -> Message | None:
+        if self.skipping and message.role in ("assistant", "tool"):
             return None
         return with_results(message, self._arriving) if message.role == "tool" else message
 
     def _arriving(self, result: ToolResult) -> ToolResult:
-        if result in self._stale:
-            result = ToolResult(result.id, result.name, self._stale[result])
+        if result in self.stale:
+            result = ToolResult(result.id, result.name, self.stale[result])
         if self._recorded_cap and len(result.text) > self._recorded_cap and not earlier_cap(result.text):
             return result  # the recording spared it, so it is a failure that the wire does not mark
         return capped(result, self._settings, self._wording)

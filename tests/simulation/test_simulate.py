@@ -1,11 +1,15 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sessions import load, simulate
+from sessions.policies.settings import Settings
 from sessions.policies.wording import Wording
 from sessions.providers import request_body
-from sessions.simulation import detected, settings_of
+from sessions.simulation import Simulation, detected, settings_of
+from sessions.simulation.choosing import policies
 from tests.support import agents
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, record, step, write
 
@@ -226,3 +230,18 @@ def test_a_policy_is_detected_although_it_dropped_a_result_before_any_call_saw_i
     assert (detected(run).policy, detected(run).reproduced, detected(run).calls) == ("langchain.trim", 5, 6)
     assert 1800 in next(iter(detected(run).bounds.values()))
     assert "never held some results asked for at call 5" in simulate(run, policy="full").caveats[0]
+
+
+@pytest.mark.parametrize("policy", policies())
+def test_a_simulation_is_freed_without_the_collector(tmp_path, policy):
+    """The commands turn the collector off, and `tune` makes dozens of simulations."""
+    run = record(tmp_path, reading("abcdeafg"), policy="auto", after_tool_results=4)
+    chosen = Settings(policies()[policy])
+    assert Simulation(run, chosen, straight=True).totals.calls  # the first one also imports
+    gc.collect()
+    gc.disable()
+    try:
+        assert Simulation(run, chosen, straight=True).totals.calls
+        assert gc.collect(0) == 0
+    finally:
+        gc.enable()

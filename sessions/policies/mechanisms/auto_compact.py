@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, Text, ToolResult, View, is_compaction
 from sessions.policies.clues import Clues
-from sessions.policies.compactor import Compactor, Setup, ViewEditor, with_results
+from sessions.policies.compactor import Compactor, Setup, with_results
 from sessions.policies.sizes import quarter
 from sessions.policies.steps import Steps
 
@@ -40,7 +40,7 @@ class AutoCompacting(Compactor):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._capped_messages: dict[Message, Message] = {}
-        self._capped_view = ViewEditor(self._capped)
+        self._capped_views: dict[View, View] = {}
         self._following = self.surroundings.own_policy
         limits = [knob for knob in self.settings.description.knobs if knob.characters]
         self._caps = not self._following or any(self.settings[knob] != knob.default for knob in limits)
@@ -137,8 +137,11 @@ class AutoCompacting(Compactor):
 
     def _follow(self, call: Call) -> None:
         recorded = self.surroundings.recorded_view()
-        self._view = self._capped_view(recorded) if self._caps else recorded
+        self._view = recorded.fold(self._capped_views, EMPTY, self._plus_capped) if self._caps else recorded
         self.surroundings.note_compaction(call.compaction)
+
+    def _plus_capped(self, view: View, message: Message) -> View:
+        return view.plus([self._capped(message)])
 
     def _capped(self, message: Message) -> Message:
         if message.role != "tool" or not self._caps:
