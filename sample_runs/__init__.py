@@ -33,5 +33,13 @@ TRACES = {
         ("support", "support.py", "A support chat with the user's constraints and a failed tool call."),
         ("support-summarized", "support.py --summarize", "The same chat, after summaries have lost them."),
         ("chat", "chat.py", "A long chat under a small budget, trimmed layer by layer."),
+        ("middleware", "middleware.py", "LangChain's middleware clears old logs, and the agent re-reads them."),
+        ("middleware-fixed", "middleware.py --trigger 150000", "The same with a higher trigger: the right answer."),
     ]
 }
+MYSTERIES = {
+    name: Sample(FOLDER / "traces" / f"{name}.jsonl", ("mysteries.py", name), "A mystery run.")
+    for name in ("landlord", "buyer", "caterer", "stocktake")
+}
+"""The workshop's last exercise. They are offered nowhere else, since a finding would give them away."""
+RECORDINGS = TRACES | MYSTERIES

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sample_runs import FOLDER, TRACES, Sample
+from sample_runs import FOLDER, RECORDINGS, Sample
 from sessions.recording.launcher import Recording
 
 
@@ -23,8 +23,8 @@ def record(sample: Sample) -> bytes:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or TRACES:
-        if name not in TRACES:
-            sys.exit(f"there is no sample {name!r}; choose from {', '.join(TRACES)}")
-        TRACES[name].path.write_bytes(record(TRACES[name]))
-        print(TRACES[name].path)
+    for name in sys.argv[1:] or RECORDINGS:
+        if name not in RECORDINGS:
+            sys.exit(f"there is no sample {name!r}; choose from {', '.join(RECORDINGS)}")
+        RECORDINGS[name].path.write_bytes(record(RECORDINGS[name]))
+        print(RECORDINGS[name].path)

@@ -24,6 +24,9 @@ from sessions.recording import notes
 MODEL = "openai:gpt-5-mini"
 """The name that it answers to, which sets the tokenizer and the prices."""
 
+CACHE_SECONDS = 3600
+"""How long its prompt cache outlasts the latest request."""
+
 _ENTRY = re.compile(r"\n- \[\d+\] (\w+)\((\{.*?\})\) = ")
 _LEFT_OUT = ("[shortened: ", "[result not shown: ", "[cleared]", "[offloaded: ")
 
@@ -105,8 +108,12 @@ class Bill:
     def __init__(self) -> None:
         self._decoder, self._meter = Decoder(), Meter()
         self._calls: list[Call] = []
+        self._last_used = time.time()
 
     def usage(self, request: bytes, response: dict[str, Any]) -> dict[str, Any]:
+        if time.time() - self._last_used > CACHE_SECONDS:
+            self._calls, self._meter = [], Meter()
+        self._last_used = time.time()
         self._calls.append(self._decoder.call(request, response, url="/v1/chat/completions"))
         figures = self._meter.measure(self._calls)[-1]
         return {
@@ -115,6 +122,12 @@ class Bill:
             "total_tokens": figures.input_tokens + (figures.output_tokens or 0),
             "prompt_tokens_details": {"cached_tokens": figures.modelled_cache_read_tokens},
         }
+
+
+def skip_hours(hours: int) -> None:
+    """Put this process's clock forward, so that a sample can hold a long pause without waiting for it."""
+    clock = time.time
+    time.time = lambda: clock() + hours * 3600
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The workshop's app. It only moves between the menu, a lesson, and any trace that the learner opens from one."""
 
-from collections.abc import Sequence
+import multiprocessing
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -13,34 +14,36 @@ from inspector.tui.widgets.hints import key_line
 from inspector.tui.widgets.outline import Bar
 from inspector.tui.workers.analyst import Trace
 from inspector.tui.workers.background import Failed
-from inspector.workshop.catalog import built_in
-from inspector.workshop.checking import Exercise, prepare
+from inspector.workshop.catalog import built_in, is_optional
+from inspector.workshop.checking import prepare
 from inspector.workshop.classroom import Classroom
-from inspector.workshop.lesson import Lesson, read
+from inspector.workshop.lesson import read
 from inspector.workshop.menu import Lessons
-from inspector.workshop.progress import Progress
+from inspector.workshop.presenter import Presenter
+from inspector.workshop.progress import LessonProgress
 from sessions.errors import InputError
 
 
 class Detour(TraceScreen):
     """A rerun, or another trace, opened in the middle of a lesson."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("l,L", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("a,l,L", "dismiss")]
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
-        back = [("l", "back to the lesson", lambda: self.call_later(self.action_dismiss))]
+        back = [("a", "back to the lesson", lambda: self.call_later(self.action_dismiss))]
         yield Bar(lambda width: key_line(back, [], width), "way-back", "cursor")
 
 
 class WorkshopApp(BaseApp):
-    def __init__(self, lesson: Lesson | None, exercises: Sequence[Exercise] = (), presenting: bool = False) -> None:
-        """A teacher's own lesson joins the end of the menu."""
+    def __init__(self, path: Path | None, presenting: bool = False, seed: int = 0) -> None:
+        """A teacher's own lesson joins the end of the menu. Raises `InputError` if the lesson has a mistake."""
         super().__init__()
-        lessons = {path: read(path) for path in built_in().values()} | ({lesson.path: lesson} if lesson else {})
-        self._lessons = {path: Progress(each) for path, each in lessons.items()}
-        self._current = self._lessons[lesson.path] if lesson else None
-        self._exercises, self._presenting = exercises, presenting
+        paths = [*built_in().values(), path] if path else built_in().values()
+        self._lessons = {each: LessonProgress(read(each, seed)) for each in paths}
+        self._current = self._lessons[path] if path else None
+        self._exercises = prepare(self._current.lesson) if self._current else []
+        self._presenting = presenting
         self.reruns: list[Trace] = []
 
     def on_mount(self) -> None:
@@ -50,24 +53,37 @@ class WorkshopApp(BaseApp):
             self.push_screen(self._menu())
 
     def _menu(self) -> Lessons:
-        """It starts on the first unfinished lesson from the current one on."""
+        """The menu starts on the first unfinished lesson from the current one on."""
         lessons = list(self._lessons.values())
         here = lessons.index(self._current) if self._current else 0
         start = next((n for n in [*range(here, len(lessons)), *range(here)] if not lessons[n].finished), here)
         return Lessons(lessons, self._open, start)
 
-    def _open(self, progress: Progress, presenting: bool) -> None:
+    def _open(self, progress: LessonProgress, presenting: bool) -> None:
         try:
             exercises = prepare(progress.lesson)
         except InputError as error:
             self.post_message(Failed(error))
         else:
             self._current = progress
+            if isinstance(self.screen, Presenter):
+                self.pop_screen()
             self.switch_screen(Classroom(exercises, progress, presenting or self._presenting))
 
     def on_classroom_left(self) -> None:
         if isinstance(self.screen, Classroom):
             self.switch_screen(self._menu())
+
+    def on_presenter_ended(self) -> None:
+        """Go on to the next lesson's slides. The last slide of the plan stays up."""
+        lessons = list(self._lessons.values())
+        if not (self._current and isinstance(self.screen, Presenter)):
+            return
+        later = lessons[lessons.index(self._current) + 1 :]
+        if later and is_optional(later[0].lesson.path) == is_optional(self._current.lesson.path):
+            self._open(later[0], presenting=True)
+        else:
+            self.notify("That was the last slide.")
 
     def on_switch_trace(self, message: SwitchTrace) -> None:
         if message.trace.live:
@@ -76,8 +92,9 @@ class WorkshopApp(BaseApp):
         show(Detour(Inspector(message.trace)))
 
 
-def run_workshop(lesson: Lesson | None, exercises: Sequence[Exercise], presenting: bool) -> None:
-    app = WorkshopApp(lesson, exercises, presenting)
+def run_workshop(path: Path | None, presenting: bool, seed: int) -> None:
+    multiprocessing.set_start_method("spawn", force=True)  # a fork would copy locks that other threads hold
+    app = WorkshopApp(path, presenting, seed)
     try:
         app.run_to_end()
     finally:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from inspector.workshop.checking import Exercise, Outcome
+from inspector.workshop.checking import Exercise, StepOutcome
 from inspector.workshop.figures import Sighting
 from sessions.errors import InputError
 
@@ -10,9 +10,11 @@ from sessions.errors import InputError
 @dataclass
 class Attempt:
     exercise: Exercise
-    outcome: Outcome | None = None
-    """There is one once the step is done."""
+    outcome: StepOutcome | None = None
+    """What there is to tell once the step is done."""
     hinted: bool = False
+    was_shown: bool = False
+    """The learner asked for the answer."""
     verdict: str = ""
     ink: str = ""
 
@@ -26,34 +28,33 @@ class Attempt:
         try:
             number = exercise.understood(typed)
         except InputError as error:
-            return self._tell(str(error), "warn")
+            self.tell(str(error), "warn")
+            return
         said, right = exercise.worded(number), exercise.outcome.answer
+        is_prediction = exercise.step.kind == "guess"
         if exercise.is_right(number):
-            self._tell(f"✓ {'As you predicted' if exercise.step.kind == 'guess' else 'Right'}: {right}", "good")
-        elif exercise.step.kind == "guess":
-            self._tell(f"You said: {said}\\\nThe run says: **{right}**", "warn")
+            self.tell(f"✓ As you predicted: {right}" if is_prediction else f"✓ Right: {right}", "good")
+        elif is_prediction:
+            self.tell(f"You said: {said}\\\nThe run says: **{right}**", "warn")
         else:
-            self.hinted = True
-            return self._tell(f"✗ Not {'that one' if exercise.choices else said}. Try again.", "bad")
+            self.tell(f"✗ Not {'that one' if exercise.choices else said}. Try again, or press `H`.", "bad")
+            return
         self.outcome = exercise.outcome
-        return None
 
-    def observe(self, screen: Sighting) -> bool:
-        """Whether what is on screen has just met the step's goal."""
-        if met := self.open and self.exercise.is_met(screen):
+    def observe(self, screen: Sighting, has_begun: bool) -> None:
+        """Finish the step if what is on screen meets its goals. Once the learner has begun, say what is missing."""
+        if not (self.open and self.exercise.step.goals):
+            return
+        if missing := self.exercise.missing(screen):
+            self.tell(f"Not yet: {missing}" if has_begun else "", "warn")
+        else:
             self.outcome = self.exercise.outcome_at(screen)
-            self._tell("✓ Done.", "good")
-        return met
-
-    def nudge(self) -> None:
-        self.hinted = True
-        self._tell("Not there yet. This step notices by itself when you are.", "warn")
+            self.tell("✓ Done.", "good")
 
     def give_up(self) -> None:
-        self.outcome = outcome = self.exercise.outcome
-        self._tell(
-            f"The answer: **{outcome.answer}**" if outcome.answer else "The inspector now shows one way.", "made"
-        )
+        self.outcome, self.was_shown = self.exercise.outcome, True
+        answer = self.outcome.answer
+        self.tell(f"The answer: **{answer}**" if answer else self.exercise.one_way, "made")
 
-    def _tell(self, verdict: str, ink: str) -> None:
+    def tell(self, verdict: str, ink: str) -> None:
         self.verdict, self.ink = verdict, ink

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -13,7 +14,7 @@ from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.spans import Line, bar
 from inspector.tui.widgets.theme import style
 from inspector.workshop.attempt import Attempt
-from inspector.workshop.drawing import Words, numbered
+from inspector.workshop.drawing import Words, accent, numbered
 from inspector.workshop.figures import Value
 
 BAR_WIDTH = 12
@@ -46,8 +47,11 @@ class Card(Vertical):
 
     def show(self, attempt: Attempt, folded: bool, roomy: bool) -> None:
         """A roomy card has a heading, and keeps the question above its outcome."""
-        parts = [part for part in self._parts(attempt, folded, roomy) if part]
-        self._text.update(Group(*[piece for part in parts for piece in ("", part)][not roomy :]))
+        if folded:
+            self._text.update(Group(*filter(None, self._folded_parts(attempt))))
+        else:
+            spaced = [piece for part in self._parts(attempt, roomy) if part for piece in ("", part)]
+            self._text.update(Group(*(spaced if roomy else spaced[1:])))
         if attempt.open and attempt.hinted and not folded:
             self.scroller.scroll_end(animate=False)
         else:
@@ -59,17 +63,24 @@ class Card(Vertical):
             line.redraw()
 
     def _words(self, text: str, ink: str = "text") -> Words | None:
-        dark = self.app.current_theme.dark
-        return Words(text, style("bold accent", dark), style(ink, dark)) if text else None
+        return Words(text, accent(self.app), style(ink, self.app.current_theme.dark)) if text else None
 
-    def _parts(self, attempt: Attempt, folded: bool, roomy: bool) -> Iterator[RenderableType | None]:
-        exercise, outcome, dark = attempt.exercise, attempt.outcome, self.app.current_theme.dark
+    def _folded_parts(self, attempt: Attempt) -> Iterator[RenderableType | None]:
+        """The least that the learner needs while they look at the inspector."""
+        exercise = attempt.exercise
+        if not attempt.outcome:
+            yield self._words(exercise.task)
+            choices = [
+                Text.assemble((f"{number} ", accent(self.app)), choice.replace("`", ""))
+                for number, choice in enumerate(exercise.choices, 1)
+            ]
+            yield Columns(choices, padding=(0, 3)) if choices else None
+        yield self._words(attempt.verdict, attempt.ink)
+
+    def _parts(self, attempt: Attempt, roomy: bool) -> Iterator[RenderableType | None]:
+        exercise, outcome = attempt.exercise, attempt.outcome
+        dark = self.app.current_theme.dark
         verdict = self._words(attempt.verdict, attempt.ink)
-        if folded:
-            choices = " · ".join(f"`{number}` {choice}" for number, choice in enumerate(exercise.choices, 1))
-            asking = f"{exercise.task}\\\n{choices}" if choices else exercise.task
-            yield self._words((outcome.explanation or attempt.verdict) if outcome else asking)
-            return
         if roomy and not exercise.step.opens:
             yield Text(exercise.step.title, style("bold text", dark))
         if outcome:
@@ -77,7 +88,7 @@ class Card(Vertical):
             yield from (verdict, self._bar_chart(outcome.bars), self._words(outcome.explanation))
             return
         yield self._words(exercise.text)
-        yield numbered(exercise.choices, style("bold accent", dark)) if exercise.choices else None
+        yield numbered(exercise.choices, accent(self.app)) if exercise.choices else None
         hint = self._words(f"Hint: {exercise.hint}", "made") if attempt.hinted else None
         yield Group(*filter(None, (verdict, hint))) if verdict or hint else None
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import sample_runs
+from inspector.tui.panes import PANES
 from inspector.workshop.figures import Sighting, Value
-from inspector.workshop.formulas import Subject, View, call_index
-from inspector.workshop.lesson import Lesson, LessonError, Prose, Step, Written
+from inspector.workshop.formulas import Subject, WantedView, call_index
+from inspector.workshop.lesson import Lesson, LessonError, LessonStep, Prose, Written
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Reading
 from sessions.errors import InputError
@@ -36,8 +37,8 @@ class Traces:
         self._runs: dict[tuple[str, str], Inspection] = {}
 
     def path(self, name: str) -> Path:
-        if name in sample_runs.TRACES:
-            return sample_runs.TRACES[name].path
+        if name in sample_runs.RECORDINGS:
+            return sample_runs.RECORDINGS[name].path
         path = (self._folder / name).absolute()
         try:
             if path.is_file():
@@ -56,7 +57,7 @@ class Traces:
         return self._runs[key]
 
 
-class Setup(NamedTuple):
+class InspectorSetup(NamedTuple):
     """What to set the inspector to. The names are those of its state."""
 
     call: int
@@ -65,7 +66,7 @@ class Setup(NamedTuple):
     changes: Mapping[str, Any]
 
 
-class Outcome(NamedTuple):
+class StepOutcome(NamedTuple):
     """What is told once a step is done."""
 
     answer: str
@@ -94,13 +95,13 @@ class _Subject:
 class Exercise:
     """One step, ready to be shown. Making it raises `LessonError` for whatever the traces do not bear out."""
 
-    def __init__(self, step: Step, traces: Traces) -> None:
+    def __init__(self, step: LessonStep, traces: Traces) -> None:
         self.step = step
         with step.trace.place.blamed():
             self.path, recorded = traces.path(step.trace.it), traces.run(step.trace.it)
         first = recorded.session.threads[recorded.main].indexes[0]
         self._subject = _Subject(traces, step.trace.it, Sighting(recorded))
-        self.start = self._setup(step.show, Setup(first, "messages", (), {}))
+        self.start = self._setup(step.show, InspectorSetup(first, "messages", (), {}))
         self.solution = self._setup(step.solution, self.start) if step.solution else self.start
         self._subject = subject = self._seeing(self.start)
         self.text, self.hint = subject.say(step.text), subject.say(step.hint)
@@ -110,11 +111,12 @@ class Exercise:
             if not subject.work_out(claim):
                 raise claim.place.error("this claim is not true of the trace")
         solved = self._seeing(self.solution)
-        if step.goal and step.solution:
-            if not solved.work_out(step.goal):
-                raise step.solution.place.error("this solution does not meet the step's until:")
-            if self.is_met(subject.screen):
-                raise step.goal.place.error("this is already so when the step begins")
+        for words, goal in step.goals:
+            subject.say(words)
+            if not solved.work_out(goal):
+                raise (step.solution or goal).place.error("this solution does not meet the step's until:")
+        if step.goals and not self.missing(subject.screen):
+            raise step.goals[0][1].place.error("this is already so when the step begins")
         self.outcome = self._outcome(solved)
         """As it is after the step's own solution."""
 
@@ -123,14 +125,25 @@ class Exercise:
         """The last paragraph of the text, which is what stays on a small screen."""
         return self.text.rpartition("\n\n")[2]
 
-    def _setup(self, view: Written[View], before: Setup) -> Setup:
-        (call, pane, watches, changes), subject = view.it, self._subject
-        with view.place.blamed():
-            changes = {**before.changes, **changes}
-            index = call_index(call, subject, subject.run(None, changes)) if call else before.call
-        return Setup(index, pane or before.pane, (*before.watches, *watches), changes)
+    @property
+    def one_way(self) -> str:
+        """How the step's own solution meets its goals."""
+        flags = self.step.solution.it.flags if self.step.solution else ""
+        return (
+            f"One way: `{flags}`"
+            if flags
+            else f"One way: call {self.solution.call + 1}, in {PANES[self.solution.pane].label}."
+        )
 
-    def _seeing(self, setup: Setup) -> _Subject:
+    def _setup(self, view: Written[WantedView], before: InspectorSetup) -> InspectorSetup:
+        wanted, subject = view.it, self._subject
+        changes = {**before.changes, **wanted.changes}
+        with view.place.blamed():
+            run = subject.run(None, changes)
+            index = call_index(wanted.call, subject, run) if wanted.call else before.call
+        return InspectorSetup(index, wanted.pane or before.pane, (*before.watches, *wanted.watches), changes)
+
+    def _seeing(self, setup: InspectorSetup) -> _Subject:
         run = self._subject.run(None, setup.changes)
         return replace(self._subject, screen=Sighting(run, setup.call, setup.pane, setup.watches))
 
@@ -150,26 +163,31 @@ class Exercise:
             raise place.error(f"exactly one choice must be true of the trace, and {len(true)} are")
         return Value(true[0] + 1)
 
-    def _outcome(self, subject: _Subject) -> Outcome:
+    def _outcome(self, subject: _Subject) -> StepOutcome:
         bars = [(subject.say(label), subject.work_out(figure)) for label, figure in self.step.bars]
         for (_, value), (_, figure) in zip(bars, self.step.bars, strict=True):
             if value.unit == "word":
                 raise figure.place.error("a bar shows a number")
         answer = self.worded(self.answer.number) if self.answer and self.choices else str(self.answer or "")
-        return Outcome(answer, subject.say(self.step.explanation), bars)
+        return StepOutcome(answer, subject.say(self.step.explanation), bars)
 
-    def outcome_at(self, screen: Sighting) -> Outcome:
+    def outcome_at(self, screen: Sighting) -> StepOutcome:
         """With the figures of the learner's own way to the goal, if that way has them all."""
         try:
             return self._outcome(replace(self._subject, screen=screen))
         except LessonError:
             return self.outcome
 
-    def is_met(self, screen: Sighting) -> bool:
-        try:
-            return bool(self.step.goal and replace(self._subject, screen=screen).work_out(self.step.goal))
-        except LessonError:  # such as the first compaction, under settings that never compact
-            return False
+    def missing(self, screen: Sighting) -> str:
+        """The words of the first goal that the screen does not meet; empty if it meets them all."""
+        subject = replace(self._subject, screen=screen)
+        for words, goal in self.step.goals:
+            try:
+                if not subject.work_out(goal):
+                    return subject.say(words) or self.task
+            except LessonError:  # such as the first compaction, under settings that never compact
+                return self._subject.say(words) or self.task
+        return ""
 
     def understood(self, typed: str) -> float:
         """The number that the learner means. Raises `InputError` if there is none."""

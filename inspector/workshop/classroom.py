@@ -1,6 +1,6 @@
 """A lesson beside the inspector. The keyboard belongs to the inspector, except while an answer is being typed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -20,11 +20,12 @@ from inspector.tui.workers.analyst import Trace
 from inspector.tui.workers.background import Failed
 from inspector.workshop.attempt import Attempt
 from inspector.workshop.card import Card
-from inspector.workshop.checking import Exercise, Setup
+from inspector.workshop.checking import Exercise, InspectorSetup
 from inspector.workshop.drawing import dots
+from inspector.workshop.editor import edit_function
 from inspector.workshop.figures import Sighting
 from inspector.workshop.presenter import Presenter
-from inspector.workshop.progress import Progress
+from inspector.workshop.progress import LessonProgress
 from sessions.errors import InputError
 from sessions.simulation import settings_of
 
@@ -42,10 +43,29 @@ _KEYS = {
     "L": "leave",
     "J": "scroll_text(1)",
     "K": "scroll_text(-1)",
-    "enter": "carry_on",
+    "W": "write",
     "escape": "stop_typing",
     **{digit: f"digit('{digit}')" for digit in "0123456789"},
 }
+
+
+class LessonInspector(Inspector):
+    """While the findings are hidden, so are the dialogs that would name them."""
+
+    def _unless_hidden(self, action: Callable[[], None]) -> None:
+        if self.state.hides_findings:
+            self.change(remark="That would give the mystery away. It opens once you have fixed this run.")
+        else:
+            action()
+
+    def action_tune(self) -> None:
+        self._unless_hidden(super().action_tune)
+
+    def action_compare(self) -> None:
+        self._unless_hidden(super().action_compare)
+
+    def action_try_fix(self) -> None:
+        self._unless_hidden(super().action_try_fix)
 
 
 class Classroom(Screen[None]):
@@ -64,9 +84,14 @@ class Classroom(Screen[None]):
         }
         &.-roomy Card VerticalScroll { height: auto; max-height: 85%; margin-bottom: 1; }
         &.-below.-short {
-            #desk { padding: 0 0 5 0; }
+            #desk { padding: 0 0 4 0; }
             Card { height: auto; }
-            Card VerticalScroll { height: auto; min-height: 3; max-height: 62vh; }
+            Card VerticalScroll { height: auto; min-height: 2; max-height: 70vh; }
+            #desk Inspector #strip { display: none; }
+        }
+        &.-below.-short.-folded {
+            #desk { padding: 0; }
+            Card { layer: desk; }
         }
     }
     """
@@ -74,24 +99,37 @@ class Classroom(Screen[None]):
     class Left(Message):
         """The learner wants the menu."""
 
-    def __init__(self, exercises: Sequence[Exercise], progress: Progress, presenting: bool = False) -> None:
+    def __init__(self, exercises: Sequence[Exercise], progress: LessonProgress, presenting: bool = False) -> None:
         super().__init__()
         self.progress, self._presenting = progress, presenting
         self.attempts = [Attempt(exercise) for exercise in exercises]
         self.position = 0 if presenting else progress.resume_at
         self.inspector = self._new_inspector()
         self.card = Card({"lesson": self._title, "step-keys": self._step_keys, "lesson-keys": self._lesson_keys})
-        self._wanted: Setup | None = self.attempt.exercise.start
-        self._folded = self._was_in_pane = False
-        self._enter_goes_on = not self.attempt.open
-        """Enter goes on to the next step until the learner turns to the inspector again."""
+        self._wanted: InspectorSetup | None = self.attempt.exercise.start
+        self._folded = False
+        self._was_in_pane = False
+        self._has_unread_outcome = False
+        """The step was solved while the card was folded, so what it means has yet to be told."""
 
     @property
     def attempt(self) -> Attempt:
         return self.attempts[self.position]
 
     def _new_inspector(self) -> Inspector:
-        return Inspector(Trace(str(self.attempt.exercise.path)), numbers_tabs=False)
+        trace = Trace(str(self.attempt.exercise.path))
+        return LessonInspector(trace, hides_findings=self._hides_findings, numbers_tabs=False)
+
+    @property
+    def _hides_findings(self) -> bool:
+        """In a mystery, until each step on this trace is done."""
+        same_trace = (each for each in self.attempts if each.exercise.path == self.attempt.exercise.path)
+        is_unsolved = any(each.open and not self._was_done(each) for each in same_trace)
+        return self.progress.lesson.is_mystery and is_unsolved
+
+    def _was_done(self, attempt: Attempt) -> bool:
+        """Whether it is a step that the learner did on an earlier day, and has resumed after."""
+        return self.attempts.index(attempt) < self.position and self.progress.has(attempt.exercise.step)
 
     def compose(self) -> ComposeResult:
         yield Container(self.inspector, id="desk")
@@ -118,44 +156,57 @@ class Classroom(Screen[None]):
             await old.remove()
             await self.query_one("#desk").mount(self.inspector)
         self._set_up(exercise.solution if self.attempt.outcome else exercise.start)
-        self._enter_goes_on = not self.attempt.open
+        self._has_unread_outcome = False
         self._redraw(folded=False)
 
-    def _set_up(self, setup: Setup) -> None:
+    def _set_up(self, setup: InspectorSetup) -> None:
         """An inspector can only be set once it has read the whole trace."""
         self._wanted = setup
         if self.inspector.state.snapshot.detected:
             self._wanted = None
-            self.inspector.change(**setup._asdict(), wants_simulation=True, playing=False)
+            self.inspector.change(
+                **setup._asdict(), wants_simulation=True, playing=False, hides_findings=self._hides_findings
+            )
             self.inspector.side.controls.action_edge(False)
             self.inspector.action_back()
 
     def on_inspector_changed(self) -> None:
         if self._wanted:
-            return self._set_up(self._wanted)
-        state = self.inspector.state
+            self._set_up(self._wanted)
+            return
+        state, attempt = self.inspector.state, self.attempt
         run = state.snapshot.simulation if state.changes else state.snapshot.recorded
-        caught_up = run and run in state.snapshot.details and settings_of(run) == state.settings
-        if run and caught_up and self.attempt.observe(Sighting(run, state.call, state.pane, state.watches)):
-            self._judged()
-        return None
+        if not (attempt.open and attempt.exercise.step.goals):
+            return
+        if state.changes and state.snapshot.refusal:
+            attempt.tell(f"✗ `{one_line(state.snapshot.refusal, 200)}`", "bad")
+            self._redraw()
+        elif run and not state.is_behind and settings_of(run) == state.settings:
+            has_begun = (state.call, state.pane, state.watches, state.changes) != attempt.exercise.start
+            attempt.observe(Sighting(run, state.call, state.pane, state.watches), has_begun)
+            # The card stays folded, since it would cover what the learner has just brought about.
+            self._has_unread_outcome = not attempt.open and self._folded and self._folds
+            self._record()
+            self._redraw()
 
-    def _judged(self) -> None:
-        if self.attempt.outcome:
-            try:
-                self.progress.add(self.attempt.exercise.step)
-            except InputError as error:
-                self.post_message(Failed(error))
-        self._redraw(folded=False)
+    def _record(self) -> None:
+        """If the step is done, save that, and show the findings if they were waiting for it."""
+        if not self.attempt.outcome:
+            return
+        if self.inspector.state.hides_findings and not self._hides_findings:
+            self.inspector.change(hides_findings=False)
+        try:
+            self.progress.add(self.attempt.exercise.step, self.attempt.was_shown)
+        except InputError as error:
+            self.post_message(Failed(error))
 
     def _answer(self, typed: str) -> None:
         self.attempt.answer(typed)
         self.action_stop_typing()
-        if not self.attempt.open:
-            self._enter_goes_on = True
-            if self.attempt.exercise.step.solution:
-                self._set_up(self.attempt.exercise.solution)
-        self._judged()
+        if not self.attempt.open and self.attempt.exercise.step.solution:
+            self._set_up(self.attempt.exercise.solution)
+        self._record()
+        self._redraw(folded=self._folded and self.attempt.open)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self._answer(event.value)
@@ -169,14 +220,12 @@ class Classroom(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "stop_typing":
             return self._typing
-        return not self._typing and (action != "carry_on" or self._enter_goes_on)
+        return not self._typing
 
     def on_key(self) -> None:
         """Only the keys that are meant for the inspector or the answer come this way."""
         if not self._typing:
-            self._enter_goes_on = False
-            # A key that is still held when a setting solves the step must not hide the verdict.
-            self._redraw(folded=self.attempt.open or not self.inspector.side.controls.has_focus)
+            self._redraw(folded=True)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget and self.inspector in event.widget.ancestors:
@@ -187,17 +236,11 @@ class Classroom(Screen[None]):
         self.card.redraw_lines()
 
     async def action_advance(self) -> None:
-        if not self.attempt.open:
-            await self.action_turn(1)
-        elif self.attempt.exercise.step.kind == "until":
-            self.attempt.nudge()
+        """Always goes on: to what a solved step means, or else to the next step, done or not."""
+        if self._has_unread_outcome:
             self._redraw(folded=False)
         else:
-            self._start_typing("")
-            self._redraw(folded=False if self.attempt.exercise.choices else None)
-
-    async def action_carry_on(self) -> None:
-        await self.action_turn(1)
+            await self.action_turn(1)
 
     async def action_turn(self, direction: int) -> None:
         if self.position + direction == len(self.attempts):
@@ -222,12 +265,20 @@ class Classroom(Screen[None]):
             self.set_focus(self.inspector.detail if self._was_in_pane else self.inspector.calls)
 
     def action_hint(self) -> None:
-        if self.attempt.open and self.attempt.hinted:
-            self.attempt.give_up()
-            self._enter_goes_on = True
-            self._set_up(self.attempt.exercise.solution)
-        self.attempt.hinted = True
-        self._judged()
+        attempt = self.attempt
+        if not attempt.open:
+            self.notify("Nothing is asked here. Press a to go on.")
+            return
+        if attempt.hinted:
+            attempt.give_up()
+            self._set_up(attempt.exercise.solution)
+        attempt.hinted = True
+        self._record()
+        self._redraw(folded=False)
+
+    def action_write(self) -> None:
+        self._redraw(folded=True)
+        edit_function(self.inspector.controller, self.attempt.exercise.task)
 
     def action_fold(self) -> None:
         self._redraw(folded=not self._folded)
@@ -257,7 +308,11 @@ class Classroom(Screen[None]):
         return self.has_class("-below", "-short")
 
     def _redraw(self, folded: bool | None = None) -> None:
-        self._folded = self._folded if folded is None else folded
+        if folded is not None:
+            self._folded = folded
+        if not self._folded:
+            self._has_unread_outcome = False
+        self.set_class(self._folded, "-folded")
         self.card.show(self.attempt, self._folded and self._folds, self.has_class("-roomy"))
         self.call_after_refresh(self.card.redraw_lines)
 
@@ -275,21 +330,22 @@ class Classroom(Screen[None]):
         return key, meaning, partial(self.call_later, self.run_action, _KEYS[key])
 
     def _step_keys(self, width: int) -> Line:
-        attempt, exercise, hints = self.attempt, self.attempt.exercise, list[Hint]()
+        attempt, exercise = self.attempt, self.attempt.exercise
         if self._typing:
             return key_line([("enter", "check", None), ("esc", "look again", self.action_stop_typing)], [], width)
-        if not attempt.open:
-            onward = "next" if self.position + 1 < len(self.attempts) else "finish"
-            hints.append(self._hint("enter" if self._enter_goes_on else "a", onward))
-        elif exercise.answer:
-            keys = f"1-{len(exercise.choices)}" if exercise.choices else "0-9"
-            hints.append((keys, "choose" if exercise.choices else "answer", self._hint("a", "")[2]))
-        else:
-            hints.append(("▸", "your move", None))
+        hints: list[Hint] = []
+        if attempt.open and exercise.choices:
+            hints.append((f"1-{len(exercise.choices)}", "choose", None))
+        elif attempt.open and exercise.answer:
+            hints.append(("0-9", "answer", partial(self._start_typing, "")))
         if attempt.open:
-            hints.append(self._hint("H", "show me" if attempt.hinted else "hint"))
+            hints += [self._hint("H", "show me" if attempt.hinted else "hint"), self._hint("a", "skip")]
+        elif self._has_unread_outcome:
+            hints.append(self._hint("a", "what it means"))
+        else:
+            hints.append(self._hint("a", "next" if self.position + 1 < len(self.attempts) else "finish"))
         if self._folds:
-            hints.append(self._hint("l", "read" if self._folded else "fold"))
+            hints.append(self._hint("l", "read" if self._folded else "look behind"))
         if self.card.scroller.max_scroll_y:
             hints.append(("J K", "scroll", self._hint("J", "")[2]))
         if self.position:

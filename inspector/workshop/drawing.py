@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
 from rich.markdown import Markdown
 from rich.style import Style
 from rich.table import Table
 from rich.theme import Theme
+from textual.app import App
 
 from inspector.tui.widgets.spans import Span
-from inspector.workshop.progress import Progress
+from inspector.tui.widgets.theme import style
+from inspector.workshop.lesson import LessonStep
+from inspector.workshop.progress import LessonProgress
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,20 @@ def numbered(choices: Sequence[str], code: Style, gap: int = 0) -> Table:
     return table
 
 
-def dots(progress: Progress, here: object = None) -> list[Span]:
-    """One for each step that asks something."""
-    return [
-        Span(
-            " ●" if progress.has(step) else " ○",
-            "bold accent" if step is here else "good" if progress.has(step) else "dim",
-        )
-        for step in progress.lesson.tasks
-    ]
+def accent(app: App[Any]) -> Style:
+    """The style of keys and names in a lesson's text."""
+    return style("bold accent", app.current_theme.dark)
+
+
+def dots(progress: LessonProgress, here: LessonStep | None = None) -> list[Span]:
+    """A dot for each step that asks something: ● solved, ◐ shown, ○ still to do."""
+    spans = []
+    for step in progress.lesson.tasks:
+        if progress.has_solved(step):
+            dot, ink = "●", "good"
+        elif progress.has(step):
+            dot, ink = "◐", "warn"
+        else:
+            dot, ink = "○", "dim"
+        spans.append(Span(f" {dot}", "bold accent" if step is here else ink))
+    return spans

@@ -10,6 +10,7 @@ from sessions.analysis.totals import known_sum
 from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
 from sessions.diagnosis.findings import KINDS, find
+from sessions.diagnosis.findings.causes import Cause
 from sessions.errors import InputError
 from sessions.policies.knobs import OWN_KNOBS
 from sessions.simulation import Simulation, settings_of
@@ -18,6 +19,7 @@ from sessions.words import dollars
 
 Unit = Literal["count", "call", "dollars", "times", "percent", "word"]
 YES_NO = ("no", "yes")
+_CAUSES = (*Cause, "none")
 
 
 class Value(NamedTuple):
@@ -36,10 +38,11 @@ class Value(NamedTuple):
         if self.unit == "word":
             return str(self.amount)
         if self.unit == "dollars":
-            return "-" * (self.number < 0) + dollars(abs(self.number), self.floor)
+            amount = dollars(abs(self.number), self.floor)
+            return f"-{amount}" if self.number < 0 else amount
         if self.unit == "times":
             return f"{self.number:,.{1 if abs(self.number) < 10 else 0}f}"
-        return f"{self.number:,.0f}{'%' * (self.unit == 'percent')}"
+        return f"{self.number:,.0f}%" if self.unit == "percent" else f"{self.number:,.0f}"
 
 
 class Sighting(NamedTuple):
@@ -121,6 +124,25 @@ def _finding(asked: Asked) -> int | None:
     return min((n + 1 for found in find(asked.run) if found.kind == asked.phrase for n in found.calls), default=None)
 
 
+def _findings(asked: Asked) -> int:
+    _named(KINDS, asked.phrase, "kind of finding")
+    return sum(found.kind == asked.phrase for found in find(asked.run))
+
+
+def _watching(asked: Asked) -> str:
+    """A part of the phrase will do, or more than it, if that leaves the view at the same call."""
+
+    def serves(watch: str) -> bool:
+        overlaps = asked.phrase in watch or matcher(watch)(asked.phrase)
+        return overlaps and _first_lost(asked._replace(phrase=watch)) == _first_lost(asked)
+
+    return YES_NO[any(map(serves, asked.screen.watches))]
+
+
+def _first_lost(asked: Asked) -> int | None:
+    return next((index + 1 for index in asked.run.lost(asked.phrase)), None)
+
+
 def _replied(asked: Asked) -> str:
     call = asked.run.session.calls[asked.call]
     texts = [*(message.text for message in call.reply), *(tool.arguments for tool in call.tool_calls)]
@@ -140,6 +162,7 @@ FIGURES = {
     "cached": _sum("cache_read_tokens"),
     "cost": _sum("cost_usd", "dollars"),
     "cost*": _sum("modelled_cost_usd", "dollars"),
+    "window": Figure(lambda asked: asked.run.figures[0].window),
     "peak": Figure(lambda asked: asked.run.totals.peak_input_tokens),
     "tool-calls": Figure(lambda asked: sum(len(asked.run.asked(n)) for n in asked.calls), calls="any"),
     "tool-runs": Figure(lambda asked: asked.run.totals.tool_runs),
@@ -159,10 +182,10 @@ FIGURES = {
     "last": Figure(lambda asked: asked.run.session.threads[asked.run.main].indexes[-1] + 1, "call"),
     "first-compaction": _first(lambda asked, n: asked.run.view_count(n).compaction),
     "first-reread": _first(lambda asked, n: asked.run.fetches_again(n)),
-    "first-lost": Figure(
-        lambda asked: next((n + 1 for n in asked.run.lost(asked.phrase)), None), "call", quoted="phrase"
-    ),
+    "first-lost": Figure(_first_lost, "call", quoted="phrase"),
     "first-finding": Figure(_finding, "call", quoted="kind"),
+    "findings": Figure(_findings, quoted="kind"),
+    "cause": Figure(lambda asked: next((found.cause for found in find(asked.run)), "none"), "word", words=_CAUSES),
     "chars": Figure(lambda asked: len(_result(asked).item.text), quoted="result"),
     "tokens": Figure(lambda asked: _result(asked).size, quoted="result"),
     "carried": Figure(lambda asked: _result(asked).calls, quoted="result"),
@@ -172,7 +195,5 @@ FIGURES = {
     "setting": Figure(_setting, quoted="flag"),
     "call": Figure(lambda asked: asked.screen.call + 1, "call"),
     "pane": Figure(lambda asked: asked.screen.pane, "word", words=tuple(PANES)),
-    "watching": Figure(
-        lambda asked: YES_NO[asked.phrase in asked.screen.watches], "word", quoted="phrase", words=YES_NO
-    ),
+    "watching": Figure(_watching, "word", quoted="phrase", words=YES_NO),
 }

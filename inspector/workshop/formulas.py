@@ -54,13 +54,15 @@ Measure = Callable[[Subject], Value]
 Test = Callable[[Subject], bool]
 
 
-class View(NamedTuple):
+class WantedView(NamedTuple):
     """How the inspector is set. What is `None` or empty is left as it was."""
 
     call: Measure | None = None
     pane: str | None = None
     watches: tuple[str, ...] = ()
     changes: Mapping[str, Any] = {}
+    flags: str = ""
+    """The changes as the lesson wrote them."""
 
 
 def unknown(kind: str, name: str, names: Collection[str]) -> InputError:
@@ -77,7 +79,7 @@ def condition(text: str) -> Test:
     return _Words(text).whole(_condition)
 
 
-def view(text: str) -> View:
+def view(text: str) -> WantedView:
     return _Words(text).whole(_view)
 
 
@@ -97,6 +99,10 @@ class _Words:
     @property
     def next(self) -> str:
         return self._words[0] if self._words else ""
+
+    @property
+    def rest(self) -> str:
+        return " ".join(self._words)
 
     def take(self, wanted: str) -> str:
         if not self._words:
@@ -118,8 +124,8 @@ class _Words:
         return parsed
 
 
-def _view(words: _Words) -> View:
-    made = View()
+def _view(words: _Words) -> WantedView:
+    made = WantedView()
     while keyword := words.accept("call", "pane", "watch"):
         if keyword == "call":
             made = made._replace(call=_call(words))
@@ -130,23 +136,29 @@ def _view(words: _Words) -> View:
             made = made._replace(pane=pane)
         else:
             raise unknown("pane", pane, PANES)
-    return made._replace(changes=_flags(words)) if words.next.startswith("--") else made
+    if words.next.startswith("--"):
+        made = made._replace(flags=words.rest, changes=_flags(words))
+    return made
 
 
 def _condition(words: _Words) -> Test:
     tests = [_comparison(words)]
     while words.accept("and"):
         tests.append(_comparison(words))
-    return lambda subject: all([test(subject) for test in tests])  # noqa: C419  so that a mistake in any part shows
+
+    def holds(subject: Subject) -> bool:
+        results = [test(subject) for test in tests]  # every part is tried, so that a mistake in any of them shows
+        return all(results)
+
+    return holds
 
 
 def _comparison(words: _Words) -> Test:
     known = FIGURES[words.next].words if words.next in FIGURES else ()
     left = _figure(words)
     if not (sign := words.accept(*_COMPARISONS)):
-        raise InputError(
-            f"one of {' '.join(_COMPARISONS)} is needed {f'before {words.next!r}' if words.next else 'at the end'}"
-        )
+        where = f"before {words.next!r}" if words.next else "at the end"
+        raise InputError(f"one of {' '.join(_COMPARISONS)} is needed {where}")
     if known and words.next not in FIGURES:
         if (word := words.quoted(f"one of {', '.join(known)}")) not in known:
             raise unknown("value", word, known)

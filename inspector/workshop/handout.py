@@ -1,25 +1,30 @@
-"""A lesson as plain Markdown with its figures and answers filled in, for where there is no terminal."""
+"""A lesson as plain Markdown, with its figures filled in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from inspector.workshop.checking import Exercise
 from inspector.workshop.lesson import Lesson
 
+_BLANK = "Your answer: ____________________"
 
-def handout(lesson: Lesson, exercises: Sequence[Exercise]) -> str:
+
+def handout(lesson: Lesson, exercises: Sequence[Exercise], with_answers: bool) -> str:
+    """Without answers, it also leaves out the hints and the closing page, which would give them away."""
     paragraphs = [f"# {lesson.title}"]
     for exercise in exercises:
+        if not with_answers and exercise is exercises[-1] and exercise.step.kind == "read":
+            break
         if not exercise.step.opens:
             paragraphs.append(f"## {exercise.step.title}")
-        paragraphs += filter(None, _paragraphs(exercise))
-    return "\n\n".join(paragraphs)
+        paragraphs.append(exercise.text)
+        paragraphs.append("\n".join(f"{n}. {choice}" for n, choice in enumerate(exercise.choices, 1)))
+        if exercise.step.kind != "read":
+            paragraphs += _answers(exercise) if with_answers else [_BLANK]
+    return "\n\n".join(filter(None, paragraphs))
 
 
-def _paragraphs(exercise: Exercise) -> Iterator[str]:
-    answer, explanation, bars = exercise.outcome
-    yield exercise.text
-    yield "\n".join(f"{number}. {choice}" for number, choice in enumerate(exercise.choices, 1))
-    yield exercise.hint and f"Hint: {exercise.hint}"
-    yield answer and f"Answer: {answer}"
-    yield "\n".join(f"- {label}: {value}" for label, value in bars)
-    yield explanation
+def _answers(exercise: Exercise) -> list[str]:
+    outcome = exercise.outcome
+    bars = "\n".join(f"- {label}: {value}" for label, value in outcome.bars)
+    answer = f"Answer: {outcome.answer}" if outcome.answer else exercise.one_way
+    return [f"Hint: {exercise.hint}", answer, bars, outcome.explanation]

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import dropwhile
+from itertools import dropwhile, groupby
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from inspector.text import printable
 from inspector.workshop import formulas
-from inspector.workshop.formulas import Measure, Test, View
+from inspector.workshop.formulas import Measure, Test, WantedView
 from sessions.errors import InputError
 
 T = TypeVar("T")
-Kind = Literal["read", "guess", "find", "until"]
+StepKind = Literal["read", "guess", "find", "until"]
 
-_KINDS: tuple[Kind, ...] = ("guess", "find", "until")
-_HEADER_KEYS = ("title", "trace", "about", "show")
+_KINDS: tuple[StepKind, ...] = ("guess", "find", "until")
+_HEADER_KEYS = ("title", "trace", "about", "show", "mystery")
 _STEP_KEYS = (*_KINDS, "choice", "hint", "solution", "show", "trace", "bar", "claim")
-_REPEATED = ("choice", "bar", "claim")
+_REPEATED = ("until", "choice", "bar", "claim")
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
+_DIVIDER = re.compile(r' \| (?=(?:[^"]*"[^"]*")*[^"]*$)')
+"""What stands between a line's words and its formula: a bar outside the formula's quotations."""
 MOST_CHOICES = 9
 """Each is picked with one digit."""
 MOST_BARS = 3
@@ -60,20 +63,21 @@ Prose = Sequence[str | Written[Measure]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class LessonStep:
     title: str
     place: Place
     trace: Written[str]
     text: Prose
-    show: Written[View]
+    show: Written[WantedView]
     opens: bool = False
     """It is the text before the first heading, and has the lesson's title."""
-    kind: Kind = "read"
+    kind: StepKind = "read"
     answer: Written[Measure] | None = None
     """The figure to guess or find, unless there are choices."""
     choices: Sequence[tuple[Prose, Written[Test]]] = ()
-    goal: Written[Test] | None = None
-    solution: Written[View] | None = None
+    goals: Sequence[tuple[Prose, Written[Test]]] = ()
+    """What must all hold, each with the words that say it is missing."""
+    solution: Written[WantedView] | None = None
     hint: Prose = ()
     explanation: Prose = ()
     bars: Sequence[tuple[Prose, Written[Measure]]] = ()
@@ -85,40 +89,34 @@ class Lesson:
     path: Path
     title: str
     about: str
-    steps: Sequence[Step]
+    steps: Sequence[LessonStep]
+    is_mystery: bool = False
+    """A trace's findings are hidden until its steps are done, and the traces come in a seeded order."""
 
     @property
-    def tasks(self) -> list[Step]:
+    def tasks(self) -> list[LessonStep]:
         return [step for step in self.steps if step.kind != "read"]
 
 
-Line = Written[str]
-Fields = dict[str, list[Line]]
+SourceLine = Written[str]
+Fields = dict[str, list[SourceLine]]
 
 
-def read(path: Path) -> Lesson:
+def read(path: Path, seed: int = 0) -> Lesson:
     try:
-        return parse(path.read_text(encoding="utf-8-sig"), path)
+        return parse(path.read_text(encoding="utf-8-sig"), path, seed)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise Place(path, error.object[: error.start].count(b"\n") + 1).error("this is not UTF-8 text") from None
 
 
-def parse(text: str, path: Path) -> Lesson:
+def parse(text: str, path: Path, seed: int = 0) -> Lesson:
     lines = [Written(printable(line.rstrip()), Place(path, n)) for n, line in enumerate(text.split("\n"), 1)]
     top, *lines = list(dropwhile(lambda line: not line.it, lines)) or [Written("", Place(path, 1))]
-    if top.it != "---":
-        raise top.place.error("a lesson begins with a header: a line of ---, then title: and trace:, then --- again")
-    end = next((n for n, line in enumerate(lines) if line.it == "---"), None)
-    if end is None:
-        raise top.place.error("the header is not closed with ---")
-    header = _fields(lines[:end], _HEADER_KEYS)
-    for key in ("title", "trace"):
-        if not header.get(key) or not header[key][0].it:
-            raise top.place.error(f"the header needs a {key}:")
+    header, body = _header(top, lines)
     title, trace = header["title"][0], header["trace"][0]
-    opening, *sections = _sections(title, lines[end + 1 :])
+    opening, *sections = _sections(title, body)
     if opening.block is not None:
         raise opening.fence.error("a step needs a heading above it, such as ## Predict")
     steps = [_step(section, trace) for section in sections]
@@ -128,22 +126,48 @@ def parse(text: str, path: Path) -> Lesson:
     for n, step in enumerate(steps):
         if step.kind != "read" and any(step.title == earlier.title for earlier in steps[:n]):
             raise step.place.error("an earlier step has this heading, and progress is remembered by heading")
-    lesson = Lesson(path, title.it, header["about"][0].it if "about" in header else "", steps)
-    if not lesson.tasks:
+    if all(step.kind == "read" for step in steps):
         raise top.place.error("the lesson has no ```step block with guess:, find: or until:")
-    return lesson
+    about = header["about"][0].it if "about" in header else ""
+    is_mystery = "mystery" in header and header["mystery"][0].it == "yes"
+    return Lesson(path, title.it, about, _shuffled(steps, seed) if is_mystery else steps, is_mystery)
+
+
+def _header(top: SourceLine, lines: Sequence[SourceLine]) -> tuple[Fields, Sequence[SourceLine]]:
+    """The header's fields, and the lines after it."""
+    if top.it != "---":
+        raise top.place.error("a lesson begins with a header: a line of ---, then title: and trace:, then --- again")
+    end = next((n for n, line in enumerate(lines) if line.it == "---"), None)
+    if end is None:
+        raise top.place.error("the header is not closed with ---")
+    header = _fields(lines[:end], _HEADER_KEYS)
+    for key in ("title", "trace"):
+        if not header.get(key) or not header[key][0].it:
+            raise top.place.error(f"the header needs a {key}:")
+    if "mystery" in header and header["mystery"][0].it not in ("yes", "no"):
+        raise header["mystery"][0].place.error("mystery: is yes or no")
+    return header, lines[end + 1 :]
+
+
+def _shuffled(steps: Sequence[LessonStep], seed: int) -> list[LessonStep]:
+    """The pages before the first task and after the last stay in place, and one trace's steps stay together."""
+    tasks = [number for number, step in enumerate(steps) if step.kind != "read"]
+    start, stop = tasks[0], tasks[-1] + 1
+    groups = [list(group) for _, group in groupby(steps[start:stop], key=lambda step: step.trace.it)]
+    random.Random(seed).shuffle(groups)
+    return [*steps[:start], *(step for group in groups for step in group), *steps[stop:]]
 
 
 @dataclass
 class _Section:
-    heading: Line
+    heading: SourceLine
     fence: Place
-    before: list[Line]
-    after: list[Line]
-    block: list[Line] | None = None
+    before: list[SourceLine]
+    after: list[SourceLine]
+    block: list[SourceLine] | None = None
 
 
-def _sections(title: Line, lines: Sequence[Line]) -> list[_Section]:
+def _sections(title: SourceLine, lines: Sequence[SourceLine]) -> list[_Section]:
     sections, fence = [_Section(title, title.place, [], [])], None
     for line in lines:
         section = sections[-1]
@@ -171,10 +195,10 @@ def _sections(title: Line, lines: Sequence[Line]) -> list[_Section]:
     return sections
 
 
-def _fields(lines: Sequence[Line], keys: Sequence[str]) -> Fields:
+def _fields(lines: Sequence[SourceLine], keys: Sequence[str]) -> Fields:
     """Lines of `key: value`. An indented line continues the one before."""
     fields: Fields = {}
-    last: list[Line] = []
+    last: list[SourceLine] = []
     for text, place in (line for line in lines if line.it):
         if text[0].isspace() and last:
             last[-1] = Written(f"{last[-1].it} {text.strip()}".strip(), last[-1].place)
@@ -191,8 +215,8 @@ def _fields(lines: Sequence[Line], keys: Sequence[str]) -> Fields:
     return fields
 
 
-def _step(section: _Section, trace: Line, given: Fields | None = None) -> Step:
-    fields, fence = given or _fields(section.block or (), _STEP_KEYS), section.fence
+def _kind(fields: Fields, fence: Place) -> StepKind:
+    """The step's kind. Raises `LessonError` unless its keys suit that."""
     kinds = [kind for kind in _KINDS if kind in fields]
     kind = kinds[0] if kinds else "read"
     if len(kinds) > 1:
@@ -204,9 +228,14 @@ def _step(section: _Section, trace: Line, given: Fields | None = None) -> Step:
             raise fence.error(f"a step with {kind}: needs a {key}:")
     for key in refuses:
         if key in fields:
-            raise fields[key][0].place.error(
-                f"{key}: belongs in a step with guess: or find:{' or until:' * (key != 'choice')}"
-            )
+            owners = "guess: or find:" if key == "choice" else "guess:, find: or until:"
+            raise fields[key][0].place.error(f"{key}: belongs in a step with {owners}")
+    return kind
+
+
+def _step(section: _Section, trace: SourceLine, given: Fields | None = None) -> LessonStep:
+    fields = given or _fields(section.block or (), _STEP_KEYS)
+    kind = _kind(fields, section.fence)
     choices = fields.get("choice", [])
     if kind in ("guess", "find") and (fields[kind][0].it == "choice") != bool(choices):
         raise fields[kind][0].place.error(f"write '{kind}: choice' with choice: lines, or else a figure without them")
@@ -219,16 +248,16 @@ def _step(section: _Section, trace: Line, given: Fields | None = None) -> Step:
         return _parsed(fields[key][0], parser) if key in fields else None
 
     reading = kind == "read"
-    return Step(
+    return LessonStep(
         title=section.heading.it,
         place=section.heading.place,
         trace=fields.get("trace", [trace])[0],
         text=_prose(section.before + section.after if reading else section.before),
-        show=one("show", formulas.view) or Written(View(), fence),
+        show=one("show", formulas.view) or Written(WantedView(), section.fence),
         kind=kind,
         answer=None if choices or kind == "until" else one(kind, formulas.figure),
         choices=[_labelled(line, formulas.condition) for line in choices],
-        goal=one("until", formulas.condition),
+        goals=[_goal(line) for line in fields.get("until", ())],
         solution=one("solution", formulas.view),
         hint=_prose(fields.get("hint", ())),
         explanation=() if reading else _prose(section.after),
@@ -237,19 +266,26 @@ def _step(section: _Section, trace: Line, given: Fields | None = None) -> Step:
     )
 
 
-def _parsed(line: Line, parser: Callable[[str], T]) -> Written[T]:
+def _parsed(line: SourceLine, parser: Callable[[str], T]) -> Written[T]:
     with line.place.blamed():
         return Written(parser(line.it), line.place)
 
 
-def _labelled(line: Line, parser: Callable[[str], T]) -> tuple[Prose, Written[T]]:
-    label, bar, formula = line.it.partition(" | ")
-    if not bar:
+def _labelled(line: SourceLine, parser: Callable[[str], T]) -> tuple[Prose, Written[T]]:
+    label, *formula = _DIVIDER.split(line.it, maxsplit=1)
+    if not formula:
         raise line.place.error("this line needs some words, then ' | ', then what to work out")
-    return _prose([Written(label, line.place)]), _parsed(Written(formula, line.place), parser)
+    return _prose([Written(label, line.place)]), _parsed(Written(formula[0], line.place), parser)
 
 
-def _prose(lines: Sequence[Line]) -> Prose:
+def _goal(line: SourceLine) -> tuple[Prose, Written[Test]]:
+    """A goal without words of its own is told by its condition."""
+    if _DIVIDER.search(line.it):
+        return _labelled(line, formulas.condition)
+    return [f"the goal is `{line.it}`."], _parsed(line, formulas.condition)
+
+
+def _prose(lines: Sequence[SourceLine]) -> Prose:
     parts: list[str | Written[Measure]] = []
     for text, place in lines:
         for n, piece in enumerate(_BRACES.split(text + "\n")):

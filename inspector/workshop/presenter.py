@@ -1,5 +1,6 @@
 """The view for a projector: one question at a time, in black and white, with its answer a key away."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
@@ -9,6 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Center, VerticalScroll
+from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
@@ -22,13 +24,28 @@ from inspector.workshop.numerals import Numerals
 
 _ACCENTS = {True: "#ffe14d", False: "#0030c0"}
 """On black, and on white."""
+_KEY = re.compile(r"`(.|enter|esc|tab|space|(shift|ctrl)\+\w+)`")
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
+
+
+def for_a_slide(text: str) -> str:
+    """The text without its sentences about keys, which are for the learners' own screens."""
+    paragraphs = []
+    for paragraph in text.split("\n\n"):
+        paragraphs.append(" ".join(each for each in _SENTENCE_END.split(paragraph) if not _KEY.search(each)))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _on_a_slide(text: str) -> str:
+    """For a text that cannot be left out, even if it is all about keys."""
+    return for_a_slide(text) or f"On your own screen: {text}"
 
 
 class Presenter(Screen[tuple[int, bool]]):
     """It closes with the step that it has reached, and whether that is revealed. It records no progress."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,enter,right,pagedown", "advance", priority=True),
+        Binding("space,enter,right,pagedown,a", "advance", priority=True),
         Binding("left,pageup,b", "turn(-1)", priority=True),
         Binding("n", "turn(1)"),
         Binding("H", "hint"),
@@ -44,6 +61,9 @@ class Presenter(Screen[tuple[int, bool]]):
         Center { margin-top: 1; & > Static { width: 100%; max-width: 72; } & > .wide { max-width: 100%; } }
     }
     """
+
+    class Ended(Message):
+        """The presenter has gone on from the last slide."""
 
     def __init__(self, exercises: Sequence[Exercise], position: int) -> None:
         super().__init__()
@@ -68,34 +88,41 @@ class Presenter(Screen[tuple[int, bool]]):
         return Style(color=_ACCENTS[self.app.current_theme.dark], bold=True)
 
     def _question(self) -> Iterator[Widget]:
-        exercise, asks = self._exercise, self._hidden
-        if lead := exercise.text.removesuffix(exercise.task).strip() if asks else exercise.text:
+        exercise = self._exercise
+        lead = exercise.text.removesuffix(exercise.task) if self._hidden else exercise.text
+        if lead := for_a_slide(lead):
             yield Static(Words(lead, self._accent))
-        if asks:
-            yield Static(Words(exercise.task, self._accent, "bold"))
+        if self._hidden:
+            yield Static(Words(_on_a_slide(exercise.task), self._accent, "bold"))
         if exercise.choices:
             yield Static(numbered(exercise.choices, self._accent, gap=int(not self._hinted)))
         if self._hinted:
-            yield Static(Words(f"Hint: {exercise.hint}", self._accent, "italic"))
+            yield Static(Words(f"Hint: {_on_a_slide(exercise.hint)}", self._accent, "italic"))
 
     def _answer(self) -> Iterator[Widget]:
-        exercise, (answer, explanation, bars) = self._exercise, self._exercise.outcome
+        exercise = self._exercise
+        answer, explanation, bars = exercise.outcome
         figures = [(label, str(value)) for label, value in bars]
         if exercise.choices or (answer and bars):
             yield Static(Words(f"Answer: {answer}", self._accent, self._accent, "center"))
         elif answer:
             figures = [("", answer)]
+        elif not answer:
+            yield Static(Words(exercise.one_way, self._accent, "bold", "center"))
         if figures:
             yield Static(Numerals(figures, self._accent), classes="wide")
-        yield Static(Words(explanation, self._accent))
+        yield Static(Words(for_a_slide(explanation), self._accent))
 
     def _hints(self) -> list[Hint]:
         def hint(key: str, meaning: str, action: str) -> Hint:
             return key, meaning, partial(self.call_later, self.run_action, action)
 
         hints = [(f"{self.position + 1}/{len(self._exercises)}", "", None)]
-        onward = "reveal" if self._hidden else "next" if self.position + 1 < len(self._exercises) else "finish"
-        asking = [hint("H", "hint", "hint"), hint("n", "skip", "turn(1)")] * self._hidden
+        onward = "next" if self.position + 1 < len(self._exercises) else "next lesson"
+        asking = []
+        if self._hidden:
+            onward = "reveal"
+            asking = [hint("H", "hint", "hint"), hint("n", "skip", "turn(1)")]
         colours = hint("d", "light" if self.app.current_theme.dark else "dark", "theme")
         return [*hints, hint("space", onward, "advance"), hint("←", "back", "turn(-1)"), *asking, colours]
 
@@ -112,11 +139,12 @@ class Presenter(Screen[tuple[int, bool]]):
 
     async def action_turn(self, direction: int) -> None:
         if self.position + direction == len(self._exercises):
-            return self.action_close()
+            self.post_message(self.Ended())
+            return
         if direction > 0 or not self.revealed:
             self.position = max(0, self.position + direction)
         self.revealed = self._hinted = False
-        return await self._redraw()
+        await self._redraw()
 
     async def action_hint(self) -> None:
         self._hinted = self._hidden and not self._hinted

@@ -1,4 +1,7 @@
-"""Which steps the learner has done: a file for each lesson, with a step's heading on each line."""
+"""Which steps the learner has done: a file for each lesson, with a step's heading on each line.
+
+The heading of a step whose answer was asked for has a mark after it.
+"""
 
 import hashlib
 import os
@@ -6,27 +9,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from inspector.workshop.catalog import FOLDER
-from inspector.workshop.lesson import Lesson, Step
+from inspector.workshop.catalog import FOLDER, name_of
+from inspector.workshop.lesson import Lesson, LessonStep
 from sessions.errors import InputError
 
+_SHOWN = "\t(shown)"
 
-class Progress:
+
+def progress_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "ctxinspect", "workshop")
+
+
+class LessonProgress:
     """If the file cannot be written, `InputError` says so and the steps are still remembered until the app ends."""
 
     def __init__(self, lesson: Lesson) -> None:
-        self.lesson, name = lesson, lesson.path.stem
+        self.lesson = lesson
+        name = name_of(lesson.path)
         if lesson.path.parent != FOLDER:
-            name = f"{name[:40]}-{hashlib.sha256(os.fsencode(lesson.path.resolve())).hexdigest()[:12]}"
-        state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
-        self._path = state / "ctxinspect" / "workshop" / f"{name}.txt"
+            name = f"{lesson.path.stem[:40]}-{hashlib.sha256(os.fsencode(lesson.path.resolve())).hexdigest()[:12]}"
+        self._path = progress_folder() / f"{name}.txt"
         try:
             self._done = set(self._path.read_text(encoding="utf-8", errors="replace").split("\n"))
         except OSError:
             self._done = set()
 
-    def has(self, step: Step) -> bool:
-        return step.kind != "read" and step.title in self._done
+    def has_solved(self, step: LessonStep) -> bool:
+        return step.title in self._done
+
+    def has(self, step: LessonStep) -> bool:
+        """Whether the step was solved or shown."""
+        return self.has_solved(step) or step.title + _SHOWN in self._done
 
     @property
     def count(self) -> int:
@@ -42,11 +55,12 @@ class Progress:
         left = (n for n, step in enumerate(self.lesson.steps) if step.kind != "read" and not self.has(step))
         return next(left, 0) if self.count else 0
 
-    def add(self, step: Step) -> None:
-        if not self.has(step):
-            self._done.add(step.title)
+    def add(self, step: LessonStep, was_shown: bool) -> None:
+        line = step.title + _SHOWN if was_shown else step.title
+        if line not in self._done:
+            self._done.add(line)
             with self._saving(), self._path.open("a", encoding="utf-8") as file:
-                file.write(f"{step.title}\n")
+                file.write(f"{line}\n")
 
     def forget(self) -> None:
         self._done.clear()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sample_runs import FOLDER, MODES, SCRIPTS, TRACES, remake
+from sample_runs import FOLDER, MODES, RECORDINGS, SCRIPTS, remake
 from sessions.analysis.inspection import Inspection
 from sessions.catalog import tokens
 from sessions.formats import load
@@ -20,7 +20,7 @@ RIGHT = ("gateway 4, inventory 7", "orders 5, payments 2", "Total: 18", "invento
 
 
 def inspect(name):
-    return Inspection(load(TRACES[name].path))
+    return Inspection(load(RECORDINGS[name].path))
 
 
 def is_right(answer):
@@ -49,16 +49,17 @@ def test_the_lean_search_is_capped_and_says_so():
 
 def test_every_mode_has_a_trace():
     assert tuple(investigate.MODES) == MODES
-    assert set(MODES) < set(TRACES) == {path.stem for path in (FOLDER / "traces").iterdir()}
+    assert set(MODES) < set(RECORDINGS) == {path.stem for path in (FOLDER / "traces").iterdir()}
 
 
-@pytest.mark.parametrize("name", TRACES)
+@pytest.mark.parametrize("name", RECORDINGS)
 def test_a_trace_is_a_stand_in_s_and_is_reproduced_by_its_own_settings(name):
     run = inspect(name)
     assert (run.session.script.stand_in, run.session.script.exit_status, run.session.warnings) == (True, 0, ())
     assert (run.session.script.python, run.session.script.directory) == ("", "")
     assert detected(run).reproduced == sum(call.purpose == "step" for call in run.session.calls)
-    assert detected(run).policy == run.session.script.settings["policy"]
+    if settings := run.session.script.settings:
+        assert detected(run).policy == settings["policy"]
 
 
 @pytest.mark.parametrize(("name", "calls"), [("default", 15), ("engine", 15), ("managed", 25)])
@@ -99,10 +100,10 @@ def test_the_chat_forgets_its_oldest_turns_and_keeps_its_layers():
     assert (trimmed["conversation"], trimmed["memory"], trimmed["safety"]) == (True, False, False)
 
 
-@pytest.mark.parametrize("name", ["default", "support-summarized"])
+@pytest.mark.parametrize("name", ["default", "support-summarized", "middleware", "landlord"])
 def test_remaking_a_trace_gives_the_committed_requests(name, tmp_path):
-    (path := tmp_path / "run.jsonl").write_bytes(remake.record(TRACES[name]))
-    fresh, committed = ([[m.raw for m in call.view] for call in load(p).calls] for p in (path, TRACES[name].path))
+    (path := tmp_path / "run.jsonl").write_bytes(remake.record(RECORDINGS[name]))
+    fresh, committed = ([[m.raw for m in call.view] for call in load(p).calls] for p in (path, RECORDINGS[name].path))
     assert fresh == committed
     assert str(FOLDER) not in path.read_text()
 

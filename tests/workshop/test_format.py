@@ -105,11 +105,40 @@ def test_answers_are_read_as_people_type_them(tmp_path, figure, right, wrong):
 
 def test_the_command_lists_and_finds_lessons():
     lines = workshop("--list").stdout.splitlines()
-    assert len(lines) == 10 and workshop().stdout.splitlines() == lines
+    assert len(lines) == 13 and workshop().stdout.splitlines() == lines
     assert all(locate(line.split()[0]) == locate(line.split()[1]) for line in lines)
-    assert workshop(3).stdout.startswith("# The re-read loop")
-    assert "there is no lesson '11'" in workshop(11).stderr
+    assert workshop(2).stdout.startswith("# Compaction, and the re-read loop")
+    assert "there is no lesson '14'" in workshop(14).stderr
     assert "cannot read missing.md" in workshop("missing.md").stderr
+
+
+def test_the_released_names_still_open():
+    names = ["growth", "ledger", "reread", "reuse", "lean", "parallel", "cache", "cost", "survive", "budget"]
+    for number, name in enumerate(names, 1):
+        assert locate(name) == locate(f"{number:02}-{name}") == built_in()["reread" if name == "ledger" else name]
+
+
+def test_handouts_come_with_and_without_answers():
+    questions, answers = (workshop("reread", "--handout", kind).stdout for kind in ("questions", "answers"))
+    assert "Answer: 7" in answers and "Hint:" in answers and "## Takeaway" in answers
+    assert "Which call is the first" in questions and not re.search("Answer:|Hint:|One way|Takeaway", questions)
+    assert len(re.findall("(?m)^# ", workshop("--handout", "questions").stdout)) == len(built_in())
+
+
+def test_a_seed_orders_the_mysteries_and_keeps_each_together():
+    def order(seed):
+        return tuple(step.trace.it for step in read(locate("mystery"), seed).tasks)
+
+    assert order(3) == order(3) and len({order(seed) for seed in range(8)}) > 3
+    assert all(order(seed)[::2] == order(seed)[1::2] for seed in range(8))
+
+
+def test_the_check_says_whether_the_machine_is_ready(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.workshop.readiness.built_in", lambda: {"mine": written(tmp_path)})
+    assert (workshop("--check").exit_code, workshop("--check").stdout.splitlines()[-1]) == (0, "Ready.")
+    monkeypatch.setenv("XDG_STATE_HOME", str(written(tmp_path)))
+    failed = workshop("--check")
+    assert failed.exit_code == 1 and "FAIL  progress can be saved" in failed.stdout
 
 
 def test_the_guide_has_a_working_example_and_every_figure(tmp_path):

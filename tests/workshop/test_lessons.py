@@ -1,68 +1,176 @@
-"""Every lesson is played through on a small screen, with the keys that its text names, and with wrong answers first."""
+"""Every lesson is played through at both sizes, with the keys that its text names, and held to what the tuner says."""
+
+import re
+from functools import cache
 
 import pytest
 
-from inspector.workshop.catalog import built_in
+from inspector.workshop.catalog import FOLDER, built_in
+from inspector.workshop.checking import Traces, prepare
+from inspector.workshop.figures import Sighting
+from inspector.workshop.lesson import read
 from inspector.workshop.menu import Lessons
+from inspector.workshop.presenter import for_a_slide
+from sessions.diagnosis.findings import find
+from sessions.diagnosis.tuning import tune
+from sessions.simulation import simulate
 from tests.support.lessons import taking
 
-# For each step that asks something: the keys that its text names, and then the answer if there is one to give.
+# For each step that asks something: what the learner does, and a pattern for the evidence that must then be on screen.
+# Text in quotes is typed, and a line that begins with "return" goes into the trimming function.
 WAYS = {
-    "growth": [("G", "24"), ("", "50"), ("m", "10"), ("shift+tab*3", "")],
-    "ledger": [(">", ""), ("", "1"), ("enter down*2", "2000"), ("s down right*4", "")],
-    "reread": [("down", "7"), ("", "4"), ("", "3"), ("s down*2 right*6", "")],
-    "reuse": [("", "1"), ("s down*3 enter", ""), ("s down*3 enter", ""), ("f", "3")],
-    "lean": [("s down*5 enter down enter 2 0 0 0 enter", ""), ("", "3"), ("G tab*2", "0")],
-    "parallel": [("", "1"), ("", "56k"), ("s down*2 left*5", ""), ("", "1")],
-    "cache": [("down", "1"), ("", "1"), ("down*2 tab*3", ""), ("f", "3")],
-    "cost": [("", "50"), ("s right*4", ""), ("s down left*2", ""), ("", "3")],
-    "survive": [("", "1"), ("w 'I use a wheelchair' down*6", ""), ("", "2"), ("s down*7 enter down*3 enter", "")],
-    "budget": [("", "1"), ("tab z", "1"), ("enter G", "3"), ("s down*3 right*2", "")],
+    "The last call": ("G", r"▌12 +24 "),
+    "Half the calls": ("", ""),
+    "And the bill?": ("", "▒▒"),
+    "What fills it": ("tab*4", r"results [\d,]+"),
+    "Spot the loop": ("down*6", r" 7 .*read_log\(auth\) ↺"),
+    "Read what it was sent": ("enter down*2", r"read_log\(auth\).*2,000 of"),
+    "Keep more": ("s @keep_chars right*6", r"↺ needless"),
+    "A cheaper cure": ("s @threshold enter '16'", r"cost\* .*[-−]\d"),
+    "Let it tell you": ("f", r"7 of 16"),
+    "Its own knob": ("s @trigger enter '150000'", r"trigger ✎.*150,000"),
+    "Prove it": ("G", r"12 calls"),
+    "The quick way": ("s @more enter @max_result enter '2000'", r"◐ +.?│"),
+    "The other way": ("", ""),
+    "Does compaction hurt it?": ("G tab*2", r"every tool result is whole"),
+    "The largest call": ("", ""),
+    "The total": ("s", r"input +56,497"),
+    "Compact it?": ("", r"○ +.?│"),
+    "One small change": ("", "▒▒"),
+    "Find the cause": ("down*2 tab", r"[−+] .*system +It is"),
+    "The first miss": ("f", r"calls 3 to"),
+    "Half the tokens": ("", ""),
+    "See it happen": ("s enter @clear enter", r"cost\* .*\+\d"),
+    "Make it pay": ("s down left*2", r"cost\* .*[-−]\d"),
+    "With no cache to lose": ("", ""),
+    "A happy ending?": ("", r"move_booking\(BK-7204, T-410\)"),
+    "When was it lost?": ("w 'wheelchair' down*7", r"▌ 8 .*○"),
+    "Read the summary": ("enter", r"Tools used most"),
+    "Keep the facts": ("s @more enter @keep_facts enter", r"▌?10 .*● ●"),
+    "The obvious way": ("return messages[-6:]", r"▌13 .*○"),
+    "Keep the task": ("return messages[:2] + messages[2:][-6:]", r"▌13 .*●"),
+    "The landlord: why?": ("down*2", r"3 h later"),
+    "The landlord: fix it": ("s right*2", r"cost\* .*[-−]\d"),
+    "The buyer: why?": ("down enter down*4", r"read_quote\(north\) ↺"),
+    "The buyer: fix it": ("s down right*2", r"without 8 needless"),
+    "The caterer: why?": ("w 'nuts' G", r"▌ 6 .*○"),
+    "The caterer: fix it": ("s @more enter @history_msgs enter '12'", r"✓ gone: instruction"),
+    "The stocktake: why?": ("G", r"▌13 .*█ "),
+    "The stocktake: fix it": ("s @window enter '30'", r"cost\* .*[-−]\d"),
+    "The first finding": ("f", r"stale result reused"),
+    "What will it save?": ("", ""),
+    "Turn it on": ("s @reuse_read_log enter", r"tool runs +15 +10"),
+    "A tool that changes": ("s @reuse_deploy_status enter", r"○ +.?│"),
+    "For real": ("f", r"testing"),
+    "What goes first?": ("", r"● ● ○"),
+    "The ranking": ("z", r"conversation +priority +1 +trimmed"),
+    "Does it know?": ("enter G enter", r"garlic,[^a-z]+radishes,[^a-z]+peppers\."),
+    "Buy it back": ("s @budget right*2", r"10 .*●"),
 }
 
 
-async def give(learner, answer):
-    if learner.room.attempt.exercise.choices:
-        await learner.keys(answer)
-    else:
-        await learner.keys("a")
-        await learner.type(answer)
-
-
 async def work(learner, keys):
-    before, *typed = keys.split("'")
-    await learner.keys(before)
-    if typed:
-        await learner.type(typed[0])
-        await learner.keys(typed[1])
+    if keys.startswith("return"):
+        return await learner.write(keys)
+    for number, part in enumerate(keys.split("'")):
+        await (learner.type if number % 2 else learner.keys)(part)
+
+
+async def give_answer(learner):
+    exercise = learner.room.attempt.exercise
+    await learner.keys(str(int(exercise.answer.number))[0])
+    if not exercise.choices:
+        await learner.type(str(exercise.answer))
 
 
 def assert_all_is_shown(learner):
     assert not learner.room.card.scroller.max_scroll_y, learner.screen
 
 
+@pytest.mark.parametrize("size", [(80, 24), (140, 45)], ids=["small", "large"])
 @pytest.mark.parametrize("name", built_in())
-async def test_a_lesson_can_be_played_through(name):
-    async with taking(name) as learner:
-        room, ways = learner.room, iter(WAYS[name])
+async def test_a_lesson_can_be_solved_with_its_evidence_on_screen(name, size, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with taking(name, size) as learner:
+        room = learner.room
         for attempt in room.attempts:
             assert room.attempt is attempt
             assert_all_is_shown(learner)
-            if kind := attempt.open and attempt.exercise.step.kind:
-                keys, answer = next(ways)
-                if kind == "find":
-                    await give(learner, "2" if answer == "1" else "1")
-                    assert attempt.open and "✗ Not" in learner.screen and "Hint:" in learner.screen
-                elif kind == "until":
+            step = attempt.exercise.step
+            if step.kind != "read":
+                keys, evidence = WAYS[step.title]
+                await (give_answer(learner) if step.kind == "guess" else work(learner, keys))
+                assert re.search(evidence, learner.screen), learner.screen
+                if step.kind == "find":
+                    await give_answer(learner)
+                elif "what it means" in learner.screen:
                     await learner.keys("a")
-                    assert attempt.open and "Not there yet" in learner.screen
-                assert_all_is_shown(learner)
-                await work(learner, keys)
-                if answer:
-                    await give(learner, answer)
-                assert {"guess": "The run says", "find": "✓ Right", "until": "✓ Done"}[kind] in learner.screen, (
-                    learner.screen
-                )
+                assert "✓" in attempt.verdict, learner.screen
                 assert_all_is_shown(learner)
             await learner.keys("a")
-        assert isinstance(learner.room, Lessons) and "1 of 10 done" in learner.screen
+        assert isinstance(learner.room, Lessons) and all(map(room.progress.has_solved, room.progress.lesson.tasks))
+
+
+@cache
+def exercises(name):
+    return prepare(read(built_in()[name]))
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_a_slide_can_do_without_keys(name):
+    for exercise in exercises(name):
+        assert for_a_slide(exercise.task if exercise.step.kind != "read" else exercise.text), exercise.step.title
+
+
+KEEP = "Keep what you have"
+# For each lesson: a trace of it, the tuner's advice on that, and the lesson's words that must agree with the advice.
+ADVICE = [
+    ("growth", "full", KEEP, "The cache makes those repeats cheap"),
+    ("reread", "default", "Turn compaction off", "says to turn it off"),
+    ("langchain", "middleware", "Set trigger to 150,000", "trigger=150000"),
+    ("langchain", "middleware-fixed", KEEP, "No re-read, the right answer"),
+    ("lean", "lean", KEEP, "No compaction setting saves this much"),
+    ("parallel", "parallel", KEEP, "compaction either cannot touch it or cuts it unread"),
+    ("cache", "refunds", KEEP, "only ever adds to its transcript"),
+    ("cost", "refunds", KEEP, "the cheapest safe setting is often none"),
+    ("survive", "support-summarized", "Set trigger_tokens to", "the tuner would just raise the trigger"),
+    ("trim", "refunds", KEEP, "trim only when the window is filling"),
+    ("mystery", "landlord", "Use ledger", "carry less across it"),
+    ("own", "polling-reused", "no matter of compaction", "A reused result"),
+    ("reuse", "polling-reused", "reuse_results", "Turn it on tool by tool"),
+    ("budget", "chat", KEEP, "any budget only moves the day"),
+]
+TRACES = Traces(FOLDER)
+
+
+@cache
+def tuning(trace):
+    return tune([TRACES.run(trace)])
+
+
+@pytest.mark.parametrize(("name", "trace", "advice", "words"), ADVICE)
+def test_a_lesson_agrees_with_the_tuner(name, trace, advice, words):
+    assert {row[0] for row in ADVICE} == set(built_in())
+    assert advice in tuning(trace).advice
+    assert words in built_in()[name].read_text(encoding="utf-8")
+
+
+def test_mending_the_timestamp_beats_the_tuners_best():
+    assert TRACES.run("refunds").totals.modelled_cost_usd < tuning("refunds-timestamp").best.cost_usd
+
+
+@pytest.mark.parametrize("name", ["reread", "langchain", "survive", "mystery"])
+def test_the_tuners_advice_solves_each_step_that_asks_for_a_cure(name):
+    cures = [each for each in exercises(name) if each.step.goals and each.solution.changes]
+    assert cures
+    for exercise in cures:
+        best = tuning(exercise.step.trace.it).best
+        run = simulate(TRACES.run(exercise.step.trace.it), {"policy": best.policy, **best.values})
+        assert exercise.missing(Sighting(run)) == "", exercise.step.title
+
+
+def test_the_mysteries_have_different_causes():
+    traces = {exercise.step.trace.it for exercise in exercises("mystery") if exercise.step.goals}
+    causes = {find(TRACES.run(trace))[0].cause for trace in traces}
+    assert len(causes) == len(traces) == 4 and "pause" in causes
+    assert len(TRACES.run("buyer").session.threads) == 2
