@@ -4,7 +4,7 @@ Secrets are masked in all of it. `mask` has further patterns to mask, and `keep_
 Each function imports what only it needs, so that no command waits for another's code.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -133,14 +133,18 @@ def tune(
     watch: Phrases = (),
     max_input: int | None = None,
     all_policies: bool = False,
+    changes: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
     mask: Phrases = (),
     keep_secrets: bool = False,
 ) -> Data:
-    """What `tune --json` prints: one advice for all these runs. The keywords are named as its flags are."""
+    """What `tune --json` prints: one advice for all these runs. The keywords are named as its flags are.
+
+    `changes` are settings to start from, as `simulate` takes them.
+    """
     from sessions.diagnosis import tuning
 
-    found = tuning.tune(runs, tuning.Wishes(_several(watch), max_input, all_policies), progress)
+    found = tuning.tune(runs, tuning.Wishes(_several(watch), max_input, all_policies, changes or {}), progress)
     return masked(tuning.tuning_data(found), *found.runs[:1], mask=mask, keep_secrets=keep_secrets)
 
 

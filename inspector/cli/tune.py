@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.cli.options import whole_number
+from inspector.cli.options import settings_options, whole_number
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
 from inspector.cli.viewing import open_trace, print_json, print_lines, tell
@@ -30,12 +30,14 @@ _MOST_NAMED = 10
 @click.option("--all-policies", is_flag=True, help="Also search the ways to compact that the harness does not have.")
 @json_option
 @watch_option
+@settings_options
 @reading_options
 @masking_options
 def command(traces: tuple[str, ...], as_json: bool, reading: Reading, masking: Masking, **wishes: Any) -> None:
     """Advise the settings that cure a run's problem, or else cost clearly less.
 
-    It searches the settings of the run's own harness. Several traces, or a folder, get one advice for all.
+    It searches the settings of the run's own harness, or those of --policy. Several traces, or a folder,
+    get one advice for all.
     """
     from sessions import api
 

@@ -111,7 +111,7 @@ def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Sett
     """The tuned knobs, and those that serve the remedy, as high as the window allows. None is lowered."""
     limit, policy = input_limit(run), present.description
     sized = [knob for knob in (*policy.tuned, *knobs) if knob.counts or knob.characters]
-    ceilings = {knob: ceiling(run, knob, limit) for knob in sized if present[knob] is not None}
+    ceilings = {knob: ceiling(run, present, knob, limit) for knob in sized if present[knob] is not None}
     raised = {knob: value for knob, value in ceilings.items() if value > present[knob]}
     return present.having({**policy.safeguards, **raised})
 

@@ -5,7 +5,7 @@ A run that failed shows only part of what it needed, so these values come from t
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from sessions.model import Message
 from sessions.policies.description import Knob
 from sessions.policies.settings import Settings
 from sessions.policies.sizes import approximate, approximate_size
+from sessions.simulation.simulation import Simulation
 
 WINDOW_SHARE = 0.9
 """Advice leaves a tenth of the model's window free."""
@@ -44,10 +45,10 @@ def input_limit(run: Inspection) -> int:
 def generous(run: Inspection, settings: Settings, limit: int, share: float = 1) -> Settings:
     """The settings with every tuned number as high as this share of the limit allows."""
     knobs = [knob for knob in settings.description.tuned if knob.kind != "choice"]
-    return settings.having({knob: ceiling(run, knob, limit, share) for knob in knobs})
+    return settings.having({knob: ceiling(run, settings, knob, limit, share) for knob in knobs})
 
 
-def ceiling(run: Inspection, knob: Knob, limit: int, share: float = 1) -> Any:
+def ceiling(run: Inspection, settings: Settings, knob: Knob, limit: int, share: float = 1) -> Any:
     habits = run.recorded.kept(_habits)
     room = knob.share * max(0, limit * share - habits.fixed) / habits.scale  # in approximate tokens
     if knob.counts:
@@ -55,6 +56,8 @@ def ceiling(run: Inspection, knob: Knob, limit: int, share: float = 1) -> Any:
         value = room * sum(map(knob.counts, habits.messages)) / max(1, size)
     elif knob.characters:
         value = _longest_kept(run, room * 4) / knob.characters
+    elif knob.kind == "number":
+        value = room * _units_per_token(run.recorded, settings, knob)
     else:
         return knob.steps[round(share * (len(knob.steps) - 1))]
     return max(knob.steps[0], rounded_down(value))
@@ -64,6 +67,17 @@ def rounded_down(value: float) -> int:
     """To two significant digits."""
     unit: int = 10 ** max(0, len(str(int(value))) - 2)
     return int(value) // unit * unit
+
+
+def _units_per_token(run: Inspection, settings: Settings, knob: Knob) -> float:
+    """For a knob that does not say what it counts: from the least value at which it sends all that it ever does."""
+
+    def peak(value: int) -> int:
+        return Simulation(run, settings.having({knob: value}), straight=True).totals.peak_input_tokens
+
+    habits, most = run.kept(_habits), peak(knob.steps[-1])
+    enough: int = knob.steps[bisect_left(knob.steps, most, 1, len(knob.steps) - 1, key=peak)]
+    return enough * habits.scale / max(1, most - habits.fixed)
 
 
 def _longest_kept(run: Inspection, characters: float) -> int:

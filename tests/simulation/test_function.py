@@ -123,3 +123,14 @@ def test_a_trace_that_names_a_function_does_not_run_it(tmp_path):
     run = load(tmp_path / "run.jsonl")
     assert detected(run).policy == simulate(run).settings.policy == "auto"
     assert not (tmp_path / "ran").exists()
+
+
+def test_tune_turns_its_first_number_as_far_as_the_limit_allows(tmp_path):
+    name = policy(tmp_path, "def newest(messages, steps=2): return messages[:2] + messages[2:][-2 * steps :]")
+    trace = write(tmp_path / "run.jsonl", exchanges(reading("abcabcabcabc"), policy="window", window_messages=4))
+    result = CliRunner().invoke(main, ["tune", str(trace), "--policy", name, "--max-input", "20000", "--json"])
+    data = json.loads(result.stdout)
+    steps = data["best"]["settings"]["steps"]
+    assert list(data["code"].values()) == [f"newest(messages, steps={steps})"]
+    longer = simulate(record(tmp_path, reading(map(str, range(40)))), policy=name, steps=steps)
+    assert 14_000 < longer.totals.peak_input_tokens < 22_000

@@ -16,6 +16,7 @@ from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
+from sessions.policies.settings import Settings
 from sessions.words import counted, dollars, listed
 
 METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
@@ -118,6 +119,8 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
 def _change(judge: Judge, best: Candidate) -> str:
     run, policy = judge.runs[0], best.settings.description
     present = settings_in_force(run)
+    if policy.source:  # the user says that this is what the run had
+        present = Settings(policy)
     if policy is FULL:
         return "Turn compaction off."
     same = policy is present.description
@@ -147,7 +150,7 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
             yield f"Its problem, {problems[0].title.lower()}, is no matter of compaction. {problems[0].fix}"
     yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
     if not search.policies and not judge.wishes.all_policies:
-        yield "No settings of this harness are known; --all-policies searches the usual ways to compact."
+        yield "No settings of this harness are known. Name yours with --policy FILE.py:FUNCTION, or try --all-policies."
 
 
 def _trouble(judge: Judge) -> str:

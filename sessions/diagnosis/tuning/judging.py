@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,6 +35,8 @@ class Wishes(NamedTuple):
     """The most input that a call may have."""
     all_policies: bool = False
     """Also search the policies that the harness does not have."""
+    changes: Mapping[str, Any] = {}
+    """Settings to start from in place of the recorded ones. Only their policy is then searched."""
 
 
 class Outcome(NamedTuple):

@@ -12,6 +12,7 @@ from sessions.diagnosis.tuning.judging import Candidate, Judge
 from sessions.policies.description import Knob, Policy
 from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
+from sessions.simulation import detected
 from sessions.simulation.choosing import policies
 from sessions.simulation.generous import ceiling, generous, input_limit
 
@@ -27,7 +28,8 @@ _SHARES = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 class Search:
     def __init__(self, judge: Judge, progress: Progress | None) -> None:
         self._judge, self._run, self._recorded = judge, judge.runs[0], judge.recorded
-        self._present = settings_in_force(self._run)
+        changes = judge.wishes.changes
+        self.present = detected(self._run).changed(changes) if changes else settings_in_force(self._run)
         self._limit = min(input_limit(self._run), judge.wishes.max_input or 10**15)
         self.failed = any(judge.problems)
         """Some run had a problem that came of what its policy kept."""
@@ -40,17 +42,19 @@ class Search:
         for done, policy in enumerate(self.policies):
             if progress:
                 progress(done, len(self.policies))
-            start = self._present.under(policy)
+            start = self.present.under(policy)
             self.roomy.append(self._most(start))
             if not all(judge.problems):
                 self.lean += [self._least(start), *self._other_choices(start)]
-        self.off = None if self._present.description.always_on else judge(self._present.under(FULL))
+        self.off = None if self.present.description.always_on else judge(self.present.under(FULL))
         if self.off:
-            self.roomy.insert(int(self._present.description in self.policies), self.off)
+            self.roomy.insert(int(self.present.description in self.policies), self.off)
 
     def _policies(self) -> list[Policy]:
         """The one in use first."""
-        harness, present = self._run.harness, self._present.description
+        harness, present = self._run.harness, self.present.description
+        if "policy" in self._judge.wishes.changes:
+            return [present] if present.tuned else []
         offered = [*harness.policies, *(OWN_POLICIES if self._judge.wishes.all_policies else ())]
         if not harness.policies:
             envelope = self._run.session.threads[self._run.main].calls[0].envelope
@@ -91,7 +95,7 @@ class Search:
     def _most(self, start: Settings) -> Candidate:
         policy = start.description
         start = start.having(policy.safeguards) if self.failed else start
-        in_use = policy is self._present.description and self._recorded.sound
+        in_use = policy is self.present.description and self._recorded.sound
 
         def at(share: float) -> Candidate:
             settings = generous(self._run, start, self._limit, share)
@@ -106,10 +110,10 @@ class Search:
 
     def _least(self, start: Settings) -> Candidate:
         main, *others = [knob for knob in start.description.tuned if knob.kind != "choice"]
-        if start.description is not self._present.description:  # a trigger of half the peak spares the cache
+        if start.description is not self.present.description:  # a trigger of half the peak spares the cache
             half = min(self._limit, self._recorded.peak) // 2
-            start = start.having({knob: ceiling(self._run, knob, half) for knob in others})
-        most = ceiling(self._run, main, self._limit)
+            start = start.having({knob: ceiling(self._run, start, knob, half) for knob in others})
+        most = ceiling(self._run, start, main, self._limit)
         values = [value for value in main.steps if main.least_advised <= value <= most and value] or [most]
 
         def at(value: Any) -> Candidate:
@@ -126,7 +130,7 @@ class Search:
     def _other_choices(self, start: Settings) -> Iterator[Candidate]:
         """Each value of a knob such as the cache's lifetime, with the rest as recorded."""
         for knob in start.description.tuned:
-            if knob.kind == "choice" and start.description is self._present.description:
+            if knob.kind == "choice" and start.description is self.present.description:
                 values = (value for value in knob.steps if value not in (None, start[knob]))
                 yield from (self._judge(start.having({knob: value})) for value in values)
 

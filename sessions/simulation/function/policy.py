@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sessions.errors import InputError, suggestion
-from sessions.policies.description import COUNTS, TOKENS, Knob, Policy
+from sessions.policies.description import COUNTS, TOKENS, Knob, Policy, call_code
 from sessions.simulation.function.compactor import CallingFunction
 from sessions.simulation.function.process import process_for
 
@@ -37,11 +37,14 @@ def _described(name: str, path: Path, function: str, source: bytes) -> Policy:
         hint = suggestion(function, defined) or f"; it has {', '.join(defined) or 'none'}"
         raise InputError(f"{path.name} has no function {function!r}{hint}")
     about = (ast.get_docstring(defined[function]) or "your own function").partition("\n")[0].rstrip(".")
+    knobs = tuple(_knobs(defined[function], _constants(module)))
     return Policy(
         name=name,
         help=about,
         build=partial(CallingFunction, process_for(path, function), hash(source)),
-        knobs=tuple(_knobs(defined[function], _constants(module))),
+        knobs=knobs,
+        tuned=tuple(knob for knob in knobs if knob.kind == "number")[:1],
+        code=lambda settings: call_code(function, settings, "messages"),
         source=path,
     )
 
