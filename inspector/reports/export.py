@@ -1,14 +1,11 @@
 """Writes an inspection to a file that is safe to send."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.reports.destination import draft_for
 from sessions.analysis.inspection import Inspection
+from sessions.formats.wire import wire_lines
 from sessions.masking import Masker
-from sessions.model import Session
-from sessions.providers import request_body, response_body
-from sessions.providers.values import known, spelled
 
 FORMATS = ("html", "csv", "trace", "wire")
 
@@ -33,13 +30,4 @@ def export(inspection: Inspection, to: str, path: str | Path, masker: Masker | N
             save(masker.session(session) if masker else session, draft)
         else:
             with draft.open("wb") as file:
-                file.writelines(_wire(masker.session(session) if masker else session))
-
-
-def _wire(session: Session) -> Iterator[bytes]:
-    for call in session.calls:
-        thread = call.thread if len(session.threads) > 1 else None
-        line = known(url=call.envelope.url, status=call.status, started=call.started)
-        line |= known(thread=thread, compaction=call.compaction, window=call.window)
-        line |= {"rebuilt": True} if call.recorded or not session.exact else {}
-        yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
+                file.writelines(wire_lines(masker.session(session) if masker else session))

@@ -1,10 +1,11 @@
 """Request logs: one `{"request", "response"}` pair of bodies to a record, or bare request bodies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from sessions import jsontext
@@ -12,18 +13,26 @@ from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED
 from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
-from sessions.model import Call, Purpose, Session
-from sessions.providers import Decoder, api_for
+from sessions.model import Call, Pass, Purpose, Service, Session
+from sessions.providers import Decoder, api_for, request_body, response_body
+from sessions.providers.values import known, spelled
 
 _REBUILT = "These requests were exported from a log or a simulation; no model was sent them in this form."
-_NOTES: dict[str, tuple[type, ...]] = {
-    "started": (int, float),
-    "thread": (str,),
-    "compaction": (str,),
-    "window": (int,),
-    "purpose": (str,),
-    "parent": (str,),
+_CALL_NOTES: dict[str, Any] = {
+    "started": float,
+    "thread": str,
+    "purpose": Purpose,
+    "parent": str,
+    "compaction": str,
+    "window": int,
+    "view_missing": bool,
+    "unrecorded": str,
+    "passes": tuple[Pass, ...],
+    "service": Service,
 }
+"""The fields of `Call` that an export of ours writes beside the bodies, and their types."""
+_RUN_NOTES: dict[str, Any] = {"missing": tuple[str, ...], "stopped_by": str, "harness": str}
+"""Those of `Session`, which it writes on the first line."""
 _BESIDE = ("response", "url", "status")
 """What a log may write among a request's own fields."""
 
@@ -50,7 +59,10 @@ class ExchangeReader(Reader):
 
 class WireReader(ExchangeReader):
     name = "wire"
-    _rebuilt = False
+
+    def __init__(self, path: Path | None) -> None:
+        super().__init__(path)
+        self._about_run: dict[str, Any] = {}
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
@@ -72,20 +84,55 @@ class WireReader(ExchangeReader):
         url = parsed(fields.get("url")) or ""
         status = parsed(fields.get("status"))
         request = fields.get("request") or jsontext.dumps({key: fields[key] for key in fields if key not in _BESIDE})
-        self.add(request, fields.get("response"), url=url, status=status, skipped=skipped, **_notes(fields))
-        self._rebuilt |= parsed(fields.get("rebuilt")) is True
+        notes = _notes(fields, _CALL_NOTES)
+        if "purpose" not in notes:
+            notes.pop("parent", None)
+        self.add(request, fields.get("response"), url=url, status=status, skipped=skipped, **notes)
+        about_run = _notes(fields, _RUN_NOTES)
+        for reason in about_run.pop("missing", ()):
+            self.skipped(reason)
+        self._about_run |= about_run
+        if parsed(fields.get("rebuilt")) is True:
+            self._about_run |= {"exact": False, "limits": (_REBUILT,)}
 
     def session(self) -> Session:
-        session = super().session()
-        return replace(session, exact=False, limits=(_REBUILT,)) if self._rebuilt else session
+        return replace(super().session(), **self._about_run)
 
 
-def _notes(fields: dict[str, Any]) -> dict[str, Any]:
-    """What an export of ours says about a call beside its bodies. Another tool may mean something else by a name."""
-    notes = {name: parsed(fields.get(name)) for name in _NOTES}
-    if notes["purpose"] not in get_args(Purpose):
-        notes["purpose"] = notes["parent"] = None
-    return {name: value for name, value in notes.items() if type(value) in _NOTES[name]}
+def wire_lines(session: Session) -> Iterator[bytes]:
+    """The run as a wire file."""
+    about_run = known(missing=session.missing or None, stopped_by=session.stopped_by, harness=session.harness)
+    for call in session.calls:
+        line = about_run | _about_call(call, session)
+        yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
+        about_run = {}
+
+
+def _about_call(call: Call, session: Session) -> dict[str, Any]:
+    """What its bodies do not say."""
+    notes = known(url=call.envelope.url, status=call.status, started=call.started)
+    notes |= known(compaction=call.compaction, window=call.window, unrecorded=call.unrecorded)
+    if len(session.threads) > 1:
+        notes |= known(thread=call.thread, purpose=call.purpose, parent=call.parent)
+    if call.view_missing:
+        notes["view_missing"] = True
+    if call.recorded or not session.exact:
+        notes["rebuilt"] = True
+    if call.response is None and not call.recorded:  # a response that is built anew has no place for these
+        if call.passes:
+            notes["passes"] = msgspec.to_builtins(call.passes)
+        if call.service != Service():
+            notes["service"] = msgspec.to_builtins(call.service)
+    return notes
+
+
+def _notes(fields: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
+    """The members that have these names and types. Another tool may mean something else by a name."""
+    notes = {}
+    for name in types.keys() & fields.keys():
+        with suppress(msgspec.ValidationError):
+            notes[name] = msgspec.convert(parsed(fields[name]), types[name])
+    return notes
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:

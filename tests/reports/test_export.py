@@ -155,7 +155,7 @@ def test_a_failure_leaves_the_earlier_file(trace, tmp_path, monkeypatch):
         yield b"{"
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(exporting, "_wire", fill_the_disk)
+    monkeypatch.setattr(exporting, "wire_lines", fill_the_disk)
     (out := tmp_path / "out").write_text("earlier")
     assert "No space left" in export(trace, "--to", "wire", "-o", out).stderr
     assert (out.read_text(), sorted(os.listdir(tmp_path))) == ("earlier", ["out", trace.name])
