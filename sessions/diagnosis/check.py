@@ -88,6 +88,24 @@ def _messages_doubt(run: Inspection) -> str:
     return f"The trace lacks the messages of {call_numbers(lacking)}." if lacking else ""
 
 
+def _unrecorded_parts(run: Inspection) -> list[str]:
+    """What the model may have been sent that the trace does not hold."""
+    calls = run.session.calls
+    parts = []
+    rebuilt = [call for call in calls if not (run.session.exact or call.view_missing) and call.purpose == "step"]
+    if rebuilt and not any(message.role == "system" for message in rebuilt[0].view):
+        parts.append("the system prompt")
+    if rebuilt and not any(call.envelope.tools for call in rebuilt):
+        parts.append("the tool definitions")
+    if blank := [index for index, call in enumerate(calls) if call.view_missing]:
+        parts.append(f"the messages of {call_numbers(blank)}")
+    if partial := [index for index, call in enumerate(calls) if call.unrecorded]:
+        parts.append(f"part of the context of {call_numbers(partial)}")
+    if run.session.missing:
+        parts.append("some of the run's records")
+    return parts
+
+
 def _each_call_within(run: Inspection, limit: int) -> Verdict:
     over = [index for index, figures in enumerate(run.figures) if figures.input_tokens > limit]
     peak = f"The largest call has {max(figures.input_tokens for figures in run.figures):,} input tokens"
@@ -107,6 +125,9 @@ def _required(run: Inspection, phrase: str) -> Verdict:
     if lost:
         doubt = "the reported input shows that the model got less than the trace holds"
         return Verdict("require", False, f"“{phrase}” may have been out of view at {call_numbers(lost)}: {doubt}.")
+    if "seen" not in states and (lacking := _unrecorded_parts(run)):
+        doubt = f"“{phrase}” is nowhere in the trace, but that lacks {listed(lacking)}."
+        return Verdict("require", False, f"This cannot be decided. {doubt}")
     if "seen" not in states:
         return Verdict("require", False, f"“{phrase}” was never in view.")
     held = Verdict("require", True, f"“{phrase}” stayed in view from call {states.index('seen') + 1} on.")

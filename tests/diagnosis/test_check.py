@@ -6,6 +6,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.check import check
 from tests.support.agents import TASK, exchanges, reading, record, write
 from tests.support.chats import exchange
+from tests.support.gemini_cli import short_chat
 from tests.support.runs import logged
 
 RULES = [{}, {"require": [TASK]}, {"max_input": 10**6}, {"max_total_input": 10**6}, {"max_cost": 5.0}]
@@ -79,3 +80,12 @@ def test_a_limit_does_not_pass_on_history_that_only_the_server_holds(tmp_path):
     request = {"model": "gpt-5-mini", "previous_response_id": "resp_1", "input": "And then?"}
     (text,) = failures(logged(tmp_path, [request]), max_input=10**6)
     assert "The input is unknown at call 1" in text
+
+
+def test_a_phrase_that_may_be_in_an_unrecorded_part_is_not_said_to_be_unseen(tmp_path):
+    (text,) = failures(load(short_chat().save(tmp_path)), require=["Never delete files"])
+    assert text.startswith("This cannot be decided.")
+    assert text.endswith("lacks the system prompt and the tool definitions.")
+    request = {"model": "gpt-5-mini", "previous_response_id": "resp_1", "input": "And then?"}
+    assert "lacks part of the context of call 1" in failures(logged(tmp_path, [request]), require=["Never"])[0]
+    assert failures(record(tmp_path, reading("ab")), require=["Never"]) == ["“Never” was never in view."]
