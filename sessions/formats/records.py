@@ -35,6 +35,11 @@ def parsed(member: Any) -> Any:
     return jsontext.loads(member) if isinstance(member, msgspec.Raw) else member
 
 
+def unknown_type(what: str, kind: Any) -> ValueError:
+    """For a record that holds something of the run under a type that does not say so."""
+    return ValueError(f"{what} has the unknown type {kind!r}")
+
+
 def seconds(stamp: Any) -> float | None:
     """An ISO 8601 time as seconds since the epoch, taking it for UTC if it names no zone."""
     try:

@@ -140,7 +140,7 @@ def test_a_file_past_a_limit_is_refused_within_little_memory(tmp_path, content, 
 @linux
 def test_edits_cannot_unpack_without_bound(tmp_path):
     status, _, errors = finished(started("report", saved(tmp_path, doubling_trace()), preexec_fn=capped))
-    assert status == 0 and "far more than the trace holds" in errors
+    assert status == 2 and "no call could be read" in errors and "far more than the trace holds" in errors
 
 
 @pytest.mark.parametrize(("depth", "statuses"), [(200, {0}), (600, {0, 2})])

@@ -148,3 +148,14 @@ def test_any_mutation_gives_a_session_or_our_own_error(tmp_path_factory, path, d
         assert all(
             message.role for call in loaded(tmp_path_factory.mktemp("t"), entries).calls for message in call.view
         )
+
+
+@pytest.mark.parametrize("path", [RECORDED, SAVED])
+@pytest.mark.parametrize("damage", [lambda entry: entry.pop("writer"), lambda entry: entry.update(type="quest")])
+def test_a_record_that_lost_its_writer_or_type_counts_as_missing(tmp_path, path, damage):
+    for position, entry in enumerate(records(path)):
+        if "writer" in entry:
+            entries = records(path)
+            damage(entries[position])
+            with suppress(TraceError):  # no call may be left
+                assert loaded(tmp_path, entries).missing, entry

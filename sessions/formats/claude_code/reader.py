@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.formats.claude_code import side_calls
 from sessions.formats.claude_code.calls import CallList
-from sessions.formats.claude_code.lines import LINE, SYNTHETIC, Line, LineMessage
+from sessions.formats.claude_code.lines import SYNTHETIC, Content, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import (
     attached_message,
     parts_of,
@@ -35,7 +35,6 @@ from sessions.formats.claude_code.tree import (
     take_views_from,
 )
 from sessions.formats.reader import Reader
-from sessions.formats.records import decoded
 from sessions.formats.threads.naming import Delegations
 from sessions.model import Call, Message, Part, Session, Text, ToolCall, ToolResult
 from sessions.previews import preview
@@ -101,13 +100,7 @@ class ClaudeCodeReader(Reader):
         return ClaudeCodeSkimmer
 
     def feed(self, record: bytes, line: int) -> None:
-        try:
-            fields = decoded(LINE, record)
-        except msgspec.ValidationError:
-            loose = jsontext.loads(record)
-            if loose["type"] in ("user", "assistant"):
-                raise
-            fields = Line("", str(loose.get("uuid")), str(loose.get("parentUuid")))  # of a kind yet to be invented
+        fields = read_line(record)
         if fields.uuid is None and fields.type.startswith("api-request"):
             self._take_request(fields.type, jsontext.loads(record))
         elif fields.agent_id != side_calls.WRITER:
@@ -167,8 +160,8 @@ class ClaudeCodeReader(Reader):
 
     def _node(self, line: Line, parent: Node) -> Node:
         """The place in the conversation after a line that is no reply."""
-        if line.type == "user":
-            return self._input(line, parent)
+        if line.type == "user" and isinstance(line.message, LineMessage):
+            return self._input(line, line.message.content, parent)
         if line.attachment:
             return self._attach(line, line.attachment, parent)
         if line.subtype == "compact_boundary":
@@ -252,11 +245,10 @@ class ClaudeCodeReader(Reader):
         self._delegations.note([call])
         self._delegators[str(jsontext.loads(call.arguments).get("prompt")).strip()] = agent
 
-    def _input(self, line: Line, parent: Node) -> Node:
-        if not isinstance(line.message, LineMessage):
-            raise ValueError("it has no message")
-        parts, agent = parts_of(line.message.content), parent.agent
-        self._groups.add(line.agent_id, None, line.message.content)
+    def _input(self, line: Line, content: Content, parent: Node) -> Node:
+        parts = parts_of(content)
+        agent = parent.agent
+        self._groups.add(line.agent_id, None, content)
         agent.asked_at = line.timestamp
         self._subagents.note_result(line)
         others: list[Part] = []

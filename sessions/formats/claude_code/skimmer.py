@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,13 +11,13 @@ from sessions import jsontext
 from sessions.chain import EMPTY
 from sessions.formats.claude_code import side_calls
 from sessions.formats.claude_code.calls import rebuilt_envelope
-from sessions.formats.claude_code.lines import COMPACTIONS, LINE, SYNTHETIC, Line, LineMessage
+from sessions.formats.claude_code.lines import COMPACTIONS, SYNTHETIC, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
 from sessions.formats.claude_code.subagents import SubagentFiles
 from sessions.formats.claude_code.usage import LoggedUsage, billed
 from sessions.formats.reader import Reader
-from sessions.formats.records import decoded, seconds
+from sessions.formats.records import seconds
 from sessions.formats.threads.naming import MAIN
 from sessions.model import Call, Message, Part, Session, View
 
@@ -64,12 +63,7 @@ class ClaudeCodeSkimmer(Reader):
     def feed(self, record: bytes, line: int) -> None:
         if self._prompt.size and _adds_nothing(record):
             return
-        try:
-            fields = decoded(LINE, record)
-        except msgspec.ValidationError:
-            if jsontext.loads(record)["type"] in ("user", "assistant"):
-                raise
-            return
+        fields = read_line(record)
         self._subagents.heard.add(fields.agent_id)
         if not fields.is_sidechain and fields.message and fields.session_id and fields.uuid:
             self._subagents.session_ids.add(fields.session_id)

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.chain import EMPTY
 from sessions.formats.codex.outputs import as_sent
+from sessions.formats.codex.signs import held_in_item
+from sessions.formats.records import unknown_type
 from sessions.harnesses.origins import marked
-from sessions.model import Message, Part, Role, Text, Tool, ToolResult, View
+from sessions.model import Message, Opaque, Part, Role, Text, Tool, ToolResult, View
 from sessions.providers import APIS
 
 API = "openai-responses"
@@ -81,6 +83,8 @@ class History:
             item = item | {"output": as_sent(item["output"], limit)}
         kinds = (item.pop(_KINDS, None) or {}).get("content_item_kinds") or []
         message = marked(APIS[API].decode_message(item), {})
+        if _is_of_unknown_type(message) and (held := held_in_item(item)):
+            raise unknown_type(held, item["type"])
         if message.role == "assistant" and item["type"] not in ("compaction", "compaction_summary"):
             self._tool_names.update((call.id, call.name) for call in message.tool_calls)
             return message
@@ -102,6 +106,11 @@ class History:
             self.tools = tuple({tool.raw: tool for tool in (*self.tools, *tools)}.values())
         elif (prompt := self._instructions) and (_SYSTEM_PROMPT in kinds or message.text == prompt.last.text):
             self.view, self._instructions = EMPTY.plus(self.view.since(1)), EMPTY
+
+
+def _is_of_unknown_type(message: Message) -> bool:
+    """The API's decoder takes every item that it does not know for the work of a server's tool."""
+    return any(isinstance(part, Opaque) and part.kind == "server_tool" for part in message.parts)
 
 
 def _all_from_harness(kinds: list[str]) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.formats.codex.history import API, NEVER_SENT, History
-from sessions.formats.records import seconds
+from sessions.formats.codex.signs import held_in, held_in_event
+from sessions.formats.records import seconds, unknown_type
 from sessions.model import Call, Envelope, Message, Service, Tool, Usage, View
 from sessions.previews import preview
 from sessions.providers.responses import with_fees
@@ -75,6 +76,8 @@ class Rollout:
                 self._compact(payload)
             case "session_meta":
                 self._open(payload)
+            case kind if kind != "response_item" and (held := held_in(payload)):
+                raise unknown_type(held, kind)
 
     def calls(self) -> list[Call]:
         """Results that the last call's successor has yet to receive are still unsent."""
@@ -112,6 +115,8 @@ class Rollout:
                 self.spawned.update(filter(None, [event["item"].get("agent_thread_id")]))
             case "task_complete" if not self.inherited and (error := event.get("error")):
                 self.stopped_by = f"an error: {preview(str(error.get('message')), 100)}"
+            case kind if held := held_in_event(event):
+                raise unknown_type(held, kind)
 
     def _count(self, info: dict[str, Any], time: str | None) -> None:
         if info["total_token_usage"] == self._total:

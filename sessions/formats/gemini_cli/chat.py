@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sessions.chain import EMPTY
 from sessions.formats.gemini_cli.history import API, History
-from sessions.formats.records import seconds
+from sessions.formats.records import seconds, unknown_type
 from sessions.model import Call, Envelope, Usage, View
 from sessions.previews import preview
 from sessions.providers import APIS
@@ -76,7 +76,7 @@ class Chat:
         elif kind == "error":
             self.stopped_by = f"an error: {preview(str(entry.get('content')), 100)}"
         elif kind != "user" and (entry.get("tokens") or isinstance(entry.get("content"), list)):
-            raise ValueError(f"a message has the unknown type {kind!r}")
+            raise unknown_type("a message", kind)
         self._history.put(entry)
         for step in (entry, *(entry.get("toolCalls") or ())):
             self._asked_at = seconds(step.get("timestamp")) or self._asked_at

@@ -2,7 +2,7 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
 from sessions.formats.native.store import LOST, Reference, StoredValues, TextChange, members
 from sessions.formats.reader import Reader
+from sessions.formats.records import unknown_type
 from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, ScriptInfo, Session, ToolRun
@@ -23,6 +24,9 @@ NEWEST_VERSION = 2
 UNANSWERED = "The run ended before the reply did."
 
 _VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
+_WRITERS_TYPES = ("request", "response", "rope", "envelope", "call", "original")
+"""Like the values, these records must name their writer."""
+_CALL_MEMBERS = {"body", "events", "base64", "status", "error", "messages", "pieces"}
 _PROMPT_FIELDS = {key for api in APIS.values() for key in api.system_keys}
 _LOST_ITEMS = {
     "contents": {"role": "user", "parts": [{"text": LOST}]},
@@ -67,8 +71,8 @@ class WaitingRequest(Struct):
 class WriterRecords:
     """The records of one writer, whose ids mean nothing to the others."""
 
-    def __init__(self, warnings: list[str]) -> None:
-        self._warnings = warnings
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self.store = StoredValues()
         self.saved = SavedCalls(self.store)
         self.waiting: dict[int, WaitingRequest] = {}
@@ -92,7 +96,7 @@ class WriterRecords:
                 if id in self.store:
                     self._fields[id] = loads(self.store.abridged(id) if name in _PROMPT_FIELDS else self.store[id])
                 else:
-                    self._warnings.append(f"the field {name!r} of some requests is missing from the trace")
+                    self._warn(f"the field {name!r} of some requests is missing from the trace")
             body[name] = self._fields[id]
         return body
 
@@ -108,7 +112,7 @@ class NativeReader(Reader):
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
         self._decoder = Decoder()
-        self._streams: defaultdict[str, WriterRecords] = defaultdict(lambda: WriterRecords(self.warnings))
+        self._streams: defaultdict[str, WriterRecords] = defaultdict(lambda: WriterRecords(self.skipped))
         self._calls: list[Call] = []
         self._whole = Session(format=self.name)
         self._run = ScriptInfo()
@@ -130,7 +134,7 @@ class NativeReader(Reader):
         raw = members(record)
         value = raw.pop("value") if raw["type"] in _VALUES else None
         fields = {name: loads(json) for name, json in raw.items()}
-        if "writer" not in fields:
+        if "writer" not in fields and fields["type"] not in _WRITERS_TYPES and value is None:
             self._about_the_run(fields)
             return
         stream = self._streams[fields["writer"]]
@@ -150,8 +154,11 @@ class NativeReader(Reader):
                 stream.saved.add_envelope(fields["id"], fields, stream.body(fields))
             case "call" | "original" as kind:
                 call = stream.saved.call(fields, stream.listed(fields, "messages"), _content(raw, fields))
+                self._note_lost_messages(stream, line)
                 if kind == "call":
                     self._calls.append(call)
+            case kind if fields.keys() & _CALL_MEMBERS:
+                raise unknown_type("a part of a call", kind)
 
     def calls(self) -> Sequence[Call]:
         return self._calls
@@ -168,12 +175,15 @@ class NativeReader(Reader):
         request = convert(fields, RequestRecord)
         stream.lost_item = _LOST_ITEMS[request.list_key]
         items = stream.items(stream.store.listed(request.id, request.messages))
-        for _ in range(stream.lost):
-            self.warnings.append(f"line {line}: a message of call {len(self._calls) + 1} is missing")
-        stream.lost = 0
+        self._note_lost_messages(stream, line)
         sent = WaitingRequest(len(self._calls), request, stream.body(fields), items, stream.store)
         self._calls.append(self._decoded(sent, None, pending=True))
         stream.waiting[request.id] = sent
+
+    def _note_lost_messages(self, stream: WriterRecords, line: int) -> None:
+        for _ in range(stream.lost + stream.saved.lost):
+            self.skipped(f"line {line}: a message of call {len(self._calls) + 1} is missing")
+        stream.lost = stream.saved.lost = 0
 
     def _response(self, stream: WriterRecords, fields: dict[str, Any], content: bytes | None) -> None:
         response = convert(fields, ResponseRecord)
