@@ -35,11 +35,14 @@ def contrast(run: Inspection, index: int) -> Contrast | None:
         had = visibility.at(item, earlier).shown if item.arrived <= earlier else len(item.text)
         return visibility.at(item, position).shown - had
 
-    kept, removed, added = thread.calls[position].view.diff(thread.calls[earlier].view)
+    view = thread.calls[position].view
+    edits = view.edits(thread.calls[earlier].view)
+    removed = [message for edit in edits for message in edit.removed]
+    added = [message for edit in edits for message in edit.added]
     gains = {item: gain(item) for item in _touched(run, thread, slice(earlier + 1, position + 1))}
     return Contrast(
         earlier=thread.indexes[earlier],
-        kept=kept,
+        kept=edits[0].kept if edits else view.size,
         removed=_without(removed, added),
         added=_without(added, removed),
         lost=[item for item, chars in gains.items() if chars < 0],

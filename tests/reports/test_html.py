@@ -2,6 +2,7 @@ import pytest
 
 import sample_runs
 from inspector.reports.html import html
+from inspector.reports.html.data import page_data
 from sessions import load, simulate
 from tests.support.agents import SYSTEM, document, exchanges, reading, record, step, write
 
@@ -96,3 +97,29 @@ def test_the_page_grows_with_what_is_new(tmp_path, policy):
     none, some, more = page(0), page(20), page(80)
     assert len(more) - len(none) < 4.5 * (len(some) - len(none))
     assert more.count(b"You look things up.") == 1
+
+
+def with_a_clock(folder, steps):
+    calls = enumerate(exchanges(reading(map(str, range(steps)), 40)))
+    timed = [([SYSTEM | {"content": f"Be brief. It is tick {n}."}, *sent[1:]], reply) for n, (sent, reply) in calls]
+    return load(write(folder / "run.jsonl", timed))
+
+
+def test_a_clock_in_the_system_prompt_costs_the_page_little(tmp_path):
+    def numbers(steps):
+        return sum(len(each[2]) for each in page_data(with_a_clock(tmp_path, steps), None)["lists"] if len(each) == 3)
+
+    assert numbers(120) < 2.2 * numbers(60)
+
+
+def test_each_call_has_its_own_clock(opened, tmp_path):
+    run = with_a_clock(tmp_path, 30)
+    page = opened(run)
+    prompts = page.evaluate("data.calls.map((call) => listItems(call.view).map((n) => data.messages[n][4][0][1]))")
+    texts = page.evaluate("data.texts")
+    for call, numbers in zip(run.session.calls, prompts, strict=True):
+        assert [texts[n] for n in numbers] == [m.text or m.tool_calls[0].arguments for m in call.view]
+    for tick in (0, 8, 20):
+        states = page.evaluate(f"search('tick {tick}.').states")
+        assert [index for index, state in enumerate(states) if state == "seen"] == [tick]
+    assert page.evaluate("fromRuns(data.calls[20].changes.added)") == [0, 40, 41]

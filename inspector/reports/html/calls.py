@@ -69,7 +69,7 @@ def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables
     rows = tables.rows[call.thread]
     return {
         "earlier": found.earlier,
-        "added": runs_of(_added_positions(call, found)),
+        "added": runs_of(_added_positions(call, earlier, found)),
         "arrived": runs_of(tables.message(call, message) for message in found.added),
         "removed": runs_of(tables.message(earlier, message) for message in found.removed),
         "lost": runs_of(rows[item] for item in found.lost),
@@ -77,13 +77,12 @@ def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables
     }
 
 
-def _added_positions(call: Call, found: Contrast) -> list[int]:
+def _added_positions(call: Call, earlier: Call, found: Contrast) -> list[int]:
     """Where the added messages stand in the view. Of several copies of one, the last are the new ones."""
     unplaced = Counter(found.added)
     positions: list[int] = []
-    for position, message in zip(range(len(call.view) - 1, -1, -1), reversed(call.view), strict=True):
-        if len(positions) == len(found.added):
-            break
+    changed = [each for edit in call.view.edits(earlier.view) for each in enumerate(edit.added, edit.kept)]
+    for position, message in reversed(changed):
         if unplaced[message]:
             unplaced[message] -= 1
             positions.append(position)

@@ -11,8 +11,11 @@ function fromRuns(runs, numbers = []) {
   return numbers;
 }
 
-/** The items of a list that is stored as a change to an earlier one. */
+const isPair = (list) => list.length === 2;
+
+/** The items of a list that is stored as a change to an earlier one, or as a pair of such lists. */
 function listItems(number) {
+  if (isPair(data.lists[number])) return data.lists[number].flatMap(listItems);
   const changes = [];
   for (let needed = Infinity; number && needed; ) {
     const [earlier, kept, runs] = data.lists[number];

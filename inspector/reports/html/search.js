@@ -10,7 +10,12 @@ function listsHolding(hits) {
   const nextHit = [];
   for (let n = hits.length - 1; n >= 0; n--) nextHit[n] = hits[n] ? n : (nextHit[n + 1] ?? Infinity);
   const firstHits = [];
-  for (const [earlier, kept, runs] of data.lists) {
+  for (const list of data.lists) {
+    if (isPair(list)) {
+      firstHits.push(Math.min(...list.map((half) => firstHits[half]))); // no list builds on a pair, so any hit serves
+      continue;
+    }
+    const [earlier, kept, runs] = list;
     let first = firstHits[earlier] < kept ? firstHits[earlier] : Infinity;
     for (let at = 0, position = kept; at < runs.length && first === Infinity; position += runs[at + 1], at += 2) {
       const offset = nextHit[runs[at]] - runs[at];

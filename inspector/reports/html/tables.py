@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from sessions.analysis.changes import Atom
 from sessions.analysis.inspection import Inspection
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, LEAST_SPLICED, Chain, common_length
 from sessions.model import Call, Message, Opaque, Part, Rope, Text, Tool, ToolCall, View
 
 T = TypeVar("T", bound=Hashable)
@@ -25,8 +25,11 @@ class Tables:
         """All that was recorded. Everything else refers to it by number, so this is all there is to mask."""
         self.messages: Numbered[tuple[Any, ...]] = Numbered()
         """(role, origin, name, tokens, parts)"""
-        self.lists: list[tuple[int, int, list[int]]] = [(0, 0, [])]
-        """(an earlier list, how many of its items are kept, the first and count of each run of numbers added)"""
+        self.lists: list[tuple[int, int, list[int]] | tuple[int, int]] = [(0, 0, [])]
+        """(an earlier list, how many of its items are kept, the first and count of each run of numbers added)
+
+        A list that changes at its front as well as its end is a pair of such lists, one after the other.
+        """
         self.cuts: dict[int, list[tuple[int, int, int]]] = {}
         """For a text that quotes results in part: (the whole result, characters shown of its start, of its end)."""
         self.toolsets: Numbered[tuple[Tool, ...]] = Numbered()
@@ -38,8 +41,11 @@ class Tables:
         """By thread, the row of its map that each tracked item has."""
         self._inspection = inspection
         self._seen: dict[Message, int] = {}
-        self._listed: dict[Chain[Any], int] = {EMPTY: 0}
-        self._latest: dict[tuple[str, str], Chain[Any]] = {}
+        self._listed: dict[tuple[Chain[Any], int], int] = {}
+        """By a chain and how many of its first items are left out."""
+        self._whole: dict[Hashable, Chain[Any]] = {}
+        """The latest chain of each series."""
+        self._latest: dict[tuple[Hashable, int], Chain[Any]] = {}
 
     def view(self, call: Call) -> int:
         return self._list((call.thread, "view"), call.view, lambda message: self.message(call, message))
@@ -77,14 +83,32 @@ class Tables:
             self.cuts[number] = cuts
         return number
 
-    def _list(self, series: tuple[str, str], chain: Chain[Any], number: Callable[[Any], int]) -> int:
-        if chain not in self._listed:
-            before = self._latest.get(series, EMPTY)
-            kept, _, added = chain.diff(before)
-            self.lists.append((self._listed[before], kept, runs_of(map(number, added))))
-            self._listed[chain] = len(self.lists) - 1
-        self._latest[series] = chain
-        return self._listed[chain]
+    def _list(self, series: Hashable, chain: Chain[Any], number: Callable[[Any], int]) -> int:
+        front, base = chain.halves
+        before = self._whole.get(series)
+        self._whole[series] = chain
+        if before and not front and chain.size >= LEAST_SPLICED and not chain.diff(before).kept:
+            front = chain.first(1)  # as with a clock in the system prompt
+        if not front:
+            return self._change(series, chain, 0, number)
+        if (chain, 0) not in self._listed:
+            first = self._change((series, "front"), front, 0, number)
+            self.lists.append((first, self._change(series, base, front.size, number)))
+            self._listed[chain, 0] = len(self.lists) - 1
+        return self._listed[chain, 0]
+
+    def _change(self, series: Hashable, chain: Chain[Any], start: int, number: Callable[[Any], int]) -> int:
+        """The list of the chain's items from `start` on, as a change to the latest of its series."""
+        if (chain, start) not in self._listed:
+            before = self._latest.get((series, start), EMPTY)
+            kept = chain.diff(before).kept
+            if kept < start:
+                kept = start + common_length(before.since(start), chain.since(start))
+            added = runs_of(map(number, chain.since(kept)))
+            self.lists.append((self._listed.get((before, start), 0), kept - start, added))
+            self._listed[chain, start] = len(self.lists) - 1
+        self._latest[series, start] = chain
+        return self._listed[chain, start]
 
 
 def runs_of(numbers: Iterable[int]) -> list[int]:
