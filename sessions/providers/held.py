@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sessions.chain import EMPTY
-from sessions.model import Message, View, is_compaction
+from sessions.model import Call, Message, View, is_compaction
 from sessions.providers.values import dig, listed, string
 
 POINTERS = ("previous_response_id", "conversation")
@@ -30,7 +30,7 @@ class ServerMemory:
         self._first_views: dict[Message, View] = {}
 
     def recall(self, fields: Mapping[str, Any]) -> Held:
-        if previous := string(fields.get("previous_response_id") or dig(fields, "thread.previous_message_id")):
+        if previous := _previous_response(fields):
             missing = f"The request continues response {previous}, which is not in this trace."
             return self._held.get(previous) or Held(unrecorded=missing)
         if conversation := _conversation(fields):
@@ -50,6 +50,12 @@ class ServerMemory:
         return ""
 
 
+def lacks_history(call: Call) -> bool:
+    """Whether the call continues something on the server, of which the trace holds nothing."""
+    fields = call.envelope.fields
+    return bool(call.unrecorded and not call.held and (_previous_response(fields) or _conversation(fields)))
+
+
 def spared_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
     """The tools whose results a request tells the server not to clear."""
     edits = listed(dig(fields, "context_management.edits"))
@@ -63,6 +69,10 @@ def stored_prompt(fields: Mapping[str, Any]) -> str:
     if prompt := dig(fields, "prompt.id"):
         return f"The server adds the stored prompt {string(prompt)}, which is not in this trace."
     return ""
+
+
+def _previous_response(fields: Mapping[str, Any]) -> str:
+    return string(fields.get("previous_response_id") or dig(fields, "thread.previous_message_id"))
 
 
 def _conversation(fields: Mapping[str, Any]) -> str:

@@ -179,3 +179,18 @@ def test_two_hundred_threads():
     runs = [run(f"Look at {n}.", 5, str(n), COMPACTIONS["ledger"], "call_{n}") for n in range(200)]
     found = names([each for step in zip(*runs, strict=True) for each in step])
     assert found == ["main", *(f"conversation {n}" for n in range(2, 201))] * 5
+
+
+@pytest.mark.parametrize("ids", ["c{}", "call_{:020}"])
+def test_a_call_that_continues_a_missing_response_begins_a_thread(ids):
+    def step(n):
+        request = {"model": "gpt-5", "instructions": SYSTEM, "input": "What needs water?"}
+        if n:
+            output = {"type": "function_call_output", "call_id": ids.format(n - 1), "output": f"Bed {n} is dry."}
+            request |= {"previous_response_id": f"resp_{n - 1}", "input": [output]}
+        call = {"type": "function_call", "call_id": ids.format(n), "name": "read_bed", "arguments": "{}"}
+        return {"request": request, "response": {"id": f"resp_{n}", "output": [call]}}
+
+    failed = step(4) | {"response": {"error": {"message": "Overloaded."}}}
+    found = names([step(0), step(1), step(2), failed, step(4), step(5), step(6)])
+    assert found == ["main"] * 3 + ["conversation 2"] * 4

@@ -18,6 +18,7 @@ from sessions.formats.threads.purposes import asks_for_summary, stated_purpose
 from sessions.formats.threads.story import PlacedCall, Story, is_telling, keys_of
 from sessions.formats.threads.summaries import Summaries, has_summary_heading, results_shown
 from sessions.model import Call, View
+from sessions.providers.held import lacks_history
 
 _HANDOFF = re.compile(r"transfer_?(back_?)?to|hand_?(off|over)|switch_?(to_?)?agent", re.I)
 _RECENT = 8
@@ -169,6 +170,9 @@ class Conversations:
         if self._last and self._last.call.view_missing:
             return self._last
         twin = self._told.get(story.digest)
+        if lacks_history(step.call):  # beside any earlier view, its own would look like a loss
+            repeats = twin and twin.call.unrecorded == step.call.unrecorded and _is_retry(twin, step)
+            return twin if repeats else None
         latest = self._latest.get(story.opening)
         rerun = twin and self._rerun(twin)
         if twin and (twin.call.error or (twin is latest and not rerun)) and _is_retry(twin, step):
