@@ -81,3 +81,28 @@ def test_each_model_call_that_cannot_be_recorded_leaves_a_warning(tmp_path, serv
     assert session.script.exit_status == 0, output(session, "stderr")
     for cause, warning in zip(["Cohere", "background", "urllib", "websocket"], session.missing, strict=True):
         assert cause in warning
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "lost"),
+    [
+        ("messages", {"model": "m", "messages": []}, True),
+        ("responses", {"model": "m", "input": "Hi"}, True),
+        ("messages", {"to": "+100", "text": "Hi"}, False),
+    ],
+)
+def test_a_call_through_urllib_is_told_by_its_body(tmp_path, server, path, body, lost):
+    source = f"""
+        import contextlib, json, sys, urllib.request
+        with contextlib.suppress(OSError):
+            urllib.request.urlopen(sys.argv[1] + "/{path}", json.dumps({body}).encode())
+    """
+    assert bool(recorded(tmp_path, script(tmp_path, ASK, "ask('Hi')", source), server.url).missing) == lost
+
+
+@pytest.mark.parametrize("breakage", ["", "sys.modules['_ctxinspect.taps'] = None"])
+def test_a_client_that_cannot_be_tapped_counts_as_lost_calls(tmp_path, server, breakage):
+    (tmp_path / "aiohttp.py").write_text("")
+    session = recorded(tmp_path, script(tmp_path, ASK, "ask('Hi')", breakage, "import aiohttp"), server.url)
+    assert session.script.exit_status == 0
+    assert ["aiohttp" in reason for reason in session.missing] == [True]

@@ -32,7 +32,18 @@ def _tap(library: "Any") -> None:
     try:
         _portable("taps").tap(library, _SETTINGS)
     except Exception as error:  # our failure is never the script's
-        print(f"ctxinspect: calls through {library.__name__} could not be recorded: {error!r}", file=sys.__stderr__)
+        _note_loss(f"calls through {library.__name__} could not be recorded: {error!r}")
+
+
+def _note_loss(text: str) -> None:
+    """Write the trace's warning by hand, since the package that would write it may be what failed."""
+    import json
+
+    try:
+        with open(_SETTINGS["CTXINSPECT_TRACE"], "a", encoding="ascii") as trace:
+            trace.write(json.dumps({"type": "warning", "text": text, "missing": True}) + "\n")
+    except OSError:
+        print(f"ctxinspect: THE TRACE IS INCOMPLETE: {text}", file=sys.__stderr__)
 
 
 class _Finder:

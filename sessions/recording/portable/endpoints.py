@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection
 
@@ -15,6 +16,7 @@ _SURELY_A_MODEL = re.compile(
     r"/chat/completions|generateContent|/converse|/serving-endpoints/|/model/(?!.*(?:embed|rerank)).+/invoke",
     re.IGNORECASE,
 )
+_LIKELY_A_MODEL = re.compile(r"/v1/(?:messages|responses(?:/compact)?)$")
 _MODEL_SOCKET = re.compile(r"^wss?://[^?]*(?:(?:/v1|/openai|/codex)/(?:realtime|responses)\b|BidiGenerateContent)")
 _MODEL_FIELDS = ("model", "anthropic_version", "previous_response_id", "prompt", "inferenceConfig")
 _UNREAD = (
@@ -59,3 +61,17 @@ def is_model_call(url: str, fields: Collection[str], list_key: str | None) -> bo
     if url.endswith("/api/generate"):
         return "model" in fields and "prompt" in fields
     return list_key == "messages" and any(name in fields for name in _MODEL_FIELDS)
+
+
+def may_be_model_call(url: str, content: object) -> bool:
+    """For a request to an endpoint that cannot be recorded. Without its body in memory, the address must tell."""
+    url = url.partition("?")[0]
+    if surely_a_model(url):
+        return True
+    try:
+        fields = json.loads(content) if isinstance(content, (str, bytes, bytearray)) else None
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        return bool(_LIKELY_A_MODEL.search(url))
+    return bool(unread_api(url, fields)) or is_model_call(url, fields, "messages" if "messages" in fields else None)

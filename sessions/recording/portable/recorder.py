@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from . import tracefile
-from .endpoints import is_endpoint, is_model_socket, surely_a_model
+from .endpoints import is_endpoint, is_model_socket, may_be_model_call
 from .link import HOST, MODULES_VARIABLE, RELAY_VARIABLE, RERUN_VARIABLE, Answer, Link
 from .privacy import bare_url, clean_error
 from .writer import Exchange, Writer
@@ -67,9 +67,9 @@ class Recorder:
                 with suppress(ValueError):  # an abandoned coroutine is closed from another context
                     _sending.reset(token)
 
-    def unrecorded(self, client: str, method: str, url: str) -> None:
+    def unrecorded(self, client: str, method: str, url: str, content: Any = None) -> None:
         """Take a request from a client that cannot be recorded. A rerun refuses one that is for a provider."""
-        if is_model_socket(url) or (is_endpoint(method, url) and surely_a_model(url)):
+        if is_model_socket(url) or (is_endpoint(method, url) and may_be_model_call(url, content)):
             self.writer.miss(f"calls to {bare_url(url)} could not be recorded: they go through {client}")
         self._refuse_if_answered(method, url)
 
@@ -100,7 +100,7 @@ class Recorder:
             return None
         if content is not None:
             return self.writer.request(url, content, headers)
-        if _sending.get() is None and surely_a_model(url):
+        if _sending.get() is None and may_be_model_call(url, None):
             self.writer.miss(f"a streamed upload to {bare_url(url)} was not recorded")
         return None
 

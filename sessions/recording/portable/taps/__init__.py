@@ -31,5 +31,4 @@ def tap(library: Any, settings: Mapping[str, str]) -> None:
         try:
             _TAPS[library.__name__](library, recorder)
         except Exception as error:
-            text = f"this release of {library.__name__} is not recorded: {clean_error(error)}"
-            recorder.writer.record("warning", text=text)
+            recorder.writer.miss(f"this release of {library.__name__} is not recorded: {clean_error(error)}")

@@ -13,7 +13,7 @@ def tap_urllib(request_module: Any, recorder: Recorder) -> None:
 
     @functools.wraps(do_open)
     def noticed_open(handler: Any, http_class: Any, req: Any, **options: Any) -> Any:
-        recorder.unrecorded("urllib", req.get_method(), req.full_url)
+        recorder.unrecorded("urllib", req.get_method(), req.full_url, req.data)
         return do_open(handler, http_class, req, **options)
 
     request_module.AbstractHTTPHandler.do_open = noticed_open
