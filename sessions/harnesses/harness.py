@@ -39,6 +39,17 @@ class FileRange(NamedTuple):
     """`None` for the end of the file."""
 
 
+class Backend(NamedTuple):
+    """A service of the harness's maker that stands in for a provider's API, for users who log in."""
+
+    host: str
+    path: str
+    key_variable: str
+    """Where its client looks for a key, without a login."""
+    names_tier: bool = True
+    """Its replies say truly which class of service they got."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Harness:
     """All that is known of one harness. Whatever is left out gets the general behaviour."""
@@ -49,6 +60,7 @@ class Harness:
 
     client: Client | None = None
     """How `run` records it, if it is a program of its own."""
+    backend: Backend | None = None
 
     # How to recognise it
     formats: tuple[str, ...] = ()
@@ -72,6 +84,10 @@ class Harness:
     """Phrases of the prompt with which it asks a model for a summary."""
     side_requests: tuple[str, ...] = ()
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
+    calls_heading: str = ""
+    """The words after which it writes a list of tool calls into the assistant's text."""
+    result_openings: tuple[str, ...] = ()
+    """How a user's message begins in which it answers a tool call."""
     cut_markers: tuple[CutMarker, ...] = ()
     cut_notices: tuple[str, ...] = ()
     """Patterns for what it says after a cut result, outside it. Each has a group `path`, and is else as a marker's."""

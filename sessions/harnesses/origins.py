@@ -53,6 +53,16 @@ def marked(message: Message, earlier: dict[str, Chain[str]]) -> Message:
 
 
 @cache
+def calls_headings() -> tuple[str, ...]:
+    return tuple(harness.calls_heading for harness in harnesses().values() if harness.calls_heading)
+
+
+@cache
+def result_openings() -> tuple[str, ...]:
+    return tuple(opening for harness in harnesses().values() for opening in harness.result_openings)
+
+
+@cache
 def _openings() -> dict[str, Origin]:
     return {opening: origin for harness in harnesses().values() for opening, origin in harness.openings.items()}
 

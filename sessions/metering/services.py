@@ -6,6 +6,7 @@ import re
 
 from sessions.catalog.models import plain_name
 from sessions.catalog.rates import Tariff
+from sessions.harnesses.registry import backends
 from sessions.model import Envelope, Service
 from sessions.providers.values import dig, string
 
@@ -28,7 +29,7 @@ def service_of(served: Service, envelope: Envelope) -> Service:
     fields = envelope.fields
     asked = dig(fields, "serviceTier.type") or fields.get("serviceTier") or fields.get("service_tier")
     tier = served.tier or asked
-    if asked and "/backend-api/codex" in envelope.url:  # ChatGPT's backend answers "default", whatever it served
+    if asked and any(backend.path in envelope.url and not backend.names_tier for backend in backends()):
         tier = asked
     if tier == "standard_only":
         tier = ""

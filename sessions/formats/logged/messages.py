@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sessions.formats.logged.blocks import parts_of, reasoning, tool_call, tool_result
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, literal, mapping, parsed, word
+from sessions.harnesses.origins import calls_headings
 from sessions.model import Message, Opaque, Origin, Part, Role, Text, ToolCall, ToolResult, Usage
 from sessions.providers.values import Json, listed, string
 
@@ -19,8 +20,6 @@ ROLES: dict[str, Role] = {
 }
 _ITEM_ENDINGS = ("_call", "_call_output", "reasoning", "compaction")
 """Of the types of the Responses API's items that have no role."""
-_SPELT_CALLS = "Calling tools:\n"
-"""smolagents writes tool calls into the assistant's text, after these words."""
 
 
 def unwrapped(item: Any) -> Json:
@@ -101,9 +100,10 @@ def _spoken(parts: list[Part], item: Json, extra: Json) -> list[Part]:
 
 def spelt_calls(text: str) -> tuple[str, list[ToolCall]]:
     """An assistant's text without the tool calls that are written out at its end, and those calls."""
-    before, heading, spelt = text.rpartition(_SPELT_CALLS)
-    if heading and isinstance(found := literal(spelt), list) and all(mapping(call, "function") for call in found):
-        return before.removesuffix("\n"), [tool_call(call) for call in found]
+    for heading in calls_headings():
+        before, found, spelt = text.rpartition(heading)
+        if found and isinstance(calls := literal(spelt), list) and all(mapping(call, "function") for call in calls):
+            return before.removesuffix("\n"), [tool_call(call) for call in calls]
     return text, []
 
 

@@ -10,14 +10,11 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY, Chain
 from sessions.formats.logged.messages import messages_of, unwrapped
 from sessions.formats.logged.values import first, mapping, parsed, word
-from sessions.harnesses.origins import marked
+from sessions.harnesses.origins import marked, result_openings
 from sessions.model import Envelope, Message, Opaque, Origin, Part, Text, ToolCall, ToolResult, View
 from sessions.providers import Decoder
 from sessions.providers.sharing import Trie
 from sessions.providers.values import Json, listed
-
-_OBSERVATIONS = ("Observation:", "Call id:", "Error:")
-"""How smolagents opens the user message that answers a tool call."""
 
 
 class MessagePool:
@@ -125,7 +122,8 @@ class GrowingView:
         """Some loggers give a result its tool's name for a role, and some agents send it as the user."""
         if not self._unanswered:
             return False
-        return any(call.name == message.name for call in self._unanswered) or message.text.startswith(_OBSERVATIONS)
+        named = any(call.name == message.name for call in self._unanswered)
+        return named or message.text.startswith(result_openings())
 
     def _asked(self, part: Part, message: Message) -> Part:
         if not isinstance(part, ToolCall):

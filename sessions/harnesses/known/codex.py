@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.errors import InputError
-from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
+from sessions.harnesses.harness import CUT, TOTAL, Backend, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolCall, ToolResult
 from sessions.policies import sizes
@@ -18,6 +18,7 @@ from sessions.policies.description import HISTORY_REMEDIES, RESULT_REMEDIES, TOK
 from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
 from sessions.policies.mechanisms.caps import head_and_tail
 
+_BACKEND = Backend("chatgpt.com", "/backend-api/codex", "OPENAI_API_KEY", names_tier=False)
 _INJECTED = (
     "# AGENTS.md instructions",
     "<environment_context>",
@@ -163,13 +164,14 @@ def _address_of_login(launch: Launch) -> str:
     has_own_key = launch.environment.get("CODEX_API_KEY") and "exec" in launch.words
     if has_own_key or (login.get("OPENAI_API_KEY") and login.get("auth_mode") != "chatgpt"):
         return "https://api.openai.com/v1"
-    return "https://chatgpt.com/backend-api/codex"
+    return f"https://{_BACKEND.host}{_BACKEND.path}"
 
 
 HARNESS = Harness(
     name="codex",
     title="Codex",
     client=Client("codex", _redirect),
+    backend=_BACKEND,
     formats=("codex",),
     client_names=("codex",),
     prompt_signs=("You are Codex, ", "running in the Codex CLI", "<permissions instructions>\nFilesystem sandboxing"),

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from sessions.harnesses.registry import backends
 from sessions.model import Envelope, Session
 
 PLACEHOLDER_KEY = "ctxinspect-placeholder-key"
 
 _KEY_VARIABLES = {
     r"api\.openai\.com": "OPENAI_API_KEY",
-    r"chatgpt\.com": "OPENAI_API_KEY",
     r".+\.(openai|cognitiveservices|services\.ai)\.azure\.com": "AZURE_OPENAI_API_KEY",
     r"api\.anthropic\.com": "ANTHROPIC_API_KEY",
     r"generativelanguage\.googleapis\.com": "GEMINI_API_KEY",
@@ -28,6 +28,7 @@ _KEY_VARIABLES = {
     r"api\.cerebras\.ai": "CEREBRAS_API_KEY",
     r"api\.cohere\.(com|ai)": "COHERE_API_KEY",
     r"router\.huggingface\.co": "",
+    **{re.escape(backend.host): backend.key_variable for backend in backends()},
 }
 """The providers' hosts, and the variable in which each one's key is usually kept."""
 _HOSTS = re.compile("|".join(f"(?:{host})" for host in _KEY_VARIABLES))
