@@ -2,7 +2,7 @@ import json
 import re
 import shutil
 
-from sample_runs import TRACES
+from sample_runs import RECORDINGS, TRACES
 from sessions import api
 from tests.cli.test_commands import ctxinspect
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
@@ -91,7 +91,7 @@ def test_a_call_in_two_files_counts_once(tmp_path):
 def test_runs_whose_server_numbers_its_replies_are_not_merged():
     folder = TRACES["lean"].path.parent
     assert api.report_folder(folder)["totals"]["calls"] == sum(
-        api.load(each.path).totals.calls for each in TRACES.values()
+        api.load(each.path).totals.calls for each in RECORDINGS.values()
     )
 
 
