@@ -1,8 +1,9 @@
 """Draws the pictures of the manual from the samples: `python -m docs.pictures`."""
 
 import asyncio
+import os
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from inspector.tui.app import InspectorApp
 from inspector.tui.dialogs.sharing import picture
@@ -12,17 +13,25 @@ from sample_runs import TRACES
 
 FOLDER = Path(__file__).with_name("pictures")
 
-PICTURES: dict[str, tuple[dict[str, Any], str]] = {  # the state, and keys to press then
-    "main": ({"call": 8, "pane": "map", "changes": {"policy": "full"}, "wants_simulation": False}, ""),
-    "ledger": ({"call": 6, "pane": "ledger"}, "enter j j d"),
-    "simulation": ({"call": 8, "pane": "cost", "changes": {"keep_result_chars": 20_000}}, "s j j"),
-    "tune": ({}, "T"),
+
+class Picture(NamedTuple):
+    sample: str
+    keys: str
+    """Those to press once the run is open."""
+    watch: tuple[str, ...] = ()
+
+
+PICTURES = {
+    "main": Picture("middleware", "m escape"),
+    "ledger": Picture("default", "3 enter j j j d", ("db pool exhausted",)),
+    "simulation": Picture("middleware", "x 5 s j"),
+    "tune": Picture("middleware", "T"),
 }
 
 
-async def draw(state: dict[str, Any], keys: str) -> str:
-    app = InspectorApp(Trace(str(TRACES["default"].path)), watch=["db pool exhausted"])
-    async with app.run_test(size=(136, 45)) as pilot:
+async def draw(wanted: Picture) -> str:
+    app = InspectorApp(Trace(os.path.relpath(TRACES[wanted.sample].path)), watch=wanted.watch)
+    async with app.run_test(size=(136, 42)) as pilot:
 
         async def settle() -> None:
             await pilot.pause()
@@ -33,10 +42,7 @@ async def draw(state: dict[str, Any], keys: str) -> str:
             await pilot.pause()
 
         await settle()
-        assert app.inspector
-        app.inspector.change(**state)
-        await settle()
-        for key in keys.split():
+        for key in wanted.keys.split():
             await pilot.press(key)
             await settle()
         return picture(app)
@@ -44,8 +50,8 @@ async def draw(state: dict[str, Any], keys: str) -> str:
 
 def main(folder: Path = FOLDER) -> None:
     folder.mkdir(exist_ok=True)
-    for name, (state, keys) in PICTURES.items():
-        (folder / f"{name}.svg").write_text(asyncio.run(draw(state, keys)), encoding="utf-8")
+    for name, wanted in PICTURES.items():
+        (folder / f"{name}.svg").write_text(asyncio.run(draw(wanted)), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def test_the_page_names_every_key_pane_and_picture():
     assert set(re.findall(r"pictures/(\w+)\.svg", PAGE)) == set(pictures.PICTURES)
 
 
-async def test_the_main_picture_can_be_drawn():
-    text = "".join(ElementTree.fromstring(await pictures.draw(*pictures.PICTURES["main"])).itertext())
+async def test_a_picture_can_be_drawn():
+    text = "".join(ElementTree.fromstring(await pictures.draw(pictures.PICTURES["simulation"])).itertext())
     assert "read_log(auth)" in text
     assert "needless" in text
