@@ -92,6 +92,8 @@ async def test_a_function_gets_knobs_is_simulated_when_saved_and_can_be_mended(u
         file.write_text("def newest(messages, pairs=3):\n    return messages[:1] + messages[1:][-2 * pairs :]\n")
         await until(user, lambda: user.state.simulated)
         assert sent() == 7 and "pairs" in user.screen
+        await user.press("T")
+        assert "trim.py:newest pairs=" in user.screen
 
 
 async def test_the_tuner_takes_a_limit_on_input_and_searches_all_policies(uncut):

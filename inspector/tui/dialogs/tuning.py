@@ -24,7 +24,9 @@ class Tuner(Report[Tuning]):
     def __init__(self, controller: Controller, run: Inspection, wishes: Wishes | None = None) -> None:
         super().__init__()
         self._controller, self._run = controller, run
-        self._wishes = wishes or Wishes(controller.state.watches)
+        state = controller.state
+        is_function = state.settings and state.settings.description.source
+        self._wishes = wishes or Wishes(state.watches, changes=state.changes if is_function else {})
 
     def work_out(self, progress: Progress) -> Tuning:
         return tune([self._run], self._wishes, progress)
