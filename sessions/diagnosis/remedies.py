@@ -12,7 +12,7 @@ from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected, settings_of
 from sessions.simulation.detection import recorded_bounds
-from sessions.simulation.generous import ceiling, generous, input_limit, rounded_down
+from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
 
 _EARLIER_SHARE = 0.7
@@ -42,6 +42,8 @@ def fix_for(run: Inspection, remedy: Remedy, item: TrackedItem | None = None, ad
     if not moved:
         return Fix(general, changes)
     moves = _joined([_move(knob, present[knob], wanted[knob], knob in recorded_bounds(run)) for knob in moved])
+    if remedy in _KEEPING_MORE and not policy.always_on and is_far_from_limit(run):
+        moves += ", or turn compaction off, since the whole history easily fits"
     if is_theirs(run, policy):
         return Fix(f"{moves[0].upper()}{moves[1:]}.", changes)
     return Fix(f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}.", changes)

@@ -60,7 +60,15 @@ def ceiling(run: Inspection, settings: Settings, knob: Knob, limit: int, share: 
         value = room * _units_per_token(run.recorded, settings, knob)
     else:
         return knob.steps[round(share * (len(knob.steps) - 1))]
-    return max(knob.steps[0], rounded_down(value))
+    return max(knob.steps[0], rounded_down(min(value, knob.steps[-1])))
+
+
+def is_far_from_limit(run: Inspection) -> bool:
+    """Whether the uncut history would take under a quarter of the model's window."""
+    habits, window = run.recorded.kept(_habits), run.figures[run.session.threads[run.main].indexes[-1]].window
+    is_whole = len(run.transcript(run.main).at_calls[-1].history) <= _SAMPLED_MESSAGES
+    size = habits.fixed + habits.scale * sum(map(approximate, habits.messages))
+    return is_whole and window is not None and size < window / 4
 
 
 def rounded_down(value: float) -> int:

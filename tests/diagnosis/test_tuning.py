@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 import sessions
 from inspector.cli import main
+from sample_runs import TRACES
 from sessions import ContextCompaction, InputError, load, simulate
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import Wishes, tune
@@ -145,3 +146,9 @@ def test_a_phrase_that_is_nowhere_is_refused(tmp_path):
 def test_our_code_gives_the_settings_back(settings):
     names = {"ContextCompaction": ContextCompaction, "build_agent": lambda _, context_compaction: context_compaction}
     assert eval(settings.description.code(settings), names) == settings
+
+
+def test_a_problem_that_is_no_matter_of_compaction_comes_before_any_saving():
+    tuning = tune([load(TRACES["refunds-timestamp"].path)])
+    assert tuning.best is tuning.recorded
+    assert tuning.advice.startswith('Keep your settings, and first fix "a timestamp broke the cache"')

@@ -10,9 +10,8 @@ from typing import Any
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
-from sessions.diagnosis.findings import find
 from sessions.diagnosis.remedies import code_for, is_theirs, settings_in_force
-from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes
+from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
@@ -138,16 +137,15 @@ def _change(judge: Judge, best: Candidate) -> str:
 
 def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
     run, recorded = judge.runs[0], judge.recorded
-    problems = [finding for own in judge.problems for finding in own]
-    problems = problems or [finding for finding in find(run) if finding.severity == "problem"]
+    first = next(iter(judge.problems[0] or problems(run)), None) if len(judge.runs) == 1 else None
     if search.troubled and len(judge.runs) == 1:
         yield f"No value of its settings cures {_trouble(judge)}."
-        remedy = problems[0].remedy if problems else None
+        remedy = first.remedy if first else None
         yield run.harness.remedies.get(remedy, remedy.value) if remedy else "Have the tools return less."
+    elif first:
+        yield f'Keep your settings, and first fix "{first.title}", which is no matter of compaction. {first.fix}'
     else:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
-        if problems and len(judge.runs) == 1:
-            yield f"Its problem, {problems[0].title.lower()}, is no matter of compaction. {problems[0].fix}"
     yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
     if not search.policies and not judge.wishes.all_policies:
         yield "No settings of this harness are known. Name yours with --policy FILE.py:FUNCTION, or try --all-policies."
@@ -176,8 +174,8 @@ def _check(judge: Judge, best: Candidate) -> str:
     if best is judge.recorded or not script.command or policy.always_on:
         return ""
     words = ["ctxinspect", "run", "--replies", run.session.path]
-    if problems := judge.problems[0]:
-        words += ["--live-from", str(min(problem.calls[0] for problem in problems) + 1)]
+    if cured := judge.problems[0]:
+        words += ["--live-from", str(min(problem.calls[0] for problem in cured) + 1)]
     if script.settings and policy.name in GENERAL:  # our own agent takes its settings from the flags
         words += best.flags
     if not (script.python or script.command[0].endswith(".py")):

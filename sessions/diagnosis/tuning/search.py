@@ -8,7 +8,7 @@ from typing import Any
 
 from sessions.analysis.reading import Progress
 from sessions.diagnosis.remedies import settings_in_force
-from sessions.diagnosis.tuning.judging import Candidate, Judge
+from sessions.diagnosis.tuning.judging import Candidate, Judge, problems
 from sessions.policies.description import Knob, Policy
 from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
@@ -63,6 +63,9 @@ class Search:
         return [policy for policy in dict.fromkeys([present, *safe]) if policy.tuned]
 
     def best(self) -> Candidate:
+        """One run that has another kind of problem is no ground for keeping less."""
+        if len(self._judge.runs) == 1 and problems(self._run):
+            return self.cure() or self._recorded
         return self.cure() or self._saving() or self._recorded
 
     def cure(self) -> Candidate | None:
