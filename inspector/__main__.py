@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from io import TextIOWrapper
 
+from sessions.aside import Aside
+
 _BATCH_COMMANDS = {"report", "show", "list", "tune", "compare", "check", "export"}
 """They make millions of objects and no cycles to discard, so the collector would take a third of their time in vain."""
 _LONG_LINE_BYTES = 2**24
@@ -54,6 +56,7 @@ def _tune_interpreter() -> None:
     bytes(_LONG_LINE_BYTES)
     if _BATCH_COMMANDS.intersection(sys.argv[1:2]):
         gc.disable()
+        Aside.allowed = True
     else:
         # The screen takes the interpreter from the analysis at once. An analysis holds no cycles, so it is freed
         # without a full collection, which would stall a large run for 0.3 s. Small young generations keep pauses short.

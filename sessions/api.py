@@ -4,7 +4,7 @@ Secrets are masked in all of it. `mask` has further patterns to mask, and `keep_
 Each function imports what only it needs, so that no command waits for another's code.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,7 +53,8 @@ def report(
     """
     from sessions.diagnosis.report import report_data
 
-    return masked(report_data(run, _several(watch), brief, all_calls), run, mask=mask, keep_secrets=keep_secrets)
+    hide = _hiding([run], mask, keep_secrets)
+    return hide(report_data(run, _several(watch), brief, all_calls))
 
 
 def report_folder(
@@ -90,7 +91,9 @@ def show(run: Inspection, call: int, *, mask: Phrases = (), keep_secrets: bool =
     """What `show` prints: the messages that a call was sent, their sizes, and its reply. Calls count from 1."""
     from sessions.diagnosis.call_contents import contents_data
 
-    return masked(contents_data(run, _index(run, call)), run, mask=mask, keep_secrets=keep_secrets)
+    index = _index(run, call)
+    hide = _hiding([run], mask, keep_secrets)
+    return hide(contents_data(run, index))
 
 
 def request(run: Inspection, call: int, *, mask: Phrases = (), keep_secrets: bool = False) -> Data:
@@ -108,7 +111,8 @@ def compare(
     """What `compare --json` prints. Either run may be a simulation."""
     from sessions.diagnosis.compare import comparison_data
 
-    return masked(comparison_data(a, b, _several(watch)), a, b, mask=mask, keep_secrets=keep_secrets)
+    hide = _hiding([a, b], mask, keep_secrets)
+    return hide(comparison_data(a, b, _several(watch)))
 
 
 def check(
@@ -123,9 +127,9 @@ def check(
     """What `check --json` prints. The limits are named as its flags are: `max_cost`, `baseline` and so on."""
     from sessions.diagnosis.check import check as verdicts_on
 
+    hide = _hiding([run], mask, keep_secrets)
     verdicts = verdicts_on(run, require=_several(require), fail_on=_several(fail_on), **limits)
-    data = {"passed": all(each.passed for each in verdicts), "checks": [each._asdict() for each in verdicts]}
-    return masked(data, run, mask=mask, keep_secrets=keep_secrets)
+    return hide({"passed": all(each.passed for each in verdicts), "checks": [each._asdict() for each in verdicts]})
 
 
 def tune(
@@ -150,12 +154,23 @@ def tune(
 
 def masked(data: T, *runs: Inspection, mask: Phrases = (), keep_secrets: bool = False) -> T:
     """Plain data that quotes these runs, without their secrets."""
+    return data if keep_secrets else _masker(runs, mask).data(data)
+
+
+def _hiding(runs: Sequence[Inspection], mask: Phrases, keep_secrets: bool) -> Callable[[Data], Data]:
+    """`masked`, for data that is yet to be worked out. The search for the runs' secrets goes on meanwhile."""
     if keep_secrets:
-        return data
+        return lambda data: data
+    masker = _masker(runs, mask)
+    masker.learn_meanwhile()
+    return masker.data
+
+
+def _masker(runs: Sequence[Inspection], mask: Phrases) -> Masker:
     masker = Masker(_several(mask))
     for session in dict.fromkeys(run.recorded.session for run in runs):
         masker.learn(session)
-    return masker.data(data)
+    return masker
 
 
 def _several(phrases: Phrases) -> Sequence[str]:

@@ -19,3 +19,10 @@ def private_home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
         monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
     return home
+
+
+@pytest.fixture
+def may_fork(monkeypatch):
+    """As in a command's own process, on two cores."""
+    monkeypatch.setattr("sessions.aside.Aside.allowed", True)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)

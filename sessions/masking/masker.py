@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeVar
 
+from sessions.aside import Aside
 from sessions.masking.vault import Patch, Vault
 from sessions.masking.walk import Walk
 from sessions.model import Session
@@ -19,6 +20,7 @@ _Led = tuple[str, str]
 
 _TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
 """Words before a text that may say that it is a secret: a telling key, or anything but a key."""
+_CALLS_WORTH_A_FORK = 150
 
 
 class Masker:
@@ -29,6 +31,8 @@ class Masker:
         self._patterns = [UserPattern(pattern) for pattern in patterns]
         self._vault = Vault()
         self._unread: list[Session] = []
+        self._studying: tuple[Aside[Vault], int] | None = None
+        """The work of another core, and how many of the unread sessions it covers."""
         self._spotted: dict[_Led, list[list[SecretSpan]]] = {}
         self._masked: set[int] = set()
 
@@ -41,13 +45,18 @@ class Masker:
         """From now on mask this session's secrets also where they stand alone or in part, as in an excerpt."""
         self._unread.append(session)
 
+    def learn_meanwhile(self) -> None:
+        """Let another core study the sessions given so far, while the caller works out what is to be masked."""
+        if sum(len(session.calls) for session in self._unread) >= _CALLS_WORTH_A_FORK:
+            self._studying = Aside(self._study_unread), len(self._unread)
+
     def text(self, text: str) -> str:
         return self.data(text)
 
     def data(self, value: T) -> T:
         """A JSON value, or a struct of them."""
-        while self._unread:
-            self._study(_texts(self._unread.pop(), wire=False))
+        self._take_what_was_studied()
+        self._study_unread()
         texts = _texts(value)
         self._study(texts)
         clean = {led for led in texts if not self._vault or self._mask(*led) is led[1]}
@@ -60,6 +69,20 @@ class Masker:
 
     def session(self, session: Session) -> Session:
         return self.data(session)
+
+    def _take_what_was_studied(self) -> None:
+        if self._studying is None:
+            return
+        aside, covered = self._studying
+        self._studying = None
+        if (vault := aside.result()) is not None:
+            self._vault = vault
+            del self._unread[:covered]
+
+    def _study_unread(self) -> Vault:
+        while self._unread:
+            self._study(_texts(self._unread.pop(), wire=False))
+        return self._vault
 
     def _study(self, texts: list[_Led]) -> None:
         fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}

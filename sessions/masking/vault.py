@@ -60,6 +60,10 @@ class Vault:
     def __bool__(self) -> bool:
         return bool(self._masks)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The search cannot be pickled, and is built again when it is needed."""
+        return self.__dict__ | {"_search": None}
+
     def add(self, text: str, spans: list[tuple[int, int]]) -> list[Patch]:
         """Learn the one secret that these spans make up."""
         patches: list[Patch] = []

@@ -93,18 +93,25 @@ class Walk:
     def _mapping(self, mapping: Mapping[Any, Any]) -> Mapping[Any, Any]:
         changes = {}
         for key, value in mapping.items():
-            if type(value) in _TEXTLESS and key in self._plain_keys:
+            if key not in self._plain_keys:
+                renamed, edited = self._member(mapping, key, value)
+            elif type(value) in _TEXTLESS:
                 continue
-            is_field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
-            name = str(mapping.get("name", key) if key == "value" else key)
-            is_password = name.lower().endswith("password")
-            if is_field and key != "value" and not is_password:
-                self._plain_keys.add(key)
-            edited = self._number(value, name) if is_password and type(value) is int else self._any(value, name)
-            renamed = key if is_field else self._edit(key, "")
+            else:
+                renamed, edited = key, self._any(value, str(key))
             if renamed is not key or edited is not value:
                 changes[key] = renamed, edited
         return dict(changes.get(item[0], item) for item in mapping.items()) if changes else mapping
+
+    def _member(self, mapping: Mapping[Any, Any], key: Any, value: Any) -> tuple[Any, Any]:
+        """The edited key and value. It notes a key that needs none of this care the next time."""
+        is_field = not isinstance(key, str) or _FIELD_NAME.fullmatch(key)
+        name = str(mapping.get("name", key) if key == "value" else key)
+        is_password = name.lower().endswith("password")
+        if is_field and key != "value" and not is_password:
+            self._plain_keys.add(key)
+        edited = self._number(value, name) if is_password and type(value) is int else self._any(value, name)
+        return key if is_field else self._edit(key, ""), edited
 
     def _number(self, number: int, name: str) -> int | str:
         """A number that is edited becomes text."""

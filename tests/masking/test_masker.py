@@ -197,3 +197,16 @@ def test_what_surrounds_the_calls_is_masked():
     run = ScriptInfo(command=("mysql", "-u", "ann", f"-p{noise(10)}", "--password", PASSWORD), output=output)
     masked = repr(Masker().session(Session(format="wire", calls=(failed,), warnings=(f"line 2: {KEY}",), script=run)))
     assert not [secret for secret in (KEY, OTHER_KEY, PASSWORD, noise(10)) if leaks(masked, secret, 6)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_secrets_learnt_on_another_core_are_masked_alike(tmp_path, may_fork):
+    steps = [message for number in range(150) for message in step(number, ("note", f"note {number}"))]
+    session = record(tmp_path, [SYSTEM, USER, *steps, *step(900, ("env", ENV)), ANSWER], policy="full").session
+    here, elsewhere = Masker(), Masker()
+    here.learn(session)
+    elsewhere.learn(session)
+    elsewhere.learn_meanwhile()
+    quotes = [f"I used {PASSWORD} to sign in.", f"{KEY[:20]}…"]
+    assert elsewhere.data(quotes) == here.data(quotes)
+    assert PASSWORD not in elsewhere.text(quotes[0])
