@@ -93,6 +93,7 @@ class Inspector(DialogOpener):
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width < layout.NARROW, "-narrow")
         self.set_class(event.size.height < layout.SHORT, "-short")
+        self.set_class(event.size.height < layout.CRAMPED, "-cramped")
 
     def on_descendant_focus(self) -> None:
         in_side = self.side.has_focus_within

@@ -3,7 +3,9 @@
 NARROW = 110
 """Below this many columns the side panel is hidden, and opens in place of the half that the user is not in."""
 SHORT = 32
-"""Below this many rows the strip has one line of bars."""
+"""Below this many rows the strip has one line of bars, and the tabs stand in for the pane's top border."""
+CRAMPED = 21
+"""Below this many rows there is no strip."""
 
 CSS = """
 Inspector {
@@ -20,7 +22,9 @@ Inspector {
     #finding { height: 1fr; }
     #finding.-hidden { visibility: hidden; }
     &.-short #strip { height: 2; }
-    &.-short #calls { height: 48%; }
+    &.-short #calls { height: 52%; }
+    &.-short #detail, &.-short #detail:focus { border-top: none; }
+    &.-cramped #strip { display: none; }
     &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }
     &.-narrow #controls, &.-narrow #totals { width: 1fr; min-height: 100%; max-height: 100%; }
     &.-narrow #finding { display: none; }
