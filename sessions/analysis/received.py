@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sessions.chain import EMPTY, Spliced
 from sessions.model import Call, Message, View, is_compaction
-from sessions.providers.clearing import Clearing
+from sessions.providers.clearing import ServerClearing
 
 
 def received(calls: Sequence[Call]) -> Iterator[View]:
@@ -12,7 +12,7 @@ def received(calls: Sequence[Call]) -> Iterator[View]:
     opening = (part for message in calls[0].view for part in message.parts)
     compacts = any(call.compaction for call in calls) or any(map(is_compaction, opening))
     restarts = _Restarts()
-    clearing = Clearing()
+    clearing = ServerClearing()
     view = EMPTY
     for call in calls:
         if not call.view_missing:

@@ -139,21 +139,21 @@ def _lost(calls: Sequence[int]) -> str:
     return f"lost at {call_numbers(calls, 2)}" if calls else "never lost"
 
 
-class _Action(NamedTuple):
+class _CallOutline(NamedTuple):
     """What a call was for, and the tools that it asked for."""
 
     purpose: str
     tools: tuple[Hashable, ...]
 
 
-def _actions(run: Inspection) -> list[_Action]:
+def _actions(run: Inspection) -> list[_CallOutline]:
     return [
-        _Action(call.purpose, tuple(signature(use.call) for use in run.asked(index)))
+        _CallOutline(call.purpose, tuple(signature(use.call) for use in run.asked(index)))
         for index, call in enumerate(run.session.calls)
     ]
 
 
-def _aligned(a: Sequence[_Action], b: Sequence[_Action]) -> Iterator[Pair]:
+def _aligned(a: Sequence[_CallOutline], b: Sequence[_CallOutline]) -> Iterator[Pair]:
     """Calls that asked for the same tools are paired, and those between them in order, if they have one purpose."""
     if a == b:
         yield from ((index, index) for index in range(len(a)))

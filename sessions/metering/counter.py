@@ -24,7 +24,7 @@ from sessions.metering.figures import Composition
 from sessions.metering.shares import apportion
 from sessions.metering.steps import BilledSizes
 from sessions.model import Call, Message, Text, ToolResult, View
-from sessions.providers.clearing import Clearing
+from sessions.providers.clearing import ServerClearing
 
 _ROUNDING_TOKENS = 32
 _ROUNDING_SHARE = 0.5
@@ -146,7 +146,7 @@ class TokenCounter:
         self._prefixes: dict[View, Prefix] = dict(base._prefixes) if base else {}
         self._heads: dict[Prefix, list[Message]] = {}
         self._by_tool: dict[View, dict[str, int]] = {}
-        self._clearings: dict[str, Clearing] = defaultdict(Clearing)
+        self._clearings: dict[str, ServerClearing] = defaultdict(ServerClearing)
         """By thread."""
         self._clearing_lock = threading.Lock()
 

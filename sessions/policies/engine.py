@@ -83,7 +83,7 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Report:
+class LayerReport:
     """What became of each layer."""
 
     budget: int
@@ -108,7 +108,7 @@ class Assembly(NamedTuple):
     """The layers to send ahead of the conversation, in order."""
     start: int
     """The first message of the conversation that remains."""
-    report: Report
+    report: LayerReport
 
 
 class ContextEngine:
@@ -132,7 +132,7 @@ class ContextEngine:
             )
         self.encoding = "o200k_base" if name.startswith(_O200K) else "cl100k_base"
         self.layers = {layer.name: layer for layer in BUILT_IN}
-        self.last_report: Report | None = None
+        self.last_report: LayerReport | None = None
 
     def count_tokens(self, text: str) -> int:
         return tokens.count(text, self.encoding)
@@ -201,7 +201,7 @@ class ContextEngine:
         return Assembly(
             [texts[row["name"]] for row in rows if row["sent"] and row["name"] not in last],
             start,
-            Report(self.budget, [r for r in rows if r["tokens"]], trimmed, [r for r in rows if not r["tokens"]]),
+            LayerReport(self.budget, [r for r in rows if r["tokens"]], trimmed, [r for r in rows if not r["tokens"]]),
         )
 
     def _beginning(self, text: str, room: int) -> str:

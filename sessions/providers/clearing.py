@@ -6,7 +6,7 @@ from sessions.chain import EMPTY, Spliced
 from sessions.model import Call, Message, Part, ToolResult, View
 
 
-class Clearing:
+class ServerClearing:
     """Empties the oldest results, taking up where it left off at the call before."""
 
     def __init__(self) -> None:

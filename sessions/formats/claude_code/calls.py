@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from sessions.formats.claude_code.tree import Agent, Turn
+from sessions.formats.claude_code.tree import CallNode, Speaker
 from sessions.formats.claude_code.usage import API, billed
 from sessions.formats.records import seconds
 from sessions.formats.subagents import in_order_of_time
@@ -19,20 +19,20 @@ _COMPACTS_FROM = 150_000
 """In the small window, Claude Code compacts by itself between this size and the window's."""
 
 
-class CallList:
+class SessionCalls:
     """A call is built again only after its turn, its thread's name or its window has changed."""
 
     def __init__(self) -> None:
-        self.turns: dict[str | None, Turn] = {}
+        self.turns: dict[str | None, CallNode] = {}
         """By the id of the reply."""
-        self._speakers: dict[Agent, None] = {}
+        self._speakers: dict[Speaker, None] = {}
         self._small_window_models: set[str] = set()
 
-    def add(self, key: str | None, turn: Turn) -> None:
+    def add(self, key: str | None, turn: CallNode) -> None:
         self.turns[key] = turn
         self._speakers[turn.agent] = None
 
-    def note_automatic_compaction(self, agent: Agent, tokens: int) -> None:
+    def note_automatic_compaction(self, agent: Speaker, tokens: int) -> None:
         """It shows that the model ran in the small window, whatever else the model offers."""
         latest = next((turn for turn in reversed(self.turns.values()) if turn.agent is agent), None)
         if latest and _COMPACTS_FROM <= tokens <= _SMALL_WINDOW and latest.model not in self._small_window_models:
@@ -63,7 +63,7 @@ class CallList:
         if renamed:
             self.forget_calls()
 
-    def _call(self, turn: Turn) -> Call:
+    def _call(self, turn: CallNode) -> Call:
         agent = turn.agent
         usage, passes, service = billed(turn.model, turn.usage, stopped=bool(turn.stop_reason))
         started, ended = seconds(turn.started), seconds(turn.ended)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.formats.claude_code import side_calls
-from sessions.formats.claude_code.calls import CallList
+from sessions.formats.claude_code.calls import SessionCalls
 from sessions.formats.claude_code.lines import SYNTHETIC, Content, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import (
     attached_message,
@@ -25,11 +25,11 @@ from sessions.formats.claude_code.messages import (
 from sessions.formats.claude_code.requests import LineGroups, RequestLine, RequestLog, SentRequest
 from sessions.formats.claude_code.subagents import SubagentFiles
 from sessions.formats.claude_code.tree import (
-    Agent,
-    Clearing,
+    CallNode,
+    ClearingNode,
     Node,
-    Prompting,
-    Turn,
+    PromptNode,
+    Speaker,
     messages_of,
     segment,
     take_views_from,
@@ -64,22 +64,22 @@ class ClaudeCodeReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._calls = CallList()
+        self._calls = SessionCalls()
         self._subagents = SubagentFiles(path)
         self._nodes: dict[str | None, Node] = {}
         self._side_calls = side_calls.SideCalls(self._nodes.get)
         self._groups = LineGroups()
         self._unanswered: dict[str | None, tuple[str, SentRequest | None]] = {}
         """By agent id: the id and content of its latest request, until something comes of that."""
-        self._asked: dict[str, tuple[str, Turn]] = {}
+        self._asked: dict[str, tuple[str, CallNode]] = {}
         """By tool call id: the tool's name and the turn that called it."""
         self._answered: set[str] = set()
-        self._agents: dict[tuple[str | None, bool], Agent] = {}
+        self._agents: dict[tuple[str | None, bool], Speaker] = {}
         """By agent id, or else session id, and by whether on a sidechain: the one that wrote last."""
         self._kept: dict[str | None, tuple[list[Message], str | None]] = {}
         """By the line that they follow: the messages that a compaction kept, and the last one's line."""
         self._delegations = Delegations()
-        self._delegators: dict[str, Agent] = {}
+        self._delegators: dict[str, Speaker] = {}
         """By the task that it gave."""
         self._compactions = 0
         self._version = ""
@@ -169,7 +169,7 @@ class ClaudeCodeReader(Reader):
         if line.subtype == "microcompact_boundary":
             ids = set((line.microcompact_metadata or {}).get("compactedToolIds") or ())
             self._note_compaction(parent.agent, f"Claude Code cleared {counted(len(ids), 'old tool result')}.")
-            return Clearing(parent.agent, parent, [], ids=ids)
+            return ClearingNode(parent.agent, parent, [], ids=ids)
         if line.subtype == "api_error" or line.is_api_error_message:
             self._fail(line, parent.agent)
         elif nested := self._subagents.nested_line(line):
@@ -193,7 +193,7 @@ class ClaudeCodeReader(Reader):
             agent = self._agents[key] = _new_agent(line)
         return agent.last if agent.last and parent_id and not parent else Node(agent, parent, [])
 
-    def _reply(self, line: Line, body: LineMessage) -> Turn:
+    def _reply(self, line: Line, body: LineMessage) -> CallNode:
         parts = parts_of(body.content)
         turn = self._calls.turns.get(body.id or line.uuid) or self._begin_turn(line, body)
         if line.uuid not in self._nodes:
@@ -210,7 +210,7 @@ class ClaudeCodeReader(Reader):
         turn.stop_reason, turn.call = body.stop_reason or turn.stop_reason, None
         return turn
 
-    def _begin_turn(self, line: Line, body: LineMessage) -> Turn:
+    def _begin_turn(self, line: Line, body: LineMessage) -> CallNode:
         parent = self._parent(line)
         turn = self._new_turn(line, parent, body.model or "")
         turn.identity = body.id or line.uuid or ""
@@ -223,13 +223,13 @@ class ClaudeCodeReader(Reader):
         self._calls.add(body.id or line.uuid, turn)
         return turn
 
-    def _new_turn(self, line: Line, parent: Node, model: str) -> Turn:
+    def _new_turn(self, line: Line, parent: Node, model: str) -> CallNode:
         agent = parent.agent
         started, compaction = agent.asked_at or line.timestamp, agent.compaction
         agent.compaction, agent.asked_at = "", None
-        return Turn(agent, parent, [], sent=parent.context(), model=model, compaction=compaction, started=started)
+        return CallNode(agent, parent, [], sent=parent.context(), model=model, compaction=compaction, started=started)
 
-    def _fail(self, line: Line, agent: Agent) -> None:
+    def _fail(self, line: Line, agent: Speaker) -> None:
         """A logged request that failed is a call. An error in the place of a reply was not tried again."""
         error = _error_text(line)
         if line.is_api_error_message and not agent.sidechain:
@@ -241,7 +241,7 @@ class ClaudeCodeReader(Reader):
             turn.identity, turn.error, turn.ended = request_id, error, line.timestamp
             self._calls.add(request_id, turn)
 
-    def _note_delegation(self, call: ToolCall, agent: Agent) -> None:
+    def _note_delegation(self, call: ToolCall, agent: Speaker) -> None:
         self._delegations.note([call])
         self._delegators[str(jsontext.loads(call.arguments).get("prompt")).strip()] = agent
 
@@ -283,9 +283,9 @@ class ClaudeCodeReader(Reader):
         if (tools := snapshot_tools(attachment)) and not parent.agent.tools:
             parent.agent.tools = tools
             self._calls.forget_calls()
-        return Prompting(parent.agent, parent, [], prompt=snapshot_prompt(attachment))
+        return PromptNode(parent.agent, parent, [], prompt=snapshot_prompt(attachment))
 
-    def _compact(self, line: Line, agent: Agent) -> Node:
+    def _compact(self, line: Line, agent: Speaker) -> Node:
         details = line.compact_metadata or {}
         trigger, tokens = details.get("trigger") or "", details.get("preTokens")
         how = {"auto": " automatically", "manual": " on request"}.get(trigger, "")
@@ -299,22 +299,22 @@ class ClaudeCodeReader(Reader):
             self._kept[kept.get("anchorUuid")] = messages_of(nodes), kept.get("tailUuid")
         return Node(agent, None, [])
 
-    def _note_compaction(self, agent: Agent, description: str) -> None:
+    def _note_compaction(self, agent: Speaker, description: str) -> None:
         self._compactions += 1
         agent.compaction = f"{agent.compaction} {description}".lstrip()
 
 
-def _new_agent(line: Line) -> Agent:
+def _new_agent(line: Line) -> Speaker:
     """The id of an agent that does a side task names the task."""
     if not (task := _SIDE_TASK.fullmatch(line.agent_id or "")):
-        return Agent(bool(line.is_sidechain))
+        return Speaker(bool(line.is_sidechain))
     if task[1] == "compact":
-        return Agent(bool(line.is_sidechain), "summary", "summary")
-    return Agent(bool(line.is_sidechain), task[1].replace("_", " "), "side")
+        return Speaker(bool(line.is_sidechain), "summary", "summary")
+    return Speaker(bool(line.is_sidechain), task[1].replace("_", " "), "side")
 
 
 def _said(message: Message, parent: Node) -> Node:
-    if message.origin == "injected" and isinstance(parent, Turn) and parent.messages and parent.view is None:
+    if message.origin == "injected" and isinstance(parent, CallNode) and parent.messages and parent.view is None:
         parent.notes += (message,)
         return parent
     return Node(parent.agent, parent, [message])

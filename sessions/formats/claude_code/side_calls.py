@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.formats.claude_code.lines import Line, LineMessage
 from sessions.formats.claude_code.messages import parts_of
-from sessions.formats.claude_code.tree import Agent, Node, Turn
+from sessions.formats.claude_code.tree import CallNode, Node, Speaker
 from sessions.formats.claude_code.usage import LoggedUsage
 from sessions.model import Message
 
@@ -51,10 +51,10 @@ class SideCalls:
 
     def __init__(self, node_of: Callable[[str | None], Node | None]) -> None:
         self._node_of = node_of
-        self._turns: dict[str | None, Turn] = {}
+        self._turns: dict[str | None, CallNode] = {}
         """By the uuid of each of its lines."""
 
-    def take(self, line: Line) -> Turn | None:
+    def take(self, line: Line) -> CallNode | None:
         """Gives a call once it has ended."""
         record = _model_call(line.attachment)
         turn = self._begin(line, record.source, record.sent) if record.sent else self._turns.get(line.parent_uuid)
@@ -74,16 +74,16 @@ class SideCalls:
         turn.error = None if came.answered else "No answer came."
         return turn
 
-    def _begin(self, line: Line, source: str, sent: _Sent) -> Turn:
-        agent = Agent(True, "summary", "summary") if source == "compact" else Agent(True, _label(source), "side")
-        turn = Turn(agent, None, [], sent=EMPTY, model=sent.model, compaction="", started=line.timestamp)
+    def _begin(self, line: Line, source: str, sent: _Sent) -> CallNode:
+        agent = Speaker(True, "summary", "summary") if source == "compact" else Speaker(True, _label(source), "side")
+        turn = CallNode(agent, None, [], sent=EMPTY, model=sent.model, compaction="", started=line.timestamp)
         stretches = sent.sources.runs if sent.sources else []
         ends = [self._node_of(stretch.last) for stretch in stretches if stretch.agent_id != WRITER]
         if ends and (node := ends[-1]):
             agent.parent, agent.tools, turn.sent = node.agent, node.agent.tools, node.context(close=False)
-            while node and not isinstance(node, Turn):
+            while node and not isinstance(node, CallNode):
                 node = node.parent
-            if isinstance(node, Turn) and node.envelope:
+            if isinstance(node, CallNode) and node.envelope:
                 turn.envelope = replace(node.envelope, model=sent.model or node.envelope.model)
         return turn
 

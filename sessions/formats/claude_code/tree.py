@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from sessions.formats.claude_code.requests import SentRequest
 
 
-class Agent(Struct, eq=False):
+class Speaker(Struct, eq=False):
     """The writer of one thread."""
 
     sidechain: bool
     label: str = ""
     purpose: Purpose = "step"
-    parent: Agent | None = None
+    parent: Speaker | None = None
     """The one that it works for."""
     name: str = ""
     """Given when it first makes a call."""
@@ -39,7 +39,7 @@ class Agent(Struct, eq=False):
 class Node(Struct, eq=False):
     """A place in a conversation, with the messages that it adds."""
 
-    agent: Agent
+    agent: Speaker
     parent: Node | None
     messages: list[Message]
     view: View | None = None
@@ -62,7 +62,7 @@ class Node(Struct, eq=False):
         return view
 
 
-class Turn(Node, eq=False, kw_only=True):
+class CallNode(Node, eq=False, kw_only=True):
     """One call. Its `messages` are the results that came back for it, from whichever branch they hang off."""
 
     sent: View
@@ -100,7 +100,7 @@ class Turn(Node, eq=False, kw_only=True):
         return self.sent.plus((*self.said(), *self.messages, *self.notes))
 
 
-class Prompting(Node, eq=False, kw_only=True):
+class PromptNode(Node, eq=False, kw_only=True):
     """A snapshot of the system prompt, which from here on opens the context."""
 
     prompt: Message
@@ -113,7 +113,7 @@ class Prompting(Node, eq=False, kw_only=True):
         return EMPTY.plus([self.prompt, *view.since(int(has_prompt))])
 
 
-class Clearing(Node, eq=False, kw_only=True):
+class ClearingNode(Node, eq=False, kw_only=True):
     """A microcompaction: from here on, these results are sent as a placeholder."""
 
     ids: Collection[str]
@@ -136,9 +136,9 @@ def take_views_from(request: SentRequest, node: Node | None) -> None:
 
     A fork copies the conversation's lines and not its requests. This stops at a result that was cleared since.
     """
-    turns: dict[tuple[Part, ...], list[Turn]] = {}
-    while node is not None and not (isinstance(node, Turn) and node.envelope):
-        if isinstance(node, Turn):
+    turns: dict[tuple[Part, ...], list[CallNode]] = {}
+    while node is not None and not (isinstance(node, CallNode) and node.envelope):
+        if isinstance(node, CallNode):
             turns.setdefault(_spoken(node.parts), []).append(node)
         node = node.parent
     if not turns:
@@ -176,5 +176,5 @@ def messages_of(nodes: Iterable[Node]) -> list[Message]:
     messages: list[Message] = []
     for node in nodes:
         node.context()
-        messages += (*node.said(), *node.messages, *node.notes) if isinstance(node, Turn) else node.messages
+        messages += (*node.said(), *node.messages, *node.notes) if isinstance(node, CallNode) else node.messages
     return messages

@@ -20,7 +20,7 @@ _KINDS = "internal_chat_message_metadata_passthrough"
 _SYSTEM_PROMPT = "model.base_instructions"
 
 
-class History:
+class RolloutHistory:
     def __init__(self) -> None:
         self.view: View = EMPTY
         self.tools: tuple[Tool, ...] = ()

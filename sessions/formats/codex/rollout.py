@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.formats.codex.history import API, NEVER_SENT, History
+from sessions.formats.codex.history import API, NEVER_SENT, RolloutHistory
 from sessions.formats.codex.signs import held_in, held_in_event
 from sessions.formats.records import seconds, unknown_type
 from sessions.model import Call, Envelope, Message, Service, Tool, Usage, View
@@ -31,7 +31,7 @@ class Rollout:
         """The ids of the subagents that it started."""
         self.compactions = 0
         self.stopped_by = ""
-        self.history = History()
+        self.history = RolloutHistory()
         self._calls: list[Call] = []
         self._model = self._effort = ""
         self._service = Service()

@@ -5,7 +5,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
-from sessions.formats.gemini_cli.history import API, History
+from sessions.formats.gemini_cli.history import API, ChatHistory
 from sessions.formats.records import seconds, unknown_type
 from sessions.model import Call, Envelope, Usage, View
 from sessions.previews import preview
@@ -23,7 +23,7 @@ _USAGE_FIELDS = {
 _MASKED = "<tool_output_masked>"
 
 
-class Chat:
+class GeminiChat:
     """Its calls have no thread yet; the reader names them."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Chat:
         self.subagents: dict[str, str] = {}
         """By the id of each subagent that it started, the kind of agent."""
         self.stopped_by = ""
-        self._history = History()
+        self._history = ChatHistory()
         self._calls: dict[str, Call] = {}
         """By the id of the reply's entry."""
         self._latest: Json | None = None

@@ -19,7 +19,7 @@ _SUMMARY_END = "</state_snapshot>"
 """The model may think aloud before its summary, so a summary has no fixed opening."""
 
 
-class History:
+class ChatHistory:
     """An entry is a message as the file has it."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
-from sessions.formats.gemini_cli.chat import Chat
+from sessions.formats.gemini_cli.chat import GeminiChat
 from sessions.formats.gemini_cli.neighbours import subagent_chats
 from sessions.formats.reader import Reader
 from sessions.formats.subagents import NamedCalls, in_order_of_time, missing_files
@@ -25,7 +25,7 @@ class GeminiCliReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._main = Chat()
+        self._main = GeminiChat()
         self._chats = {path: self._main}
         self._named = NamedCalls()
 
@@ -35,7 +35,7 @@ class GeminiCliReader(Reader):
 
     def feed(self, record: bytes, line: int) -> None:
         if (chat := self._chats.get(self.current_file)) is None:
-            chat = self._chats[self.current_file] = Chat()
+            chat = self._chats[self.current_file] = GeminiChat()
         chat.take(jsontext.loads(record))
 
     def neighbours(self) -> Sequence[Path]:

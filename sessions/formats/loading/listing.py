@@ -29,7 +29,7 @@ class Found(NamedTuple):
     """The user gave this very file, and not a folder that holds it."""
 
 
-class Search(NamedTuple):
+class FoundRuns(NamedTuple):
     runs: list[Found]
     """Newest first. Only loading one shows whether it is a trace."""
     skipped: int
@@ -42,7 +42,7 @@ def usual_folders() -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def find_runs(paths: Sequence[str | Path] = ()) -> Search:
+def find_runs(paths: Sequence[str | Path] = ()) -> FoundRuns:
     """In these files and folders, or else in the usual folders. A subagent's file is left to its session."""
     found: dict[object, Found] = {}
     skipped = 0
@@ -59,7 +59,7 @@ def find_runs(paths: Sequence[str | Path] = ()) -> Search:
     for agent in _AGENTS:
         for path in agent.subagent_files(present):
             found.pop(_identify(path)[0], None)
-    return Search(sorted(found.values(), key=lambda run: (-run.modified, run.path)), skipped)
+    return FoundRuns(sorted(found.values(), key=lambda run: (-run.modified, run.path)), skipped)
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

@@ -29,8 +29,8 @@ TOOL_GROUPS = Knob(
 )
 
 
-class Window(Dropping):
-    """`SlidingWindowStrategy`"""
+class SlidingWindowStrategy(Dropping):
+    """Agent Framework's strategy of that name."""
 
     def start_at_call(self) -> int:
         return len(self.steps) - int(self.settings[GROUPS])
@@ -66,7 +66,7 @@ HARNESS = Harness(
         Policy(
             name="agent-framework.window",
             help="SlidingWindowStrategy keeps the newest groups",
-            build=Window,
+            build=SlidingWindowStrategy,
             knobs=(GROUPS,),
             guess=lambda clues: [{GROUPS.name: SEARCH}] if clues.dropped else [],
             tuned=(GROUPS,),

@@ -92,7 +92,7 @@ CACHE_LIFETIME = Knob(
 )
 
 
-class Compacting(AutoCompacting):
+class ClaudeCodeCompacting(AutoCompacting):
     opening = "This session is being continued from a previous conversation. Summary:\n"
     on_request = "on request"
 
@@ -123,13 +123,13 @@ class Compacting(AutoCompacting):
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
-    if limits := Compacting.limits(clues):
+    if limits := ClaudeCodeCompacting.limits(clues):
         below_window = _REPLY_TOKENS + _BUFFER_TOKENS
         least, usable = WINDOW.steps[0], WINDOW.steps[0] - _REPLY_TOKENS
         if limits.stop + below_window <= least:
             percents = range(math.ceil(100 * limits.start / usable), 100 * limits[-1] // usable + 1)
             values = {WINDOW.name: least, PERCENT.name: percents or max(1, percents.stop - 1)}
-        elif not Compacting.is_due(limits[-1], (clues.window or 200_000) - below_window):
+        elif not ClaudeCodeCompacting.is_due(limits[-1], (clues.window or 200_000) - below_window):
             values = {WINDOW.name: range(max(least, limits.start + below_window), limits.stop + below_window)}
     for message in clues.messages():
         if cap := re.search(r"\[Truncated: PARTIAL view[^\]]*? cap (\d{3,9})\)", message.text[-1000:]):
@@ -140,7 +140,7 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
 POLICY = Policy(
     name="claude-code",
     help="results are capped as they arrive, and a summary replaces the conversation at a limit",
-    build=Compacting,
+    build=ClaudeCodeCompacting,
     knobs=(WINDOW, PERCENT, BASH_CHARS, READ_TOKENS, CACHE_LIFETIME),
     guess=_guess,
     tuned=(WINDOW, CACHE_LIFETIME),

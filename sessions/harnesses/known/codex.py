@@ -76,7 +76,7 @@ OUTPUT_LIMIT = Knob(
 )
 
 
-class Compacting(AutoCompacting):
+class CodexCompacting(AutoCompacting):
     opening = "Another language model started to solve this problem, and left this summary:\n"
     spares_questions = True
 
@@ -93,8 +93,8 @@ class Compacting(AutoCompacting):
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
-    limits = Compacting.limits(clues)
-    if limits and not (clues.window and Compacting.is_due(limits[-1], int(clues.window * _WINDOW_SHARE))):
+    limits = CodexCompacting.limits(clues)
+    if limits and not (clues.window and CodexCompacting.is_due(limits[-1], int(clues.window * _WINDOW_SHARE))):
         values[COMPACT_LIMIT.name] = limits
     lengths = [len(result.text) for result in clues.results()]
     cut = [len(result.text) for result in clues.results() if " tokens truncated…" in result.text]
@@ -107,7 +107,7 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
 POLICY = Policy(
     name="codex",
     help="results are capped as they arrive, and a summary replaces all but the user's words at a limit",
-    build=Compacting,
+    build=CodexCompacting,
     knobs=(COMPACT_LIMIT, OUTPUT_LIMIT),
     guess=_guess,
     tuned=(COMPACT_LIMIT,),

@@ -42,7 +42,7 @@ OUTPUT_CHARS = Knob(
 )
 
 
-class Compacting(AutoCompacting):
+class GeminiCliCompacting(AutoCompacting):
     opening = "<state_snapshot>\n"
     counts_new = False
     whole_turns = True
@@ -63,7 +63,7 @@ class Compacting(AutoCompacting):
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
-    limits = Compacting.limits(clues)
+    limits = GeminiCliCompacting.limits(clues)
     if limits and clues.window and int(THRESHOLD.default * clues.window) not in limits:
         shares = (int(limits[-1] / clues.window * 10**digits) / 10**digits for digits in (1, 2, 3, 6))
         values[THRESHOLD.name] = next((share for share in shares if share * clues.window >= limits.start), 1)
@@ -82,7 +82,7 @@ def _code(settings: Settings) -> str:
 POLICY = Policy(
     name="gemini-cli",
     help="shell results are capped as they arrive, and a summary replaces the older part at a limit",
-    build=Compacting,
+    build=GeminiCliCompacting,
     knobs=(THRESHOLD, OUTPUT_CHARS),
     guess=_guess,
     tuned=(THRESHOLD,),

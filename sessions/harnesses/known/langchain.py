@@ -81,8 +81,8 @@ SUMMARY_KEEP = Knob(
 )
 
 
-class Summarize(Summarizing):
-    """`SummarizationMiddleware`. It also fires on the last reply's reported total, and does not keep the question."""
+class SummarizationMiddleware(Summarizing):
+    """LangChain's. It also fires on the last reply's reported total, and does not keep the question."""
 
     grouping = staticmethod(by_message)
     splits_results = True
@@ -203,7 +203,7 @@ HARNESS = Harness(
         Policy(
             name="langchain.summarize",
             help="SummarizationMiddleware summarises older messages",
-            build=Summarize,
+            build=SummarizationMiddleware,
             knobs=(SUMMARY_TRIGGER, SUMMARY_KEEP),
             guess=_guess_summarize,
             tuned=(SUMMARY_TRIGGER, SUMMARY_KEEP),

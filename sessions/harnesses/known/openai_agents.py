@@ -36,7 +36,7 @@ LIMIT = Knob(
 )
 
 
-class Session(Dropping):
+class SessionLimit(Dropping):
     """`SessionSettings(limit)` applies once a turn. The SDK then drops any result whose call has gone."""
 
     grouping = staticmethod(by_item)
@@ -130,7 +130,7 @@ HARNESS = Harness(
         Policy(
             name="openai-agents.session",
             help="each turn starts with the session's newest items",
-            build=Session,
+            build=SessionLimit,
             knobs=(LIMIT,),
             guess=lambda clues: [{"limit": SEARCH}] if clues.dropped else [],
             tuned=(LIMIT,),

@@ -41,7 +41,7 @@ OUTPUT_BYTES = Knob(
 )
 
 
-class Compacting(AutoCompacting):
+class OpencodeCompacting(AutoCompacting):
     counts_new = False
 
     def limit(self, window: int | None) -> int | None:
@@ -67,9 +67,9 @@ def _reserve(envelope: Envelope) -> int:
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
-    if limits := Compacting.limits(clues):
+    if limits := OpencodeCompacting.limits(clues):
         reserve = _reserve(clues.calls[-1].call.envelope)
-        if not (clues.window and Compacting.is_due(limits[-1], clues.window - reserve)):
+        if not (clues.window and OpencodeCompacting.is_due(limits[-1], clues.window - reserve)):
             values[CONTEXT.name] = range(limits.start + reserve, limits.stop + reserve)
     yield values
 
@@ -86,7 +86,7 @@ def _code(settings: Settings) -> str:
 POLICY = Policy(
     name="opencode",
     help="results are capped as they arrive, and a summary replaces the conversation at a limit",
-    build=Compacting,
+    build=OpencodeCompacting,
     knobs=(CONTEXT, OUTPUT_BYTES),
     guess=_guess,
     tuned=(CONTEXT,),

@@ -46,7 +46,7 @@ TRUNCATES = Knob(
 PINNED = Knob("pin_first", None, "How many of the first messages always stay.", steps=(0, *COUNTS), optional=True)
 
 
-class Window(Dropping):
+class SlidingWindowManager(Dropping):
     grouping = staticmethod(by_speaker)
 
     def __init__(self, setup: Setup) -> None:
@@ -131,7 +131,7 @@ HARNESS = Harness(
         Policy(
             name="strands.window",
             help="SlidingWindowConversationManager keeps the newest messages",
-            build=Window,
+            build=SlidingWindowManager,
             knobs=(SIZE, PER_TURN, TRUNCATES, PINNED),
             guess=_guess,
             tuned=(SIZE,),

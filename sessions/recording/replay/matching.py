@@ -29,7 +29,7 @@ class Match(NamedTuple):
     """The end of a sentence that begins with the request."""
 
 
-class _Guess(NamedTuple):
+class _GuessedSummary(NamedTuple):
     """A request that was taken for a summariser's only because it quotes these conversations."""
 
     difference: str
@@ -52,7 +52,7 @@ class Matcher:
         self._by_reply: dict[Hashable, Track] = {}
         self._lately: deque[Track] = deque(maxlen=_CANDIDATES)
         """The conversations of the latest steps."""
-        self._guess: _Guess | None = None
+        self._guess: _GuessedSummary | None = None
         for track in tracks_of(self._set_aside(calls)):
             self._unbegun[track] = None
             self._by_question[track.waiting[0].place.question][track] = None
@@ -139,7 +139,7 @@ class Matcher:
             return Match(difference=difference)
         if summary := self._summary_due(subjects[0]):
             return Match(summary)
-        self._guess = self._guess or _Guess(difference, going)
+        self._guess = self._guess or _GuessedSummary(difference, going)
         return Match()
 
     def _refuted_guess(self, request: Call, track: Track) -> str:
