@@ -114,6 +114,14 @@ class Chain(Generic[T]):
             start = _between(before.first(cut).since(0), self.first(cut).since(0))
         return [each for each in (start, end) if each.removed or each.added]
 
+    def change(self, before: Chain[T]) -> Diff[T]:
+        """The `edits` as one: all that left and all that joined, and where the first difference is."""
+        edits = self.edits(before)
+        if len(edits) == 2:
+            start, end = edits
+            return Diff(start.kept, start.removed + end.removed, start.added + end.added)
+        return edits[0] if edits else Diff(self.size, [], [])
+
     @property
     def halves(self) -> tuple[Chain[T], Chain[T]]:
         """A front, and the chain whose first items it stands in for."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -112,6 +112,16 @@ class Message(Struct, frozen=True, eq=False):
     def generated(self) -> bool:
         """Whether compaction wrote it."""
         return self.origin not in ("", "injected")
+
+    @property
+    def has_compaction(self) -> bool:
+        """Whether it holds the summary that a provider's own compaction wrote."""
+        return any(map(is_compaction, self.parts))
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether it stands for earlier steps, readably or not."""
+        return self.origin == "summary" or self.has_compaction
 
     @property
     def from_user(self) -> bool:
@@ -341,6 +351,10 @@ class Session(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 def is_compaction(part: Part) -> bool:
     """Whether it is the summary that a provider's own compaction wrote."""
     return isinstance(part, Opaque) and part.kind == "compaction"
+
+
+def is_reasoning(part: object) -> TypeGuard[Opaque]:
+    return isinstance(part, Opaque) and part.kind == "reasoning"
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage | None:

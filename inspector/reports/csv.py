@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from inspector.text import one_line
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import describe
+from sessions.analysis.labels import describe
 from sessions.masking import Masker
 
 _TEXTS = ("thread", "model", "priced_as", "next", "error")

@@ -23,19 +23,15 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
     """One for each of a thread's calls. An atom that only moved may be both removed and added."""
     before: View = EMPTY
     for view in received(calls):
-        removed: list[Message] = []
-        added: list[Message] = []
-        for edit in view.edits(before):
-            removed += edit.removed
-            added += edit.added
+        _, removed, added = view.change(before)
         removed, added = without_staying(removed, added)
-        (old, old_ropes) = _atoms(removed)
-        (new, new_ropes) = _atoms(added)
+        old, old_ropes = _atoms(removed)
+        new, new_ropes = _atoms(added)
         while old_ropes or new_ropes:
             was, now = (ropes.pop().pieces if ropes else EMPTY for ropes in (old_ropes, new_ropes))
-            for pieces in now.edits(was):
-                old += pieces.removed
-                new += pieces.added
+            pieces = now.change(was)
+            old += pieces.removed
+            new += pieces.added
         yield Change(old, new, _ledgers(added) - _ledgers(removed))
         before = view
 

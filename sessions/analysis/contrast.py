@@ -35,14 +35,11 @@ def contrast(run: Inspection, index: int) -> Contrast | None:
         had = visibility.at(item, earlier).shown if item.arrived <= earlier else len(item.text)
         return visibility.at(item, position).shown - had
 
-    view = thread.calls[position].view
-    edits = view.edits(thread.calls[earlier].view)
-    removed = [message for edit in edits for message in edit.removed]
-    added = [message for edit in edits for message in edit.added]
+    kept, removed, added = thread.calls[position].view.change(thread.calls[earlier].view)
     gains = {item: gain(item) for item in _touched(run, thread, slice(earlier + 1, position + 1))}
     return Contrast(
         earlier=thread.indexes[earlier],
-        kept=edits[0].kept if edits else view.size,
+        kept=kept,
         removed=_without(removed, added),
         added=_without(added, removed),
         lost=[item for item, chars in gains.items() if chars < 0],

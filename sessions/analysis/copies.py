@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 from sessions.harnesses import harnesses
+from sessions.metering.bills import reported_input
 from sessions.model import Call, Session
 
 K = TypeVar("K")
@@ -78,4 +79,4 @@ def _id(call: Call, in_log: bool) -> str:
 def _moment(call: Call, harness: str) -> _Moment | None:
     if not (harness and call.started):
         return None
-    return harness, (call.usage and call.usage.input_tokens) or 0, int(call.started // _SLOT_SECONDS)
+    return harness, reported_input(call), int(call.started // _SLOT_SECONDS)

@@ -15,11 +15,10 @@ from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.mentions import Finder, ValueKind, instructions, values
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.rereads import RECENT
-from sessions.analysis.steps import view_change
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
 from sessions.chain import EMPTY
-from sessions.model import Call, Message, Text, ToolCall, ToolResult, View, is_compaction
+from sessions.model import Call, Message, Text, ToolCall, ToolResult, View
 
 FactKind = Literal["task", "user", "instruction", "failure", "result"] | ValueKind
 
@@ -225,17 +224,13 @@ def summarised(calls: Sequence[Call]) -> list[range]:
     summaries, marked = 0, False
     for call in calls:
         if not call.view_missing:
-            _, removed, added = view_change(call.view, before)
+            _, removed, added = call.view.change(before)
             left, joined = without_staying(removed, added)
-            summaries += sum(map(is_summary, joined)) - sum(map(is_summary, left))
+            summaries += sum(message.is_summary for message in joined) - sum(message.is_summary for message in left)
             marked = marked or bool(call.compaction and len(added) < len(removed))
             before = call.view
         flags.append(marked or summaries > 0)
     return spans_where(enumerate(flags), len(flags))
-
-
-def is_summary(message: Message) -> bool:
-    return message.origin == "summary" or any(map(is_compaction, message.parts))
 
 
 def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]]:

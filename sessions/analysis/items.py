@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sessions.analysis.labels import describe as describe
+from sessions.analysis.labels import describe
 from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.harnesses.cuts import ToolCut, noticed_cut, tool_cut
 from sessions.harnesses.origins import origin_of

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 
 def spans_where(states: Iterable[tuple[int, int]], end: int) -> list[range]:
@@ -18,14 +19,10 @@ def without(spans: Sequence[range], others: Sequence[range]) -> list[range]:
     rest = []
     for span in spans:
         start = span.start
-        next_other = bisect_right(others, span.start, key=_stop)
+        next_other = bisect_right(others, span.start, key=attrgetter("stop"))
         while next_other < len(others) and (other := others[next_other]).start < span.stop:
             rest.append(range(start, other.start))
             start = other.stop
-            next_other = next_other + 1
+            next_other += 1
         rest.append(range(start, span.stop))
     return [span for span in rest if span]
-
-
-def _stop(span: range) -> int:
-    return span.stop

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from sessions.chain import EMPTY, Spliced
-from sessions.model import Call, Message, View, is_compaction
+from sessions.model import Call, Message, View
 from sessions.providers.clearing import ServerClearing
 
 
 def received(calls: Sequence[Call]) -> Iterator[View]:
     """A view for each of a thread's calls. One whose messages the file lacks has that of the call before."""
-    opening = (part for message in calls[0].view for part in message.parts)
-    compacts = any(call.compaction for call in calls) or any(map(is_compaction, opening))
+    compacts = any(call.compaction for call in calls) or any(message.has_compaction for message in calls[0].view)
     restarts = _Restarts()
     clearing = ServerClearing()
     view = EMPTY
@@ -36,6 +35,6 @@ class _Restarts:
         return Spliced(front, view) if front and front.size < view.size else view
 
     def _plus(self, view: View, message: Message) -> View:
-        if any(map(is_compaction, message.parts)):
+        if message.has_compaction:
             view = EMPTY.plus(earlier for earlier in view if earlier.role in self._kept_roles)
         return view.plus([message])

@@ -11,7 +11,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.catalog.thinking import binds_thinking
 from sessions.chain import common_length
-from sessions.model import Call, Message, Opaque, Part, ToolCall, ToolResult
+from sessions.model import Call, Message, Part, ToolCall, ToolResult, is_reasoning
 
 Flaw = Literal["orphan", "separated", "too long", "thinking"]
 """A tool call or result lacks its partner; a message stands between the two; the request exceeds the window; a
@@ -145,7 +145,7 @@ def _thinking_after_a_change(step: Step) -> int | None:
     same = common_length([*map(_without_thinking, removed)], [*map(_without_thinking, added)]) if removed else 0
     if same == len(removed):
         return None
-    return next((n for n in range(same, len(added)) if any(map(is_thinking, added[n].parts))), None)
+    return next((n for n in range(same, len(added)) if any(map(is_reasoning, added[n].parts))), None)
 
 
 def _lets_thinking_go(call: Call) -> bool:
@@ -155,8 +155,4 @@ def _lets_thinking_go(call: Call) -> bool:
 
 
 def _without_thinking(message: Message) -> list[Part]:
-    return [part for part in message.parts if not is_thinking(part)]
-
-
-def is_thinking(part: Part) -> bool:
-    return isinstance(part, Opaque) and part.kind == "reasoning"
+    return [part for part in message.parts if not is_reasoning(part)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY, Diff
-from sessions.model import Call, Message, View
+from sessions.model import Call, Message
 
 
 class Step(NamedTuple):
@@ -30,20 +30,10 @@ def _steps(inspection: Inspection) -> dict[str, list[Step]]:
         before = None
         for position, (index, call) in enumerate(zip(thread.indexes, thread.calls, strict=True)):
             if call.purpose == "step" and not call.view_missing:
-                own.append(
-                    Step(index, position, call, before, view_change(call.view, before.view if before else EMPTY))
-                )
+                change = call.view.change(before.view if before else EMPTY)
+                own.append(Step(index, position, call, before, change))
                 before = call
     return found
-
-
-def view_change(view: View, before: View) -> Diff[Message]:
-    edits = view.edits(before)
-    if len(edits) == 1:
-        return edits[0]
-    removed = [message for edit in edits for message in edit.removed]
-    added = [message for edit in edits for message in edit.added]
-    return Diff(edits[0].kept if edits else len(view), removed, added)
 
 
 def is_as_sent(inspection: Inspection, call: Call) -> bool:

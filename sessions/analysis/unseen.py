@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from sessions.analysis.changes import Atom, Change, text_of
+from sessions.metering.bills import reported_input
 from sessions.metering.meter import Meter
-from sessions.model import Call, Opaque
+from sessions.model import Call, Opaque, is_reasoning
 
 _LEAST_LIMIT = 500
 """No server takes fewer tokens than this. A smaller figure that never grows is a placeholder."""
@@ -38,7 +39,7 @@ def unseen_losses(calls: Sequence[Call], changes: Sequence[Change], meter: Meter
         return dict(_server_cuts(calls, changes, meter))
     losses = dict(_shrinks(calls, changes))
     # A log may hold more than was sent, so only an input that stops at a usual limit shows a server's cut.
-    if any(_is_at_limit(_reported(call)) for call in calls):
+    if any(_is_at_limit(reported_input(call)) for call in calls):
         cuts = _server_cuts(calls, changes, meter)
         losses |= {position: loss for position, loss in cuts if _is_at_limit(loss.reported)}
     return losses
@@ -51,12 +52,12 @@ def _shrinks(calls: Sequence[Call], changes: Sequence[Change]) -> Iterator[tuple
     for position, (call, change) in enumerate(zip(calls, changes, strict=True)):
         if change.removed or call.compaction:
             before = None
-        if not (reported := _reported(call)):
+        if not (reported := reported_input(call)):
             continue
         if before and _comparable(before, call):
-            fall = _reported(before) - reported
+            fall = reported_input(before) - reported
             if fall > thought + max(_LEAST_SHRINK, reported // 20):
-                yield position, UnseenLoss("log", _reported(before), reported)
+                yield position, UnseenLoss("log", reported_input(before), reported)
             if fall > 0:
                 thought = max(0, thought - fall)
         before = call
@@ -69,12 +70,12 @@ def _server_cuts(calls: Sequence[Call], changes: Sequence[Change], meter: Meter)
     sent: int | None = None  # while requests are being cut, the size of the last one
     thought = _logged_reasoning(changes[0].added)
     for position, (call, change) in enumerate(zip(calls, changes, strict=True)):
-        reported = _reported(call)
+        reported = reported_input(call)
         if sent is None and reported >= _LEAST_LIMIT and _may_be_cut(whole, call, change, thought):
-            sent = _reported(whole) if whole else 0
+            sent = reported_input(whole) if whole else 0
         if sent is not None:
             sent += _tokens(change.added, call, meter) - _tokens(change.removed, call, meter)
-            start = _reported(whole) if whole else 0
+            start = reported_input(whole) if whole else 0
             if reported and _falls_short(reported, start, sent - thought):
                 yield position, UnseenLoss("server", sent, reported)
             elif reported:
@@ -86,18 +87,18 @@ def _server_cuts(calls: Sequence[Call], changes: Sequence[Change], meter: Meter)
 
 def _may_be_cut(before: Call | None, call: Call, change: Change, thought: int) -> bool:
     """A quick test by characters, which spares nearly every call the tokenizer."""
-    reported = _reported(call)
+    reported = reported_input(call)
     grown = sum(map(len, map(text_of, change.added))) - sum(map(len, map(text_of, change.removed)))
     if before is None:
         return _is_at_limit(reported) and grown > 6 * reported
     if (
-        not _reported(before)
+        not reported_input(before)
         or call.compaction
         or not _comparable(before, call)
         or any(map(_is_opaque, change.removed))
     ):
         return False
-    gained = reported - _reported(before) + thought
+    gained = reported - reported_input(before) + thought
     return grown > 0 and (gained * _MOST_CHARACTERS_TO_A_TOKEN < grown or _is_at_limit(reported))
 
 
@@ -118,10 +119,6 @@ def _comparable(before: Call, call: Call) -> bool:
     return before.model == call.model and same_tools and not (served or before.passes or call.view_missing)
 
 
-def _reported(call: Call) -> int:
-    return (call.usage and call.usage.input_tokens) or 0
-
-
 def _reasoning(call: Call) -> int:
     """The most that this reply's reasoning can add to later inputs, until a provider drops it."""
     usage = call.usage
@@ -133,7 +130,7 @@ def _reasoning(call: Call) -> int:
 
 def _logged_reasoning(parts: Iterable[object]) -> int:
     """A generous guess at the tokens of the reasoning among these."""
-    thoughts = [part for part in parts if isinstance(part, Opaque) and part.kind == "reasoning"]
+    thoughts = [part for part in parts if is_reasoning(part)]
     return sum(1 + (len(part.raw) + len(part.readable)) // 3 for part in thoughts)
 
 

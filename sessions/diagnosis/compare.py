@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import describe
+from sessions.analysis.labels import describe
 from sessions.analysis.totals import Totals, totals_data
 from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.diagnosis.findings import find

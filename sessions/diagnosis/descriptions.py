@@ -6,7 +6,7 @@ The words quote the recording as it is. Whoever shows them masks them and makes 
 from collections.abc import Iterator
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.items import describe
+from sessions.analysis.labels import describe
 from sessions.previews import preview
 from sessions.simulation import Simulation, detected
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars

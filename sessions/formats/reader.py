@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from sessions.model import Call, Session
 from sessions.previews import shortened
+from sessions.words import counted
 
 
 def cause_of(error: Exception) -> str:
@@ -75,14 +76,28 @@ class Reader(ABC):
         """Other files of the same run, whose records are to be fed too. Asked whenever all so far have been read."""
         return ()
 
+    def absent_files(self) -> Sequence[str]:
+        """The names of the subagents' files that the records so far refer to, and that were not found."""
+        return ()
+
     def session(self) -> Session:
         """Extend this to add what the file says about the run as a whole."""
         calls = tuple(self.calls())
+        absent = _about_absent(self.absent_files())
         return Session(
             format=self.name,
             calls=calls,
             exact=self.exact,
             limits=self.limits,
-            warnings=tuple(self.warnings),
-            missing=tuple(self.missing),
+            warnings=(*self.warnings, *absent),
+            missing=(*self.missing, *absent),
         )
+
+
+def _about_absent(names: Sequence[str]) -> tuple[str, ...]:
+    """The sentence for `Session.missing`, if the files of any subagents are absent."""
+    if not names:
+        return ()
+    shown = ", ".join([*names[:3], "…"] if len(names) > 3 else names)
+    verb = "is" if len(names) == 1 else "are"
+    return (f"the totals are short: {counted(len(names), 'subagent file')} {verb} missing ({shown})",)

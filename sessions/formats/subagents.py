@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from sessions.model import Call
-from sessions.words import counted
 
 
 class NamedCalls:
@@ -28,12 +27,3 @@ def in_order_of_time(calls: list[Call]) -> list[Call]:
     for call in calls:
         times[call] = latest[call.thread] = max(latest.get(call.thread, 0), call.started or 0)
     return sorted(calls, key=times.__getitem__)
-
-
-def missing_files(names: list[str]) -> tuple[str, ...]:
-    """The sentence for `Session.missing`, if the files of any subagents are absent."""
-    if not names:
-        return ()
-    shown = ", ".join([*names[:3], "…"] if len(names) > 3 else names)
-    verb = "is" if len(names) == 1 else "are"
-    return (f"the totals are short: {counted(len(names), 'subagent file')} {verb} missing ({shown})",)

@@ -84,6 +84,8 @@ class Harness:
     """Phrases of the prompt with which it asks a model for a summary."""
     side_requests: tuple[str, ...] = ()
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
+    task_openings: tuple[str, ...] = ()
+    """How a message between its agents begins when it gives a subagent its task."""
     calls_heading: str = ""
     """The words after which it writes a list of tool calls into the assistant's text."""
     result_openings: tuple[str, ...] = ()

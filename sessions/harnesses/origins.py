@@ -63,6 +63,11 @@ def result_openings() -> tuple[str, ...]:
 
 
 @cache
+def task_openings() -> tuple[str, ...]:
+    return tuple(opening for harness in harnesses().values() for opening in harness.task_openings)
+
+
+@cache
 def _openings() -> dict[str, Origin]:
     return {opening: origin for harness in harnesses().values() for opening, origin in harness.openings.items()}
 

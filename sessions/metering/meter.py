@@ -97,11 +97,6 @@ class Meter:
         """The input of one call, recorded or simulated."""
         return self._sized(call)[2]
 
-    def overhead(self, call: Call) -> int:
-        """The part of a call's input that is not in its messages: tools, and what the trace lacks."""
-        _, count, size = self._sized(call)
-        return max(0, size - sum(count.end.sums))
-
     def message_tokens(self, call: Call, message: Message) -> int:
         """A message's tokens, with the framing that this call's provider puts around it."""
         return self._scratch_of(self._baseline.counter(call)).message_tokens(message)

@@ -100,15 +100,10 @@ def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[BilledStep]
             continue
         if counter.preamble(before.envelope).tools != preamble.tools:
             continue
-        removed: list[CountedBlock] = []
-        added: list[CountedBlock] = []
-        user_speaks = False
-        for edit in call.view.edits(before.view):
-            for message in edit.removed:
-                removed += counter.blocks(message)
-            for message in edit.added:
-                added += counter.blocks(message)
-                user_speaks = user_speaks or message.from_user
+        change = call.view.change(before.view)
+        removed = [block for message in change.removed for block in counter.blocks(message)]
+        added = [block for message in change.added for block in counter.blocks(message)]
+        user_speaks = any(message.from_user for message in change.added)
         if removed:
             only_removed = _without_common(removed, added)
             added = _without_common(added, removed)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sessions.chain import EMPTY
-from sessions.model import Call, Message, View, is_compaction
+from sessions.model import Call, Message, View
 from sessions.providers.values import dig, listed, string
 
 POINTERS = ("previous_response_id", "conversation")
@@ -44,7 +44,7 @@ class ServerMemory:
     def compaction(self, view: View) -> str:
         """A description, if this is the first view to hold its latest compaction item."""
         _, base = view.halves
-        summary = base.fold(self._summaries, None, lambda last, message: message if _is_summary(message) else last)
+        summary = base.fold(self._summaries, None, lambda last, message: message if message.has_compaction else last)
         if summary and self._first_views.setdefault(summary, view) is view:
             return "The server replaced the earlier conversation with an encrypted summary."
         return ""
@@ -77,7 +77,3 @@ def _previous_response(fields: Mapping[str, Any]) -> str:
 
 def _conversation(fields: Mapping[str, Any]) -> str:
     return string(dig(fields, "conversation.id") or fields.get("conversation"))
-
-
-def _is_summary(message: Message) -> bool:
-    return any(map(is_compaction, message.parts))

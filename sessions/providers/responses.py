@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from sessions.harnesses.origins import task_openings
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
@@ -43,8 +44,6 @@ _FEES = {
 }
 """The calls that the server runs for a fee, and the figure of `Usage` that counts each."""
 
-_TASK_OPENING = "Message Type: NEW_TASK"
-"""How a message between agents begins when it gives a subagent its task."""
 _TOOLS_LABEL = "tool definitions"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.done")
 
@@ -69,7 +68,7 @@ class Responses(Api):
             return message_of(item["role"], decode_content(item.get("content")), cache_seconds=cache_seconds(item))
         if kind == "agent_message":
             parts = tuple(decode_content(item.get("content")))
-            is_task = texts(item.get("content")).startswith(_TASK_OPENING)
+            is_task = texts(item.get("content")).startswith(task_openings())
             return Message("user", parts, origin="" if is_task else "injected")
         if kind == "additional_tools":
             return Message("system", (opaque("other", _TOOLS_LABEL, item),))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from sessions import InputError, load, simulate
-from sessions.analysis.items import describe
+from sessions.analysis.labels import describe
 from sessions.model import ToolCall
 from tests.support import agents
 from tests.support.agents import ANSWER, SYSTEM, TASK, USER, document, exchanges, reading, record, step, write

@@ -6,7 +6,8 @@ from inspector.text import one_line
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
-from sessions.analysis.items import TrackedItem, describe
+from sessions.analysis.items import TrackedItem
+from sessions.analysis.labels import describe
 from sessions.analysis.visibility import VisiblePart
 from sessions.model import Message, Opaque, Part, Rope, Text, ToolCall, ToolResult
 from sessions.words import call_numbers, counted

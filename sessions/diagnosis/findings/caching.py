@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.steps import Step, is_as_sent, steps, view_change
+from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.analysis.totals import known_sum
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.differences import Reason, first_difference, rewritten_end, setting_change
@@ -139,7 +139,7 @@ def _served(own: Sequence[Step]) -> list[Step]:
             continue
         before = served[-1].call if served else step.before
         if before and before is not step.before:
-            served.append(step._replace(before=before, change=view_change(step.call.view, before.view)))
+            served.append(step._replace(before=before, change=step.call.view.change(before.view)))
         else:
             served.append(step)
     return served

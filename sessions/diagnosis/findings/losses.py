@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Literal, NamedTuple
 
-from sessions.analysis.facts import Fact, fates, in_view, is_summary, needed, summarised, values_used, words_said
+from sessions.analysis.facts import Fact, fates, in_view, needed, summarised, values_used, words_said
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.mentions import holds_for_good, share_kept, tells_something
 from sessions.analysis.ranges import spans_where, without
@@ -84,7 +84,7 @@ def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -
     for position in (spans[0].start, spans[-1].stop - 1):
         if not is_lasting and position - fact.item.arrived > RECENT:
             return None
-        summary = "\n".join(message.text for message in calls[position].view if is_summary(message))
+        summary = "\n".join(message.text for message in calls[position].view if message.is_summary)
         if not summary:
             return _Loss(fact, spans, "at risk")
         if share_kept(fact.text, summary) < KEPT_SHARE:

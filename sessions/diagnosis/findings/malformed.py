@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
-from sessions.analysis.refusals import Refusal, is_thinking, refusals
+from sessions.analysis.refusals import Refusal, refusals
 from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import brief, calls_opening, tense
-from sessions.model import Message, ToolCall
+from sessions.model import Message, ToolCall, is_reasoning
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
@@ -88,12 +88,12 @@ def _lacks_reasoning(step: Step) -> bool:
     before, added = step.before, step.change.added
     if before is None or step.call.held or not added or added[-1].role != "tool":
         return False
-    if not before.tool_calls or not any(is_thinking(part) for message in before.reply for part in message.parts):
+    if not before.tool_calls or not any(is_reasoning(part) for message in before.reply for part in message.parts):
         return False
     if not any(message.tool_calls for message in added):
         return False
     return not any(
-        any(map(is_thinking, message.parts)) or _REASONING_BY_REFERENCE.search(message.raw or b"")
+        any(map(is_reasoning, message.parts)) or _REASONING_BY_REFERENCE.search(message.raw or b"")
         for message in added
         if message.role != "tool"
     )

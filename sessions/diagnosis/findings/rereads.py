@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sessions.analysis.facts import is_summary
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.visibility import VisiblePart
 from sessions.diagnosis.findings.causes import Cause
@@ -77,6 +76,6 @@ def _how_lost(inspection: Inspection, repeat: Repeat, *, several: bool) -> str:
     ids = {use.call.id for use in repeat.item.tool_uses if use.call.id}
     if stub := next((result for message in view for result in message.results if result.id in ids), None):
         return f"compaction {'offloaded' if stub.text.startswith(OFFLOADED) else 'cleared'} {it}"
-    if any(map(is_summary, view)):
+    if any(message.is_summary for message in view):
         return f"a summary replaced {it}"
     return f"the ledger left {it} out" if "ledger" in origins else f"compaction dropped {it}"

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from sessions.analysis.facts import is_summary
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.refusals import refusals
 from sessions.analysis.steps import Step, steps
@@ -121,7 +120,7 @@ def _folds_into_summary(step: Step) -> bool:
         return False
     staying = {message.parts for message in added}
     drops = any(message.role == "assistant" and message.parts not in staying for message in removed)
-    return drops and (any(map(is_summary, added)) or any(map(is_summary, step.call.view.first(_START))))
+    return drops and any(message.is_summary for message in chain(added, step.call.view.first(_START)))
 
 
 def unseen_losses(inspection: Inspection) -> Iterator[Finding]:

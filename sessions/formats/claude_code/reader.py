@@ -112,6 +112,9 @@ class ClaudeCodeReader(Reader):
     def neighbours(self) -> Sequence[Path]:
         return self._subagents.paths()
 
+    def absent_files(self) -> Sequence[str]:
+        return self._subagents.absent()
+
     def calls(self) -> Sequence[Call]:
         return self._calls.calls()
 
@@ -119,14 +122,11 @@ class ClaudeCodeReader(Reader):
         steps = [turn for turn in self._calls.turns.values() if turn.agent.purpose == "step"]
         exact = bool(steps) and all(turn.exact for turn in steps)
         shortcomings = () if exact else (_NO_REQUESTS if self._has_prompt else _NO_PROMPT,)
-        missing = self._subagents.missing()
         return replace(
             super().session(),
             harness_version=self._version,
             exact=exact,
             limits=(*shortcomings, _NO_SIDE_CALLS),
-            warnings=missing,
-            missing=missing,
             stopped_by=self._stopped_by,
             compactions=self._compactions,
         )

@@ -78,12 +78,14 @@ class ClaudeCodeSkimmer(Reader):
     def neighbours(self) -> Sequence[Path]:
         return self._subagents.paths()
 
+    def absent_files(self) -> Sequence[str]:
+        return self._subagents.absent()
+
     def calls(self) -> Sequence[Call]:
         return [self._call(identity or "", reply) for identity, reply in self._replies.items()]
 
     def session(self) -> Session:
-        missing = self._subagents.missing()
-        return replace(super().session(), warnings=missing, missing=missing, compactions=len(self._boundaries))
+        return replace(super().session(), compactions=len(self._boundaries))
 
     def _take(self, line: Line) -> None:
         body = line.message

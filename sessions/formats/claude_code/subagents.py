@@ -4,7 +4,6 @@ from pathlib import Path
 
 from sessions.formats.claude_code.lines import Line, ToolOutcome
 from sessions.formats.claude_code.neighbours import agent_of, inherited_files, session_files
-from sessions.formats.subagents import missing_files
 
 _UNNAMED_PARENT = "?"
 """Lines nested in progress records name no parent, so each follows the one before."""
@@ -42,5 +41,5 @@ class SubagentFiles:
         nested.agent_id, nested.is_sidechain, nested.parent_uuid = agent_id, True, _UNNAMED_PARENT
         return None if self._has_file[agent_id] else nested
 
-    def missing(self) -> tuple[str, ...]:
-        return missing_files([f"agent-{agent_id}.jsonl" for agent_id in sorted(self._started - self.heard)])
+    def absent(self) -> list[str]:
+        return [f"agent-{agent_id}.jsonl" for agent_id in sorted(self._started - self.heard)]

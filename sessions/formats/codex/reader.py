@@ -12,7 +12,7 @@ from sessions.formats.codex.neighbours import rollout_of, subagent_rollouts
 from sessions.formats.codex.rollout import Rollout
 from sessions.formats.loading.source import TraceFile
 from sessions.formats.reader import Reader
-from sessions.formats.subagents import NamedCalls, in_order_of_time, missing_files
+from sessions.formats.subagents import NamedCalls, in_order_of_time
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Session
 
@@ -59,6 +59,11 @@ class CodexReader(Reader):
     def neighbours(self) -> Sequence[Path]:
         return subagent_rollouts(self.path) if self.path else ()
 
+    def absent_files(self) -> Sequence[str]:
+        rollouts = self._rollouts.values()
+        absent = {each for rollout in rollouts for each in rollout.spawned} - {each.thread_id for each in rollouts}
+        return [f"rollout-…-{thread_id}.jsonl" for thread_id in sorted(absent)]
+
     def calls(self) -> Sequence[Call]:
         numbering = Numbering()
         names: dict[str, str] = {}
@@ -73,10 +78,8 @@ class CodexReader(Reader):
         return in_order_of_time(calls) if len(self._rollouts) > 1 else calls
 
     def session(self) -> Session:
-        session, rollouts = super().session(), self._rollouts.values()
-        compactions = sum(rollout.compactions for rollout in rollouts)
-        absent = {each for rollout in rollouts for each in rollout.spawned} - {each.thread_id for each in rollouts}
-        missing = missing_files([f"rollout-…-{thread_id}.jsonl" for thread_id in sorted(absent)])
+        session = super().session()
+        compactions = sum(rollout.compactions for rollout in self._rollouts.values())
         lacks = {
             _NO_TOOLS: not self._main.history.tools,
             _NO_LIMITS: not self._has_output_limits,
@@ -86,8 +89,6 @@ class CodexReader(Reader):
             session,
             harness_version=str(self._main.meta.get("cli_version") or ""),
             limits=(*(sentence for sentence, applies in lacks.items() if applies), *self.limits),
-            warnings=(*session.warnings, *missing),
-            missing=(*session.missing, *missing),
             stopped_by=self._main.stopped_by,
             compactions=compactions,
         )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sessions.chain import EMPTY
 from sessions.harnesses.origins import marked
-from sessions.model import Message, Opaque, Part, Role, View
+from sessions.model import Message, Part, Role, View, is_reasoning
 from sessions.providers import APIS
 from sessions.providers.values import Json
 
@@ -106,14 +106,14 @@ class ChatHistory:
         if (known := self._known.get((message.role, parts))) is None:
             is_summary = message.role == "user" and message.text.rstrip().endswith(_SUMMARY_END)
             known = replace(message, origin="summary") if is_summary else marked(message, {})
-            spoken = tuple(part for part in parts if not (isinstance(part, Opaque) and part.kind == "reasoning"))
+            spoken = tuple(part for part in parts if not is_reasoning(part))
             self._known[message.role, parts] = self._known[message.role, spoken] = known
         return (known,)
 
 
 def _is_signature(part: Part) -> bool:
     """A reply that is written again from the request gains its signature, and may lose its thoughts."""
-    return isinstance(part, Opaque) and part.kind == "reasoning" and not part.readable
+    return is_reasoning(part) and not part.readable
 
 
 def _blocks(content: Any) -> list[Json]:

@@ -10,7 +10,7 @@ from sessions import jsontext
 from sessions.formats.gemini_cli.chat import GeminiChat
 from sessions.formats.gemini_cli.neighbours import subagent_chats
 from sessions.formats.reader import Reader
-from sessions.formats.subagents import NamedCalls, in_order_of_time, missing_files
+from sessions.formats.subagents import NamedCalls, in_order_of_time
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Session
 
@@ -50,14 +50,12 @@ class GeminiCliReader(Reader):
             calls += [self._named.in_thread(call, name, MAIN) for call in chat.calls()]
         return in_order_of_time(calls) if len(self._chats) > 1 else calls
 
-    def session(self) -> Session:
-        session, chats = super().session(), self._chats.values()
+    def absent_files(self) -> Sequence[str]:
+        chats = self._chats.values()
         absent = {each for chat in chats for each in chat.subagents} - {chat.session_id for chat in chats}
-        missing = missing_files([f"{self._main.session_id}/{agent_id}.jsonl" for agent_id in sorted(absent)])
-        return replace(
-            session,
-            warnings=(*session.warnings, *missing),
-            missing=(*session.missing, *missing),
-            stopped_by=self._main.stopped_by,
-            compactions=sum(bool(call.compaction) for call in session.calls),
-        )
+        return [f"{self._main.session_id}/{agent_id}.jsonl" for agent_id in sorted(absent)]
+
+    def session(self) -> Session:
+        session = super().session()
+        compactions = sum(bool(call.compaction) for call in session.calls)
+        return replace(session, stopped_by=self._main.stopped_by, compactions=compactions)

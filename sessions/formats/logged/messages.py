@@ -9,7 +9,7 @@ from sessions.formats.logged.blocks import parts_of, reasoning, tool_call, tool_
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, literal, mapping, parsed, word
 from sessions.harnesses.origins import calls_headings
-from sessions.model import Message, Opaque, Origin, Part, Role, Text, ToolCall, ToolResult, Usage
+from sessions.model import Message, Origin, Part, Role, Text, ToolCall, ToolResult, Usage, is_reasoning
 from sessions.providers.values import Json, listed, string
 
 ROLES: dict[str, Role] = {
@@ -85,7 +85,7 @@ def _whole_result(item: Json, content: Any, parts: list[Part]) -> ToolResult:
 def _spoken(parts: list[Part], item: Json, extra: Json) -> list[Part]:
     """An assistant's content, with the reasoning and tool calls that are kept beside it."""
     thought = word(item, "reasoning_content", "reasoning") or word(extra, "reasoning_content")
-    if thought and not any(isinstance(part, Opaque) and part.kind == "reasoning" for part in parts):
+    if thought and not any(is_reasoning(part) for part in parts):
         parts = [reasoning(thought), *parts]
     calls = listed(parsed(first(item, "tool_calls", "toolCalls"))) + listed(item.get("invalid_tool_calls"))
     calls = calls or listed(first(extra, "tool_calls") or first(extra | item, "function_call"))

@@ -62,7 +62,7 @@ class Story(Struct, frozen=True):
             spoken=spoken,
             begun=self.begun or not spoken,
             used_tools=self.used_tools or bool(message.tool_calls),
-            compacted=self.compacted or any(map(is_compaction, message.parts)),
+            compacted=self.compacted or message.has_compaction,
             system=self.system,
         )
 

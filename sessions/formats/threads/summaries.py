@@ -15,7 +15,7 @@ from sessions import jsontext
 from sessions.chain import Rewriter
 from sessions.formats.threads.purposes import asks_for_summary, last_words
 from sessions.formats.threads.story import TELLING, PlacedCall, keys_of
-from sessions.model import Message, ToolResult, View, is_compaction
+from sessions.model import Message, ToolResult, View
 
 _MOST_WRITERS = 16
 """A long history may be summarised in this many pieces."""
@@ -58,9 +58,7 @@ class Summaries:
             candidates.append(last)
         if not candidates and step.story.size > last.story.size:
             return None
-        edits = self.marked(step.call.view).edits(last.call.view)
-        removed = [m for edit in edits for m in edit.removed]
-        added = [m for edit in edits for m in edit.added]
+        _, removed, added = self.marked(step.call.view).change(last.call.view)
         if _loses_messages(removed, added) or any(each.serves is last for each in candidates):
             return _summary(candidates, last, removed, added) or _unattributed(last, removed, added)
         return None
@@ -172,8 +170,8 @@ def _first(step: PlacedCall) -> PlacedCall:
 
 def _carries(message: Message, writer: PlacedCall, last: PlacedCall) -> bool:
     """Whether the message holds the writer's reply, or a good part of it: a harness may keep one section."""
-    if any(map(is_compaction, message.parts)):
-        return writer is not last and any(is_compaction(part) for each in writer.call.reply for part in each.parts)
+    if message.has_compaction:
+        return writer is not last and any(each.has_compaction for each in writer.call.reply)
     return _quotes(message.text, writer)
 
 

@@ -179,6 +179,7 @@ HARNESS = Harness(
         "Another language model started to solve this problem": "summary",
         **dict.fromkeys(_INJECTED, "injected"),
     },
+    task_openings=("Message Type: NEW_TASK",),
     summary_requests=("You are performing a CONTEXT CHECKPOINT COMPACTION",),
     side_requests=(
         "Generate a concise, single-line task title",

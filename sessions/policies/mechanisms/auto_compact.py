@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
 from sessions.chain import EMPTY
-from sessions.model import Call, Message, Text, ToolResult, View, is_compaction
+from sessions.model import Call, Message, Text, ToolResult, View
 from sessions.policies.clues import Clues
 from sessions.policies.compactor import Compactor, Setup, with_results
 from sessions.policies.sizes import quarter
@@ -193,7 +193,7 @@ def summarised_at(call: Call, before: View) -> bool:
         return False
     _, removed, added = call.view.diff(before)
     new = set(added).difference(removed)
-    if any(message.origin == "summary" or any(map(is_compaction, message.parts)) for message in new):
+    if any(message.origin == "summary" or message.has_compaction for message in new):
         return bool(removed or call.compaction)
     return bool(call.compaction) and len(added) < len(removed)
 

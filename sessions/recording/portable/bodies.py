@@ -6,7 +6,6 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from .endpoints import is_endpoint as is_endpoint
 from .store import Item
 
 LIST_KEYS = ("messages", "input", "contents")
