@@ -29,7 +29,7 @@ INCOMPLETE = 1
 """The exit status of a command that went well but for its trace."""
 
 NO_CALLS = """\
-  - The script ended or failed before its first call.
+  - The script ended or failed before its first call. If an import failed, name your environment with --python.
   - Its client uses none of httpx, requests, aiohttp and boto3: gRPC, websockets, urllib or a model in the process.
     With LangChain, sessions.TokenMeter records those.
   - The calls come from another language, or from a process started without this environment.

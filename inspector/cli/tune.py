@@ -71,7 +71,7 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
     for code in data["code"].values():
         yield from (click.style(f"  {printable(line)}", bold=True) for line in code.split("\n"))
         yield ""
-    if harmed := data["harmed_runs"]:
+    if (harmed := data["harmed_runs"]) and len(data["runs"]) > 1:
         yield f"It would put needed facts out of view in {counted(len(harmed), 'run')} of {len(data['runs']):,}:"
         yield from (f"  {one_line(path)}" for path in harmed[:_MOST_NAMED])
         yield f"  and {len(harmed) - _MOST_NAMED:,} more\n" if len(harmed) > _MOST_NAMED else ""

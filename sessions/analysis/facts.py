@@ -6,13 +6,13 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import Literal, NamedTuple
 
 from sessions.analysis.changes import text_of, without_staying
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem, TrackedItems
-from sessions.analysis.mentions import Finder, ValueKind, instructions, values
+from sessions.analysis.mentions import Finder, ValueKind, admission, instructions, values
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.rereads import RECENT
 from sessions.analysis.transcript import Transcript
@@ -62,7 +62,7 @@ def needed(inspection: Inspection) -> list[Fact]:
 
 
 def _needed(recorded: Inspection) -> list[Fact]:
-    sources = (words_said, failures, values_used, results_refetched)
+    sources = (words_said, failures, values_used, results_refetched, missed_aloud)
     facts = (fact for name in recorded.step_threads for source in sources for fact in source(recorded, name))
     return sorted(facts, key=lambda fact: fact.call)
 
@@ -148,6 +148,17 @@ def results_refetched(recorded: Inspection, thread: str) -> Iterator[Fact]:
     for item, own in positions.items():
         spans = [range(position, position + 1) for position in sorted(own)]
         yield Fact("result", item.text, thread, item, 0, spans, transcript.thread.indexes[min(own)])
+
+
+def missed_aloud(recorded: Inspection, thread: str) -> Iterator[Fact]:
+    """A model that says it has lost something needed some of what had been cut or dropped. The newest of it counts."""
+    transcript, visibility = recorded.transcript(thread), recorded.visibility(thread)
+    for position, call in enumerate(transcript.thread.calls if transcript.compacted else ()):
+        if not call.replayed and any(admission(message.text) is not None for message in call.reply):
+            earlier = (item for item in reversed(recorded.items(thread).all) if item.arrived < position and item.text)
+            lacking = (item for item in earlier if visibility.at(item, position).state in ("cut", "gone"))
+            spans, index = [range(position, position + 1)], transcript.thread.indexes[position]
+            yield from (Fact("result", item.text, thread, item, 0, spans, index) for item in islice(lacking, RECENT))
 
 
 def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None = None) -> Iterator[Fact]:

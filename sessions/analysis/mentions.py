@@ -27,17 +27,24 @@ _USUAL = re.compile(
 """What a model writes without having seen it."""
 _SENTENCE = re.compile(r"[^\s*#>-][^\n]*?(?:[.!?](?=\s)|$)", re.MULTILINE)
 _RULE = re.compile(
-    r"(^|[,:;] |\b(and|but|please|you|should|to) )(never|always)\b(?! ?mind)|\bmustn't\b"
+    r"(^|[,:;] |\b(and|but|so|please|you|should|to) )(never|always)\b(?! ?mind)|\bmustn't\b"
     r"|\b(has|have|needs) to be\b"
     r"|(?<!\bthere )(?<!\bI )(?<!\bthat )\bmust\b(?! have been)"
     r"|(^((and|but|also|please),? )*|[,;] (and|but) |\bplease )"
     r"(do not|don['’]t|avoid|only use|use only)\b(?! (know|think|worry|see|understand))"
+    r"|\b(I am|I['’]m) (\w+ly |an? )?(allergic|(\w+.)?intolerant|diabetic|veg(an|etarian)|pregnant|blind|deaf|disabled)"
+    r"|^((please|and|also),? )?remember( that|:)"
     r"|\b(under no circumstances|from now on|at all times|(is|are) not allowed to)\b",
     re.IGNORECASE,
 )
 _FOR_GOOD = re.compile(r"\b(never|always|must not|mustn't|no circumstances|from now on|at all times)\b", re.I)
 _OF_THE_USER = re.compile(
     r"\b(my|our|I am|I['’]m|I (have|live|prefer|work)|we (are|have|use)|remember|note that)\b", re.I
+)
+_FORGOT = re.compile(
+    r"\bI (no longer (have|see|remember)|(do not|don['’]t|cannot|can['’]t) (remember|recall)"
+    r"|(do not|don['’]t|cannot|can['’]t) (have|see) [^.\n]{0,60}\b(any ?more|any longer|in (my|the) context)"
+    r"|(have |seem to have )?lost (track|the context))\b"
 )
 _SENTENCE_CHARS = 300
 _ID = re.compile(
@@ -48,11 +55,17 @@ _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 
 
 def instructions(text: str) -> Iterator[tuple[str, int]]:
-    """The sentences that lay down a rule ("Never…", "… must …"), each with where it starts."""
+    """The sentences that lay down a rule ("Never…", "… must …", "I am allergic…"), each with where it starts."""
     for match in _SENTENCE.finditer(text):
         sentence = match[0].rstrip()
         if len(sentence) <= _SENTENCE_CHARS and not sentence.endswith("?") and _RULE.search(sentence):
             yield sentence, match.start()
+
+
+def admission(reply: str) -> int | None:
+    """Where a model says that it no longer has something."""
+    match = _FORGOT.search(reply)
+    return match.start() if match else None
 
 
 def holds_for_good(instruction: str) -> bool:

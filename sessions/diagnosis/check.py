@@ -10,7 +10,7 @@ from sessions.diagnosis.compare import side
 from sessions.diagnosis.findings import KINDS, all_findings, find
 from sessions.diagnosis.side_by_side import change
 from sessions.errors import InputError
-from sessions.words import call_numbers, dollars, first_warning, listed
+from sessions.words import call_numbers, counted, dollars, first_warning, listed
 
 
 class Verdict(NamedTuple):
@@ -177,3 +177,12 @@ def _no_worse(run: Inspection, baseline: Inspection, tolerance: float) -> Iterat
         yield Verdict("baseline", False, f"New problems: {', '.join(added)}.")
     if baseline.answer is not None and run.answer is None:
         yield Verdict("baseline", False, "The baseline ended in an answer and this run did not.")
+    if any(call.replayed for call in run.session.calls) and (hidden := _most_hidden(run) - _most_hidden(baseline)) > 0:
+        text = f"The rerun cuts or drops {counted(hidden, 'more result')}, and recorded replies cannot show the harm."
+        yield Verdict("baseline", False, f"{text} If that is meant, record the baseline again.")
+
+
+def _most_hidden(run: Inspection) -> int:
+    """The most results that were cut or gone at one call."""
+    counts = map(run.view_count, range(len(run.session.calls)))
+    return max((each.cut + each.gone for each in counts), default=0)

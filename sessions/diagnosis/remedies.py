@@ -15,8 +15,8 @@ from sessions.simulation.detection import recorded_bounds
 from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
 
-_EARLIER_SHARE = 0.7
-"""Of the limit on input, where a run that came too near it should compact."""
+_EARLIER_SHARE = 0.6
+"""The share of its largest call at which a run that grew too large should compact."""
 
 
 class Fix(NamedTuple):
@@ -25,9 +25,14 @@ class Fix(NamedTuple):
     """The settings that try it in a simulation; empty if it is no matter of settings."""
 
 
-def fix_for(run: Inspection, remedy: Remedy, item: TrackedItem | None = None, advice: str = "") -> Fix:
-    """`item` is the result that the harm concerned. `advice` stands in for the remedy's general words."""
-    general = run.harness.remedies.get(remedy) or advice or remedy.value
+def fix_for(
+    run: Inspection, remedy: Remedy, item: TrackedItem | None = None, advice: str = "", grave: bool = True
+) -> Fix:
+    """`item` is the result that the harm concerned. `advice` stands in for the remedy's general words.
+
+    Harm that is not `grave` is a matter of degree, which only the tuner can weigh.
+    """
+    general = general_words(run, remedy, advice)
     if remedy not in _SETTABLE:
         return Fix(general)
     present = settings_in_force(run)
@@ -41,12 +46,25 @@ def fix_for(run: Inspection, remedy: Remedy, item: TrackedItem | None = None, ad
         return Fix(f"{general} In {run.harness.title}: {policy.code(wanted)}", changes)
     if not moved:
         return Fix(general, changes)
+    if not grave and any(present[knob] != settings_of(run.recorded)[knob] for knob in moved):
+        return Fix("This comes with the settings that you are trying; `tune` weighs it against what they gain.")
     moves = _joined([_move(knob, present[knob], wanted[knob], knob in recorded_bounds(run)) for knob in moved])
     if remedy in _KEEPING_MORE and not policy.always_on and is_far_from_limit(run):
         moves += ", or turn compaction off, since the whole history easily fits"
     if is_theirs(run, policy):
-        return Fix(f"{moves[0].upper()}{moves[1:]}.", changes)
-    return Fix(f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}.", changes)
+        text = f"{moves[0].upper()}{moves[1:]}."
+        if remedy is Remedy.KEEP_INSTRUCTIONS:
+            text += f" To be safe in a longer run: {general[0].lower()}{general[1:]}"
+    else:
+        text = f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}."
+    if not grave and remedy is Remedy.COMPACT_EARLIER:
+        text += " That is a first try; `tune` finds the value that loses few facts."
+    return Fix(text, changes)
+
+
+def general_words(run: Inspection, remedy: Remedy, advice: str = "") -> str:
+    """The remedy with no setting or value."""
+    return run.harness.remedies.get(remedy) or advice or remedy.value
 
 
 def settings_in_force(run: Inspection) -> Settings:
@@ -112,7 +130,7 @@ def _applies(run: Inspection, policy: Policy, knob: Knob, item: TrackedItem | No
 def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Settings:
     """The tuned knobs, and those that serve the remedy, as high as the window allows. None is lowered."""
     limit, policy = input_limit(run), present.description
-    sized = [knob for knob in (*policy.tuned, *knobs) if knob.counts or knob.characters]
+    sized = [knob for knob in (*policy.tuned, *knobs) if knob.counts or knob.characters or knob.billed]
     ceilings = {knob: ceiling(run, present, knob, limit) for knob in sized if present[knob] is not None}
     raised = {knob: value for knob, value in ceilings.items() if value > present[knob]}
     return present.having({**policy.safeguards, **raised})
@@ -124,7 +142,7 @@ def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
         if (first := next(usable, None)) is None:
             return None
         return generous(run, present.under(first), input_limit(run))
-    lower = generous(run, present, input_limit(run), _EARLIER_SHARE)
+    lower = generous(run, present, min(input_limit(run), run.totals.peak_input_tokens), _EARLIER_SHARE)
     numbers = [knob for knob in present.description.tuned if knob.kind != "choice"]
     return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
 

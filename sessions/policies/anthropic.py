@@ -23,7 +23,7 @@ TRIGGER = Knob(
     "The input tokens above which older results are cleared.",
     steps=(1, *TOKENS),
     remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
-    counts=sizes.approximate,
+    billed=True,
 )
 KEEP = Knob(
     "keep",

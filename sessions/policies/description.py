@@ -58,6 +58,8 @@ class Knob:
     """The remedies that a change of this knob carries out."""
     counts: Callable[[Message], int] | None = None
     """For a knob that says how much history stays: how much of it one message uses up."""
+    billed: bool = False
+    """In place of `counts`: it is a request's whole input, as the provider reports it."""
     share: float = 1
     """How much of the room in a call advice gives to what it keeps."""
     characters: int = 0

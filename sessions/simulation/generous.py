@@ -51,7 +51,9 @@ def generous(run: Inspection, settings: Settings, limit: int, share: float = 1) 
 def ceiling(run: Inspection, settings: Settings, knob: Knob, limit: int, share: float = 1) -> Any:
     habits = run.recorded.kept(_habits)
     room = knob.share * max(0, limit * share - habits.fixed) / habits.scale  # in approximate tokens
-    if knob.counts:
+    if knob.billed:
+        value = limit * share
+    elif knob.counts:
         size = sum(map(approximate, habits.messages))
         value = room * sum(map(knob.counts, habits.messages)) / max(1, size)
     elif knob.characters:

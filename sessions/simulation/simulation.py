@@ -139,11 +139,25 @@ class Simulation(Inspection):
         if self.settings.description is not RECORDED:
             caveats += self._missing_history()
         caveats += self._tool_caveats()
+        if self._is_barely_enough():
+            caveats.append("The run never finished, so it may need more than these settings keep. `tune` leaves room.")
         if any(each.label == "summary" for call in self._new_passes() for each in call):
             caveats.append(
                 "No model wrote the new summaries: each is a placeholder, and whatever it covers is at risk."
             )
         return caveats
+
+    def _is_barely_enough(self) -> bool:
+        """Whether it cures the re-reads of a run that ended in them, and yet cuts or drops results by that end."""
+        last = self.recorded.last_step
+        if last is None or not self.recorded.fetches_again(last) or not self.needless:
+            return False
+        counts = self.view_count(last)
+        return bool(counts.cut or counts.gone or len(self.session.calls[last].view) < self._history_length(last))
+
+    def _history_length(self, index: int) -> int:
+        thread, position = self.locate(index)
+        return len(self.transcript(thread.name).at_calls[position].history)
 
     def _new_passes(self) -> Iterator[list[Pass]]:
         for call in self.session.calls:

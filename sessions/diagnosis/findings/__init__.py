@@ -8,6 +8,7 @@ from sessions.diagnosis.findings.caching import cache_breaks, compaction_cost_mo
 from sessions.diagnosis.findings.causes import KINDS, Cause
 from sessions.diagnosis.findings.endings import cut_replies, no_answer
 from sessions.diagnosis.findings.finding import Evidence, Finding
+from sessions.diagnosis.findings.forgetting import said_forgotten
 from sessions.diagnosis.findings.loops import loops, rejected_replies
 from sessions.diagnosis.findings.losses import losses, system_dropped
 from sessions.diagnosis.findings.malformed import history_twice, reasoning_dropped, refused_requests
@@ -16,7 +17,7 @@ from sessions.diagnosis.findings.reuse import stale_reuse
 from sessions.diagnosis.findings.selection import selected
 from sessions.diagnosis.findings.start import start_up, unused_tools
 from sessions.diagnosis.findings.window import little_freed, near_window, unseen_losses
-from sessions.diagnosis.remedies import fix_for
+from sessions.diagnosis.remedies import fix_for, general_words
 
 __all__ = ["KINDS", "Cause", "Evidence", "Finding", "all_findings", "find"]
 
@@ -27,6 +28,7 @@ _SEARCHES = (
     unseen_losses,
     system_dropped,
     losses,
+    said_forgotten,
     cut_replies,
     stale_reuse,
     rereads,
@@ -66,6 +68,6 @@ def _with_fix(inspection: Inspection, finding: Finding) -> Finding:
     if finding.remedy is None:
         return finding
     if finding.minor:  # a fix in the harness's settings may take simulations to find
-        return replace(finding, fix=finding.fix or finding.remedy.value)
-    fix = fix_for(inspection, finding.remedy, finding.evidence.item, finding.fix)
+        return replace(finding, fix=general_words(inspection, finding.remedy, finding.fix))
+    fix = fix_for(inspection, finding.remedy, finding.evidence.item, finding.fix, finding.severity == "problem")
     return replace(finding, fix=fix.text, changes=fix.changes)

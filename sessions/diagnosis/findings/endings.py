@@ -87,6 +87,8 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> Iterator[Find
         cause, grave, explanation = Cause.STOPPED, ended or stuck, _how_stopped(inspection, index, ended=ended)
     else:
         return
+    if last.replayed and any(finding.cause == Cause.REPLAYED_REPEAT for finding in found):
+        grave = False  # that is how the recording ended, for a reason that may now be gone
     totals = inspection.totals
     spent = f" and {amount(totals.input_tokens, totals.cost_usd)}" if totals.input_tokens else ""
     yield Finding(

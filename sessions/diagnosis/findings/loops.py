@@ -49,8 +49,11 @@ def loops(inspection: Inspection) -> Iterator[Finding]:
             waits.append(repeat)
         else:
             same.append(repeat)
-    if same:
-        yield _same_result(inspection, same)
+    calls = inspection.session.calls
+    if replayed := [repeat for repeat in same if calls[repeat.index].replayed]:
+        yield _replayed(inspection, replayed)
+    if live := [repeat for repeat in same if not calls[repeat.index].replayed]:
+        yield _same_result(inspection, live)
     yield from _errors(inspection, retries)
     if len(waits) >= TIMES:
         yield _polling(inspection, waits)
@@ -70,6 +73,16 @@ def _same_result(inspection: Inspection, found: Sequence[Repeat]) -> Finding:
         return replace(finding, remedy=Remedy.RAISE_RESULT_LIMIT)
     fix = "More context will not help: have the result say what to do next, or stop the agent when it repeats."
     return finding_of(inspection, Cause.SAME_RESULT, found, f"{opening}, and got the same.", grave=grave, fix=fix)
+
+
+def _replayed(inspection: Inspection, found: Sequence[Repeat]) -> Finding:
+    """No model saw these requests, so the repeats are no sign of a loop under them."""
+    explanation = (
+        f"{calls_opening(calls_of(found))} asked for {names_of(found)} again because the replies are the recorded "
+        "ones. The earlier result was in full view this time, so no re-read was needed."
+    )
+    fix = f"Rerun with --live-from {found[0].index + 1} to see what the model does with it."
+    return finding_of(inspection, Cause.REPLAYED_REPEAT, found, explanation, grave=False, fix=fix)
 
 
 def _polling(inspection: Inspection, found: Sequence[Repeat]) -> Finding:

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sessions import interpreter
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
-from sessions.diagnosis.remedies import code_for, is_theirs, settings_in_force
+from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
@@ -106,6 +107,8 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
         f"With it {subject} {verb} {best.kept:,} of {counted(best.needed, 'needed fact')} for {_expense(best)}; "
         f"as recorded, {recorded.kept:,} for {_expense(recorded)}."
     )
+    if len(runs) == 1 and search.failed and runs[0].answer is None:
+        yield "Both are for the work up to where the run stopped; one that finishes does more, and costs more."
     if search.failed and best in search.roomy and best.settings.description is not FULL:
         limit = "--max-input" if judge.wishes.max_input else "the window"
         yield f"A run that goes wrong shows only part of what it needs, so this is the most that fits {limit}."
@@ -141,12 +144,14 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
     if search.troubled and len(judge.runs) == 1:
         yield f"No value of its settings cures {_trouble(judge)}."
         remedy = first.remedy if first else None
-        yield run.harness.remedies.get(remedy, remedy.value) if remedy else "Have the tools return less."
+        yield general_words(run, remedy) if remedy else "Have the tools return less."
     elif first:
         yield f'Keep your settings, and first fix "{first.title}", which is no matter of compaction. {first.fix}'
     else:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
     yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
+    if len(judge.runs) == 1 and not search.troubled and run.transcript(run.main).compacted and not judge.wishes.watch:
+        yield "If the agent forgot something, give its words to --watch."
     if not search.policies and not judge.wishes.all_policies:
         yield "No settings of this harness are known. Name yours with --policy FILE.py:FUNCTION, or try --all-policies."
 
@@ -174,6 +179,8 @@ def _check(judge: Judge, best: Candidate) -> str:
     if best is judge.recorded or not script.command or policy.always_on:
         return ""
     words = ["ctxinspect", "run", "--replies", run.session.path]
+    if script.python and script.python != interpreter.choose().path:
+        words += ["--python", script.python]
     if cured := judge.problems[0]:
         words += ["--live-from", str(min(problem.calls[0] for problem in cured) + 1)]
     if script.settings and policy.name in GENERAL:  # our own agent takes its settings from the flags

@@ -31,9 +31,9 @@ class Search:
         changes = judge.wishes.changes
         self.present = detected(self._run).changed(changes) if changes else settings_in_force(self._run)
         self._limit = min(input_limit(self._run), judge.wishes.max_input or 10**15)
-        self.failed = any(judge.problems)
-        """Some run had a problem that came of what its policy kept."""
-        self.troubled = self.failed or not self._recorded.fits or self._recorded.total("unwatched") > 0
+        self.failed = any(judge.problems) or self._recorded.total("unwatched") > 0
+        """Some run had a problem that came of what its policy kept, or lost a watched phrase."""
+        self.troubled = self.failed or not self._recorded.fits
         self.policies = self._policies()
         self.roomy: list[Candidate] = []
         """For each policy the most generous values that fit. No compaction comes next after the policy in use."""

@@ -13,7 +13,6 @@ from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, private_file, settings_in, table
 from sessions.model import ToolResult
-from sessions.policies import sizes
 from sessions.policies.clues import Clues
 from sessions.policies.compactor import Setup
 from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy, chosen_values
@@ -51,7 +50,7 @@ WINDOW = Knob(
     optional=True,
     label="compact window",
     remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
+    billed=True,
 )
 PERCENT = Knob(
     "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
@@ -246,4 +245,10 @@ HARNESS = Harness(
         CutMarker(r"\[Showing results with pagination = limit: \d+", ("end",)),
     ),
     policies=(POLICY,),
+    remedies={
+        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in CLAUDE.md, which every summary leaves in place.",
+        Remedy.KEEP_TASK: "Run /compact or /clear between pieces of work, so that no summary interrupts one.",
+        Remedy.KEEP_MORE_HISTORY: "Run /compact or /clear between pieces of work, and have notes kept in a file.",
+        Remedy.LIGHTER_START: "See /context, then shorten CLAUDE.md and turn off unused MCP servers and skills.",
+    },
 )

@@ -12,11 +12,11 @@ from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, Backend, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolCall, ToolResult
-from sessions.policies import sizes
 from sessions.policies.clues import Clues
 from sessions.policies.description import HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy, chosen_values
 from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
 from sessions.policies.mechanisms.caps import head_and_tail
+from sessions.remedy import Remedy
 
 _BACKEND = Backend("chatgpt.com", "/backend-api/codex", "OPENAI_API_KEY", names_tier=False)
 _INJECTED = (
@@ -62,7 +62,7 @@ COMPACT_LIMIT = Knob(
     optional=True,
     label="compact at",
     remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
+    billed=True,
     least_advised=50_000,
 )
 OUTPUT_LIMIT = Knob(
@@ -207,4 +207,10 @@ HARNESS = Harness(
         CutMarker(rf"\[\.\.\. omitted {CUT} of [\d,]+ (?P<unit>line)s \.\.\.\]", ("middle",)),
     ),
     policies=(POLICY,),
+    remedies={
+        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in AGENTS.md, which every summary leaves in place.",
+        Remedy.KEEP_TASK: "Run /compact or /new between pieces of work, so that no summary interrupts one.",
+        Remedy.KEEP_MORE_HISTORY: "Run /compact or /new between pieces of work, and have notes kept in a file.",
+        Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers and skills that you do not use.",
+    },
 )

@@ -17,6 +17,7 @@ from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDI
 from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
 from sessions.policies.mechanisms.caps import head_and_tail
 from sessions.policies.settings import Settings
+from sessions.remedy import Remedy
 
 _KEPT_SHARE = 0.3
 _SHOWN = re.compile(r"Output too large\. Showing first ([\d,]{1,12}) and last ([\d,]{1,12}) characters")
@@ -188,4 +189,10 @@ HARNESS = Harness(
     noise=(r"(?<=Process Group PGID: )\d+", r"(?<=Background PIDs: )[\d, ]+", r"(?<=tool-outputs/)[\w/.-]+"),
     failures=(r"(?m:^Exit Code: -?[1-9]\d*\n(Signal|Background PIDs|Process Group PGID): )",),
     policies=(POLICY,),
+    remedies={
+        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in GEMINI.md, which every summary leaves in place.",
+        Remedy.KEEP_TASK: "Run /compress or /clear between pieces of work, so that no summary interrupts one.",
+        Remedy.KEEP_MORE_HISTORY: "Run /compress or /clear between pieces of work, and have notes kept in a file.",
+        Remedy.LIGHTER_START: "Shorten GEMINI.md, and turn off the extensions and MCP servers that you do not use.",
+    },
 )

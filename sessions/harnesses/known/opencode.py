@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from sessions.harnesses.harness import CUT, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import Envelope, ToolResult
-from sessions.policies import sizes
 from sessions.policies.clues import Clues
 from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy
 from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
 from sessions.policies.settings import Settings
+from sessions.remedy import Remedy
 
 _REPLY_TOKENS = 32_000
 """It compacts this far below the limit, or by the request's most output if that is less."""
@@ -27,7 +27,7 @@ CONTEXT = Knob(
     steps=TOKENS,
     optional=True,
     remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
+    billed=True,
     least_advised=100_000,
 )
 OUTPUT_BYTES = Knob(
@@ -169,4 +169,10 @@ HARNESS = Harness(
     noise=(r"(?<=tool-output/)\w+", r'(?<=<task id=")\w+'),
     failures=(r"<shell_metadata>\n\w+ tool terminated command after exceeding timeout",),
     policies=(POLICY,),
+    remedies={
+        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in AGENTS.md, which every summary leaves in place.",
+        Remedy.KEEP_TASK: "Run /compact or /new between pieces of work, so that no summary interrupts one.",
+        Remedy.KEEP_MORE_HISTORY: "Run /compact or /new between pieces of work, and have notes kept in a file.",
+        Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers that you do not use.",
+    },
 )

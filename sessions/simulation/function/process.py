@@ -30,7 +30,6 @@ class FunctionProcess:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - open for as long as we live
-        self._version: object = None
         self._messages: list[dict[str, Any]] = []
         self._known = 0
 
@@ -47,20 +46,20 @@ class FunctionProcess:
                 "new": messages[known:],
                 "settings": settings,
                 "version": version,
-                "seconds": SECONDS_TO_ANSWER if version == self._version else SECONDS_TO_LOAD,
+                "seconds": SECONDS_TO_ANSWER,
+                "seconds_to_load": SECONDS_TO_LOAD,
             }
             self._messages, self._known = messages, len(messages)
             reply = self._exchange(process, request)
             if "error" in reply:
                 raise self._error(reply["error"]["line"], reply["error"]["what"])
-            self._version = version
             return list(reply["messages"])
 
     def _start(self) -> subprocess.Popen[bytes]:
         """It ends by itself when its input closes, as it does when we exit."""
         self._errors.seek(0)
         self._errors.truncate()
-        self._messages, self._version = [], None
+        self._messages = []
         command = [interpreter.choose().path, "-B", str(_WORKER), str(self._path), self._name]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, start_new_session=True
@@ -82,7 +81,7 @@ class FunctionProcess:
         if not timed_out:
             raise self._error(None, f"its Python ended with exit status {process.returncode}")
         place = re.search(rf'File "{re.escape(str(self._path))}", line (\d+)', stack)
-        raise self._error(place and place[1], f"it was still running after {request['seconds']} seconds")
+        raise self._error(place and place[1], "it was still running when its time was up")
 
     def _error(self, line: object, what: str) -> FunctionError:
         if what.startswith("ModuleNotFoundError"):

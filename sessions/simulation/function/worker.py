@@ -30,10 +30,11 @@ def serve(path: str, name: str) -> None:
     for line in requests:
         request = json.loads(line)
         history[request["known"] :] = request["new"]
-        faulthandler.dump_traceback_later(request["seconds"], exit=True)
         try:
             if function is None or version != request["version"]:
+                faulthandler.dump_traceback_later(request["seconds_to_load"], exit=True)
                 function, version = _loaded(path, name), request["version"]
+            faulthandler.dump_traceback_later(request["seconds"], exit=True)
             reply = json.dumps({"messages": _sent(function, history, request["settings"])})
         except BaseException as error:
             reply = json.dumps({"error": _described(error, path)})
@@ -63,6 +64,8 @@ def _sent(function: Callable[..., Any], history: list[Any], settings: dict[str, 
         if not isinstance(message, dict) or message.get("role") not in _ROLES:
             what = "a dict without a known role" if isinstance(message, dict) else type(message).__name__
             raise _BadResult(f"message {position} of its result is {what}, and not a Chat Completions message")
+        if message["role"] == "tool" and "tool_call_id" not in message:
+            raise _BadResult(f"message {position} of its result has no tool_call_id, so a provider would refuse it")
         number = numbers.get(id(message))
         sent.append(number if number is not None and message == history[number] else message)
     return sent

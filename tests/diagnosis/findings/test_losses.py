@@ -1,8 +1,10 @@
 import pytest
 
+import sessions
 from sessions import load
 from sessions.diagnosis.findings import find
 from sessions.simulation import simulate
+from tests.support import agents
 from tests.support.agents import TASK, USER, document, exchanges, reading, record, write
 from tests.support.runs import causes, doing, found, problems
 
@@ -95,3 +97,23 @@ def test_a_run_that_dies_rereading_has_that_as_its_first_finding(tmp_path):
         sent[1:-2] = [summary]
     run = load(write(tmp_path / "run.jsonl", calls))
     assert causes(run)[:3] == ["result_dropped", "instruction_dropped", "stopped"]
+
+
+@pytest.mark.parametrize(
+    "words", ["I am allergic to peanuts.", "It is late, so always be brief.", "Remember that I fly."]
+)
+def test_a_rule_is_known_in_other_words_too(tmp_path, words):
+    turns = [({"role": "user", "content": text}, agents.ANSWER) for text in (words, "Two?", "Three?", "Four?", "Five?")]
+    conversation = [agents.SYSTEM, *(message for turn in turns for message in turn)]
+    run = agents.record(tmp_path, conversation, policy="adk.filter", num_invocations_to_keep=2)
+    assert [(finding.cause, finding.severity) for finding in find(run)] == [("instruction_dropped", "problem")]
+
+
+def test_a_model_that_says_it_forgot_is_believed_only_if_something_was_dropped(tmp_path):
+    conversation = [*agents.reading("abc")[:-1], {"role": "assistant", "content": "Sorry, I no longer have the code."}]
+    assert find(agents.record(tmp_path, conversation)) == []
+    run = agents.record(tmp_path, conversation, harness="langchain", policy="langchain.clear", trigger=0, keep=1)
+    (finding,) = find(run)
+    assert (finding.cause, finding.severity) == ("said_forgotten", "problem")
+    assert "read(b) and read(a)" in finding.text
+    assert find(sessions.simulate(run, **finding.changes)) == []
