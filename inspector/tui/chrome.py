@@ -43,15 +43,26 @@ def _name(state: State, path: str) -> str:
 
 
 def _figures(run: Inspection, call: int) -> Iterator[Line]:
+    """A simulation's figures leave out the re-reads that it makes needless, as a real run would."""
     from sessions.diagnosis.descriptions import harness_title
+    from sessions.diagnosis.side_by_side import change
+    from sessions.simulation import Simulation
 
-    totals = run.totals
+    totals, remark = run.totals, ""
+    if isinstance(run, Simulation):
+        totals = run.totals_without_needless
+        difference = change(run.recorded.totals.modelled_cost_usd, totals.modelled_cost_usd)
+        remark = "without re-reads" if run.needless else difference
     yield [Span(one_line(harness_title(run), 30), "accent")]
-    yield [Span(counted(totals.calls, "call"))]
+    calls = [Span(counted(totals.calls, "call"))]
+    if not remark:
+        yield calls
     if totals.cost_usd is None:
         yield [Span("cost unknown", "warn")]
     else:
-        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor)), Span(" at best" if run.simulated else "", "dim")]
+        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor)), Span(f" {remark}".rstrip(), "made")]
+    if remark:
+        yield calls
     if as_model := run.meter.pricing.as_model:
         yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
     yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")]
@@ -98,8 +109,8 @@ def _about_run(state: State, run: Inspection, width: int) -> Iterator[_Notice]:
         yield "the script is waiting for a line (o)", "bold good", "output"
     if session.warnings:
         yield f"! {counted(len(session.warnings), 'warning')} (i)", "bold warn", "about"
-    if state.changes and state.snapshot.refusal:
-        yield f"✗ {one_line(state.snapshot.refusal, 200)}", "bold bad", "about"
+    if state.refusal:
+        yield f"✗ {one_line(state.refusal, 200)}", "bold bad", "about"
     if state.simulated:
         if state.cured:
             yield f"✓ gone: {state.cured[0]}", "bold good", "findings"

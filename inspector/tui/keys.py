@@ -71,7 +71,7 @@ KEYS = {
 MOVING = (
     ("↑ ↓ j k", "Move; also the page keys, and g and G for first and last"),
     ("← →", "Change tab; in a pane, the call; in the settings, a value"),
-    ("1 … 8", "The tab with that number"),
+    ("1 … 6", "The tab with that number"),
     ("enter", "Go into a subagent or the pane, open a line, follow a finding"),
     ("esc", "Back to the calls, and out of a subagent"),
     ("ctrl+p", "Command palette"),

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sessions.policies.settings import Settings
     from sessions.user_patterns import UserPattern
 
+_ENDING = "no_answer"
+
 
 @dataclass(frozen=True)
 class State:
@@ -61,7 +63,7 @@ class State:
     @property
     def is_behind(self) -> bool:
         """Whether the analysis has yet to catch up with the file, the settings or the watches."""
-        answered = (self.snapshot.changes, self.snapshot.watches) == (self.changes, self.watches)
+        answered = self.snapshot.changes is self.changes and self.snapshot.watches == self.watches
         return self.thread is not None and not (self.details and answered)
 
     @property
@@ -70,7 +72,17 @@ class State:
 
     @property
     def findings(self) -> Sequence[Finding]:
-        return self.details.findings if self.details and not self.hides_findings else ()
+        """A simulation cannot change how the run ended, so there that is no finding."""
+        if self.hides_findings or not self.details:
+            return ()
+        if self.simulated:
+            return [finding for finding in self.details.findings if finding.kind != _ENDING]
+        return self.details.findings
+
+    @property
+    def refusal(self) -> str:
+        """Why the user's function failed, unless it is being tried again."""
+        return self.snapshot.refusal if self.snapshot.changes is self.changes else ""
 
     @property
     def finding(self) -> Finding | None:
@@ -115,7 +127,7 @@ class State:
         before = self.snapshot.details.get(recorded) if recorded and self.simulated else None
         if self.hides_findings or not (before and self.details):
             return []
-        left = {finding.kind for finding in self.findings}
+        left = {_ENDING, *(finding.kind for finding in self.findings)}
         return list(dict.fromkeys(finding.title for finding in before.findings if finding.kind not in left))
 
     @property

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from sessions.words import dollars
 from tests.support.claude_code import Transcript, text, use
 from tests.support.screens import opened
 
@@ -106,7 +107,9 @@ async def test_findings_are_visited_in_order_and_one_key_tries_a_fix():
         await user.set(finding_number=0)
         await user.press("x")
         assert user.state.simulated
-        assert f"Gone here: {top.title}"[:25] in user.screen
+        assert f"Gone with these settings: {top.title}" in user.words and "no answer" not in user.screen
+        cost = dollars(user.state.inspection.totals_without_needless.cost_usd)
+        assert f"{cost} without re-reads" in user.screen.splitlines()[0]
 
 
 async def test_findings_can_be_hidden_until_told():

@@ -73,8 +73,8 @@ def _ask_where(controller: Controller, kind: str) -> None:
 def _place(state: State) -> str:
     """The end of a link that opens the page where the user is: at a finding's evidence, or else at the call."""
     finding = state.finding
-    if finding and (state.pane == "findings" or finding.evidence.call == state.call):
-        return f"#finding-{state.findings.index(finding) + 1}"
+    if finding and state.details and (state.pane == "findings" or finding.evidence.call == state.call):
+        return f"#finding-{state.details.findings.index(finding) + 1}"
     return f"#call-{state.call + 1}"
 
 

@@ -19,7 +19,7 @@ _SOURCES = {
 def page(scene: Scene) -> Page:
     run = scene.run
     sections: list[tuple[str, str, Iterable[str]]] = [
-        ("Your function failed", "bad", filter(None, [scene.state.snapshot.refusal])),
+        ("Your function failed", "bad", filter(None, [scene.state.refusal])),
         ("Warnings", "warn", run.session.warnings),
         ("This simulation", "made", _simulation(run) if isinstance(run, Simulation) else ()),
         ("This trace", "", _trace(scene)),

@@ -15,8 +15,11 @@ def page(scene: Scene) -> Page:
         return Page.saying("The findings are hidden for now.")
     if not state.details:
         return Page.saying(WORKING)
+    header = [[Span(f"✓ Gone with these settings: {title}", "bold good")] for title in state.cured[:2]]
+    if state.simulated and scene.run.answer is None:
+        header.append([Span("The ending stays as recorded. Only a rerun shows whether it now answers.", "dim")])
     if not state.findings:
-        return Page.saying("✓ Nothing to report: no re-reads, loops, lost facts, cache breaks or waste.")
+        return Page.saying("✓ Nothing to report: no re-reads, loops, lost facts, cache breaks or waste.", header)
 
     def block(index: int) -> Block:
         finding = state.findings[index]
@@ -32,4 +35,4 @@ def page(scene: Scene) -> Page:
         brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(fix, "good")]
         return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] if index else ())
 
-    return Page(len(state.findings), block, start=state.finding_number, legend="enter goes to the evidence")
+    return Page(len(state.findings), block, header, start=state.finding_number, legend="enter goes to the evidence")

@@ -6,6 +6,9 @@ from inspector.tui.panes import PANES, TABS, tab_of
 from inspector.tui.state import Actions, State
 from inspector.tui.widgets.spans import GAP, Line, Span, width_of
 
+_LETTERS = {"output": "o", "about": "i"}
+"""The last tabs go by their letters, so that a hidden tab before them leaves no gap in the numbers."""
+
 
 def shown_tabs(state: State) -> list[tuple[str, ...]]:
     """Those that this run can fill, and the one that is open. About is there only while it is open."""
@@ -37,7 +40,7 @@ def _tab(state: State, actions: Actions, tab: tuple[str, ...], padding: str, num
     label = PANES[state.pane if state.pane in tab else tab[0]].label
     if tab[0] == "ledger" and state.snapshot.written == {"summary"}:
         label = "Summary"
-    number = f"{TABS.index(tab) + 1} " if numbered else ""
+    number = f"{_LETTERS.get(tab[0], TABS.index(tab) + 1)} " if numbered else ""
     choose = partial(actions.change, pane=tab[0])
     if state.pane in tab:
         return [Span(" "), Span(f"{padding}{number}{label}{padding}", "bold paper on accent", choose)]

@@ -26,8 +26,10 @@ def totals_page(state: State) -> Page:
     recorded, simulation = snapshot.recorded, snapshot.simulation if state.changes else None
     if not recorded or not recorded.session.calls:
         return Page.saying("")
-    if state.changes and snapshot.refusal:
-        return Page.of([prose(f"✗ {snapshot.refusal}", "bad"), prose("Save the file to try again.", "dim", [[]])])
+    if state.refusal:
+        return Page.of([prose(f"✗ {state.refusal}", "bad"), prose("Save the file to try again.", "dim", [[]])])
+    if state.changes and not simulation and snapshot.refusal:
+        return Page.saying("Running your function…")
     if not simulation:
         notes = [prose(text, "dim") for text in _about_detection(state)]
         return Page.of([Block(brief=list(_alone(state, recorded))), *notes])
@@ -61,7 +63,9 @@ def _line(label: str, row: TotalsRow) -> Line:
 
 
 def _beside(state: State, recorded: Inspection, simulation: Simulation) -> Iterator[Line]:
-    """A count that the settings leave alone is left out."""
+    """What a real run would come to is first. Counts of calls appear only where they tell something new."""
+    if simulation.needless:
+        yield [Span(f"without {counted(len(simulation.needless), 'needless re-read')} ↺", "bold")]
     shown = "bold underline"
     yield [
         GAP,
@@ -70,20 +74,20 @@ def _beside(state: State, recorded: Inspection, simulation: Simulation) -> Itera
         Span("simulated", shown if state.simulated else "dim"),
         Span(" " * 7),
     ]
-    rows = side_by_side(recorded.totals, simulation.totals, modelled=True)
+    rows = side_by_side(recorded.totals, simulation.totals_without_needless, modelled=True)
     for name, label in (_LABELS | {"cost": "cost*"}).items():
-        if rows[name].trend or name not in ("calls", "tool_runs"):
+        if name not in ("calls", "tool_runs") or (rows[name].trend and not simulation.needless):
             yield _line(label, rows[name])
-    yield _line("facts", _facts_row(state, recorded, simulation))
-    if simulation in state.snapshot.details and simulation.needless:
-        yield [Span(f"without {counted(len(simulation.needless), 'needless re-read')} ↺", "bold")]
-        rows = side_by_side(recorded.totals, simulation.totals_without_needless, modelled=True)
-        yield _line("cost*", rows["cost"])
-        yield from (_line(_LABELS[name], rows[name]) for name in ("input_tokens", "calls"))
+    yield _line("facts kept", _facts_row(state, recorded, simulation))
+    if simulation.needless:
+        yield [Span("with them, as in the list", "dim")]
+        rows = side_by_side(recorded.totals, simulation.totals, modelled=True)
+        yield _line("input", rows["input_tokens"]._replace(trend=""))
+        yield _line("cost*", rows["cost"]._replace(trend=""))
 
 
 def _facts_row(state: State, recorded: Inspection, simulation: Simulation) -> TotalsRow:
-    row = TotalsRow("facts", _facts(state, recorded), _facts(state, simulation), "kept", "")
+    row = TotalsRow("facts", _facts(state, recorded), _facts(state, simulation), "", "")
     before, after = (state.snapshot.details.get(run) for run in (recorded, simulation))
     if not (before and after) or before.facts_kept == after.facts_kept:
         return row

@@ -23,9 +23,16 @@ def line_end(text: str, start: int, width: int) -> int:
     if len(line) <= room:
         return start + len(line) + len(newline)
     space = line.rfind(" ", room // 2, room + 1)
+    if space <= 0 and _next_word_fits(text, start + line.rfind(" ", 0, room) + 1, room):
+        space = line.rfind(" ", 0, room)
     if space <= 0:
-        space = max(line.rfind(mark, room // 3, room) for mark in "(/")
+        space = max(line.rfind(mark, room // 3, room) for mark in "(/=")
     return start + (space + 1 if space > 0 else room)
+
+
+def _next_word_fits(text: str, start: int, width: int) -> bool:
+    ahead = text[start : start + width + 1]
+    return len(ahead) <= width or any(mark in ahead for mark in " =\n")
 
 
 def line_start(text: str, offset: int, width: int) -> int:

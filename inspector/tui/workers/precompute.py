@@ -43,12 +43,10 @@ def prepare(run: Inspection, watches: Sequence[str]) -> None:
     for phrase in watches:
         run.watch(phrase)
     if isinstance(run, Simulation):
-        _ = run.needless, run.stale, run.caveats
+        _ = run.totals_without_needless, run.stale, run.caveats
 
 
 def details(run: Inspection) -> Details:
-    if isinstance(run, Simulation):
-        _ = run.totals_without_needless
     facts = needed(run)
     ranked = sorted(zip(facts, fates(run, facts), strict=True), key=lambda pair: pair[1].state == "in view")
     return Details(
