@@ -25,6 +25,8 @@ class Aside(Generic[T]):
             return
         import multiprocessing
 
+        if multiprocessing.parent_process():  # the other cores are taken already
+            return
         receiver, sender = multiprocessing.Pipe(duplex=False)
         worker = multiprocessing.get_context("fork").Process(target=_send, args=(work, receiver, sender), daemon=True)
         with sender, suppress(OSError):  # there is no room for another process

@@ -16,6 +16,7 @@ def export(inspection: Inspection, to: str, path: str | Path, masker: Masker | N
     with draft_for(path, session, private=masker is None) as draft:
         if masker and (inspection.simulated or to in ("html", "csv")):
             masker.learn(inspection.recorded.session)
+            masker.learn_meanwhile()
         if to == "html":
             from inspector.reports.html import html
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeVar
 
@@ -17,10 +18,23 @@ from sessions.user_patterns import UserPattern
 T = TypeVar("T")
 _Led = tuple[str, str]
 """The words that lead up to a text, and the text."""
+_Spotted = dict[_Led, list[list[SecretSpan]]]
+"""The texts that give secrets away, each with the spans of each secret."""
 
 _TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
 """Words before a text that may say that it is a secret: a telling key, or anything but a key."""
-_CALLS_WORTH_A_FORK = 150
+_CALLS_WORTH_A_FORK = 250
+_CHARACTERS_WORTH_A_FORK = 2_000_000
+
+
+@dataclass
+class _Knowledge:
+    """What the search for secrets has found so far. It holds few texts, so another process can hand it over quickly."""
+
+    vault: Vault = field(default_factory=Vault)
+    spotted: _Spotted = field(default_factory=dict)
+    searched: set[int] = field(default_factory=set)
+    """The hash of each text with its lead."""
 
 
 class Masker:
@@ -29,11 +43,10 @@ class Masker:
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         """`patterns` are regular expressions for further text to mask."""
         self._patterns = [UserPattern(pattern) for pattern in patterns]
-        self._vault = Vault()
+        self._known = _Knowledge()
         self._unread: list[Session] = []
-        self._studying: tuple[Aside[Vault], int] | None = None
+        self._studying: tuple[Aside[_Knowledge], int] | None = None
         """The work of another core, and how many of the unread sessions it covers."""
-        self._spotted: dict[_Led, list[list[SecretSpan]]] = {}
         self._masked: set[int] = set()
 
     @property
@@ -59,7 +72,7 @@ class Masker:
         self._study_unread()
         texts = _texts(value)
         self._study(texts)
-        clean = {led for led in texts if not self._vault or self._mask(*led) is led[1]}
+        clean = {led for led in texts if not self._known.vault or self._mask(*led) is led[1]}
 
         def edit(text: str, lead: str) -> str:
             led = (_useful(lead), text)
@@ -75,23 +88,38 @@ class Masker:
             return
         aside, covered = self._studying
         self._studying = None
-        if (vault := aside.result()) is not None:
-            self._vault = vault
+        if known := aside.result():
+            self._known = known
             del self._unread[:covered]
 
-    def _study_unread(self) -> Vault:
+    def _study_unread(self) -> _Knowledge:
         while self._unread:
             self._study(_texts(self._unread.pop(), wire=False))
-        return self._vault
+        return self._known
 
     def _study(self, texts: list[_Led]) -> None:
-        fresh = {led: self._spot(*led) for led in texts if led not in self._spotted}
-        self._spotted.update(fresh)
-        found = [(lead + text, spans) for (lead, text), own in fresh.items() for spans in own]
+        known = self._known
+        fresh = [led for led in texts if hash(led) not in known.searched]
+        spotted = self._spot_on_two_cores(fresh)
+        known.searched.update(map(hash, fresh))
+        known.spotted.update(spotted)
+        found = [(lead + text, spans) for (lead, text), own in spotted.items() for spans in own]
         for text, spans in sorted(found, key=_length, reverse=True):  # wholes before excerpts
-            self._vault.add(text, spans)
+            known.vault.add(text, spans)
         if found:
-            self._vault.add_surroundings(text for _, text in fresh)
+            known.vault.add_surroundings(text for _, text in fresh)
+
+    def _spot_on_two_cores(self, texts: list[_Led]) -> _Spotted:
+        if sum(len(text) for _, text in texts) < _CHARACTERS_WORTH_A_FORK:
+            return self._spot_all(texts)
+        middle = len(texts) // 2
+        aside = Aside(lambda: self._spot_all(texts[middle:]))
+        first = self._spot_all(texts[:middle])
+        second = aside.result()
+        return first | (self._spot_all(texts[middle:]) if second is None else second)
+
+    def _spot_all(self, texts: list[_Led]) -> _Spotted:
+        return {led: found for led in texts if (found := self._spot(*led))}
 
     def _spot(self, lead: str, text: str) -> list[list[SecretSpan]]:
         if lead.endswith('"') and '"' in text:  # the value's own quotes do not end it
@@ -103,9 +131,10 @@ class Masker:
         return found
 
     def _mask(self, lead: str, text: str) -> str:
-        patches = list(self._vault.patches(text))
-        for spans in self._spotted.get((lead, text), ()):
-            patches += [each._replace(start=each.start - len(lead)) for each in self._vault.add(lead + text, spans)]
+        vault = self._known.vault
+        patches = list(vault.patches(text))
+        for spans in self._known.spotted.get((lead, text), ()):
+            patches += [each._replace(start=each.start - len(lead)) for each in vault.add(lead + text, spans)]
         if not patches:
             return text
         pieces = []

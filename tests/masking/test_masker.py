@@ -201,7 +201,7 @@ def test_what_surrounds_the_calls_is_masked():
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_secrets_learnt_on_another_core_are_masked_alike(tmp_path, may_fork):
-    steps = [message for number in range(150) for message in step(number, ("note", f"note {number}"))]
+    steps = [message for number in range(250) for message in step(number, ("note", f"note {number}"))]
     session = record(tmp_path, [SYSTEM, USER, *steps, *step(900, ("env", ENV)), ANSWER], policy="full").session
     here, elsewhere = Masker(), Masker()
     here.learn(session)
@@ -210,3 +210,11 @@ def test_secrets_learnt_on_another_core_are_masked_alike(tmp_path, may_fork):
     quotes = [f"I used {PASSWORD} to sign in.", f"{KEY[:20]}…"]
     assert elsewhere.data(quotes) == here.data(quotes)
     assert PASSWORD not in elsewhere.text(quotes[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_secrets_in_either_half_of_much_text_are_masked(may_fork):
+    filler = [f"{number} " + "a quiet line\n" * 1000 for number in range(200)]
+    masked = Masker().data([f"I used {PASSWORD} to sign in.", KEY, *filler, f"password={PASSWORD}", OTHER_KEY])
+    assert masked[2:-2] == filler
+    assert not any(secret in "".join(masked) for secret in (PASSWORD, KEY, OTHER_KEY))
