@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from sessions.metering.figures import Figures, FigureSource
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
-from sessions.model import Session, Usage, total_usage
+from sessions.model import Call, Session, Usage, total_usage
 
 
 class Totals(Struct, frozen=True, kw_only=True):
@@ -38,29 +38,52 @@ class Totals(Struct, frozen=True, kw_only=True):
 
 
 def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_calls: int, tool_runs: int) -> Totals:
+    made = [call for call in session.calls if not call.not_made]
     consumed = [own for own in figures if own.consumed]
-    passes = total_usage(extra.usage for call in session.calls if not call.not_made for extra in call.passes) or Usage()
+    input_tokens, output_tokens, cache_read_tokens = _tokens(made, consumed)
+    cost, modelled_cost = _costs(figures)
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
-    logged = [call for call in session.calls if not (call.recorded or call.replayed)]
-    reported = [call.usage for call in logged if call.usage] + [extra.usage for call in logged for extra in call.passes]
     return Totals(
-        calls=sum(not call.not_made for call in session.calls),
-        input_tokens=sum([own.input_tokens for own in consumed]) + (passes.input_tokens or 0),
+        calls=len(made),
+        input_tokens=input_tokens,
         peak_input_tokens=max([own.input_tokens for own in consumed], default=0),
-        output_tokens=sum([own.output_tokens or 0 for own in consumed]) + (passes.output_tokens or 0),
-        cache_read_tokens=sum([own.cache_read_tokens for own in consumed]) + (passes.cache_read_tokens or 0),
+        output_tokens=output_tokens,
+        cache_read_tokens=cache_read_tokens,
         source=_least_certain({own.source for own in consumed}),
-        cost_usd=floor_sum([own.cost_usd for own in figures if own.consumed or own.cost_usd]),
+        cost_usd=cost,
         cost_is_floor=bool(unpriced),
-        modelled_cost_usd=floor_sum(
-            [own.modelled_cost_usd for own in figures if own.consumed or own.modelled_cost_usd]
-        ),
+        modelled_cost_usd=modelled_cost,
         compactions=compactions,
         tool_calls=tool_calls,
         tool_runs=tool_runs,
-        reported=total_usage(reported) or session.usage,
+        reported=_reported_usage(session),
         unpriced=unpriced,
     )
+
+
+def _tokens(calls: Sequence[Call], figures: Sequence[Figures]) -> tuple[int, int, int]:
+    """The input, output and cache reads, with those of the calls' extra passes."""
+    passes = total_usage(extra.usage for call in calls for extra in call.passes) or Usage()
+    return (
+        sum([own.input_tokens for own in figures], passes.input_tokens or 0),
+        sum([own.output_tokens or 0 for own in figures], passes.output_tokens or 0),
+        sum([own.cache_read_tokens for own in figures], passes.cache_read_tokens or 0),
+    )
+
+
+def _costs(figures: Sequence[Figures]) -> tuple[float | None, float | None]:
+    """The cost, and that with the best-case cache. A request that was refused does not make them known."""
+    return (
+        floor_sum([own.cost_usd for own in figures if own.consumed or own.cost_usd]),
+        floor_sum([own.modelled_cost_usd for own in figures if own.consumed or own.modelled_cost_usd]),
+    )
+
+
+def _reported_usage(session: Session) -> Usage | None:
+    """What providers billed, which leaves out simulated and replayed calls."""
+    billed = [call for call in session.calls if not (call.recorded or call.replayed)]
+    usages = [call.usage for call in billed if call.usage] + [extra.usage for call in billed for extra in call.passes]
+    return total_usage(usages) or session.usage
 
 
 def reported_totals(

@@ -10,6 +10,7 @@ from sessions.diagnosis.compare import side
 from sessions.diagnosis.findings import KINDS, all_findings, find
 from sessions.diagnosis.side_by_side import change
 from sessions.errors import InputError
+from sessions.model import Call
 from sessions.words import call_numbers, counted, dollars, first_warning, listed
 
 
@@ -91,18 +92,24 @@ def _messages_doubt(run: Inspection) -> str:
 def _unrecorded_parts(run: Inspection) -> list[str]:
     """What the model may have been sent that the trace does not hold."""
     calls = run.session.calls
-    parts = []
-    rebuilt = [call for call in calls if not (run.session.exact or call.view_missing) and call.purpose == "step"]
-    if rebuilt and not any(message.role == "system" for message in rebuilt[0].view):
-        parts.append("the system prompt")
-    if rebuilt and not any(call.envelope.tools for call in rebuilt):
-        parts.append("the tool definitions")
+    parts = [] if run.session.exact else _unlogged_preamble(calls)
     if blank := [index for index, call in enumerate(calls) if call.view_missing]:
         parts.append(f"the messages of {call_numbers(blank)}")
     if partial := [index for index, call in enumerate(calls) if call.unrecorded]:
         parts.append(f"part of the context of {call_numbers(partial)}")
     if run.session.missing:
         parts.append("some of the run's records")
+    return parts
+
+
+def _unlogged_preamble(calls: Sequence[Call]) -> list[str]:
+    """What a log leaves out of the beginning of every request."""
+    steps = [call for call in calls if call.purpose == "step" and not call.view_missing]
+    parts = []
+    if steps and not any(message.role == "system" for message in steps[0].view):
+        parts.append("the system prompt")
+    if steps and not any(call.envelope.tools for call in steps):
+        parts.append("the tool definitions")
     return parts
 
 

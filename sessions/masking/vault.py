@@ -168,31 +168,59 @@ def _patch(place: _Occurrence, first: int, last: int, text: str, shift: int) -> 
     """What to mask, given that `place.text[first:last]` stands in the text."""
     start = max(first, place.start)
     end = min(last, place.end)
-    opens = start == place.start
     closes = end == place.end
     while not closes and end > start and place.text[end - 1] == "\\":  # half an escape belongs to what follows
         end -= 1
     if end <= start:
         return None
-    size = end - start
-    left = start + shift
-    right = end + shift
-    goes_on = text[right : right + 1].isalnum()
-    came_from = text[left - 1 : left].isalnum() and text[left - 2 : left - 1] != "\\"
-    in_place = last - first - size >= _SURE or (first == 0 and opens and start >= _ANCHOR)
-    if place.everyday:
-        secret = in_place and (opens or closes) and not goes_on and not came_from
-    elif opens and closes:
-        secret = (size >= _ANCHOR and not text[left:right].isdigit()) or not (goes_on or came_from)
-    elif size >= _SURE:
-        secret = True
-    elif opens:
-        cut = (_CUT if size >= _ANCHOR else _ELLIPSIS).match(text, right)
-        secret = not goes_on and (in_place or (size >= _ANCHOR // 2 and not came_from and bool(cut)))
-    else:
-        secret = closes and not came_from and (in_place or (size >= _ANCHOR and not text[left:right].isalpha()))
-    mask = place.mask[start - place.start : end - place.start]
-    return Patch(left, mask, place.number, opens and closes) if secret else None
+    opens = start == place.start
+    in_place = (last - first) - (end - start) >= _SURE or (first == 0 and opens and start >= _ANCHOR)
+    piece = _Piece(text, start + shift, end + shift, opens, closes, in_place)
+    if not (piece.is_everyday_secret() if place.everyday else piece.is_secret()):
+        return None
+    return Patch(piece.left, place.mask[start - place.start : end - place.start], place.number, opens and closes)
+
+
+class _Piece(NamedTuple):
+    """A secret, or a part of one, as it stands in a text. It may be there by chance."""
+
+    text: str
+    left: int
+    right: int
+    opens: bool
+    closes: bool
+    """It has the secret's first character; its last."""
+    in_place: bool
+    """The words around it are those around the secret."""
+
+    @property
+    def goes_on(self) -> bool:
+        return self.text[self.right : self.right + 1].isalnum()
+
+    @property
+    def came_from(self) -> bool:
+        """Whether it begins in the middle of a word. The letter of an escape is none."""
+        return self.text[self.left - 1 : self.left].isalnum() and self.text[self.left - 2 : self.left - 1] != "\\"
+
+    def is_everyday_secret(self) -> bool:
+        return self.in_place and (self.opens or self.closes) and not (self.goes_on or self.came_from)
+
+    def is_secret(self) -> bool:
+        found = self.text[self.left : self.right]
+        is_long = len(found) >= _ANCHOR
+        if self.opens and self.closes:
+            return (is_long and not found.isdigit()) or not (self.goes_on or self.came_from)
+        if len(found) >= _SURE:
+            return True
+        if self.opens:
+            return not self.goes_on and (self.in_place or self._was_cut())
+        return self.closes and not self.came_from and (self.in_place or (is_long and not found.isalpha()))
+
+    def _was_cut(self) -> bool:
+        """Whether it is a beginning that a mark of a cut follows."""
+        size = self.right - self.left
+        mark = _CUT if size >= _ANCHOR else _ELLIPSIS
+        return size >= _ANCHOR // 2 and not self.came_from and bool(mark.match(self.text, self.right))
 
 
 def _mask(number: int, length: int) -> str:

@@ -58,6 +58,19 @@ class BilledSizes:
     def total(self, blocks: Iterable[CountedBlock]) -> int:
         return sum([sum(self.of(block)) for block in blocks])
 
+    def learn(self, block: CountedBlock, tokens: int) -> None:
+        """Take a block's share of a bill as its size."""
+        text = min(tokens, round(block.tokens * self.factor)) if block.media else tokens
+        self.known[block.digest] = text, tokens - text
+        if isinstance(block.part, ToolResult) and block.part.id and block.tokens >= _LEAST_EVIDENCE:
+            self.result_factors[block.part.id] = text / block.tokens
+
+    def add_unrecorded(self, blocks: Sequence[CountedBlock], tokens: int) -> None:
+        """Lay a surplus on one of these. A tool call has an id, so unlike a text it does not come again with it."""
+        carrier = next((block for block in blocks if isinstance(block.part, ToolCall)), blocks[-1])
+        text, unrecorded = self.known[carrier.digest]
+        self.known[carrier.digest] = text, unrecorded + tokens
+
 
 class BilledStep(Struct, gc=False):
     """What changed between two billed calls of a thread."""
@@ -222,21 +235,8 @@ def _reasoning_is_kept(steps: list[BilledStep], replies: dict[int, int], sizes: 
 
 def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> None:
     """Give the step's new blocks the sizes that make it add up, if any do that can be believed."""
-    billed = step.growth
-    added = step.added
-    if step.removed:
-        billed += sizes.total(step.removed)
-    if step.closed_reasoning and not sizes.keeps_reasoning:
-        billed += sizes.total(_without_common(step.closed_reasoning, added))
-        added = _without_common(added, step.closed_reasoning)
-    new = []
-    priors = []
-    for block in added:
-        if block.digest in sizes.known or isinstance(block.part, Rope):
-            billed -= sum(sizes.of(block))
-        else:
-            new.append(block)
-            priors.append(replies.get(block.digest) or sum(sizes.of(block)))
+    new, billed = _new_blocks(step, sizes)
+    priors = [replies.get(block.digest) or sum(sizes.of(block)) for block in new]
     expected = sum(priors)
     if not new or billed < expected * _LEAST_RATIO:
         return
@@ -247,15 +247,27 @@ def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> No
     if not (guessed or (step.complete and sizes.exact)):
         explained = min(billed, round(expected * _MOST_RATIO) + _SLACK)
     for block, tokens in zip(new, _divided(explained, new, priors, replies), strict=True):
-        text = min(tokens, round(block.tokens * sizes.factor)) if block.media else tokens
-        sizes.known[block.digest] = text, tokens - text
-        if isinstance(block.part, ToolResult) and block.part.id and block.tokens >= _LEAST_EVIDENCE:
-            sizes.result_factors[block.part.id] = text / block.tokens
+        sizes.learn(block, tokens)
     if billed > explained:
-        # A tool call has an id, so unlike a text it does not come again and bring the surplus with it.
-        carrier = next((block for block in new if isinstance(block.part, ToolCall)), new[-1])
-        text, unrecorded = sizes.known[carrier.digest]
-        sizes.known[carrier.digest] = text, unrecorded + billed - explained
+        sizes.add_unrecorded(new, billed - explained)
+
+
+def _new_blocks(step: BilledStep, sizes: BilledSizes) -> tuple[list[CountedBlock], int]:
+    """The step's blocks whose sizes are not yet known, and what its bill leaves for them."""
+    billed = step.growth
+    added = step.added
+    if step.removed:
+        billed += sizes.total(step.removed)
+    if step.closed_reasoning and not sizes.keeps_reasoning:
+        billed += sizes.total(_without_common(step.closed_reasoning, added))
+        added = _without_common(added, step.closed_reasoning)
+    new = []
+    for block in added:
+        if block.digest in sizes.known or isinstance(block.part, Rope):
+            billed -= sum(sizes.of(block))
+        else:
+            new.append(block)
+    return new, billed
 
 
 def _divided(billed: int, blocks: list[CountedBlock], priors: list[int], replies: dict[int, int]) -> list[int]:

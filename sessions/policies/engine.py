@@ -14,6 +14,8 @@ from sessions.errors import InputError
 DEFAULT_WINDOW = 128_000
 
 _O200K = ("gpt-5", "gpt-4o", "gpt-4.1", "o1", "o3", "o4")
+_LAST = {"conversation": 1, "user_message": 2}
+"""The layers that follow the system messages, in their order."""
 _SPEAKERS = {"User": "user", "Human": "user", "user": "user", "System": "system", "system": "system"}
 _SPEAKERS |= dict.fromkeys(("Assistant", "AI", "assistant"), "assistant")
 
@@ -168,10 +170,22 @@ class ContextEngine:
         sizes = {name: self.count_tokens(text) for name, text in texts.items() if text}
         sizes["conversation"] = sizes.get("conversation") or conversation.size()
         present = [layer for name, layer in self.layers.items() if sizes.get(name)]
+        start, trimmed = self._trim(present, texts, sizes, conversation)
+        present.sort(key=lambda layer: _place(layer, budget_only))
+        rows = [_row(layer, sizes[layer.name], layer.name in trimmed, layer.name in budget_only) for layer in present]
+        system = [texts[row["name"]] for row in rows if row["sent"] and row["name"] not in _LAST]
+        remaining = [row for row in rows if row["tokens"]]
+        dropped = [row for row in rows if not row["tokens"]]
+        return Assembly(system, start, LayerReport(self.budget, remaining, trimmed, dropped))
 
+    def _trim(
+        self, layers: list[Layer], texts: dict[str, str], sizes: dict[str, int], conversation: Conversation
+    ) -> tuple[int, list[str]]:
+        """Cut `texts` and `sizes` to the budget. Gives the first message that remains, and the layers that were cut."""
         excess = sum(sizes.values()) - self.budget
-        start, trimmed = 0, []
-        for layer in sorted((layer for layer in present if not layer.required), key=lambda layer: layer.priority):
+        start = 0
+        trimmed = []
+        for layer in sorted((layer for layer in layers if not layer.required), key=lambda layer: layer.priority):
             if excess <= 0:
                 break
             name = layer.name
@@ -184,25 +198,7 @@ class ContextEngine:
                 saved = sizes[name] - self.count_tokens(texts[name])
                 sizes[name] -= saved
             excess -= saved
-
-        last = {"conversation": 1, "user_message": 2}
-        present.sort(key=lambda x: (-1 if x.name in budget_only else last.get(x.name, 0), -x.priority))
-        rows: list[dict[str, Any]] = [
-            {
-                "name": layer.name,
-                "priority": layer.priority,
-                "tokens": sizes[layer.name],
-                "required": layer.required,
-                "trimmed": layer.name in trimmed,
-                "sent": layer.name not in budget_only and sizes[layer.name] > 0,
-            }
-            for layer in present
-        ]
-        return Assembly(
-            [texts[row["name"]] for row in rows if row["sent"] and row["name"] not in last],
-            start,
-            LayerReport(self.budget, [r for r in rows if r["tokens"]], trimmed, [r for r in rows if not r["tokens"]]),
-        )
+        return start, trimmed
 
     def _beginning(self, text: str, room: int) -> str:
         """The longest beginning within `room` tokens, and dots that may go over it."""
@@ -216,6 +212,22 @@ class ContextEngine:
             else:
                 most = middle - 1
         return text[:fits].rstrip() + "..."
+
+
+def _place(layer: Layer, budget_only: Collection[str]) -> tuple[int, int]:
+    group = -1 if layer.name in budget_only else _LAST.get(layer.name, 0)
+    return group, -layer.priority
+
+
+def _row(layer: Layer, size: int, trimmed: bool, budget_only: bool) -> dict[str, Any]:
+    return {
+        "name": layer.name,
+        "priority": layer.priority,
+        "tokens": size,
+        "required": layer.required,
+        "trimmed": trimmed,
+        "sent": not budget_only and size > 0,
+    }
 
 
 def read_conversation(text: str) -> list[Said]:

@@ -16,20 +16,14 @@ from sessions.providers.values import Json, spelled
 
 def request_body(call: Call) -> Json:
     """What was sent; for a simulated or rebuilt call, a request that its provider would accept."""
-    envelope = call.envelope
     api = APIS[call.envelope.api]
-    body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
-    tools = [tool.raw for tool in envelope.tools if not tool.inline]
-    if [tool.raw for tool in api.decode_tools(api.tool_definitions(body))] != tools:
-        api.place_tools(body, [api.encode_tool(loads(raw)) for raw in tools])
+    body = _fields_and_tools(api, call)
     original = call.recorded or call
     if not call.held and (original.held or not original.unrecorded):  # the view is all there is, so send it whole
-        body = {key: value for key, value in body.items() if not (key in POINTERS and value)}
-        if "thread" in envelope.fields:
-            body["thread"] = {"type": "create"}
+        body = _without_pointers(body)
     messages = list(call.view)
     unchanged = call.held == original.held and messages == list(original.view)
-    if envelope.fields and unchanged and all(message.raw for message in messages):
+    if call.envelope.fields and unchanged and all(message.raw for message in messages):
         _fill_as_sent(api, body, messages, call.held)
     else:
         _fill_anew(api, body, messages, call.held)
@@ -50,6 +44,24 @@ def response_body(call: Call) -> Json | list[Any] | str | None:
     if call.error:
         built["error"] = {"message": call.error}
     return built or None
+
+
+def _fields_and_tools(api: Api, call: Call) -> Json:
+    """A request's body but for its messages."""
+    envelope = call.envelope
+    body: Json = loads(spelled(dict(envelope.fields))) or api.required_fields(envelope.model or call.model)
+    tools = [tool.raw for tool in envelope.tools if not tool.inline]
+    if [tool.raw for tool in api.decode_tools(api.tool_definitions(body))] != tools:
+        api.place_tools(body, [api.encode_tool(loads(raw)) for raw in tools])
+    return body
+
+
+def _without_pointers(body: Json) -> Json:
+    """The body as one that continues nothing on the server."""
+    body = {key: value for key, value in body.items() if not (key in POINTERS and value)}
+    if "thread" in body:
+        body["thread"] = {"type": "create"}
+    return body
 
 
 def _fill_as_sent(api: Api, body: Json, messages: list[Message], held: int) -> None:

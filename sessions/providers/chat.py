@@ -186,21 +186,21 @@ def _joined(deltas: list[Json]) -> Json:
             message[key] = "".join(pieces) if all(isinstance(p, str) for p in pieces) else _joined_blocks(pieces)
     if pieces := [delta["function_call"] for delta in deltas if delta.get("function_call")]:
         message["function_call"] = _joined_function(pieces)
+    if calls := _joined_calls([piece for delta in deltas for piece in listed(delta.get("tool_calls"))]):
+        message["tool_calls"] = calls
+    return message
+
+
+def _joined_calls(pieces: list[Json]) -> list[Json]:
     calls: list[list[Json]] = []
     by_index: dict[Any, list[Json]] = {}
-    for piece in (each for delta in deltas for each in listed(delta.get("tool_calls"))):
+    for piece in pieces:
         earlier = by_index.get(piece.get("index"))
         if earlier is None or _starts_another(piece, earlier):
-            earlier = []
-            by_index[piece.get("index")] = earlier
+            earlier = by_index[piece.get("index")] = []
             calls.append(earlier)
         earlier.append(piece)
-    if calls:
-        message["tool_calls"] = [
-            _encode_call(tool_call(pieces[0].get("id"), **_joined_function(list(map(_function, pieces)))))
-            for pieces in calls
-        ]
-    return message
+    return [_encode_call(tool_call(own[0].get("id"), **_joined_function(list(map(_function, own))))) for own in calls]
 
 
 def _starts_another(piece: Json, earlier: list[Json]) -> bool:

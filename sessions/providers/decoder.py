@@ -12,7 +12,7 @@ from sessions.harnesses.origins import marked
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Text, Tool, View
 from sessions.previews import preview
-from sessions.providers.api import Api
+from sessions.providers.api import Api, DecodedReply
 from sessions.providers.held import Held, ServerMemory, spared_tools, stored_prompt
 from sessions.providers.naming import ResultNames
 from sessions.providers.registry import APIS, identify, message_sign, public_url, requested_model
@@ -20,7 +20,7 @@ from sessions.providers.replies import ResponseBody, body_bytes, parse, read_rep
 from sessions.providers.responses import Responses
 from sessions.providers.sharing import Trie
 from sessions.providers.splitting import Splitter, spell_fields
-from sessions.providers.values import Json, spelled
+from sessions.providers.values import Json, known, spelled
 
 
 class Decoder:
@@ -114,51 +114,50 @@ class Decoder:
         api = APIS[name]
 
         prompt = self._take_prompt(api, fields, raw_fields)
-        if (only := fields.get(api.list_key)) is not None:
-            if not isinstance(only, (str, dict)):
-                raise TypeError(f'"{api.list_key}" is not a list')
-            items = self._splitter.link(EMPTY, raw_fields[api.list_key])
-            if isinstance(only, str):
-                fields[api.list_key] = None
-                raw_fields[api.list_key] = b"null"
+        if fields.get(api.list_key) is not None:
+            items = self._take_only_item(api, fields, raw_fields)
         stateful = isinstance(api, Responses) or "thread" in fields
         held = self._server.recall(fields) if stateful else Held()
         start = self._start(prompt, held)
         view = self._view(api, start, items)
         envelope = self._envelope(api, public_url(url), fields, raw_fields, self._tool_messages(api, view))
 
-        reply = read_reply(api, content, status)
-        messages: tuple[Message, ...] = ()
-        try:
-            messages = tuple(self.message(name, item) for item in reply.items)
-        except MALFORMED as error:
-            reply.error = reply.error or unreadable(error)
-        if call_fields.get("pending"):
-            reply.error = None
+        reply, messages = self._reply(api, content, status, bool(call_fields.get("pending")))
         if isinstance(api, Responses) and not reply.error:
             reply.compaction = self._server.compaction(view)
         if stateful and reply.id and not reply.error:
             self._server.remember(fields, reply.id, Held(self._views.extend(view, messages), prompt, held.unrecorded))
 
-        found: Json = {
-            "reply": messages,
-            "model": reply.model or envelope.model,
-            "usage": reply.usage,
-            "passes": tuple(replace(each, model=each.model or envelope.model) for each in reply.passes),
-            "service": reply.service,
-            "stop": reply.stop,
-            "identity": reply.id,
-            "error": reply.error,
-            "started": reply.created,
-            "seconds": reply.seconds,
-            "compaction": reply.compaction,
-            "cleared_results": reply.cleared_results,
-            "spared_tools": spared_tools(fields) if reply.cleared_results else (),
-            "held": start.size - (prompt is not None),
-            "unrecorded": held.unrecorded or stored_prompt(fields),
-        }
-        given = {key: value for key, value in call_fields.items() if value is not None and value != ""}
-        return Call(envelope=envelope, view=view, status=status, response=body, **found | given)
+        found = _reply_fields(reply, envelope)
+        found["reply"] = messages
+        found["held"] = start.size if prompt is None else start.size - 1
+        found["unrecorded"] = held.unrecorded or stored_prompt(fields)
+        return Call(envelope=envelope, view=view, status=status, response=body, **found | known(**call_fields))
+
+    def _reply(
+        self, api: Api, content: Any, status: int | None, pending: bool
+    ) -> tuple[DecodedReply, tuple[Message, ...]]:
+        """What a response says, and its messages. One that is still arriving has not failed."""
+        reply = read_reply(api, content, status)
+        messages: tuple[Message, ...] = ()
+        try:
+            messages = tuple(self.message(api.name, item) for item in reply.items)
+        except MALFORMED as error:
+            reply.error = reply.error or unreadable(error)
+        if pending:
+            reply.error = None
+        return reply, messages
+
+    def _take_only_item(self, api: Api, fields: Json, raw_fields: dict[str, bytes]) -> Chain[bytes]:
+        """The text or the one message that stands in place of a list."""
+        key = api.list_key
+        if not isinstance(fields[key], (str, dict)):
+            raise TypeError(f'"{key}" is not a list')
+        items = self._splitter.link(EMPTY, raw_fields[key])
+        if isinstance(fields[key], str):
+            fields[key] = None
+            raw_fields[key] = b"null"
+        return items
 
     def _value(self, raw: bytes) -> Any:
         if raw not in self._values:
@@ -213,11 +212,11 @@ class Decoder:
 
     def _first_prompt(self, api: Api, prompt: View, items: Chain[bytes]) -> View:
         """The system prompt with which a long beginning of these items was first sent."""
-        known = items
-        while known.size >= LEAST_SPLICED and (api, known) not in self._first_prompts:
-            known = known.parent
-        first = self._first_prompts.get((api, known), prompt)
-        while items is not known:
+        seen = items
+        while seen.size >= LEAST_SPLICED and (api, seen) not in self._first_prompts:
+            seen = seen.parent
+        first = self._first_prompts.get((api, seen), prompt)
+        while items is not seen:
             self._first_prompts[api, items] = first
             items = items.parent
         return first
@@ -256,6 +255,24 @@ class Decoder:
             message = marked(replace(message, raw=raw), self._generated)
             self._messages[api, raw] = message
         return message
+
+
+def _reply_fields(reply: DecodedReply, envelope: Envelope) -> Json:
+    """The fields of `Call` that a response gives."""
+    return {
+        "model": reply.model or envelope.model,
+        "usage": reply.usage,
+        "passes": tuple(replace(each, model=each.model or envelope.model) for each in reply.passes),
+        "service": reply.service,
+        "stop": reply.stop,
+        "identity": reply.id,
+        "error": reply.error,
+        "started": reply.created,
+        "seconds": reply.seconds,
+        "compaction": reply.compaction,
+        "cleared_results": reply.cleared_results,
+        "spared_tools": spared_tools(envelope.fields) if reply.cleared_results else (),
+    }
 
 
 def _first_sign(sign: str | None, raw: bytes) -> str | None:

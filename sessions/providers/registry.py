@@ -60,18 +60,10 @@ def identify(url: str, fields: Mapping[str, Any], sign: Callable[[], str | None]
     if "contents" in fields and (not path or "model" in fields or "generationConfig" in fields):
         return Gemini.name
     if "messages" in fields:
-        if name := _by_reply(reply) or _by_fields(fields) or sign():
-            return name
-        model = string(fields.get("model"))
-        if not model and "max_tokens" not in fields and path:
-            return None
-        return Anthropic.name if model.startswith("claude") and "max_tokens" in fields else ChatCompletions.name
-    if name == Responses.name or "previous_response_id" in fields:
+        return _by_reply(reply) or _by_fields(fields) or sign() or _by_model(fields, path)
+    if name == Responses.name or "previous_response_id" in fields or _asks_a_model(fields):
         return Responses.name
-    another_service = fields.keys() & {"encoding_format", "dimensions", "voice"} or re.search(
-        "embed|moderation", string(fields.get("model"))
-    )
-    return Responses.name if "input" in fields and "model" in fields and not another_service else None
+    return None
 
 
 def message_sign(item: Any) -> str | None:
@@ -140,3 +132,18 @@ def _by_fields(fields: Mapping[str, Any]) -> str | None:
     if fields.keys() & _ANTHROPIC_FIELDS:
         return Anthropic.name
     return ChatCompletions.name if fields.keys() & _CHAT_FIELDS else None
+
+
+def _by_model(fields: Mapping[str, Any], path: str) -> str | None:
+    """The last resort for a list of messages that any API would take."""
+    model = string(fields.get("model"))
+    if "max_tokens" in fields:
+        return Anthropic.name if model.startswith("claude") else ChatCompletions.name
+    return ChatCompletions.name if model or not path else None
+
+
+def _asks_a_model(fields: Mapping[str, Any]) -> bool:
+    """Embeddings, speech and moderation take an "input" and a "model" too."""
+    if "input" not in fields or "model" not in fields or fields.keys() & {"encoding_format", "dimensions", "voice"}:
+        return False
+    return not re.search("embed|moderation", string(fields["model"]))

@@ -11,7 +11,7 @@ from sessions.jsontext import loads
 from sessions.previews import preview
 from sessions.providers.api import Api, DecodedReply
 from sessions.providers.aws_frames import as_events, is_framed
-from sessions.providers.values import Json, dig, spelled, string
+from sessions.providers.values import Json, dig, listed, spelled, string
 
 ResponseBody = bytes | msgspec.Raw | str | Json | list[Any] | None
 
@@ -55,25 +55,39 @@ def read_reply(api: Api, content: Any, status: int | None) -> DecodedReply:
     if not isinstance(content, (dict, list)):
         return DecodedReply(error=f"{failure or 'The response is not JSON'}: {_excerpt(content)}")
     try:
-        if isinstance(content, dict) and api.is_event(content):
-            content = [content]
-        events = content if isinstance(content, list) else None
-        body: Any = content if events is None else api.assemble([event for event in events if event is not None])
+        body, events = _assembled(api, content)
         reply = api.decode_reply(body)
-        if reply.created is not None:
-            reply.created = _seconds(reply.created)
     except MALFORMED as error:
         return DecodedReply(error=failure or unreadable(error))
-    problem = next(filter(None, (dig(event, "problem") for event in events or ())), None)
-    reply.error = problem or _error_text(body.get("error")) or reply.error
-    if not reply.error and (failure or not (reply.items or reply.usage or _is_empty_reply(body))):
-        said = _error_text(body.get("message") or body.get("Message") or body.get("detail"))
-        reply.error = said or f"{failure or 'The response holds no reply'}: {_excerpt(body)}"
+    reply.created = _seconds(reply.created)
+    reply.error = _stream_problem(events) or _error_text(body.get("error")) or reply.error
+    if not reply.error:
+        reply.error = _unstated_error(body, reply, failure)
     return reply
 
 
 def unreadable(error: Exception) -> str:
     return f"The response could not be read ({type(error).__name__}: {error})."
+
+
+def _assembled(api: Api, content: Json | list[Any]) -> tuple[Json, list[Any]]:
+    """The whole body, and the events that it was put together from, if any."""
+    if isinstance(content, dict) and not api.is_event(content):
+        return content, []
+    events = [event for event in listed(content) if event is not None]
+    return api.assemble(events), events
+
+
+def _stream_problem(events: list[Any]) -> str | None:
+    return next(filter(None, (dig(event, "problem") for event in events)), None)
+
+
+def _unstated_error(body: Json, reply: DecodedReply, failure: str | None) -> str | None:
+    """For a body with no "error" whose status is a failure, or that holds no reply."""
+    if not failure and (reply.items or reply.usage or _is_empty_reply(body)):
+        return None
+    said = _error_text(body.get("message") or body.get("Message") or body.get("detail"))
+    return said or f"{failure or 'The response holds no reply'}: {_excerpt(body)}"
 
 
 def _is_empty_reply(body: Json) -> bool:

@@ -189,12 +189,16 @@ class Loader:
             raise ForeignFileError("it is JSON, but not in a trace format that ctxinspect knows")
         if self.follow and not first:
             return first
-        if (bad := first[0] if first else end) is None:
-            raise ForeignFileError("it is empty")
+        raise ForeignFileError(self._why_not_json(first[0] if first else end))
+
+    def _why_not_json(self, bad: Record | Fault | None) -> str:
+        """For a file with no object among its first records. `bad` is the first of them."""
+        if bad is None:
+            return "it is empty"
         if cause := what_it_is(self._source.opening):
-            raise ForeignFileError(cause)
+            return cause
         fault = bad if isinstance(bad, Fault) else Fault(bad[1], problem_in(bad[0]) or "is not a JSON object")
-        raise ForeignFileError(f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}")
+        return f"it is not a trace: line {fault.line} {fault.problem.partition(' and ')[0]}"
 
     def _feed(self, reader: Reader, source: TraceFile, records: Iterable[Record | Fault]) -> Iterator[None]:
         reader.current_file = source.path
