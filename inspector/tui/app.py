@@ -142,6 +142,8 @@ def run_app(
         if live:
             live.stop()
         finish(app.reruns)
+        if live and app.reruns:
+            print("The rest is about the first run.", file=sys.stderr)
     if app.refusal:
         raise app.refusal
 

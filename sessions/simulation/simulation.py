@@ -166,7 +166,13 @@ class Simulation(Inspection):
 
     def _missing_history(self) -> Iterator[str]:
         transcripts = [self.transcript(name) for name in self.replays]
-        if gaps := [each.thread.indexes[position] for each in transcripts for position in holes(each)]:
+        gaps = [
+            each.thread.indexes[position]
+            for each in transcripts
+            for position in holes(each)
+            if position + 1 not in self.replays[each.thread.name].kept_summaries
+        ]
+        if gaps:
             yield f"The trace never held some results asked for at {call_numbers(gaps)}; they are left out."
         if any(message.generated for each in transcripts for message in each.at_calls[0].history):
             yield "The trace begins already compacted, so what came before stays as the recording has it."

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sessions import load, simulate
+from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import tune
 from sessions.simulation import detected
 from tests.support.agents import ANSWER, SYSTEM, USER, document, step
@@ -83,3 +84,9 @@ def test_the_advice_is_one_of_its_own_settings(tmp_path):
     assert {candidate.policy for candidate in tuning.candidates} <= {"codex", "full"}
     earlier = min(tuning.candidates, key=lambda candidate: candidate.peak)
     assert "model_auto_compact_token_limit = " in tuning.code(earlier)
+
+
+def test_a_setting_that_changes_nothing_brings_no_new_finding(tmp_path):
+    run = run_of(tmp_path, "codex", steps=30, summary_after=20)
+    simulation = simulate(run, tool_output_token_limit=9000)
+    assert [finding.cause for finding in find(simulation)] == [finding.cause for finding in find(run)]

@@ -85,7 +85,7 @@ class Control:
             higher = (step for step in steps if value is not None and step > value)
             return self.given(next(higher, None if self.optional else value))
         lower = [step for step in steps if value is None or step < value]
-        if idle_above and self.knob.counts:
+        if idle_above and (self.knob.counts or self.knob.billed):
             lower = [step for step in lower if step <= idle_above] or lower[:1]
         return self.given(max(lower, default=value))
 

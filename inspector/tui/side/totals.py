@@ -78,7 +78,7 @@ def _beside(state: State, recorded: Inspection, simulation: Simulation) -> Itera
     for name, label in (_LABELS | {"cost": "cost*"}).items():
         if name not in ("calls", "tool_runs") or (rows[name].trend and not simulation.needless):
             yield _line(label, rows[name])
-    yield _line("facts kept", _facts_row(state, recorded, simulation))
+    yield _line("facts", _facts_row(state, recorded, simulation))
     if simulation.needless:
         yield [Span("with them, as in the list", "dim")]
         rows = side_by_side(recorded.totals, simulation.totals, modelled=True)

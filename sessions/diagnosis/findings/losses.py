@@ -18,6 +18,7 @@ from sessions.diagnosis.findings.phrasing import calls_opening, quoted, some, te
 from sessions.model import Call, Message
 from sessions.previews import preview
 from sessions.remedy import Remedy
+from sessions.simulation.surroundings import PLACEHOLDER
 from sessions.words import call_numbers, counted
 
 KEPT_SHARE = 0.6
@@ -75,21 +76,32 @@ def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -
 
     An instruction about one job may rightly be left out once that is done.
     """
-    if inspection.simulated:
-        return _Loss(fact, spans, "at risk")
-    if fact.kind not in ("task", "instruction"):
+    if not inspection.simulated and fact.kind not in ("task", "instruction"):
         return None
-    is_lasting = fact.kind == "task" or holds_for_good(fact.text)
     calls = inspection.session.threads[fact.thread].calls
-    for position in (spans[0].start, spans[-1].stop - 1):
+    summaries = {at: _summary_in(inspection, calls[at]) for at in (spans[0].start, spans[-1].stop - 1)}
+    if inspection.simulated and any(PLACEHOLDER in summary for summary in summaries.values()):
+        return _Loss(fact, spans, "at risk")
+    is_lasting = fact.kind == "task" or holds_for_good(fact.text)
+    for position, summary in summaries.items() if fact.kind in ("task", "instruction") else ():
         if not is_lasting and position - fact.item.arrived > RECENT:
             return None
-        summary = "\n".join(message.text for message in calls[position].view if message.is_summary)
         if not summary:
-            return _Loss(fact, spans, "at risk")
+            return None if inspection.simulated else _Loss(fact, spans, "at risk")
         if share_kept(fact.text, summary) < KEPT_SHARE:
             return _Loss(fact, without(spans, [range(position)]), "left out")
     return None
+
+
+def _summary_in(inspection: Inspection, call: Call) -> str:
+    read = inspection.kept(_summaries_read)
+    if call not in read:
+        read[call] = "\n".join(message.text for message in call.view if message.is_summary)
+    return read[call]
+
+
+def _summaries_read(_inspection: Inspection) -> dict[Call, str]:
+    return {}
 
 
 def _calls(inspection: Inspection, group: Sequence[_Loss]) -> tuple[int, ...]:
