@@ -147,7 +147,7 @@ class Transcript:
 
         self._note_prompts(removed, older)
         if compaction or lost or not self._whole or alignment.loses_prompt(kept, removed, added):
-            return self._compact(view, alignment.conversation_in(newer))
+            return self._compact(call, alignment.conversation_in(newer))
         if len(older) == len(removed):
             return self._extend(newer), False
         self._begin(view)  # a system message came or went
@@ -157,11 +157,11 @@ class Transcript:
         """Whether the next view, which only adds to this one, can serve as the history too."""
         return self._whole and self._history is view and len(edits) == 1
 
-    def _compact(self, view: View, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
+    def _compact(self, call: Call, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
         """Go on with a history of which the view is only a part."""
         self._extend(newer)
-        if newer and newer[-1].from_user and alignment.is_bare_chat(view, self._history):
-            self._begin(view)
+        if newer and newer[-1].from_user and not call.compaction and alignment.is_bare_chat(call.view, self._history):
+            self._begin(call.view)
             return newer, True
         self._whole = False
         self.compacted = True

@@ -3,8 +3,10 @@ import gc
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from sessions import load, simulate
+from sessions.analysis.inspection import Inspection
 from sessions.policies.settings import Settings
 from sessions.policies.wording import Wording
 from sessions.providers import request_body
@@ -245,3 +247,12 @@ def test_a_simulation_is_freed_without_the_collector(tmp_path, policy):
         assert gc.collect(0) == 0
     finally:
         gc.enable()
+
+
+def test_a_marked_compaction_that_keeps_only_the_chat_is_no_fresh_start(tmp_path):
+    first, again = reading("ab"), {"role": "user", "content": "And the red ones?"}
+    run = load(write(tmp_path / "run.jsonl", [*exchanges(first), ([SYSTEM, USER, ANSWER, again], ANSWER)]))
+    assert len(simulate(run, policy="full").session.calls[-1].view) == 4
+    calls = (*run.session.calls[:-1], replace(run.session.calls[-1], compaction="It was compacted."))
+    marked = Inspection(replace(run.session, calls=calls))
+    assert len(simulate(marked, policy="full").session.calls[-1].view) == len(first) + 1
