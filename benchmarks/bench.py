@@ -24,6 +24,10 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
 
 
+def figure(job: str, result: str) -> Row:
+    return Row(("Job", "Result"), (job, result))
+
+
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
@@ -45,13 +49,14 @@ class Bench:
     def environment(self) -> dict[str, str]:
         """With compiled bytecode, as after an install, and with none of the user's settings."""
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        own = {"PYTHONPYCACHEPREFIX": self.folder / "bytecode", "XDG_CONFIG_HOME": self.folder, "PYTHONPATH": ROOT}
+        own = {"PYTHONPYCACHEPREFIX": self.folder / "bytecode", "PYTHONPATH": ROOT}
+        own |= {"XDG_CONFIG_HOME": self.folder, "XDG_CACHE_HOME": self.folder, "VIRTUAL_ENV": Path(sys.prefix)}
         return inherited | {name: str(path) for name, path in own.items()} | {"TERM": "xterm-256color"}
 
-    def input(self, shape: str, calls: int, width: int = 1, chars: int | None = None, variant: int = 0) -> Path:
-        path = self.given.get((shape, calls)) or self.folder / f"{shape}-{calls}-{width}-{chars}-{variant}.jsonl"
+    def input(self, shape: str, calls: int, width: int = 1, chars: int | None = None) -> Path:
+        path = self.given.get((shape, calls)) or self.folder / f"{shape}-{calls}-{width}-{chars}.jsonl"
         if not path.exists():
-            self.probe("write", shape, [self.seed + variant, calls, width, chars], str(path))
+            self.probe("write", shape, [self.seed, calls, width, chars], str(path))
         return path
 
     def probe(self, name: str, *arguments: object) -> Any:
@@ -84,4 +89,4 @@ class Bench:
 
 
 def megabytes(path: Path) -> float:
-    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path])) / 1e6
+    return sum(file.stat().st_size for file in (path.rglob("*.jsonl") if path.is_dir() else [path])) / 1e6

@@ -1,16 +1,20 @@
 """Writes the input files. Request logs of thousands of calls would take gigabytes, so those runs are native traces."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace as changed
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 import sessions
 from benchmarks import logs
+from benchmarks.bench import CTXINSPECT
 from benchmarks.story import MODEL, Story, tokens
-from sessions.chain import EMPTY
+from sessions.chain import EMPTY, Spliced
 from sessions.jsontext import dumps
 from sessions.model import Call, Message, Session, Text
 from sessions.providers import Decoder
@@ -19,8 +23,8 @@ from sessions.recording.saving import save
 
 def write(shape: str, story: Story, path: Path) -> None:
     """`shape` names a function here or in `logs`."""
-    if shape in _SHAPES:
-        return _SHAPES[shape](story, path)
+    if shape in SHAPES:
+        return SHAPES[shape](story, path)
     with path.open("w") as file:
         spacing = (",", ":") if shape == "claude_code" else None
         file.writelines(json.dumps(record, separators=spacing) + "\n" for record in getattr(logs, shape)(story))
@@ -38,32 +42,43 @@ def _native(story: Story, path: Path) -> None:
     save(Session(format="wire", calls=tuple(_calls(story))), path)
 
 
-def _ledger(story: Story, path: Path) -> None:
+def _compacted(story: Story, path: Path, **settings: Any) -> None:
+    """As if it had been recorded under these settings."""
     _native(story, path)
-    session = sessions.simulate(sessions.load(path), policy="ledger").session
-    save(replace(session, calls=tuple(replace(call, recorded=None) for call in session.calls)), path)
+    session = sessions.simulate(sessions.load(path), **settings).session
+    save(replace(session, calls=tuple(replace(call, recorded=None, passes=()) for call in session.calls)), path)
+
+
+def _recorded_ledger(story: Story, path: Path, api: str) -> None:
+    agent = ["-m", "benchmarks.probes", "ledger_agent", json.dumps([api, story.seed, story.calls])]
+    recorder = [CTXINSPECT, "run", "--no-tui", "--python", sys.executable, "-o", str(path)]
+    subprocess.run([*recorder, *agent], check=True, capture_output=True)
 
 
 def _clock(story: Story, path: Path) -> None:
     """The system prompt tells the time, so no request begins as the one before did."""
     calls = []
     for number, call in enumerate(_calls(story)):
-        prompt, *rest = call.view
-        timed = Message("system", (Text(f"It is minute {number} of the audit. {prompt.text}"),))
-        calls.append(replace(call, view=EMPTY.plus([timed, *rest])))
+        timed = Message("system", (Text(f"It is minute {number} of the audit."),))
+        calls.append(replace(call, view=Spliced(EMPTY.plus([timed]), call.view)))
     save(Session(format="wire", calls=tuple(calls)), path)
 
 
 def _folder(story: Story, path: Path) -> None:
-    """Claude Code sessions of twenty calls each."""
+    """As many Claude Code sessions as the story has calls, each with as many calls as it is wide."""
     path.mkdir()
-    for number in range(story.calls // 20):
-        write("claude_code", changed(story, seed=story.seed + number, calls=20), path / f"{number}.jsonl")
+    for number in range(story.calls):
+        write("claude_code", Story(story.seed + number, story.width), path / f"{number}.jsonl")
 
 
-_SHAPES: dict[str, Callable[[Story, Path], None]] = {
+SHAPES: dict[str, Callable[[Story, Path], None]] = {
     "native": _native,
-    "ledger": _ledger,
+    "ledger": partial(_compacted, policy="ledger"),
+    "cleared": partial(_compacted, policy="langchain.clear", trigger=30_000),
+    "windowed": partial(_compacted, policy="window", window_messages=30),
+    "summarised": partial(_compacted, policy="langchain.summarize", trigger=30_000),
+    "anthropic_ledger": partial(_recorded_ledger, api="messages"),
+    "responses_ledger": partial(_recorded_ledger, api="responses"),
     "clock": _clock,
     "folder": _folder,
 }

@@ -65,12 +65,13 @@ def _claude_lines(story: Story) -> Iterator[Json]:
             read, written = _CLAUDE_PROMPT, tokens(summary)
         usage = {"input_tokens": 2, "cache_read_input_tokens": read, "cache_creation_input_tokens": written}
         usage["output_tokens"] = tokens(step.reply)
-        reply = {"id": f"msg_{step.number:024}", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5"}
+        identity = f"{story.seed:012}{step.number:012}"
+        reply = {"id": f"msg_{identity}", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5"}
         reply |= {"stop_reason": "tool_use" if step.fetches else "end_turn"}
         uses = [{"type": "tool_use", "id": f.id, "name": f.tool, "input": f.arguments} for f in step.fetches]
         for block in [{"type": "text", "text": step.said}, *uses]:
             message = reply | {"content": [block], "usage": usage}
-            yield {"type": "assistant", "requestId": f"req_{step.number:024}", "message": message} | when
+            yield {"type": "assistant", "requestId": f"req_{identity}", "message": message} | when
         for fetch in step.fetches:
             result = {"type": "tool_result", "tool_use_id": fetch.id, "content": fetch.result}
             yield {"type": "user", "message": {"role": "user", "content": [result]}} | when

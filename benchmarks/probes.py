@@ -9,8 +9,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.story import MODEL, Step, Story
-from sessions.simulation import simulate
+from benchmarks.story import MODEL, Json, Step, Story, tokens
+
+_USERS_FUNCTION = "def newest(messages, keep=30):\n    return messages[:2] + messages[2:][-keep:]\n"
+_ROOM = 50_000
+"""The tokens that a policy is set to keep."""
 
 
 def write(shape: str, story: list[Any], path: str) -> None:
@@ -19,25 +22,64 @@ def write(shape: str, story: list[Any], path: str) -> None:
     inputs.write(shape, Story(*story), Path(path))
 
 
-def setting_changes(path: str) -> dict[str, float]:
-    """The seconds that the app's worker takes from each change to the figures of every call."""
+def policy_changes(path: str) -> dict[str, float]:
+    """By policy, the seconds from a change to the figures of every call: the worse of its defaults and of `_ROOM`."""
     import sessions
     from inspector.tui.workers.precompute import prepare
-    from sessions.simulation.choosing import policies
+    from sessions.policies.settings import Settings
+    from sessions.simulation.choosing import policies, policy_named
+    from sessions.simulation.generous import generous
 
-    run, seconds = sessions.load(path), {}
-    prepare(run, ())
-    simulate(run, {})
-    changes: dict[str, dict[str, Any]] = {f"--policy {name}": {"policy": name} for name in policies()}
-    changes["--keep-result-chars 5000"] = {"policy": "ledger", "keep_result_chars": 5000}
-    changes["--max-tokens 50000"] = {"policy": "ledger", "max_tokens": 50_000}
-    changes["--max-result-chars 1000"] = {"max_result_chars": 1000}
-    changes["--reuse '*'"] = {"policy": "auto", "reuse_results": ("*",)}
-    for flag, change in changes.items():
-        started = time.perf_counter()
-        prepare(simulate(run, change), ())
-        seconds[flag] = time.perf_counter() - started
+    Path("mine.py").write_text(_USERS_FUNCTION)
+    run = sessions.load(path)
+    prepare(sessions.simulate(run, policy="mine.py:newest"), ())  # starts the function's process
+    seconds: dict[str, float] = {}
+    for name in [*policies(), "mine.py:newest"]:
+        usual = Settings(policy_named(name))
+        if knob := usual.knob("per_turn"):  # the story has one turn, so it would never act
+            usual = usual.having({knob: True})
+        for settings in (usual, generous(run, usual, _ROOM)):
+            started = time.perf_counter()
+            prepare(sessions.simulate(run, settings), ())
+            seconds[name] = max(seconds.get(name, 0), time.perf_counter() - started)
     return seconds
+
+
+def ledger_agent(api: str, seed: int, calls: int) -> None:
+    """An agent to record, which keeps the opening of each result in its system prompt. Its model is in this process."""
+    import httpx2
+
+    story, ledger, newest = Story(seed, calls, chars=2000), "Ledger of earlier results:\n", list[Json]()
+    answers: list[Json] = []
+    with httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, json=answers.pop()))) as client:
+        for step in story:
+            said, results = _spelled(api, step)
+            history = [story.opening[1], *newest]
+            usage = {"input_tokens": len(ledger) // 3 + tokens(history), "output_tokens": tokens(said)}
+            if api == "messages":
+                request = {"model": "claude-sonnet-4-5", "max_tokens": 999, "system": ledger, "messages": history}
+                answers.append({"type": "message", **said[0], "usage": usage})
+            else:
+                request = {"model": MODEL, "instructions": ledger, "input": history}
+                answers.append({"object": "response", "status": "completed", "output": said, "usage": usage})
+            client.post(f"http://127.0.0.1/v1/{api}", json=request)
+            newest = said + results
+            ledger += "".join(f"- {f.tool}({json.dumps(f.arguments)}) -> {f.result[:300]}\n" for f in step.fetches)
+
+
+def _spelled(api: str, step: Step) -> tuple[list[Json], list[Json]]:
+    """A step's reply and results, as Anthropic's API or the Responses API has them."""
+    if api == "messages":
+        uses = [{"type": "tool_use", "id": f.id, "name": f.tool, "input": f.arguments} for f in step.fetches]
+        results = [{"type": "tool_result", "tool_use_id": f.id, "content": f.result} for f in step.fetches]
+        return [{"role": "assistant", "content": uses}], [{"role": "user", "content": results}]
+    return (
+        [
+            {"type": "function_call", "call_id": f.id, "name": f.tool, "arguments": json.dumps(f.arguments)}
+            for f in step.fetches
+        ],
+        [{"type": "function_call_output", "call_id": f.id, "output": f.result} for f in step.fetches],
+    )
 
 
 class _Model(BaseHTTPRequestHandler):

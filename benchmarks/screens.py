@@ -7,10 +7,9 @@ from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bench import CTXINSPECT, Bench, Row
-from benchmarks.targets import target
+from benchmarks.bench import CTXINSPECT, Bench, Row, figure
 from benchmarks.terminal import Terminal
-from inspector.tui.panes import PANES
+from inspector.tui.panes import PANES, TABS
 
 _HEADER = ("Pane", "200-call ledger run: typical, worst", "2,000 calls: typical, worst")
 _EMPTY_APP = """
@@ -22,10 +21,11 @@ class Empty(App):
 Empty().run()
 """
 _TAB, _ENTER, _RIGHT, _PAGE_DOWN = "\t", "\r", "\x1b[C", "\x1b[6~"
+_ANY_CURSOR = r"▌ *[\d,]+ "
 
 
 def _cursor(call: int) -> str:
-    return rf"▌ +{call:,} "
+    return rf"▌ *{call:,} "
 
 
 def start(bench: Bench) -> Iterator[Row]:
@@ -38,31 +38,30 @@ def start(bench: Bench) -> Iterator[Row]:
         (seconds("Drawn", sys.executable, "-c", _EMPTY_APP), seconds(_cursor(1), CTXINSPECT, path)) for _ in range(5)
     ]
     empty, ours = map(median, zip(*runs, strict=True))
-    result = f"{ours / empty:.1f}×: {ours:.2f} s against {empty:.2f} s"
-    job = "First rows on screen, the same session"
-    yield target(job, "4× an empty Textual app's start", "2×", result, ours <= 4 * empty, ours <= 2 * empty)
+    yield figure("First rows on screen, 20,000 calls", f"{ours:.2f} s; an empty Textual app takes {empty:.2f} s")
 
 
 def keys(bench: Bench) -> Iterator[Row]:
     usual, large = (dict(_panes(bench, bench.input("ledger", calls))) for calls in (200, 2000))
     for label in usual:
         yield Row(_HEADER, (label, _spread(usual[label]), _spread(large[label])))
-    yield _key_target("in every pane", [each for run in (usual, large) for pane in run.values() for each in pane])
-    yield _key_target("on a 5 MB message", list(_in_huge_message(bench)))
+    yield _key_figure("on a 5 MB message", list(_in_huge_message(bench)))
 
     with Terminal(bench, CTXINSPECT, bench.input("claude_code", 20_000)) as terminal:
         terminal.shows(_cursor(1))
-        yield _key_target("while the 20,000 calls load", list(_while_busy(terminal)))
+        yield _key_figure("while the 20,000 calls load", list(_while_busy(terminal)))
     with _opened(bench, bench.input("native", 2000)) as terminal:
+        terminal.press_and_settle("G")
+        terminal.press_and_settle("g")
         terminal.press_and_settle("s")
         terminal.press(_RIGHT * 2)
-        yield _key_target("while 2,000 calls are simulated", list(_while_busy(terminal)))
+        yield _key_figure("while 2,000 calls are simulated", list(_while_busy(terminal)))
 
 
 @contextmanager
 def _opened(bench: Bench, path: Path) -> Iterator[Terminal]:
     with Terminal(bench, CTXINSPECT, path) as terminal:
-        terminal.shows(_cursor(1))
+        terminal.shows(_ANY_CURSOR)
         terminal.settle()
         yield terminal
 
@@ -70,8 +69,10 @@ def _opened(bench: Bench, path: Path) -> Iterator[Terminal]:
 def _panes(bench: Bench, path: Path) -> Iterator[tuple[str, list[float]]]:
     """From call to call at the end of the run, where views are largest."""
     with _opened(bench, path) as terminal:
-        for number, pane in enumerate(PANES.values()):
-            yield pane.label, [terminal.press_and_settle(key) for key in [_TAB if number else "G", *"[[[]]]"]]
+        terminal.press_and_settle("G")
+        for number, tab in enumerate(TABS[:-2], 1):  # the last two do not change with the call
+            for opening, pane in zip((str(number), "v"), tab, strict=False):
+                yield PANES[pane].label, [terminal.press_and_settle(key) for key in [opening, *"[[[]]]"]]
 
 
 def _in_huge_message(bench: Bench) -> Iterator[float]:
@@ -92,6 +93,5 @@ def _spread(seconds: Sequence[float]) -> str:
     return f"{1000 * median(seconds):.0f} ms, {1000 * max(seconds):.0f} ms"
 
 
-def _key_target(where: str, seconds: Sequence[float]) -> Row:
-    meets = median(seconds) <= 0.016 and max(seconds) <= 0.05
-    return target(f"Key to paint {where}", "16 ms typical, 50 ms at worst", "", _spread(seconds), meets)
+def _key_figure(where: str, seconds: Sequence[float]) -> Row:
+    return figure(f"Key to paint {where}: typical, worst", _spread(seconds))

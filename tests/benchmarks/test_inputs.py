@@ -8,7 +8,8 @@ from benchmarks import accuracy, inputs, logs
 from benchmarks.__main__ import main
 from benchmarks.story import Story
 
-SHAPES = [log.__name__ for log in logs.GROWING + logs.REPEATING] + ["requests", "threads", "native", "ledger", "clock"]
+SHAPES = [log.__name__ for log in logs.GROWING + logs.REPEATING] + ["requests", "threads"]
+SHAPES += [shape for shape in inputs.SHAPES if shape != "folder"]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -21,7 +22,7 @@ def test_every_generated_input_is_read_whole(shape, tmp_path):
 def test_a_part_can_be_run_alone_on_a_given_file(tmp_path):
     inputs.write("requests", Story(seed=3, calls=10), log := tmp_path / "log.jsonl")
     result = CliRunner().invoke(main, ["size", "--requests", str(log)], catch_exceptions=False)
-    assert "| The native trace of the 300 requests | 1/50 of the log | 1/100 | 1/" in result.stdout
+    assert "| The native trace of the 300 requests | 0.1 MB, 1/" in result.stdout
 
 
 def test_accuracy_covers_every_call_with_usage(tmp_path):
