@@ -17,6 +17,14 @@ def claude_code_session():
     return session.lines
 
 
+def codex_without_encryption():
+    lines = codex_session()
+    reasoning = next(line["payload"] for line in lines if line["payload"].get("type") == "reasoning")
+    reasoning["content"] = None
+    del reasoning["encrypted_content"]
+    return lines
+
+
 def mangled(lines, change):
     """Each way to change one type, with the number of its line."""
     for position in range(len(lines)):
@@ -29,7 +37,7 @@ def mangled(lines, change):
 
 
 @pytest.mark.parametrize("change", [str.upper, "{} ".format, lambda name: name[1:], lambda name: None, len])
-@pytest.mark.parametrize("make", [claude_code_session, codex_session])
+@pytest.mark.parametrize("make", [claude_code_session, codex_session, codex_without_encryption])
 def test_a_mangled_type_changes_nothing_or_is_named(tmp_path, make, change):
     whole = outline(load(saved(tmp_path, make())))
     for number, lines in mangled(make(), change):

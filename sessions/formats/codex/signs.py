@@ -11,6 +11,7 @@ _ITEMS: _Signs = {
     ("call_id", "name", "input"): "a tool call",
     ("call_id", "output"): "a tool result",
     ("summary", "encrypted_content"): "reasoning",
+    ("summary", "content"): "reasoning",
 }
 _EVENTS: _Signs = {
     ("num_turns",): "a rollback",
