@@ -60,25 +60,33 @@ class TrackedItems:
         for use in transcript.tool_uses:
             if use.arrived is not None:
                 self.arriving[use.arrived].append(use)
-        by_text: dict[str, TrackedItem] = {}
+        self._by_text: dict[str, TrackedItem] = {}
         for position, at_call in enumerate(transcript.at_calls):
             for use in self.arriving[position]:
-                assert use.result
-                # A call whose arguments were not recorded repeats no other.
-                key = signature(use.call) if use.call.arguments else f"{use.call.name}(#{len(self.of)})"
-                text = use.result.text
-                item = by_text.get(text) if use.call.name == FETCH_TOOL else self.results.get((key, text))
-                if item is None:
-                    item = self.results[key, text] = by_text[text] = TrackedItem("result", text, position, key)
-                    item.arrived_with = at_call.new
-                    self.by_signature.setdefault(key, []).append(item)
-                    self.all.append(item)
-                item.tool_uses.append(use)
-                self.of[use] = item
-            for part in (part for message in at_call.new if message.from_user for part in message.parts):
-                if isinstance(part, Text) and part.text not in self.said and _is_speech(part.text):
-                    self.said[part.text] = TrackedItem("user", part.text, position)
-                    self.all.append(self.said[part.text])
+                self._add_result(use, position, at_call.new)
+            for message in at_call.new:
+                if message.from_user:
+                    self._add_speech(message, position)
+
+    def _add_result(self, use: ToolUse, position: int, new: Sequence[Message]) -> None:
+        assert use.result
+        # A call whose arguments were not recorded repeats no other.
+        key = signature(use.call) if use.call.arguments else f"{use.call.name}(#{len(self.of)})"
+        text = use.result.text
+        item = self._by_text.get(text) if use.call.name == FETCH_TOOL else self.results.get((key, text))
+        if item is None:
+            item = TrackedItem("result", text, position, key, arrived_with=new)
+            self.results[key, text] = self._by_text[text] = item
+            self.by_signature.setdefault(key, []).append(item)
+            self.all.append(item)
+        item.tool_uses.append(use)
+        self.of[use] = item
+
+    def _add_speech(self, message: Message, position: int) -> None:
+        for part in message.parts:
+            if isinstance(part, Text) and part.text not in self.said and _is_speech(part.text):
+                self.said[part.text] = TrackedItem("user", part.text, position)
+                self.all.append(self.said[part.text])
 
     def entry(self, piece: str) -> tuple[list[TrackedItem], int]:
         """For a ledger's piece of the form ` tool(arguments) = text`: that call's items, and where the text starts."""

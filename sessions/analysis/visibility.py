@@ -165,11 +165,15 @@ class Visibility:
             elif isinstance(atom, Text) or (isinstance(atom, str) and not syntax.is_label(atom)):
                 carriers.append(atom)
         if carriers:
-            placed = {held.item for atom in change.added for held in self._held[atom] if held.visible.state == "whole"}
-            displaced = [item for item in candidates if item not in placed]
-            for carrier in carriers:  # a rope's piece stays, so it may come to stand for what is still in its place
-                sought = list(candidates) if isinstance(carrier, str) else displaced
-                self._held[carrier] = self._in_text(carrier, sought, change.removed)
+            self._search_carriers(carriers, change, candidates)
+
+    def _search_carriers(self, carriers: list[Text | str], change: Change, candidates: Iterable[TrackedItem]) -> None:
+        """Look for items in the new texts that may quote them, such as a summary."""
+        placed = {held.item for atom in change.added for held in self._held[atom] if held.visible.state == "whole"}
+        displaced = [item for item in candidates if item not in placed]
+        for carrier in carriers:  # a rope's piece stays, so it may come to stand for what is still in its place
+            sought = list(candidates) if isinstance(carrier, str) else displaced
+            self._held[carrier] = self._in_text(carrier, sought, change.removed)
 
     def _in_result(self, result: ToolResult) -> Sequence[_Held]:
         """A result message holds its own call's result, whole or in part, or an earlier one that was reused."""

@@ -103,21 +103,7 @@ def _errors(inspection: Inspection, retries: Sequence[Repeat]) -> Iterator[Findi
     series = [own for own in inspection.recorded.kept(_error_series) if not told.issuperset(r.use for r in own[1:])]
     if series:
         grave = not all(_was_fixed(inspection.recorded, own) for own in series)
-        longest = max(series, key=len)
-        found = [*(each for own in (longest, *series) for each in own[1:]), *retries]
-        found = list({each.use: each for each in found}.values())
-        first = longest[0].item
-        what = (
-            first.label
-            if len({r.use.call.arguments for r in longest}) == 1
-            else f"With different arguments, {first.tool}"
-        )
-        explanation = (
-            f"{what} gave the same error {counted(len(longest), 'time')}, at {call_numbers(calls_of(longest))}: "
-            f"{_error_quoted(inspection, first)}."
-        )
-        if len(series) > 1:
-            explanation += f" So did {counted(len(series) - 1, 'other error')}."
+        found, explanation = _about_series(inspection, series, retries)
     elif retries:
         found, grave = retries, _is_persistent(retries)
         explanation = (
@@ -128,6 +114,24 @@ def _errors(inspection: Inspection, retries: Sequence[Repeat]) -> Iterator[Findi
         return
     fix = "Have the error, or the tool's description, say what to do instead, and cap the retries."
     yield finding_of(inspection, Cause.SAME_ERROR, found, explanation, grave=grave, fix=fix)
+
+
+def _about_series(
+    inspection: Inspection, series: Sequence[Sequence[Repeat]], retries: Sequence[Repeat]
+) -> tuple[list[Repeat], str]:
+    """Each repeat once, those of the longest series first, and the sentence that tells of that series."""
+    longest = max(series, key=len)
+    found = [*(each for own in (longest, *series) for each in own[1:]), *retries]
+    first = longest[0].item
+    unchanged = len({each.use.call.arguments for each in longest}) == 1
+    what = first.label if unchanged else f"With different arguments, {first.tool}"
+    explanation = (
+        f"{what} gave the same error {counted(len(longest), 'time')}, at {call_numbers(calls_of(longest))}: "
+        f"{_error_quoted(inspection, first)}."
+    )
+    if len(series) > 1:
+        explanation += f" So did {counted(len(series) - 1, 'other error')}."
+    return list({each.use: each for each in found}.values()), explanation
 
 
 def _forgotten_failure(inspection: Inspection, found: Sequence[Repeat]) -> Finding:

@@ -72,11 +72,18 @@ def placeholder_keys(session: Session, environment: Mapping[str, str]) -> dict[s
     names |= {name for envelope in envelopes for name in _usual_variables(envelope) if name}
     placeholders = dict.fromkeys(sorted(names), PLACEHOLDER_KEY)
     bedrock = [each.url for each in envelopes if each.api == "bedrock-converse" or "/model/" in each.url]
-    if bedrock and not (any(map(environment.get, _AWS_SOURCES)) or Path("~/.aws").expanduser().exists()):
-        region = re.search(r"bedrock-runtime\.([\w-]+)\.", bedrock[0])
-        placeholders |= dict.fromkeys(_AWS_KEYS, PLACEHOLDER_KEY)
-        placeholders["AWS_DEFAULT_REGION"] = environment.get("AWS_REGION") or (region[1] if region else "us-east-1")
+    if bedrock:
+        placeholders |= _aws_placeholders(bedrock[0], environment)
     return {name: value for name, value in placeholders.items() if not environment.get(name)}
+
+
+def _aws_placeholders(url: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """None where the AWS client has credentials of its own to find."""
+    if any(map(environment.get, _AWS_SOURCES)) or Path("~/.aws").expanduser().exists():
+        return {}
+    named = re.search(r"bedrock-runtime\.([\w-]+)\.", url)
+    region = environment.get("AWS_REGION") or (named[1] if named else "us-east-1")
+    return dict.fromkeys(_AWS_KEYS, PLACEHOLDER_KEY) | {"AWS_DEFAULT_REGION": region}
 
 
 def _usual_variables(envelope: Envelope) -> list[str]:
