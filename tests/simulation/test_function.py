@@ -134,3 +134,18 @@ def test_tune_turns_its_first_number_as_far_as_the_limit_allows(tmp_path):
     assert list(data["code"].values()) == [f"newest(messages, steps={steps})"]
     longer = simulate(record(tmp_path, reading(map(str, range(40)))), policy=name, steps=steps)
     assert 14_000 < longer.totals.peak_input_tokens < 22_000
+
+
+def test_what_a_function_changes_in_place_is_undone_before_the_next_call(tmp_path):
+    source = """
+        def newest(messages):
+            messages[1]["content"] += "!"
+            for message in messages:
+                for call in message.get("tool_calls", ()):
+                    call["function"]["name"] += "_"
+            return messages
+    """
+    run = record(tmp_path, reading("abcd"), policy="full")
+    was, now = (list(each.session.calls[-1].view) for each in (run, simulate(run, policy=policy(tmp_path, source))))
+    assert now[1].text == was[1].text + "!"
+    assert now[2].tool_calls[0].name == was[2].tool_calls[0].name + "_"

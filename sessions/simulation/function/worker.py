@@ -14,6 +14,8 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -27,15 +29,17 @@ def serve(path: str, name: str) -> None:
     sys.path[0] = os.path.dirname(path)
     function, version = None, None
     history: list[Any] = []
+    copies: list[Any] = []
     for line in requests:
         request = json.loads(line)
         history[request["known"] :] = request["new"]
+        copies[request["known"] :] = _copied(request["new"])
         try:
             if function is None or version != request["version"]:
                 faulthandler.dump_traceback_later(request["seconds_to_load"], exit=True)
                 function, version = _loaded(path, name), request["version"]
             faulthandler.dump_traceback_later(request["seconds"], exit=True)
-            reply = json.dumps({"messages": _sent(function, history, request["settings"])})
+            reply = json.dumps({"messages": _sent(function, history, copies, request["settings"])})
         except BaseException as error:
             reply = json.dumps({"error": _described(error, path)})
         faulthandler.cancel_dump_traceback_later()
@@ -49,9 +53,11 @@ def _loaded(path: str, name: str) -> Callable[..., Any]:
     return function
 
 
-def _sent(function: Callable[..., Any], history: list[Any], settings: dict[str, Any]) -> list[Any]:
-    copies = _copied(history)
-    numbers = {id(copy): number for number, copy in enumerate(copies)}
+def _sent(function: Callable[..., Any], history: list[Any], copies: list[Any], settings: dict[str, Any]) -> list[Any]:
+    """The function gets the copies. Only those that it changed at an earlier call are made anew."""
+    for changed in compress(count(), map(ne, copies, history)):
+        copies[changed] = _copied(history[changed])
+    numbers = dict(zip(map(id, copies), count()))
     result = function(list(copies), **settings)
     if inspect.iscoroutine(result):
         import asyncio
