@@ -48,18 +48,24 @@ def fix_for(
         return Fix(general, changes)
     if not grave and any(present[knob] != settings_of(run.recorded)[knob] for knob in moved):
         return Fix("This comes with the settings that you are trying; `tune` weighs it against what they gain.")
-    moves = _joined([_move(knob, present[knob], wanted[knob], knob in recorded_bounds(run)) for knob in moved])
+    return Fix(_in_words(run, remedy, general, present, wanted, grave), changes)
+
+
+def _in_words(run: Inspection, remedy: Remedy, general: str, present: Settings, wanted: Settings, grave: bool) -> str:
+    policy, bounds = wanted.description, recorded_bounds(run)
+    moved = (knob for knob in wanted.knobs if wanted[knob] != present[knob])
+    moves = _joined([_move(knob, present[knob], wanted[knob], knob in bounds) for knob in moved])
     if remedy in _KEEPING_MORE and not policy.always_on and is_far_from_limit(run):
         moves += ", or turn compaction off, since the whole history easily fits"
-    if is_theirs(run, policy):
+    if not is_theirs(run, policy):
+        text = f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}."
+    else:
         text = f"{moves[0].upper()}{moves[1:]}."
         if remedy is Remedy.KEEP_INSTRUCTIONS:
             text += f" To be safe in a longer run: {general[0].lower()}{general[1:]}"
-    else:
-        text = f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}."
     if not grave and remedy is Remedy.COMPACT_EARLIER:
         text += " That is a first try; `tune` finds the value that loses few facts."
-    return Fix(text, changes)
+    return text
 
 
 def general_words(run: Inspection, remedy: Remedy, advice: str = "") -> str:
@@ -167,6 +173,8 @@ def _move(knob: Knob, old: Any, new: Any, bounded: bool) -> str:
     if type(old) is int and type(new) is int:
         start = "" if bounded else f" from {old:,}"
         return f"{'raise' if new > old else 'lower'} {knob.name}{start} to {new:,}"
+    if new is None:
+        return f"unset {knob.name}"
     if type(new) is int:
         return f"set {knob.name} to {new:,}"
     return f"set {knob.name} to {list(new) if isinstance(new, tuple) else new!r}"

@@ -166,6 +166,8 @@ def _trouble(judge: Judge) -> str:
 
 
 def _value(value: Any) -> str:
+    if value is None:
+        return "nothing"
     return f"{value:,}" if type(value) is int else repr(value)
 
 

@@ -128,7 +128,7 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
         if limits.stop + below_window <= least:
             percents = range(math.ceil(100 * limits.start / usable), 100 * limits[-1] // usable + 1)
             values = {WINDOW.name: least, PERCENT.name: percents or max(1, percents.stop - 1)}
-        elif not ClaudeCodeCompacting.is_due(limits[-1], (clues.window or 200_000) - below_window):
+        elif not ClaudeCodeCompacting.explains(limits, (clues.window or 200_000) - below_window):
             values = {WINDOW.name: range(max(least, limits.start + below_window), limits.stop + below_window)}
     for message in clues.messages():
         if cap := re.search(r"\[Truncated: PARTIAL view[^\]]*? cap (\d{3,9})\)", message.text[-1000:]):

@@ -94,7 +94,7 @@ class CodexCompacting(AutoCompacting):
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
     limits = CodexCompacting.limits(clues)
-    if limits and not (clues.window and CodexCompacting.is_due(limits[-1], int(clues.window * _WINDOW_SHARE))):
+    if limits and not (clues.window and CodexCompacting.explains(limits, int(clues.window * _WINDOW_SHARE))):
         values[COMPACT_LIMIT.name] = limits
     lengths = [len(result.text) for result in clues.results()]
     cut = [len(result.text) for result in clues.results() if " tokens truncated…" in result.text]

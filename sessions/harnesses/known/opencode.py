@@ -69,7 +69,7 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     values: dict[str, Any] = {}
     if limits := OpencodeCompacting.limits(clues):
         reserve = _reserve(clues.calls[-1].call.envelope)
-        if not (clues.window and OpencodeCompacting.is_due(limits[-1], clues.window - reserve)):
+        if not (clues.window and OpencodeCompacting.explains(limits, clues.window - reserve)):
             values[CONTEXT.name] = range(limits.start + reserve, limits.stop + reserve)
     yield values
 

@@ -82,7 +82,7 @@ class AutoCompacting(Compactor):
         summarised = False
         if call and around.own_policy:
             summarised, self._recorded = summarised_at(call, self._recorded), call.view
-        if call and summarised and (self.requested(call) or (limit and self.is_due(size, limit))):
+        if call and summarised and (self.requested(call) or (limit and size >= limit * _NEAR)):
             self._following = True
             around.keep_recorded_summary()
             self._follow(call)
@@ -103,9 +103,9 @@ class AutoCompacting(Compactor):
         return not self.whole_turns or sum(message.from_user for message in (*self._view, *new)) > 1
 
     @staticmethod
-    def is_due(size: int, limit: int) -> bool:
-        """Whether a recorded compaction at this size is the one that the limit brings about."""
-        return size >= limit * _NEAR
+    def explains(limits: range, limit: int) -> bool:
+        """Whether this limit, such as the default, brings about the compactions that gave these `limits`."""
+        return limits[-1] / _ABOVE >= limit * _NEAR
 
     @classmethod
     def requested(cls, call: Call) -> bool:
