@@ -1,6 +1,6 @@
 """A lesson beside the inspector. The keyboard belongs to the inspector, except while an answer is being typed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -24,6 +24,7 @@ from inspector.workshop.checking import Exercise, InspectorSetup
 from inspector.workshop.drawing import dots
 from inspector.workshop.editor import edit_function
 from inspector.workshop.figures import Sighting
+from inspector.workshop.lesson_inspector import LessonInspector
 from inspector.workshop.presenter import Presenter
 from inspector.workshop.progress import LessonProgress
 from sessions.errors import InputError
@@ -47,25 +48,6 @@ _KEYS = {
     "escape": "stop_typing",
     **{digit: f"digit('{digit}')" for digit in "0123456789"},
 }
-
-
-class LessonInspector(Inspector):
-    """While the findings are hidden, so are the dialogs that would name them."""
-
-    def _unless_hidden(self, action: Callable[[], None]) -> None:
-        if self.state.hides_findings:
-            self.change(remark="That would give the mystery away. It opens once you have fixed this run.")
-        else:
-            action()
-
-    def action_tune(self) -> None:
-        self._unless_hidden(super().action_tune)
-
-    def action_compare(self) -> None:
-        self._unless_hidden(super().action_compare)
-
-    def action_try_fix(self) -> None:
-        self._unless_hidden(super().action_try_fix)
 
 
 class Classroom(Screen[None]):
@@ -265,14 +247,14 @@ class Classroom(Screen[None]):
             self.set_focus(self.inspector.detail if self._was_in_pane else self.inspector.calls)
 
     def action_hint(self) -> None:
+        """The hint, then the answer. On a step that is done, its explanation."""
         attempt = self.attempt
-        if not attempt.open:
-            self.notify("Nothing is asked here. Press a to go on.")
-            return
-        if attempt.hinted:
+        if attempt.exercise.step.kind == "read":
+            attempt.tell("This page asks nothing. Press `a` to go on.", "made")
+        elif attempt.open and attempt.hinted:
             attempt.give_up()
             self._set_up(attempt.exercise.solution)
-        attempt.hinted = True
+        attempt.hinted = attempt.open
         self._record()
         self._redraw(folded=False)
 

@@ -1,5 +1,6 @@
 """What the lesson's card, the presenter view and the menu draw alike."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,17 @@ from inspector.tui.widgets.spans import Span
 from inspector.tui.widgets.theme import style
 from inspector.workshop.lesson import LessonStep
 from inspector.workshop.progress import LessonProgress
+
+_KEY = re.compile(r"`(.|enter|esc|tab|space|(shift|ctrl)\+\w+)`")
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
+
+
+def without_keys(text: str) -> str:
+    """The text without its sentences about keys, for a screen on which those keys do nothing."""
+    paragraphs = []
+    for paragraph in text.split("\n\n"):
+        paragraphs.append(" ".join(each for each in _SENTENCE_END.split(paragraph) if not _KEY.search(each)))
+    return "\n\n".join(filter(None, paragraphs))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Dialog
 from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.outline import Bar
-from inspector.workshop.drawing import Words, accent
+from inspector.workshop.drawing import Words, accent, without_keys
 from sessions.errors import InputError
 
 FILE, FUNCTION = "my_trim.py", "trim"
@@ -45,9 +45,9 @@ class Editor(Dialog):
     ]
     DEFAULT_CSS = """
     Editor {
-        & > Vertical { max-width: 100; }
+        & > Vertical { max-width: 100; border: round $primary; }
         Static { padding: 0 1; }
-        TextArea, TextArea:focus { height: 10; border: round $primary; }
+        TextArea, TextArea:focus { height: 9; border: none; margin: 1 0; background: $surface; }
     }
     """
 
@@ -60,7 +60,7 @@ class Editor(Dialog):
     def compose(self) -> ComposeResult:
         hints: list[Hint] = [("ctrl+s", f"save {FILE} and run it", self.action_save)]
         with Vertical():
-            yield Static(Words(self._task_text, accent(self.app)))
+            yield Static(Words(without_keys(self._task_text), accent(self.app)))
             yield self._area
             yield Static(Content.styled(printable(str(self._path)), "dim"))
             yield self._refusal

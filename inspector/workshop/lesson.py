@@ -36,7 +36,7 @@ class LessonError(InputError):
     """The message names the file and the line."""
 
 
-class Place(NamedTuple):
+class LessonPlace(NamedTuple):
     path: Path
     line: int
 
@@ -55,7 +55,7 @@ class Written(NamedTuple, Generic[T]):
     """Something, and where the lesson says it."""
 
     it: T
-    place: Place
+    place: LessonPlace
 
 
 Prose = Sequence[str | Written[Measure]]
@@ -65,7 +65,7 @@ Prose = Sequence[str | Written[Measure]]
 @dataclass(frozen=True, kw_only=True)
 class LessonStep:
     title: str
-    place: Place
+    place: LessonPlace
     trace: Written[str]
     text: Prose
     show: Written[WantedView]
@@ -108,12 +108,12 @@ def read(path: Path, seed: int = 0) -> Lesson:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise Place(path, error.object[: error.start].count(b"\n") + 1).error("this is not UTF-8 text") from None
+        raise LessonPlace(path, error.object[: error.start].count(b"\n") + 1).error("this is not UTF-8 text") from None
 
 
 def parse(text: str, path: Path, seed: int = 0) -> Lesson:
-    lines = [Written(printable(line.rstrip()), Place(path, n)) for n, line in enumerate(text.split("\n"), 1)]
-    top, *lines = list(dropwhile(lambda line: not line.it, lines)) or [Written("", Place(path, 1))]
+    lines = [Written(printable(line.rstrip()), LessonPlace(path, n)) for n, line in enumerate(text.split("\n"), 1)]
+    top, *lines = list(dropwhile(lambda line: not line.it, lines)) or [Written("", LessonPlace(path, 1))]
     header, body = _header(top, lines)
     title, trace = header["title"][0], header["trace"][0]
     opening, *sections = _sections(title, body)
@@ -161,7 +161,7 @@ def _shuffled(steps: Sequence[LessonStep], seed: int) -> list[LessonStep]:
 @dataclass
 class _Section:
     heading: SourceLine
-    fence: Place
+    fence: LessonPlace
     before: list[SourceLine]
     after: list[SourceLine]
     block: list[SourceLine] | None = None
@@ -215,7 +215,7 @@ def _fields(lines: Sequence[SourceLine], keys: Sequence[str]) -> Fields:
     return fields
 
 
-def _kind(fields: Fields, fence: Place) -> StepKind:
+def _kind(fields: Fields, fence: LessonPlace) -> StepKind:
     """The step's kind. Raises `LessonError` unless its keys suit that."""
     kinds = [kind for kind in _KINDS if kind in fields]
     kind = kinds[0] if kinds else "read"

@@ -1,6 +1,5 @@
 """The view for a projector: one question at a time, in black and white, with its answer a key away."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
@@ -19,26 +18,16 @@ from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.workshop.checking import Exercise
-from inspector.workshop.drawing import Words, numbered
+from inspector.workshop.drawing import Words, numbered, without_keys
 from inspector.workshop.numerals import Numerals
 
 _ACCENTS = {True: "#ffe14d", False: "#0030c0"}
 """On black, and on white."""
-_KEY = re.compile(r"`(.|enter|esc|tab|space|(shift|ctrl)\+\w+)`")
-_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
-
-
-def for_a_slide(text: str) -> str:
-    """The text without its sentences about keys, which are for the learners' own screens."""
-    paragraphs = []
-    for paragraph in text.split("\n\n"):
-        paragraphs.append(" ".join(each for each in _SENTENCE_END.split(paragraph) if not _KEY.search(each)))
-    return "\n\n".join(filter(None, paragraphs))
 
 
 def _on_a_slide(text: str) -> str:
     """For a text that cannot be left out, even if it is all about keys."""
-    return for_a_slide(text) or f"On your own screen: {text}"
+    return without_keys(text) or f"On your own screen: {text}"
 
 
 class Presenter(Screen[tuple[int, bool]]):
@@ -90,7 +79,7 @@ class Presenter(Screen[tuple[int, bool]]):
     def _question(self) -> Iterator[Widget]:
         exercise = self._exercise
         lead = exercise.text.removesuffix(exercise.task) if self._hidden else exercise.text
-        if lead := for_a_slide(lead):
+        if lead := without_keys(lead):
             yield Static(Words(lead, self._accent))
         if self._hidden:
             yield Static(Words(_on_a_slide(exercise.task), self._accent, "bold"))
@@ -111,7 +100,7 @@ class Presenter(Screen[tuple[int, bool]]):
             yield Static(Words(exercise.one_way, self._accent, "bold", "center"))
         if figures:
             yield Static(Numerals(figures, self._accent), classes="wide")
-        yield Static(Words(for_a_slide(explanation), self._accent))
+        yield Static(Words(without_keys(explanation), self._accent))
 
     def _hints(self) -> list[Hint]:
         def hint(key: str, meaning: str, action: str) -> Hint:

@@ -22,7 +22,7 @@ from sessions.simulation import simulate
 
 class Readiness(NamedTuple):
     mark: str
-    """ "ok"; "note" if the lessons work all the same; or "FAIL"."""
+    """One of "ok", "note" if the lessons work all the same; or "FAIL"."""
     text: str
 
 

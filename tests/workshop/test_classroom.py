@@ -33,8 +33,7 @@ async def test_the_inspectors_own_dialogs_take_the_lessons_keys():
 async def test_one_key_always_goes_on_and_a_hint_is_never_empty(tmp_path):
     async with taking(written(tmp_path)) as learner:
         await learner.keys("H")
-        assert "Hint:" not in learner.screen
-        assert [each.message for each in learner.app._notifications] == ["Nothing is asked here. Press a to go on."]
+        assert "Hint:" not in learner.screen and "asks nothing. Press a to go on" in learner.screen
         progress = learner.room.progress
         await learner.keys("down enter a s a a")
         assert isinstance(learner.room, Lessons) and not progress.count

@@ -7,10 +7,10 @@ import pytest
 
 from inspector.workshop.catalog import FOLDER, built_in
 from inspector.workshop.checking import Traces, prepare
+from inspector.workshop.drawing import without_keys
 from inspector.workshop.figures import Sighting
 from inspector.workshop.lesson import read
 from inspector.workshop.menu import Lessons
-from inspector.workshop.presenter import for_a_slide
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import tune
 from sessions.simulation import simulate
@@ -119,7 +119,7 @@ def exercises(name):
 @pytest.mark.parametrize("name", built_in())
 def test_a_slide_can_do_without_keys(name):
     for exercise in exercises(name):
-        assert for_a_slide(exercise.task if exercise.step.kind != "read" else exercise.text), exercise.step.title
+        assert without_keys(exercise.task if exercise.step.kind != "read" else exercise.text), exercise.step.title
 
 
 KEEP = "Keep what you have"
