@@ -112,6 +112,7 @@ def read(path: Path, seed: int = 0) -> Lesson:
 
 
 def parse(text: str, path: Path, seed: int = 0) -> Lesson:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as text pasted from a web page has
     lines = [Written(printable(line.rstrip()), LessonPlace(path, n)) for n, line in enumerate(text.split("\n"), 1)]
     top, *lines = list(dropwhile(lambda line: not line.it, lines)) or [Written("", LessonPlace(path, 1))]
     header, body = _header(top, lines)

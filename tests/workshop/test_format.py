@@ -68,6 +68,7 @@ def test_a_file_as_windows_saves_it_is_the_same_lesson(tmp_path):
     clean = workshop(written(tmp_path)).stdout
     (tmp_path / "mine.md").write_bytes(b"\xef\xbb\xbf\r\n\r\n" + SMALL.replace("\n", " \r\n").encode())
     assert workshop(tmp_path / "mine.md").stdout == clean and "Answer: 158,865" in clean
+    assert workshop(written(tmp_path, SMALL.replace(" ", "\N{NO-BREAK SPACE}"))).stdout == clean
     (tmp_path / "mine.md").write_bytes(SMALL.replace("So many", "Très").encode("cp1252"))
     assert "line 17: this is not UTF-8" in workshop(tmp_path / "mine.md").stderr
 
