@@ -4,20 +4,22 @@ Secrets are masked in all of it. `mask` has further patterns to mask, and `keep_
 Each function imports what only it needs, so that no command waits for another's code.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sessions import simulation
-from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import InputError
 from sessions.masking import Masker
-from sessions.policies.settings import Settings
-from sessions.simulation import Simulation
-from sessions.simulation.choosing import changed
 from sessions.words import counted
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
+    from sessions.policies.settings import Settings
+    from sessions.simulation import Simulation
 
 T = TypeVar("T")
 Data = dict[str, Any]
@@ -33,7 +35,10 @@ def load(
 
 def simulate(run: Inspection, settings: Settings | None = None, **changes: Any) -> Simulation:
     """The run under other settings. Those not given stay as recorded. Raises `InputError` for a bad one."""
-    if settings is None and isinstance(run, Simulation):
+    from sessions import simulation
+    from sessions.simulation.choosing import changed
+
+    if settings is None and isinstance(run, simulation.Simulation):
         settings = run.settings
     return simulation.simulate(run, changed(settings, changes) if settings else changes)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sessions.harnesses import UNKNOWN, Harness, harnesses
 from sessions.harnesses.actions import file_read, shell_command
@@ -37,6 +37,7 @@ def _subject(call: ToolCall) -> str:
     return ", ".join(_value(value) for value in values if not isinstance(value, bool) and value not in ("", None))
 
 
+@cache
 def _describers() -> list[Harness]:
     """Each harness knows its own tools by their names."""
     return [harness for harness in harnesses().values() if harness.shell_command or harness.file_read] or [UNKNOWN]

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import TraceError
 from sessions.formats.loading.listing import Found, find_runs
 from sessions.formats.loading.loader import ForeignFileError, Loader
 from sessions.words import counted
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
 
 T = TypeVar("T")
 

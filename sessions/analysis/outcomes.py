@@ -114,6 +114,7 @@ def _only_reads(tool: str) -> bool:
     return bool(_READS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool).lower()) or _WAITS.search(tool))
 
 
+@lru_cache(maxsize=1024)
 def _command_only_reads(command: str) -> bool:
     bare = _QUOTED_OR_HARMLESS.sub("", command)
     programs = [program for program in re.split(r"[|;&\n]+", bare) if program.strip()]

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sessions.analysis.inspection import Inspection
 from sessions.formats.loading.loader import Loader
 from sessions.harnesses import harness_named
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.model import Session
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
 
 Progress = Callable[[int, int], None]
 """Is told now and then how much of some work is done, and how much there is."""
@@ -37,6 +40,8 @@ class Reading:
 
     def inspect(self, session: Session, meter: Meter | None = None) -> Inspection:
         """Give the meter of an earlier inspection of the same trace to keep the counts that it has made."""
+        from sessions.analysis.inspection import Inspection  # only now, since `list` seldom needs any analysis
+
         if self.harness and self.harness != session.harness:
             session = replace(session, harness=self.harness, harness_version="")
         return Inspection(session, meter or Meter(self.pricing))

@@ -38,7 +38,7 @@ def refusals(run: Inspection) -> list[Refusal]:
 
 
 def _refusals(run: Inspection) -> list[Refusal]:
-    found = run.kept(_flaws)
+    found = _flaws(run, pairs=run.simulated or run.session.exact)  # a log may lack what completed a pair
     if not run.simulated:
         return [refusal for refusal in found if is_as_sent(run, run.session.calls[refusal.call]) or not refusal.part]
     if not found:
@@ -52,10 +52,12 @@ def _gist(refusal: Refusal) -> tuple[Flaw, str]:
     return refusal.flaw, refusal.part.id if refusal.part else ""
 
 
-def _flaws(run: Inspection) -> list[Refusal]:
+def _flaws(run: Inspection, pairs: bool = True) -> list[Refusal]:
     found = list(_too_long(run))
     for own in steps(run).values():
-        found += [*_orphans(own), *_separated(own), *_unbound_thinking(run, own)]
+        if pairs:
+            found += [*_orphans(own), *_separated(own)]
+        found += _unbound_thinking(run, own)
     return sorted(found, key=lambda refusal: refusal.call)
 
 

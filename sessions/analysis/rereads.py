@@ -34,6 +34,7 @@ class RereadSearch:
         self._transcript, self._items, self._visibility, self._outcomes = transcript, items, visibility, outcomes
         self._latest: dict[str, TrackedItem] = {}  # by signature
         self._by_subject: dict[str, list[TrackedItem]] = {}
+        self._known_subjects: dict[ToolCall, set[str]] = {}
         self._lines: dict[TrackedItem, frozenset[str]] = {}
 
     def __iter__(self) -> Iterator[tuple[ToolUse, TrackedItem]]:
@@ -95,6 +96,9 @@ class RereadSearch:
         return best if overlaps[best] >= max(_LEAST_OVERLAP, _size(lines) / 2) else None
 
     def _subjects(self, call: ToolCall) -> set[str]:
+        return self._known_subjects.get(call) or self._known_subjects.setdefault(call, self._named_by(call))
+
+    def _named_by(self, call: ToolCall) -> set[str]:
         """The names of the files that a call is about or, if it names none, its tool and first argument."""
         if paths := self._outcomes.files_read(call):
             return {path.replace("\\", "/").rpartition("/")[2] for path in paths}

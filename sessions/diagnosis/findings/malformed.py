@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from sessions.analysis.inspection import Inspection
@@ -68,8 +68,8 @@ def _verdict(inspection: Inspection, calls: Sequence[int]) -> str:
 
 def reasoning_dropped(inspection: Inspection) -> Iterator[Finding]:
     recorded = inspection.recorded
-    found = [step for own in steps(recorded).values() for step in own if _lacks_reasoning(step)]
-    if not (calls := tuple(sorted(step.call_index for step in found if is_as_sent(recorded, step.call)))):
+    as_sent = (step for own in steps(recorded).values() for step in own if is_as_sent(recorded, step.call))
+    if not (calls := tuple(sorted(step.call_index for step in as_sent if _lacks_reasoning(step)))):
         return
     refused = [index for index in calls if recorded.session.calls[index].status == 400]
     yield Finding(
@@ -119,15 +119,15 @@ def history_twice(inspection: Inspection) -> Iterator[Finding]:
 
 def _extra_replies(own: Sequence[Step]) -> Iterator[tuple[int, int]]:
     """Each call whose view holds replies more often than the model wrote them, with the number of extra copies."""
-    written: Counter[str] = Counter()
-    in_view: Counter[str] = Counter()
+    written: dict[str, int] = defaultdict(int)
+    in_view: dict[str, int] = defaultdict(int)
     extra: dict[str, int] = {}
     for step in own:
         left, joined = _reply_marks(step.change.removed), _reply_marks(step.change.added)
-        in_view.subtract(left)
-        in_view.update(joined)
+        _tally(in_view, left, -1)
+        _tally(in_view, joined)
         if step.before is None or not (step.before.reply or step.before.error):
-            written.update(joined)  # what the model wrote is known only from the requests
+            _tally(written, joined)  # what the model wrote is known only from the requests
         for mark in {*left, *joined}:
             if (copies := in_view[mark] - written[mark]) > 0 and written[mark]:
                 extra[mark] = copies
@@ -135,7 +135,12 @@ def _extra_replies(own: Sequence[Step]) -> Iterator[tuple[int, int]]:
                 extra.pop(mark, None)
         if extra:
             yield step.call_index, sum(extra.values())
-        written.update(_reply_marks(step.call.reply))
+        _tally(written, _reply_marks(step.call.reply))
+
+
+def _tally(counts: dict[str, int], marks: Iterable[str], change: int = 1) -> None:
+    for mark in marks:
+        counts[mark] += change
 
 
 def _reply_marks(messages: Iterable[Message]) -> list[str]:
