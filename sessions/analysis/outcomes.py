@@ -16,15 +16,21 @@ _EDGE = 600
 _SHORT = 500
 """The most characters in a result that only gives a status."""
 
-_TIMING = (
-    r"(?i:\b(?:took|elapsed|duration|(?:wall|execution) time|(?:passed|failed|finished|completed|done) in)"
-    r"\W{1,3}\d[\d.]* ?(?:m?s|seconds?)\b)"
+_TIMING_WORDS = (
+    *("took", "elapsed", "duration", "wall time", "execution time"),
+    *(f"{verb} in" for verb in ("passed", "failed", "finished", "completed", "done")),
 )
-_STAMP = (
-    r"(?i:\b(?:(?:request|trace|correlation|chunk)[_ -]?id|timestamp|(?:fetched|retrieved|generated)_at"
-    r"|(?:elapsed|duration|latency|took)_(?:ms|s|seconds))\W{1,4}[\w.:+-]*\d[\w.:+-]*)"
+_STAMP_WORDS = (
+    *(f"{kind}{gap}id" for kind in ("request", "trace", "correlation", "chunk") for gap in ("", "_", " ", "-")),
+    *("timestamp", "fetched_at", "retrieved_at", "generated_at"),
+    *(f"{kind}_{unit}" for kind in ("elapsed", "duration", "latency", "took") for unit in ("ms", "s", "seconds")),
 )
-"""A field in which a service marks each of its replies."""
+"""The fields in which a service marks each of its replies."""
+_GENERAL_NOISE = (
+    (_TIMING_WORDS, r"\W{1,3}\d[\d.]* ?(?:m?s|seconds?)\b"),
+    (_STAMP_WORDS, r"\W{1,4}[\w.:+-]*\d[\w.:+-]*"),
+)
+"""Words in any case, and the pattern of what follows them."""
 _BAD_EXIT = re.compile(
     r"(?:^|[{,] ?)\W{0,2}(?:\w+ (?:exited|failed|finished) with (?:exit )?|(?:exit|return)[ _]?)(?:code|status)"
     r"\W{1,3}[1-9]",
@@ -52,7 +58,7 @@ class Outcomes:
 
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
-        self._noise = [re.compile(pattern) for pattern in (*harness.noise, _TIMING, _STAMP)]
+        self._noise = [re.compile(pattern) for pattern in harness.noise]
         self._failures = [re.compile(pattern) for pattern in harness.failures]
         self._steady: dict[TrackedItem, str] = {}
         self._failed: dict[TrackedItem, bool] = {}
@@ -63,6 +69,7 @@ class Outcomes:
             text, call_id = item.text, item.tool_uses[0].call.id
             for pattern in self._noise:
                 text = pattern.sub("", text)
+            text = _without_general_noise(text)
             is_distinctive = len(call_id) > 4
             self._steady[item] = text.replace(call_id, "") if is_distinctive else text
         return self._steady[item]
@@ -102,6 +109,15 @@ class Outcomes:
         if len(item.text) >= _SHORT:
             return False
         return bool(_UNFINISHED.search(item.text) or _WAITS.search(call.name + call.arguments[:200]))
+
+
+def _without_general_noise(text: str) -> str:
+    """Only the words that the text has are searched for, which is far quicker than a pattern of them all."""
+    lowered = text.lower()
+    for words, following in _GENERAL_NOISE:
+        if present := [word for word in words if word in lowered]:
+            text = re.sub(rf"\b(?:{'|'.join(present)}){following}", "", text, flags=re.IGNORECASE)
+    return text
 
 
 def never_ran(item: TrackedItem) -> bool:

@@ -227,8 +227,8 @@ HARNESS = Harness(
         "Web page content:\n---",
     ),
     noise=(
-        r"\bduration_ms: \d+",
-        r"\bagentId: \w+",
+        r"duration_ms: \d+",
+        r"agentId: \w+",
         r"(?<=tool-results/)[\w-]+",
         r"(?<=running in background with ID: )\w+",
     ),
