@@ -7,11 +7,17 @@ from sessions.previews import preview
 
 _PICTURES = {code: chr(0x2400 + code) for code in range(0x20)} | {0x7F: "␡"}
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 
 
 def printable(text: str) -> str:
     """Text that cannot act on a terminal: every control character but tab and newline is shown as a symbol."""
     return _UNSAFE.sub(lambda found: _PICTURES.get(code := ord(found[0])) or f"\\u{code:04x}", text)
+
+
+def printable_json(data: bytes) -> bytes:
+    """The same JSON with the 8-bit control characters escaped too, which JSON allows and terminals obey."""
+    return _C1_CONTROL.sub(lambda found: b"\\u%04x" % ord(found[1]), data)
 
 
 def one_line(text: str, width: int = 200) -> str:

@@ -73,9 +73,9 @@ class Commands(click.Group):
             problem = "there is not enough memory"
         except RecursionError:
             problem = "a value in the input is nested too deeply; the limit is 200 levels"
-        from inspector.text import printable
+        from inspector.cli.viewing import tell
 
-        click.echo(f"ctxinspect: {printable(problem)}", err=True)
+        tell(problem)
         sys.exit(2)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspector.cli.progress import ProgressLine
-from inspector.text import printable
+from inspector.text import printable, printable_json
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -51,7 +51,7 @@ def print_lines(lines: Iterable[str]) -> None:
 def print_json(data: Any) -> None:
     from sessions.jsontext import indented
 
-    click.echo(indented(data))
+    click.echo(printable_json(indented(data)))
 
 
 def print_report(inspection: Inspection, watch: Sequence[str] = (), all_calls: bool = False, **masking: Any) -> None:

@@ -1,13 +1,13 @@
 """Where an export goes: whole or not at all, and never over its own source or a recording."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from inspector.text import printable_json
 from sessions.errors import InputError
 from sessions.formats import Loader
 from sessions.model import Session
@@ -47,12 +47,14 @@ def draft_for(path: str | Path, source: Session, private: bool) -> Iterator[Path
 
 
 def _pour(draft: Path, path: str | Path) -> None:
+    """The stream may be a terminal. Every format holds its recorded text as JSON, or has made it printable."""
     with draft.open("rb") as file:
+        lines = map(printable_json, file)
         if path == "-":
-            shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.writelines(lines)
         else:
             with open(path, "wb") as device:
-                shutil.copyfileobj(file, device)
+                device.writelines(lines)
 
 
 def _is_recording(path: Path) -> bool:

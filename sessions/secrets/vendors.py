@@ -63,6 +63,8 @@ _UNMARKED_KEY = re.compile(
 
 _LETTER_OR_DIGIT = re.compile(rb"[A-Za-z0-9]")
 _NOT_WORDS = re.compile(rb"[A-Z]|\d[a-z]+\d|[a-z0-9]{20}")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/\s\\]+")
+_BASE64_MARGIN = 20
 _ESCAPE = re.compile(rb"%\w\w|u\w{4}")
 
 _KEY_HEADER = re.compile(rb"(?i)private key(?: block)?-----")
@@ -124,10 +126,15 @@ def _key(pattern: str) -> Rule:
         found = compiled().match(flat, start, start + LONGEST)
         if not found or not _NOT_WORDS.search(found[0], 2) or PLACEHOLDER.match(found[0]):
             return []
-        in_base64 = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
-        return [] if in_base64 else [found.span()]
+        between_signs = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
+        return [] if between_signs and _is_in_base64(flat, *found.span()) else [found.span()]
 
     return rule
+
+
+def _is_in_base64(flat: bytes, start: int, end: int) -> bool:
+    """Whether this stretch and what stands around it could be base64, as a part of a URL's path seldom could."""
+    return bool(_BASE64.fullmatch(flat, max(0, start - _BASE64_MARGIN), end + 1))
 
 
 def _marked_key(pattern: str) -> Rule:

@@ -13,6 +13,7 @@ from sessions.providers import request_body
 from sessions.simulation import detected
 from sessions.simulation.function import process
 from tests.support.agents import exchanges, reading, record, write
+from tests.support.secrets import KEY, leaks
 
 
 @pytest.fixture(autouse=True)
@@ -149,3 +150,13 @@ def test_what_a_function_changes_in_place_is_undone_before_the_next_call(tmp_pat
     was, now = (list(each.session.calls[-1].view) for each in (run, simulate(run, policy=policy(tmp_path, source))))
     assert now[1].text == was[1].text + "!"
     assert now[2].tool_calls[0].name == was[2].tool_calls[0].name + "_"
+
+
+@pytest.mark.parametrize("fault", ["raise ValueError(question)", "return {}[question[-30:]]"])
+def test_a_fault_that_quotes_a_message_is_masked(tmp_path, fault):
+    conversation = reading("ab")
+    conversation[1] = {"role": "user", "content": f"Sign in with {KEY}"}
+    name = policy(tmp_path, f"def newest(messages):\n    question = messages[1]['content']\n    {fault}")
+    with pytest.raises(InputError, match=r"trim.py, line 3: .*\*\*\*") as raised:
+        simulate(record(tmp_path, conversation), policy=name)
+    assert not leaks(str(raised.value), KEY)

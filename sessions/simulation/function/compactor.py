@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.errors import MALFORMED, InputError
 from sessions.harnesses.origins import origin_of
+from sessions.masking import Masker
 from sessions.model import Message, Text, ToolCall, ToolResult, View
 from sessions.policies.compactor import Compactor, Setup
 from sessions.providers import APIS
@@ -48,7 +49,8 @@ class CallingFunction(Compactor):
             returned = self._process.call(self._dicts, settings, self._version)
             sent = self._recognised(returned)
         except FunctionError as error:
-            raise InputError(f"{self.surroundings.place}, {error}") from None
+            _, fault = Masker().data([self._dicts, str(error)])  # it may quote any part of a message
+            raise InputError(f"{self.surroundings.place}, {fault}") from None
         if sent == list(range(len(self._dicts))):
             return None
         self._view = self._view.become(list(self._messages(sent)))
