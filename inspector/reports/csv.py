@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from inspector.text import one_line
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
+from sessions.analysis.totals import spent_tokens
 from sessions.masking import Masker
 
 _TEXTS = ("thread", "model", "priced_as", "next", "error")
@@ -48,6 +49,7 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "cache_write_tokens": figures.cache_write_tokens,
         **{f"{name}_tokens": size for name, size in asdict(figures.composition).items()},
     }
+    spent_input, spent_output = spent_tokens(call, figures)
     started = None if call.started is None else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}"
     return {
         "call": index + 1,
@@ -66,4 +68,6 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "simulated": inspection.simulated,
         "next": ", ".join(describe(use.call) for use in inspection.asked(index)),
         "error": call.error or "",
+        "spent_input_tokens": None if figures.input_unknown else spent_input,
+        "spent_output_tokens": None if figures.consumed and figures.output_tokens is None else spent_output,
     }

@@ -61,6 +61,12 @@ def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_
     )
 
 
+def spent_tokens(call: Call, figures: Figures) -> tuple[int, int]:
+    """What one call adds to the run's input and output."""
+    input_tokens, output_tokens, _ = _tokens([] if call.not_made else [call], [figures] if figures.consumed else [])
+    return input_tokens, output_tokens
+
+
 def _tokens(calls: Sequence[Call], figures: Sequence[Figures]) -> tuple[int, int, int]:
     """The input, output and cache reads, with those of the calls' extra passes."""
     passes = total_usage(extra.usage for call in calls for extra in call.passes) or Usage()

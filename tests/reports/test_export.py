@@ -16,6 +16,7 @@ from inspector.reports.export import FORMATS
 from sessions import TokenMeter, load, report
 from sessions.simulation import detected
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
+from tests.support.chats import saved
 from tests.support.secrets import KEY, PASSWORD, leaks
 
 ENV = f"OPENAI_API_KEY={KEY}\nDB_PASSWORD={PASSWORD}\n{document('env', 600)}"
@@ -168,3 +169,21 @@ def test_a_token_meters_recording_is_not_replaced_but_an_export_is(trace, tmp_pa
     assert "it is a recording" in export(trace, "-o", live).stderr
     assert live.read_bytes() == recorded
     assert [export(live, "-o", tmp_path / "copy.jsonl").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_the_spent_columns_add_up_to_the_totals(tmp_path):
+    request = {"model": "claude-sonnet-4-5", "max_tokens": 99, "messages": [USER]}
+    last = {"input_tokens": 300, "output_tokens": 20}
+    passes = [{"type": "compaction", "input_tokens": 9000, "output_tokens": 150}, {"type": "message", **last}]
+    reply = {"type": "message", "role": "assistant", "content": [], "usage": {**last, "iterations": passes}}
+    refusal = {"type": "error", "error": {"type": "rate_limit_error", "message": "Later."}}
+    url = "https://api.anthropic.com/v1/messages"
+    lines = [
+        {"url": url, "request": request, "response": refusal, "status": 429},
+        {"url": url, "request": request, "response": reply},
+    ]
+    trace = saved(tmp_path, lines)
+    rows = list(csv.DictReader(io.StringIO(export(trace, "--to", "csv", "-o", "-").stdout)))
+    totals = report(load(trace))["totals"]
+    assert [(row["spent_input_tokens"], row["spent_output_tokens"]) for row in rows] == [("0", "0"), ("9300", "170")]
+    assert (totals["input_tokens"], totals["output_tokens"]) == (9300, 170)
