@@ -106,3 +106,9 @@ def test_a_large_folder_is_shared_out_masked_and_reports_progress(tmp_path):
     assert folder["totals"]["runs_with_problems"] == 2
     assert "Zq7Lm2Xw" not in json.dumps(folder)
     assert "Zq7Lm2Xw" in json.dumps(api.report_folder(tmp_path, keep_secrets=True))
+
+
+def test_a_folder_of_bare_questions_has_no_start_up_to_shorten(tmp_path):
+    write(tmp_path / "run.jsonl", exchanges([USER, ANSWER]))
+    report = api.report_folder(tmp_path)
+    assert (report["totals"]["calls"], report["causes"]) == (1, [])

@@ -17,6 +17,8 @@ from sessions.words import counted
 
 HEAVY_START = 30_000
 """A start-up context of fewer tokens is what any capable agent needs."""
+LEAST_START = 100
+"""Fewer tokens than this are a request's framing, or too few to shorten."""
 
 
 def unused_tools(inspection: Inspection) -> Iterator[Finding]:
@@ -59,7 +61,8 @@ def _offered_since(calls: Sequence[Call], tools: Sequence[Tool]) -> int:
 
 def start_up(inspection: Inspection) -> Iterator[Finding]:
     """What every call of a thread carries before the user's first word: the system prompt, tools and memory files."""
-    sizes = {scale: size for scale in scales(inspection) if (size := _start_up_size(inspection, scale))}
+    sizes = {scale: _start_up_size(inspection, scale) for scale in scales(inspection)}
+    sizes = {scale: size for scale, size in sizes.items() if size >= LEAST_START}
     if not sizes:
         return
     counts = {scale: sum(inspection.figures[index].consumed for index in scale.thread.indexes) for scale in sizes}
