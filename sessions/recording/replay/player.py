@@ -153,7 +153,7 @@ class Player:
             self._answers["live"] += 1
             return None
         if match.difference:
-            return self._fail(f"call {number} {match.difference}. {self._way_on()}")
+            return self._fail(f"call {number} {match.difference}. {self._way_on()}", request)
         if match.recorded:
             self._answers["recorded"] += 1
             source = match.recorded.call
@@ -204,9 +204,12 @@ class Player:
             return None
         return Answer(200, framing.JSON, dumps(dict.fromkeys(_COUNT_NAMES, self._meter.input_tokens(request))))
 
-    def _fail(self, text: str) -> Answer:
+    def _fail(self, text: str, request: Call | None = None) -> Answer:
+        """The text may quote the request or the recording, so the secrets of both are masked in it."""
         if not self.failure:
-            self.failure = Masker().text(text)
+            masker = Masker()
+            masker.learn(self._session)
+            self.failure, _ = masker.data((text, request))
             self._warn(f"the rerun was stopped: {self.failure}")
             self._stop()
         return framing.refusal(f"ctxinspect stopped the rerun: {self.failure}")

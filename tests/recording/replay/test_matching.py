@@ -10,6 +10,7 @@ from sessions.errors import InputError
 from sessions.recording.replay.player import Player
 from sessions.recording.replay.summaries import PLACEHOLDER
 from tests.support.recording import CHAT, exchange, writer_in
+from tests.support.secrets import PASSWORD, leaks
 
 SYSTEM = {"role": "system", "content": "You are on call."}
 SUMMARY = "The logs that were read show nothing wrong."
@@ -315,6 +316,17 @@ def test_a_difference_stops_the_rerun_for_good(trace, options, message):
     assert message in player.failure
     with pytest.raises(StoppedError):
         next(agent(ask))
+
+
+@pytest.mark.parametrize("named_in", ["recording", "rerun"])
+def test_the_stop_message_masks_a_secret_that_is_named_elsewhere(writer, named_in):
+    naming = {"role": "system", "content": f"DB_PASSWORD={PASSWORD}"}
+    exchange(writer, step([user(f"Try {PASSWORD} first.")], naming if named_in == "recording" else SYSTEM), "Done.")
+    ask = asking(player := Player(writer.path))
+    with pytest.raises(StoppedError):
+        ask(step([user(f"Who changed {PASSWORD} and when?")], naming if named_in == "rerun" else SYSTEM))
+    assert 'asks "Who changed *masked' in player.failure
+    assert not leaks(player.failure, PASSWORD, 5)
 
 
 def test_dates_and_ids_in_a_question_may_differ(writer):
