@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from inspector.reports.destination import draft_for
 from sessions.analysis.inspection import Inspection
 from sessions.formats.wire import wire_lines
 from sessions.masking import Masker
+from sessions.metering.figures import Figures
+from sessions.model import Call, Usage
 
 FORMATS = ("html", "csv", "trace", "wire")
 
@@ -30,5 +34,29 @@ def export(inspection: Inspection, to: str, path: str | Path, masker: Masker | N
 
             save(masker.session(session) if masker else session, draft)
         else:
+            lines = wire_lines(masker.session(session) if masker else session, _simulated_usage(inspection))
             with draft.open("wb") as file:
-                file.writelines(wire_lines(masker.session(session) if masker else session))
+                file.writelines(lines)
+
+
+def _simulated_usage(inspection: Inspection) -> dict[int, Usage]:
+    """Without it a reader would have to estimate the sizes again, and would not know of the cache."""
+    if not inspection.simulated:
+        return {}
+    return {
+        index: _usage(call.recorded or call, figures)
+        for index, (call, figures) in enumerate(zip(inspection.session.calls, inspection.figures, strict=True))
+        if figures.consumed and not figures.input_unknown
+    }
+
+
+def _usage(recorded: Call, figures: Figures) -> Usage:
+    """The recorded output and fees, with the simulated input."""
+    return replace(
+        recorded.usage or Usage(output_tokens=figures.output_tokens),
+        input_tokens=figures.input_tokens,
+        cache_read_tokens=figures.cache_read_tokens,
+        cache_write_tokens=figures.cache_write_tokens,
+        cache_write_1h_tokens=None,
+        cost_usd=None,
+    )

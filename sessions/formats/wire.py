@@ -1,6 +1,6 @@
 """Request logs: one `{"request", "response"}` pair of bodies to a record, or bare request bodies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED
 from sessions.formats.reader import Reader
 from sessions.formats.records import members, parsed
-from sessions.model import Call, Pass, Purpose, Service, Session
+from sessions.model import Call, Pass, Purpose, Service, Session, Usage
 from sessions.providers import Decoder, api_for, request_body, response_body
 from sessions.providers.values import known, spelled
 
@@ -29,6 +29,7 @@ _CALL_NOTES: dict[str, Any] = {
     "unrecorded": str,
     "passes": tuple[Pass, ...],
     "service": Service,
+    "replayed": bool,
 }
 """The fields of `Call` that an export of ours writes beside the bodies, and their types."""
 _RUN_NOTES: dict[str, Any] = {"missing": tuple[str, ...], "stopped_by": str, "harness": str}
@@ -99,12 +100,19 @@ class WireReader(ExchangeReader):
         return replace(super().session(), **self._about_run)
 
 
-def wire_lines(session: Session) -> Iterator[bytes]:
-    """The run as a wire file."""
+def wire_lines(session: Session, simulated_usage: Mapping[int, Usage]) -> Iterator[bytes]:
+    """The run as a wire file. A simulation gives the usage that it worked out for each call, by the call's index."""
     about_run = known(missing=session.missing or None, stopped_by=session.stopped_by, harness=session.harness)
-    for call in session.calls:
-        line = about_run | _about_call(call, session)
-        yield spelled({**line, "request": request_body(call), "response": response_body(call)}) + b"\n"
+    for index, call in enumerate(session.calls):
+        if call.not_made:
+            continue
+        answered = call
+        if index in simulated_usage:
+            answered = replace(call, usage=simulated_usage[index], response=None, recorded=None, replayed=True)
+        line = about_run | _about_call(answered, session)
+        if call.recorded or not session.exact:
+            line["rebuilt"] = True
+        yield spelled({**line, "request": request_body(call), "response": response_body(answered)}) + b"\n"
         about_run = {}
 
 
@@ -116,8 +124,8 @@ def _about_call(call: Call, session: Session) -> dict[str, Any]:
         notes |= known(thread=call.thread, purpose=call.purpose, parent=call.parent)
     if call.view_missing:
         notes["view_missing"] = True
-    if call.recorded or not session.exact:
-        notes["rebuilt"] = True
+    if call.replayed:
+        notes["replayed"] = True
     if call.response is None and not call.recorded:  # a response that is built anew has no place for these
         if call.passes:
             notes["passes"] = msgspec.to_builtins(call.passes)

@@ -13,7 +13,7 @@ import sample_runs
 from inspector.cli import main
 from inspector.reports import export as exporting
 from inspector.reports.export import FORMATS
-from sessions import TokenMeter, load, report
+from sessions import TokenMeter, load, report, simulate
 from sessions.simulation import detected
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
 from tests.support.chats import saved
@@ -152,7 +152,7 @@ def test_a_bad_destination_gets_one_line(trace, tmp_path, name, cause):
 
 
 def test_a_failure_leaves_the_earlier_file(trace, tmp_path, monkeypatch):
-    def fill_the_disk(session):
+    def fill_the_disk(session, usage):
         yield b"{"
         raise OSError(28, "No space left on device")
 
@@ -187,3 +187,14 @@ def test_the_spent_columns_add_up_to_the_totals(tmp_path):
     totals = report(load(trace))["totals"]
     assert [(row["spent_input_tokens"], row["spent_output_tokens"]) for row in rows] == [("0", "0"), ("9300", "170")]
     assert (totals["input_tokens"], totals["output_tokens"]) == (9300, 170)
+
+
+@pytest.mark.parametrize(("sample", "policy"), [("support-summarized", "full"), ("default", "summarize")])
+def test_a_simulation_as_wire_has_its_calls_and_totals_and_no_bill(tmp_path, sample, policy):
+    path = sample_runs.TRACES[sample].path
+    export(path, "--to", "wire", "--policy", policy, "-o", tmp_path / "out")
+    simulated = report(simulate(load(path), policy=policy))["totals"]
+    reopened = report(load(tmp_path / "out"))["totals"]
+    for name in ("calls", "input_tokens", "output_tokens", "cost_usd"):
+        assert reopened[name] == simulated[name]
+    assert (reopened["source"], reopened["reported"]) == ("counted", None)
