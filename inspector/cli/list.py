@@ -15,7 +15,7 @@ from inspector.text import one_line, short_path
 from sessions import api
 from sessions.analysis.reading import Reading
 from sessions.analysis.totals import floor_sum
-from sessions.words import counted, dollars
+from sessions.words import SOURCE_MARKS, counted, dollars
 
 
 @click.command()
@@ -65,7 +65,7 @@ def _row(run: dict[str, Any]) -> list[str]:
         run["format"],
         one_line(run["model"] or "", 28),
         f"{'*' if run['repeated_calls'] else ''}{totals['calls']:,}",
-        f"{'' if totals['source'] == 'reported' else '~'}{totals['input_tokens']:,}",
+        f"{SOURCE_MARKS[totals['source']]}{totals['input_tokens']:,}",
         f"{totals['peak_input_tokens']:,}",
         f"{totals['compactions']:,}",
         dollars(totals["cost_usd"], totals["cost_is_floor"]),

@@ -112,3 +112,10 @@ def test_a_folder_of_bare_questions_has_no_start_up_to_shorten(tmp_path):
     write(tmp_path / "run.jsonl", exchanges([USER, ANSWER]))
     report = api.report_folder(tmp_path)
     assert (report["totals"]["calls"], report["causes"]) == (1, [])
+
+
+def test_list_marks_a_counted_total_as_the_report_does():
+    path = TRACES["default"].path
+    totals = api.report(api.load(path))["totals"]
+    assert totals["source"] == "counted"
+    assert f" ={totals['input_tokens']:,} " in ctxinspect("list", path).stdout
