@@ -5,6 +5,9 @@ from collections.abc import Iterable
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 """What code raises when data is not in the shape that it expects."""
 
+RERUN_STOPPED = "ctxinspect stopped the rerun"
+"""How the error begins that a script is given when the recording has no reply for it."""
+
 
 class InputError(ValueError):
     """Something that the user supplied cannot be used. The message says what and why, and is fit to print alone."""

@@ -11,6 +11,7 @@ from sessions.analysis.steps import is_as_sent
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, brief, quoted
+from sessions.errors import RERUN_STOPPED
 from sessions.model import Call
 from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
@@ -97,7 +98,7 @@ def no_answer(inspection: Inspection, found: Sequence[Finding]) -> Iterator[Find
         calls=(index,),
         explanation=explanation,
         cost=f"It took {counted(totals.calls, 'call')}{spent}.",
-        fix=_advice(inspection, cause, stuck=stuck),
+        fix=_advice(inspection, last, cause, stuck=stuck),
         evidence=Evidence(index),
     )
 
@@ -112,9 +113,11 @@ def _ends_in_repeats(inspection: Inspection, index: int, found: Sequence[Finding
     )
 
 
-def _advice(inspection: Inspection, cause: Cause, *, stuck: bool) -> str:
+def _advice(inspection: Inspection, last: Call, cause: Cause, *, stuck: bool) -> str:
     if inspection.simulated:
         return "A simulation keeps the recorded replies; run the agent with these settings to see whether it answers."
+    if RERUN_STOPPED in (last.error or ""):
+        return "The recording has no reply for this call. Go on with the real model (--live-from), or record anew."
     if stuck or (inspection.rereads and cause == Cause.STOPPED):
         return "End the repeats first; more steps would only add to them."
     if cause == Cause.CALL_FAILED:

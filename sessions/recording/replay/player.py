@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from sessions import formats
 from sessions.analysis.reading import Reading
-from sessions.errors import MALFORMED, InputError
+from sessions.errors import MALFORMED, RERUN_STOPPED, InputError
 from sessions.jsontext import dumps, loads
 from sessions.masking import Masker
 from sessions.metering.meter import Meter
@@ -212,7 +212,7 @@ class Player:
             self.failure, _ = masker.data((text, request))
             self._warn(f"the rerun was stopped: {self.failure}")
             self._stop()
-        return framing.refusal(f"ctxinspect stopped the rerun: {self.failure}")
+        return framing.refusal(f"{RERUN_STOPPED}: {self.failure}")
 
     def _warn(self, text: str) -> None:
         if self._writer and text not in self._warned:

@@ -77,6 +77,7 @@ def test_another_question_stops_it_and_opens_no_connection(rerun, server):
     done, _ = rerun([QUESTIONS[0], "Is it raining?"], OPENAI_API_KEY="made-up")
     assert (done.returncode, done.stdout.splitlines(), server.connections) == (1, RECORDED[:1], 0)
     assert 'call 2 asks "Is it raining?", where call 2 of the recording asks "What now?"' in done.stderr
+    assert "fix: The recording has no reply for this call." in done.stderr
 
 
 def test_no_other_client_or_endpoint_reaches_the_model(rerun, server):
