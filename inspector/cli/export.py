@@ -47,6 +47,7 @@ def command(
     masker = None if masking["keep_secrets"] else Masker(masking["mask"])
     with ProgressLine("Writing"):
         export(inspection, to, output, masker)
-    calls = counted(len(inspection.session.calls), "simulated call" if inspection.simulated else "call")
+    made = sum(not call.not_made for call in inspection.session.calls)
+    calls = counted(made, "simulated call" if inspection.simulated else "call")
     masked = f"masked {counted(masker.count, 'secret')}" if masker else "secrets are NOT masked"
     click.echo(printable(f"Wrote {calls} to {'standard output' if output == '-' else output}; {masked}."), err=True)

@@ -192,9 +192,10 @@ def test_the_spent_columns_add_up_to_the_totals(tmp_path):
 @pytest.mark.parametrize(("sample", "policy"), [("support-summarized", "full"), ("default", "summarize")])
 def test_a_simulation_as_wire_has_its_calls_and_totals_and_no_bill(tmp_path, sample, policy):
     path = sample_runs.TRACES[sample].path
-    export(path, "--to", "wire", "--policy", policy, "-o", tmp_path / "out")
+    result = export(path, "--to", "wire", "--policy", policy, "-o", tmp_path / "out")
     simulated = report(simulate(load(path), policy=policy))["totals"]
     reopened = report(load(tmp_path / "out"))["totals"]
     for name in ("calls", "input_tokens", "output_tokens", "cost_usd"):
         assert reopened[name] == simulated[name]
     assert (reopened["source"], reopened["reported"]) == ("counted", None)
+    assert f"Wrote {simulated['calls']} simulated calls" in result.stderr
