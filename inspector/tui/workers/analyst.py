@@ -171,35 +171,48 @@ class Analyst:
             self._answered = wanted
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
-        from inspector.tui.workers.precompute import details, prepared, tools
-        from sessions.simulation import detected
+        """Publish the calls, then the recorded settings, then the details. Quick steps are published together."""
+        from inspector.tui.workers.precompute import details, prepared
 
-        recorded, simulation, started = snapshot.recorded, snapshot.simulation, time.monotonic()
-        if reread and snapshot.session:
-            recorded = self._trace.reading.inspect(snapshot.session, recorded.meter if recorded else None)
-        if not recorded:
+        patient_until = time.monotonic() + PATIENCE_SECONDS
+        snapshot = self._with_runs(snapshot, reread, changes)
+        if not snapshot.recorded:
             self._snapshot = snapshot
             return self._send()
-        if reread or changes is not snapshot.changes:
-            simulation, refusal = _simulated(recorded, changes)
-            snapshot = replace(snapshot, refusal=refusal)
-        runs = [run for run in (recorded, simulation) if run]
-        known = {run: snapshot.details[run] for run in runs if run in snapshot.details}
-        refused = tuple(self._refused(runs, watches))
-        followed = tuple(phrase for phrase in watches if phrase not in refused)
-        snapshot = replace(snapshot, recorded=recorded, simulation=simulation, changes=changes, details=known)
-        self._snapshot = prepared(replace(snapshot, watches=followed, refused_watches=refused))
+        self._snapshot = prepared(self._with_watches(snapshot, watches))
         if snapshot.progress < 1:
             return self._send()
-        if time.monotonic() - started > PATIENCE_SECONDS:
+        if time.monotonic() > patient_until:
             self._send()
             if self._wanted != (changes, watches) and snapshot.detected:
                 return None
+        self._detect(snapshot.recorded)
+        if time.monotonic() > patient_until and self._snapshot.detected != snapshot.detected:
+            self._send()
+        return self._send(details={run: snapshot.details.get(run) or details(run) for run in snapshot.runs})
+
+    def _with_runs(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any]) -> Snapshot:
+        """The snapshot with its recording and its simulation up to date, and only their details."""
+        if reread and snapshot.session:
+            meter = snapshot.recorded.meter if snapshot.recorded else None
+            snapshot = replace(snapshot, recorded=self._trace.reading.inspect(snapshot.session, meter))
+        if snapshot.recorded and (reread or changes is not snapshot.changes):
+            simulation, refusal = _simulated(snapshot.recorded, changes)
+            snapshot = replace(snapshot, simulation=simulation, refusal=refusal, changes=changes)
+        known = {run: snapshot.details[run] for run in snapshot.runs if run in snapshot.details}
+        return replace(snapshot, details=known)
+
+    def _with_watches(self, snapshot: Snapshot, watches: tuple[str, ...]) -> Snapshot:
+        refused = tuple(self._refused(snapshot.runs, watches))
+        followed = tuple(phrase for phrase in watches if phrase not in refused)
+        return replace(snapshot, watches=followed, refused_watches=refused)
+
+    def _detect(self, recorded: Inspection) -> None:
+        from inspector.tui.workers.precompute import tools
+        from sessions.simulation import detected
+
         detection = detected(recorded) if recorded.session.calls else None
         self._snapshot = replace(self._snapshot, detected=detection, tools=tools(recorded))
-        if time.monotonic() - started > PATIENCE_SECONDS and detection != snapshot.detected:
-            self._send()
-        return self._send(details={run: known.get(run) or details(run) for run in runs})
 
 
 def _simulated(recorded: Inspection, changes: Mapping[str, Any]) -> tuple[Simulation | None, str]:

@@ -15,7 +15,7 @@ from sessions.simulation import Simulation
 
 def prepared(snapshot: Snapshot) -> Snapshot:
     """The snapshot with all that the strip and the list of calls need."""
-    runs = [run for run in (snapshot.recorded, snapshot.simulation) if run]
+    runs = snapshot.runs
     for run in runs:
         prepare(run, snapshot.watches)
     return replace(

@@ -60,11 +60,15 @@ class Snapshot:
     following: bool = False
     """More may yet be written to the file."""
 
+    @property
+    def runs(self) -> list[Inspection]:
+        """The recording and its simulation, as far as they exist."""
+        return [run for run in (self.recorded, self.simulation) if run]
+
     @cached_property
     def dearest(self) -> float:
         """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
-        runs = filter(None, (self.recorded, self.simulation))
-        return max((figures.cost_usd or 0 for run in runs for figures in run.figures), default=0)
+        return max((figures.cost_usd or 0 for run in self.runs for figures in run.figures), default=0)
 
     @cached_property
     def has_prices(self) -> bool:
@@ -73,5 +77,4 @@ class Snapshot:
 
     @cached_property
     def largest(self) -> int:
-        runs = filter(None, (self.recorded, self.simulation))
-        return max((figures.input_tokens for run in runs for figures in run.figures), default=0)
+        return max((figures.input_tokens for run in self.runs for figures in run.figures), default=0)
