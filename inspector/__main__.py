@@ -61,7 +61,7 @@ def _tune_interpreter() -> None:
         # The screen takes the interpreter from the analysis at once. An analysis holds no cycles, so it is freed
         # without a full collection, which would stall a large run for 0.3 s. Small young generations keep pauses short.
         sys.setswitchinterval(0.0005)
-        gc.set_threshold(10_000, 1, 10_000)
+        gc.set_threshold(3_000, 1, 30_000)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ Redraw = Callable[[State, Collection[str]], object]
 """Is given the state before a change, and the names of the fields that were set."""
 _DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.settings", "inspector.tui.side.totals")
 """The modules that draw an analysis. The first frame does without them."""
+_DIALOGS = ("help", "phrases", "places", "palette", "tuning", "sharing", "comparing")
+"""They are imported once the analysis is on screen, so that none is slow to open the first time."""
 
 
 class SwitchTrace(Message):
@@ -161,6 +163,9 @@ class Controller:
             for name in _DRAWN_LATER:
                 import_module(name)
         self.host.call_later(self._receive, snapshot)
+        if snapshot.details:
+            for name in _DIALOGS:
+                import_module(f"inspector.tui.dialogs.{name}")
 
     def _receive(self, snapshot: Snapshot) -> None:
         self._was_live |= snapshot.following
