@@ -9,13 +9,15 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import textual.screen
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
+from textual.driver import Driver
 
 from inspector.text import printable
 from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
+from inspector.tui.widgets.screen import SettlingScreen
 from inspector.tui.widgets.theme import DARK, THEMES
 from inspector.tui.workers.analyst import Live, Trace
 from inspector.tui.workers.background import Failed
@@ -24,6 +26,9 @@ from sessions.user_patterns import phrase_pattern
 
 if TYPE_CHECKING:
     from sessions.metering.prices import Pricing
+
+_FRAME_SECONDS = 0.004
+"""At Textual's 60 frames a second, a pane that is ready just after the list of calls would wait 16 ms for its turn."""
 
 
 class BaseApp(App[None]):
@@ -42,6 +47,14 @@ class BaseApp(App[None]):
             self.register_theme(theme)
         self.theme = DARK
 
+    def get_driver_class(self) -> type[Driver]:
+        """A user who has told Textual how to read the keyboard keeps that."""
+        if sys.platform == "win32" or os.environ.keys() & {"ESCDELAY", "TEXTUAL_DRIVER"}:
+            return super().get_driver_class()
+        from inspector.tui.keyboard import PromptDriver
+
+        return PromptDriver
+
     def on_failed(self, message: Failed) -> None:
         from inspector.crashes import crash_notice
 
@@ -55,12 +68,13 @@ class BaseApp(App[None]):
 
     def run_to_end(self) -> None:
         """Run the app, and raise any error that ended it. The command line tells the user of it."""
+        textual.screen.UPDATE_PERIOD = _FRAME_SECONDS  # type: ignore[misc]
         self.run()
         if self._exception:
             raise self._exception
 
 
-class TraceScreen(Screen[None]):
+class TraceScreen(SettlingScreen):
     def __init__(self, inspector: Inspector) -> None:
         super().__init__()
         self.inspector = inspector

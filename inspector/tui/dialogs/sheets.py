@@ -5,17 +5,20 @@ from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
-from textual.app import ComposeResult
+from textual.app import ComposeResult, RenderResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.renderables.background_screen import BackgroundScreen
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from inspector.text import one_line, printable
+from inspector.tui.dialogs.backdrop import Backdrop
 from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.outline import Bar, Outline
 from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.screen import SettlingScreen
 from inspector.tui.widgets.spans import Line, Span, bar, width_of
 from inspector.tui.workers.background import Background
 from sessions.errors import InputError
@@ -25,7 +28,7 @@ Progress = Callable[[int, int], None]
 """Is told how much of some work is done, and how much there is."""
 
 
-class Dialog(ModalScreen[None]):
+class Dialog(ModalScreen[None], SettlingScreen):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close", id="close")]
     DEFAULT_CSS = """
     Dialog {
@@ -39,6 +42,10 @@ class Dialog(ModalScreen[None]):
         #refusal { color: $error; }
     }
     """
+
+    def render(self) -> RenderResult:
+        behind = super().render()
+        return Backdrop(behind) if isinstance(behind, BackgroundScreen) else behind
 
     def action_close(self) -> None:
         if self.is_active:

@@ -1,0 +1,52 @@
+"""Keys as a terminal sends them."""
+
+import os
+import pty
+import select
+import subprocess
+import sys
+import termios
+
+import pytest
+
+from sample_runs import TRACES
+
+_PATIENT_APP = """
+import textual.constants
+from inspector.__main__ import run
+textual.constants.ESCAPE_DELAY = 1000  # so an escape that was left to Textual would never arrive
+run()
+"""
+
+
+@pytest.fixture
+def press(tmp_path):
+    """Sends keys to the app, and waits until it draws a text."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (45, 140))
+    command = [sys.executable, "-c", _PATIENT_APP, str(TRACES["parallel"].path)]
+    environment = {name: value for name, value in os.environ.items() if name != "ESCDELAY"}
+    environment |= {"TERM": "xterm-256color", "XDG_CONFIG_HOME": str(tmp_path)}
+    app = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=environment)
+
+    def press(keys, until):
+        os.write(screen, keys.encode())
+        drawn = b""
+        while until.encode() not in drawn:
+            assert select.select([screen], [], [], 60)[0], f"{until!r} was never drawn"
+            drawn += os.read(screen, 1 << 16)
+
+    press("", "Change a setting")
+    yield press
+    app.kill()
+    app.wait()
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_escape_arrives_without_a_wait_and_other_keys_arrive_whole(press):
+    press("\x10", "Commands")
+    press("éü", "› éü")
+    press("\x7f\x7fshow map", "› show map")
+    press("\x1b", "RECORDED")
+    press("\x1b[B", "Call 2")
