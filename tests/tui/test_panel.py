@@ -1,5 +1,6 @@
 """The side panel on runs of other harnesses, and with the user's own function."""
 
+import asyncio
 import re
 
 import pytest
@@ -7,10 +8,11 @@ import pytest
 import sessions
 from inspector.reports.export import export
 from inspector.tui.side.controls import controls
+from inspector.tui.workers.analyst import Trace
 from sessions.policies.settings import Settings
 from sessions.simulation import simulate
 from sessions.simulation.choosing import policies
-from tests.support.screens import opened, requests_trace, until
+from tests.support.screens import StrictApp, User, opened, requests_trace, until
 
 
 @pytest.fixture
@@ -94,6 +96,25 @@ async def test_a_function_gets_knobs_is_simulated_when_saved_and_can_be_mended(u
         assert sent() == 7 and "pairs" in user.screen
         await user.press("T")
         assert "trim.py:newest pairs=" in user.screen
+
+
+async def test_the_recording_can_be_read_while_a_function_given_at_the_start_hangs(uncut, tmp_path):
+    file, released = tmp_path / "slow.py", tmp_path / "released"
+    file.write_text(
+        "import os, time\n"
+        "def newest(messages):\n"
+        f"    while not os.path.exists({str(released)!r}):\n"
+        "        time.sleep(0.01)\n"
+        "    return messages[-2:]\n"
+    )
+    async with StrictApp(Trace(str(uncut)), {"policy": f"{file}:newest"}).run_test(size=(140, 45)) as pilot:
+        user = User(pilot)
+        async with asyncio.timeout(60):
+            while not ("simulating…" in user.screen and "Find the fault." in user.screen):
+                await pilot.pause(0.01)
+        assert not user.state.simulated and not user.state.refusal
+        released.touch()
+        await until(user, lambda: user.state.simulated)
 
 
 async def test_the_tuner_takes_a_limit_on_input_and_searches_all_policies(uncut):

@@ -163,12 +163,25 @@ class Analyst:
     def _answer(self, snapshot: Snapshot, reread: bool) -> None:
         wanted = self._wanted
         try:
-            self._analyse(snapshot, reread, *wanted)
+            self._analyse_in_turn(snapshot, reread, *wanted)
         except Exception as error:
             self._fail(error)
             self._send()
         if snapshot.progress == 1:
             self._answered = wanted
+
+    def _analyse_in_turn(
+        self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]
+    ) -> None:
+        """The user's function may be slow or hang, so it first runs once the whole recording is on screen."""
+        from sessions.simulation.choosing import is_function
+
+        if snapshot.detected or not is_function(changes.get("policy", "")):
+            self._analyse(snapshot, reread, changes, watches)
+            return
+        self._analyse(snapshot, reread, snapshot.changes, watches)
+        if snapshot.progress == 1:
+            self._analyse(self._snapshot, False, changes, watches)
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
         """Publish the calls, then the recorded settings, then the details. Quick steps are published together."""
