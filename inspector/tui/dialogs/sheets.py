@@ -43,7 +43,7 @@ class Dialog(ModalScreen[None], SettlingScreen):
     }
     """
 
-    def render(self) -> RenderResult:
+    def render(self) -> RenderResult:  # type: ignore[override]  # any widget may return a Visual
         behind = super().render()
         return Backdrop(behind) if isinstance(behind, BackgroundScreen) else behind
 
