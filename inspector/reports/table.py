@@ -35,7 +35,7 @@ def table(report: dict[str, Any]) -> Iterator[str]:
     yield ""
     yield from _calls(report["calls"])
     yield ""
-    if left_out := report["totals"]["calls"] - len(report["calls"]):
+    if report["calls"] and (left_out := report["calls"][-1]["index"] - len(report["calls"])):
         yield style(paragraph(f"⋮ stands for {counted(left_out, 'call')} in all; --all-calls lists them."), dim=True)
     yield from (style(paragraph(note), dim=True) for note in report["notes"])
     if report["answer"]:

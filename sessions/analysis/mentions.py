@@ -74,8 +74,8 @@ def holds_for_good(instruction: str) -> bool:
 
 
 def tells_something(message: str) -> bool:
-    """Whether a user's message gives what a later turn may need: a particular value, or something about the user."""
-    return bool(_OF_THE_USER.search(message)) or any(values(message))
+    """Whether a user's message says something about them. A value that it gives is a fact of its own once used."""
+    return bool(_OF_THE_USER.search(message))
 
 
 def share_kept(text: str, summary: str) -> float:

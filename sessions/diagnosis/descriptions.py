@@ -25,8 +25,10 @@ def action(run: Inspection, index: int, width: int) -> str:
     """The tools that a call asked for, or else how it ended, in about this many characters."""
     call = run.session.calls[index]
     asked = run.asked(index)
+    if call.not_made:
+        return "not made under these settings"
     if call.error:
-        return preview(f"failed: {call.error}", width)
+        return preview(f"{'failed as recorded' if run.simulated else 'failed'}: {call.error}", width)
     if asked and call.purpose == "step":
         tools = preview(", ".join([describe(use.call) for use in asked[:_MOST_TOOLS_NAMED]]), width)
         return f"{len(asked)} tools: {tools}" if len(asked) > 1 else tools

@@ -11,7 +11,7 @@ from sessions.policies.own import FULL, RECORDED
 from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected, settings_of
-from sessions.simulation.detection import recorded_bounds
+from sessions.simulation.detection import is_exact
 from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
 
@@ -52,9 +52,9 @@ def fix_for(
 
 
 def _in_words(run: Inspection, remedy: Remedy, general: str, present: Settings, wanted: Settings, grave: bool) -> str:
-    policy, bounds = wanted.description, recorded_bounds(run)
+    policy = wanted.description
     moved = (knob for knob in wanted.knobs if wanted[knob] != present[knob])
-    moves = _joined([_move(knob, present[knob], wanted[knob], knob in bounds) for knob in moved])
+    moves = _joined([_move(knob, present[knob], wanted[knob], not is_exact(run, knob)) for knob in moved])
     if remedy in _KEEPING_MORE and not policy.always_on and is_far_from_limit(run):
         moves += ", or turn compaction off, since the whole history easily fits"
     if not is_theirs(run, policy):
@@ -65,6 +65,8 @@ def _in_words(run: Inspection, remedy: Remedy, general: str, present: Settings, 
             text += f" To be safe in a longer run: {general[0].lower()}{general[1:]}"
     if not grave and remedy is Remedy.COMPACT_EARLIER:
         text += " That is a first try; `tune` finds the value that loses few facts."
+    elif remedy is Remedy.CAP_RESULTS:
+        text += " Simulate that first, since the model may have needed what it cuts."
     return text
 
 
@@ -144,7 +146,7 @@ def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Sett
 
 def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
     if present.description in (FULL, RECORDED):
-        usable = (policy for policy in run.harness.policies if policy.tuned and not policy.risky)
+        usable = (policy for policy in run.harness.policies if policy.tuned and policy.is_offered)
         if (first := next(usable, None)) is None:
             return None
         return generous(run, present.under(first), input_limit(run))
@@ -172,7 +174,7 @@ def _move(knob: Knob, old: Any, new: Any, bounded: bool) -> str:
     """`bounded`: the trace does not show the old value exactly."""
     if type(old) is int and type(new) is int:
         start = "" if bounded else f" from {old:,}"
-        return f"{'raise' if new > old else 'lower'} {knob.name}{start} to {new:,}"
+        return f"{'raise' if new > old else 'lower'} {knob.name}{start} to {new:,} {knob.unit}".rstrip()
     if new is None:
         return f"unset {knob.name}"
     if type(new) is int:

@@ -82,6 +82,8 @@ class Harness:
     """
     summary_requests: tuple[str, ...] = ()
     """Phrases of the prompt with which it asks a model for a summary."""
+    empty_summaries: Mapping[str, str] = field(default_factory=dict)
+    """What it sends in place of a summary that it could not write, each with a sentence on why."""
     side_requests: tuple[str, ...] = ()
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
     task_openings: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from sessions.chain import EMPTY
@@ -71,13 +72,13 @@ class Clues:
     @cached_property
     def dropped(self) -> bool:
         """Whether messages were left out with nothing in their place."""
-        return any(len(sent.view) < len(sent.history) for sent in self.compacted) and not self.first_summarised
+        return any(len(sent.view) < len(sent.history) for sent in self.compacted) and not self.summarised
 
     @cached_property
-    def first_summarised(self) -> View | None:
-        """The view of the first compacted call, if that holds a summary."""
-        views = (sent.view for sent in self.compacted[:1])
-        return next((view for view in views if any(message.origin == "summary" for message in view)), None)
+    def summarised(self) -> list[Sent]:
+        """The first few calls at which a summary took the place of messages."""
+        shrunk = (sent for before, sent in pairwise(self.calls) if len(sent.view) < len(before.view) + len(sent.new))
+        return list(islice((sent for sent in shrunk if any(each.origin == "summary" for each in sent.view)), _SAMPLE))
 
     def messages(self) -> Iterator[Message]:
         """Each message of the history, as it first arrived."""

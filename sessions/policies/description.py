@@ -50,6 +50,8 @@ class Knob:
     """It can also be unset, as `None`."""
     label: str = ""
     """A shorter name for the side panel."""
+    unit: str = ""
+    """What it counts, where its owner takes several units."""
     flag: str = ""
     """A flag of its own, beside `--set`."""
     fine: bool = False
@@ -145,6 +147,10 @@ class Policy:
     """Values of other knobs that advice adds for a run that went wrong."""
     risky: bool = False
     """It can lose the question or split a tool call from its result, so it is advised only to those who have it."""
+    variant: bool = False
+    """It is a rarer form of another policy, so it is taken for a run's only if it reproduces all of it."""
+    last_resort: Mapping[Knob, Any] = field(default_factory=dict)
+    """Values of other knobs that advice adds where the tuned ones cannot keep every fact."""
     source: Path | None = None
     """The user's file that defines it. A simulation is out of date once that is saved again."""
     code: Callable[[Settings], str] | None = None
@@ -155,6 +161,11 @@ class Policy:
     """Its harness always runs it, even in a run that never grows enough to be compacted."""
     serves: Callable[[Envelope], bool] | None = None
     """For a provider's own policy: whether a request could use it, whatever the harness."""
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether advice may propose it for a run that does not have it."""
+        return not (self.risky or self.variant)
 
 
 def chosen_values(settings: Settings) -> dict[str, Any]:

@@ -104,7 +104,8 @@ def _guess_window(clues: Clues) -> Iterator[dict[str, Any]]:
 
 
 def _guess_summarize(clues: Clues) -> Iterator[dict[str, Any]]:
-    if (view := clues.first_summarised) and any(message.text.startswith(SUMMARY) for message in view):
+    view = clues.summarised[0].view if clues.summarised else None
+    if view and any(message.text.startswith(SUMMARY) for message in view):
         kept = _results(view)
         for keep in range(kept, max(0, kept - 3), -1):
             yield {"keep_results": keep, "trigger_tokens": SEARCH}

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from sessions.chain import EMPTY
 from sessions.model import Message, View
 
@@ -30,6 +32,13 @@ def by_speaker(step: Sequence[Message], message: Message) -> bool:
 def by_item(step: Sequence[Message], message: Message) -> bool:
     """Each message as it went over the wire."""
     return True
+
+
+def split_results(message: Message) -> list[Message]:
+    """A message of several tool results as one message for each; any other as it is."""
+    if message.role != "tool" or len(message.results) < 2:
+        return [message]
+    return [replace(message, parts=(result,), raw=None) for result in message.results]
 
 
 class Steps:

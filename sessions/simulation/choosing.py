@@ -14,6 +14,7 @@ from sessions.policies.description import Knob, Policy
 from sessions.policies.knobs import OWN_KNOBS
 from sessions.policies.own import FULL, GENERAL, RECORDED, usual_policy
 from sessions.policies.settings import Settings
+from sessions.policies.slicing import SLICE
 
 ENTRY_POINT_GROUP = "ctxinspect.policies"
 
@@ -22,7 +23,7 @@ ENTRY_POINT_GROUP = "ctxinspect.policies"
 def policies() -> dict[str, Policy]:
     """Every policy, by name: ours, each harness's, the providers', and those that other packages add."""
     theirs = (policy for harness in harnesses().values() for policy in harness.policies)
-    every = (*GENERAL.values(), *theirs, CONTEXT_EDITING, *installed(ENTRY_POINT_GROUP))
+    every = (*GENERAL.values(), SLICE, *theirs, CONTEXT_EDITING, *installed(ENTRY_POINT_GROUP))
     return {policy.name: policy for policy in every}
 
 

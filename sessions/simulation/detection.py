@@ -18,6 +18,7 @@ from sessions.policies.clues import SEARCH, Clues, Sent, Wordings
 from sessions.policies.description import Knob, Policy
 from sessions.policies.own import FULL, GENERAL, RECORDED
 from sessions.policies.settings import MAX_RESULT_CHARS, Settings
+from sessions.policies.slicing import SLICE
 from sessions.simulation.agreement import agreement
 from sessions.simulation.choosing import changed, policies
 from sessions.simulation.recorded_wording import recorded_wording
@@ -87,9 +88,10 @@ def recorded_settings(run: Inspection) -> Settings:
     return guess.settings if guess else detected(run).settings
 
 
-def recorded_bounds(run: Inspection) -> Mapping[Knob, range]:
-    """`detected(run).bounds`, likewise."""
-    return (run.recorded.kept(_always_on) or detected(run)).bounds
+def is_exact(run: Inspection, knob: Knob) -> bool:
+    """Whether the recording shows this knob's very value."""
+    found = run.recorded.kept(_always_on) or detected(run)
+    return knob not in found.bounds and found.settings.description is not RECORDED
 
 
 def _always_on(run: Inspection) -> _Guess | None:
@@ -127,6 +129,8 @@ def _detect(run: Inspection) -> Detection:
     if not best:
         return Detection(trial.base, None, 0, calls, run.harness)
     settings, bounds, reproduced = best.settings, best.bounds, trial.reproduced(best.settings)
+    if not trial.resembles(best):
+        return Detection(settings.under(RECORDED), None, 0, calls, run.harness)
     explained = reproduced == calls or (best.agreed == trial.judged and not trial.is_whole)
     start = settings if explained else settings.under(RECORDED)
     return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, bounds)
@@ -138,7 +142,7 @@ def _candidates(run: Inspection, clues: Clues, compacted: bool) -> list[Policy]:
     providers = [policy for policy in policies().values() if policy.serves and envelope and policy.serves(envelope)]
     if not compacted:
         return providers
-    others = GENERAL.values() if run.harness.name else policies().values()
+    others = (*GENERAL.values(), SLICE) if run.harness.name else policies().values()
     usable = (policy for policy in others if not (policy.always_on or policy.serves))
     return list(dict.fromkeys([*providers, *own, *usable])) if clues.calls else []
 
@@ -175,6 +179,12 @@ class _Trial:
                 other_end = own.ledger and call.view.last.parts != at_call.history.last.parts
                 yield Sent(call, at_call.history, at_call.new, transcript.compacted and bool(differs or other_end))
 
+    def resembles(self, guess: _Guess) -> bool:
+        """Whether it is one of the harness's own, wrote the same ledger, or gets the first compaction right."""
+        policy = guess.settings.description
+        has_ledger = "ledger_header" in self.clues.wordings.sentences
+        return policy in self._run.harness.policies or has_ledger or guess.agreed > self._first
+
     def reproduced(self, settings: Settings) -> int:
         """How many of all the threads' steps these settings reproduce."""
         threads = self._run.step_threads.items()
@@ -191,7 +201,7 @@ class _Trial:
                 guess.agreed = self._first_difference(guess.settings, self.judged)[0]
                 if guess.agreed == self.judged:
                     return guess
-                if best is None or guess.agreed > best.agreed:
+                if not policy.variant and (best is None or guess.agreed > best.agreed):
                     best = guess
         return best
 
@@ -235,7 +245,9 @@ class _Trial:
         simulated, compared = tee(islice(self._simulator(self._thread, settings).calls(), stop))
         for position, (call, difference) in enumerate(zip(simulated, agreement(recorded, compared), strict=True)):
             if difference is not None:
-                return position, 1 if _own_text(call.view) > _own_text(recorded[position].view) else -1
+                ours, theirs = _amount(call.view), _amount(recorded[position].view)
+                summarised_more = len(call.passes) > len(recorded[position].passes)
+                return position, -1 if ours < theirs or (ours == theirs and summarised_more) else 1
         return len(recorded), 0
 
     def _simulator(self, thread: str, settings: Settings) -> Simulator:
@@ -244,9 +256,10 @@ class _Trial:
         )
 
 
-def _own_text(view: View) -> int:
-    """The size of the conversation itself in a view."""
-    return sum(len(message.text) + 1 for message in view if not message.generated)
+def _amount(view: View) -> tuple[int, int]:
+    """How much of the conversation itself a view holds: its messages' parts, and then their text."""
+    own = [message for message in view if not message.generated]
+    return sum(len(message.parts) for message in own), sum(len(message.text) for message in own)
 
 
 def _plainest(knob: Knob, allowed: range) -> int:

@@ -72,6 +72,22 @@ CASES = [
         {"trigger": 450, "keep": 1},
         f"{FIRST} Q2 | S <Here> CD c d | S <Here> CD c d E e",
     ),
+    (
+        "langchain.summarize-messages",
+        {"trigger": 8, "keep": 4},
+        f"{FIRST} Q2 | S <Here> Q2 CD c d | S <Here> Q2 CD c d E e",
+    ),
+    (
+        "langchain.summarize-tokens",
+        {"trigger": 600, "keep": 150},
+        f"{FIRST} Q2 | {FIRST} Q2 CD c d | S <Here> E e",
+    ),
+    (
+        "langchain.both-messages",
+        {"trigger": 8, "keep": 4, "clear_trigger": 0, "clear_keep": 1},
+        "S Q1 A a- B b R1 Q2 | S <Here> Q2 CD c- d | S <Here> Q2 CD c- d- E e",
+    ),
+    ("slice", {"last": 3, "first": 1}, "S Q1 b R1 Q2 | S Q1 CD c d | S Q1 d E e"),
     ("langchain.trim", {"max_tokens": 290}, f"{FIRST} Q2 | S R1 Q2 CD c d | S d E e"),
     ("langchain.trim", {"max_tokens": 290, "start_on": "human"}, f"{FIRST} Q2 | S Q2 CD c d | S"),
     ("openai-agents.session", {"limit": 4}, "S B b R1 Q2 | S B b R1 Q2 CD c d | S B b R1 Q2 CD c d E e"),

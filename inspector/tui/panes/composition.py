@@ -1,6 +1,7 @@
 """How the kinds of context are drawn. Each has a pattern as well as a colour."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from itertools import accumulate
 
 from inspector.tui.widgets.spans import Line, Span, joined, merged, width_of
@@ -23,14 +24,15 @@ def stacked(composition: Composition, cells: int) -> list[Span]:
     return [marks[bisect_left(ends, (cell + 0.5) * ends[-1] / cells)] for cell in range(cells if ends[-1] else 0)]
 
 
-def key(composition: Composition, width: int) -> Line:
-    """The kinds that are present, largest first, with their tokens."""
-    sizes = sorted(((getattr(composition, kind), *KINDS[kind]) for kind in KINDS), key=lambda kind: -kind[0])
+def key(composition: Composition, width: int, written: Collection[str]) -> Line:
+    """The kinds that are present, largest first, with their tokens. `written` is what compaction wrote."""
+    kinds = KINDS | {"ledger": ("summary", KINDS["ledger"][1])} if written == {"summary"} else KINDS
+    sizes = sorted(((getattr(composition, kind), *kinds[kind]) for kind in kinds), key=lambda kind: -kind[0])
     parts = [[mark, Span(f" {label} {size:,}", "dim")] for size, label, mark in sizes if size]
     return joined(parts, width, Span("  "))
 
 
-def composition_line(figures: Figures, width: int) -> Line:
-    legend = key(figures.composition, width)
+def composition_line(figures: Figures, width: int, written: Collection[str]) -> Line:
+    legend = key(figures.composition, width, written)
     cells = min(30, width - width_of(legend) - 2)
     return [*merged(stacked(figures.composition, cells)), Span("  "), *legend] if cells >= 8 else legend

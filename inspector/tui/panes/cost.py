@@ -29,7 +29,12 @@ def page(scene: Scene) -> Page:
         return _weight(scene, results, rank - len(tools), "Most costly results")
 
     lead = [*scene.headline(), Span("  ")]
-    header = [*lead, *key(scene.run.figures[scene.state.call].composition, scene.width - width_of(lead))]
+    header = [
+        *lead,
+        *key(
+            scene.run.figures[scene.state.call].composition, scene.width - width_of(lead), scene.state.snapshot.written
+        ),
+    ]
     return Page(
         len(top) + len(tools) + len(results),
         block,

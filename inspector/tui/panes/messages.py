@@ -27,7 +27,10 @@ def page(scene: Scene) -> Page:
         return after[number - len(messages)]
 
     size = len(before) + len(messages) + len(after)
-    header = [scene.headline(*_remarks(scene)), composition_line(scene.run.figures[scene.state.call], scene.width)]
+    header = [
+        scene.headline(*_remarks(scene)),
+        composition_line(scene.run.figures[scene.state.call], scene.width, scene.state.snapshot.written),
+    ]
     legend = f"{counted(len(messages), 'message')}, {scene.exactness} · tok: tokens by our count"
     return Page(size, block, header, size - 1, "" if call.view_missing else legend)
 

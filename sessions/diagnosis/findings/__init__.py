@@ -8,7 +8,7 @@ from sessions.diagnosis.findings.caching import cache_breaks, compaction_cost_mo
 from sessions.diagnosis.findings.causes import KINDS, Cause
 from sessions.diagnosis.findings.endings import cut_replies, no_answer
 from sessions.diagnosis.findings.finding import Evidence, Finding
-from sessions.diagnosis.findings.forgetting import said_forgotten
+from sessions.diagnosis.findings.forgetting import empty_summaries, said_forgotten
 from sessions.diagnosis.findings.loops import loops, rejected_replies
 from sessions.diagnosis.findings.losses import losses, system_dropped
 from sessions.diagnosis.findings.malformed import history_twice, reasoning_dropped, refused_requests
@@ -27,6 +27,7 @@ _SEARCHES = (
     history_twice,
     unseen_losses,
     system_dropped,
+    empty_summaries,
     losses,
     said_forgotten,
     cut_replies,

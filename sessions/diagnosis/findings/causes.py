@@ -50,6 +50,7 @@ class Cause(StrEnum):
     HISTORY_TWICE = "history_twice", "altered_history", "history sent twice"
     SERVER_CUT = "server_cut", "unseen_loss", "the server cut the request"
     UNLOGGED_SHRINK = "unlogged_shrink", "unseen_loss", "context shrank unrecorded"
+    EMPTY_SUMMARY = "empty_summary", "lost_task", "the summary holds nothing"
     TASK_DROPPED = "task_dropped", "lost_task"
     SYSTEM_DROPPED = "system_dropped", "lost_instruction", "system prompt dropped"
     INSTRUCTION_DROPPED = "instruction_dropped", "lost_instruction"

@@ -41,6 +41,7 @@ _EFFECTS = {
 """What each cause explains, where it covers all of the other finding's calls."""
 
 _SAME_STORY = {
+    Cause.EMPTY_SUMMARY: {Cause.TASK_DROPPED, Cause.FACT_DROPPED, Cause.INSTRUCTION_DROPPED},
     Cause.INSTRUCTION_DROPPED: {Cause.FACT_DROPPED, Cause.TASK_DROPPED},
     Cause.RESULT_CUT: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION, Cause.LARGE_RESULT},
     Cause.RESULT_DROPPED: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION},

@@ -11,12 +11,14 @@ from typing import Any
 from sessions import interpreter
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
+from sessions.diagnosis.findings import Finding
 from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force
-from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, problems
+from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems, problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
 from sessions.policies.settings import Settings
+from sessions.simulation import Simulation
 from sessions.words import counted, dollars, listed
 
 METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
@@ -101,7 +103,7 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
         return
     yield _change(judge, best)
     if best is search.cure():
-        yield f"That cures {_trouble(judge)}."
+        yield from _cures(judge, best)
     verb = "keeps" if len(runs) == 1 else "keep"
     yield (
         f"With it {subject} {verb} {best.kept:,} of {counted(best.needed, 'needed fact')} for {_expense(best)}; "
@@ -118,6 +120,30 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
         yield "A trace shows only what the model quoted or fetched again; watch whatever else must stay."
 
 
+def _cures(judge: Judge, best: Candidate) -> Iterator[str]:
+    """What the advice cures is read off its simulation, and so is what it does not."""
+    troubled = [run for run, own in zip(judge.runs, judge.problems, strict=True) if own]
+    simulations = (Simulation(run, best.settings) for run in troubled)
+    remaining = {each.cause: each for simulation in simulations for each in curable_problems(simulation)}
+    found = [each for own in judge.problems for each in own]
+    if cured := [each for each in found if each.cause not in remaining]:
+        yield f"That cures {_titles(cured)}."
+    elif not found and not best.total("unwatched"):
+        yield f"That cures {_trouble(judge)}."
+    else:
+        yield "That is the best that its settings can do."
+    if left := next(iter(remaining.values()), None):
+        assert left.remedy
+        yield f"It would still have {_titles([left])}. {general_words(judge.runs[0], left.remedy)}"
+    elif best.total("unwatched"):
+        yield "A watched phrase would still be lost."
+
+
+def _titles(findings: Sequence[Finding]) -> str:
+    titles = Counter(finding.title for finding in findings)
+    return listed([f'"{title}"' for title, _ in titles.most_common(2)])
+
+
 def _change(judge: Judge, best: Candidate) -> str:
     run, policy = judge.runs[0], best.settings.description
     present = settings_in_force(run)
@@ -129,7 +155,7 @@ def _change(judge: Judge, best: Candidate) -> str:
     moved = [
         knob for knob in policy.knobs if best.settings[knob] != present[knob] or (not same and knob in policy.tuned)
     ]
-    values = listed([f"{knob.name} to {_value(best.settings[knob])}" for knob in moved])
+    values = listed([f"{knob.name} to {_value(best.settings[knob])} {knob.unit}".rstrip() for knob in moved])
     if not same:
         lacking = "" if is_theirs(run, policy) else ", which you would have to write"
         return f"Use {policy.name}{lacking}: {policy.help}. Set {values}."
@@ -151,15 +177,14 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
     yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
     if len(judge.runs) == 1 and not search.troubled and run.transcript(run.main).compacted and not judge.wishes.watch:
-        yield "If the agent forgot something, give its words to --watch."
+        yield "If the agent forgot something, watch its words."
     if not search.policies and not judge.wishes.all_policies:
         yield "No settings of this harness are known. Name yours with --policy FILE.py:FUNCTION, or try --all-policies."
 
 
 def _trouble(judge: Judge) -> str:
-    titles = Counter(finding.title for own in judge.problems for finding in own)
-    if titles:
-        return listed([f'"{title}"' for title, _ in titles.most_common(2)])
+    if found := [finding for own in judge.problems for finding in own]:
+        return _titles(found)
     if judge.recorded.total("unwatched"):
         return "the loss of a watched phrase"
     return f"the call of {judge.recorded.peak:,} tokens, which is over the limit"

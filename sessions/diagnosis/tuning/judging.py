@@ -123,7 +123,7 @@ class Judge:
 
     def __init__(self, runs: Sequence[Inspection], wishes: Wishes) -> None:
         self.runs, self.wishes = runs, wishes
-        self.problems = [[each for each in problems(run) if each.remedy in _CURABLE] for run in runs]
+        self.problems = [curable_problems(run) for run in runs]
         detection = detected(runs[0])
         outcomes = [self._outcome(run, position) for position, run in enumerate(runs)]
         self.recorded = Candidate(
@@ -167,3 +167,7 @@ class Judge:
 
 def problems(run: Inspection) -> list[Finding]:
     return [finding for finding in find(run) if finding.severity == "problem"]
+
+
+def curable_problems(run: Inspection) -> list[Finding]:
+    return [finding for finding in problems(run) if finding.remedy in _CURABLE]

@@ -43,7 +43,7 @@ class Search:
             if progress:
                 progress(done, len(self.policies))
             start = self.present.under(policy)
-            self.roomy.append(self._most(start))
+            self.roomy.append(self._roomiest(start))
             if not all(judge.problems):
                 self.lean += [self._least(start), *self._other_choices(start)]
         self.off = None if self.present.description.always_on else judge(self.present.under(FULL))
@@ -59,7 +59,7 @@ class Search:
         if not harness.policies:
             envelope = self._run.session.threads[self._run.main].calls[0].envelope
             offered += [policy for policy in policies().values() if policy.serves and policy.serves(envelope)]
-        safe = (policy for policy in offered if not policy.risky)
+        safe = (policy for policy in offered if policy.is_offered)
         return [policy for policy in dict.fromkeys([present, *safe]) if policy.tuned]
 
     def best(self) -> Candidate:
@@ -94,6 +94,12 @@ class Search:
         if candidate.total("unwatched") or candidate.total("lost") > recorded.total("lost"):
             return False
         return recorded.kept - candidate.kept <= AT_RISK_SHARE * recorded.needed
+
+    def _roomiest(self, start: Settings) -> Candidate:
+        most, last_resort = self._most(start), start.description.last_resort
+        if most.ok or not (self.failed and last_resort):
+            return most
+        return max(most, self._most(start.having(last_resort)), key=lambda each: (each.sound, _keeping(each)))
 
     def _most(self, start: Settings) -> Candidate:
         policy = start.description

@@ -1,21 +1,23 @@
 """LangChain and LangGraph: the clearing and summarising middleware, and `trim_messages`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from sessions.harnesses.harness import Harness
-from sessions.model import Message, View
+from sessions.model import Envelope, Message, View
 from sessions.policies import sizes
-from sessions.policies.clues import SEARCH, Clues
-from sessions.policies.compactor import Setup
+from sessions.policies.clues import SEARCH, Clues, Sent
+from sessions.policies.compactor import RequestBuilder, Setup
 from sessions.policies.description import COUNTS, HISTORY_REMEDIES, TOKENS, Knob, Policy, call_code
 from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing, spared_tools
 from sessions.policies.mechanisms.drop import Dropping
-from sessions.policies.mechanisms.summarize import Summarizing
+from sessions.policies.mechanisms.summarize import Summarizing, ends_in
 from sessions.policies.settings import Settings
-from sessions.policies.steps import Steps, by_message
+from sessions.policies.steps import by_message, split_results
 from sessions.remedy import Remedy
 
 _SUMMARY_OPENING = "Here is a summary of the conversation to date"
@@ -64,25 +66,43 @@ def _guess_clear(clues: Clues) -> Iterator[dict[str, Any]]:
         keep, trigger = guess_clearing(clues)
         values = {"trigger": trigger, "keep": keep, "exclude_tools": spared_tools(clues)}
         yield values
-        yield values | {"keep": min(keep, 3), "clear_at_least": SEARCH}
+        # With `clear_at_least`, it may have stopped before it came to the results that `keep` spares.
+        values |= {"trigger": clues.trigger(sizes.approximate_size, 0), "clear_at_least": SEARCH}
+        yield values | {"keep": range(keep + 1)}
+        for fewer in reversed(range(min(keep, 3) + 1)):
+            yield values | {"trigger": clues.trigger(sizes.approximate_size, fewer), "keep": fewer}
 
 
-SUMMARY_TRIGGER = Knob(
-    "trigger",
-    None,
-    "The size in tokens at which older messages become a summary.",
-    steps=(1, *TOKENS),
-    optional=True,
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
+CLEAR = Policy(
+    name="langchain.clear",
+    help="ClearToolUsesEdit clears older results",
+    build=Clear,
+    knobs=(CLEAR_TRIGGER, CLEAR_KEEP, AT_LEAST, EXCLUDED),
+    guess=_guess_clear,
+    tuned=(CLEAR_KEEP, CLEAR_TRIGGER),
+    code=lambda settings: f"ContextEditingMiddleware(edits=[{call_code('ClearToolUsesEdit', settings)}])",
+    off="Take ContextEditingMiddleware out of create_agent's middleware.",
 )
-SUMMARY_KEEP = Knob(
-    "keep", 20, "How many of the newest messages stay beside the summary.", steps=COUNTS, counts=sizes.one, share=0.7
+
+
+def _in_unit(knob: Knob, unit: str) -> Knob:
+    """The summariser takes its trigger and what it keeps in either unit."""
+    steps, counts = (COUNTS, sizes.one) if unit == "messages" else ((1, *TOKENS), sizes.approximate)
+    return replace(
+        knob, help=knob.help.format(unit), unit=unit, label=f"{knob.name}, {unit}", steps=steps, counts=counts
+    )
+
+
+_TRIGGER = Knob(
+    "trigger", None, "The number of {} at which a summary is written.", optional=True, remedies=HISTORY_REMEDIES
 )
+_KEEP = Knob("keep", 20, "How many of the newest {} stay beside the summary.", share=0.7)
+ALSO_TRIGGER = replace(CLEAR_TRIGGER, name="clear_trigger")
+ALSO_KEEP = replace(CLEAR_KEEP, name="clear_keep")
 
 
 class SummarizationMiddleware(Summarizing):
-    """LangChain's. It also fires on the last reply's reported total, and does not keep the question."""
+    """LangChain's, and any clearing after it. It also fires on the last reply's total, and may drop the question."""
 
     grouping = staticmethod(by_message)
     splits_results = True
@@ -90,49 +110,117 @@ class SummarizationMiddleware(Summarizing):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._chars_per_token = 3.3 if self.surroundings.envelope.api.startswith("anthropic") else 4
+        self._trigger, self._keep, *also = self.settings.description.knobs
+        self._rule = _size_rule(self.surroundings.envelope)
         self._reported = 0
+        clearing = Settings(CLEAR, {CLEAR_TRIGGER: self.settings[ALSO_TRIGGER], CLEAR_KEEP: self.settings[ALSO_KEEP]})
+        self._clearing = RequestBuilder(replace(setup, settings=clearing)) if also else None
 
     def size(self, message: Message) -> int:
-        return sizes.approximate(message, self._chars_per_token)
+        return self._rule(message)
 
     def view(self) -> View | None:
-        view = super().view()
-        self._reported = self.surroundings.input_tokens(self.sent()) + self.surroundings.output_tokens()
-        return view
+        summarised = super().view()
+        sent = self._clearing.view(self.sent()) if self._clearing else self.sent()
+        self._reported = self.surroundings.input_tokens(sent) + self.surroundings.output_tokens()
+        return summarised if sent is self.sent() else sent
 
     def start_at_call(self) -> int:
-        trigger, start = self.settings[SUMMARY_TRIGGER], len(self.steps) - self.settings[SUMMARY_KEEP]
-        if trigger is None or start <= self.start or self._counted() < trigger:
+        trigger, keep = self.settings[self._trigger], self.settings[self._keep]
+        if trigger is None or self._held(self._trigger) < trigger:
             return self.start
+        if self._keep.unit == "messages":
+            start, is_over = len(self.steps) - keep, self._held(self._keep) > keep
+        else:
+            start, is_over = min(self.start_within(keep), len(self.steps) - 1), self._scaled_size() > keep
         while start > self.start and self.steps[start][0].role == "tool":
             start -= 1
-        return int(start)
+        if is_over and start <= self.start and self.summary:
+            self.summarise_again()
+        return max(self.start, start) if is_over else self.start
 
-    def _counted(self) -> float:
+    def _held(self, knob: Knob) -> float:
+        if knob.unit == "messages":
+            return len(self.steps) - self.start + bool(self.start)
+        return max(self._scaled_size(), self._reported)
+
+    def _scaled_size(self) -> float:
         """The approximate size, scaled up by at most a quarter towards what the last reply reported."""
         size = self.size_from(self.start) + sum(map(self.size, self.stand_in()))
         replies = (n for n in range(len(self.steps) - 1, self.start - 1, -1) if self.steps[n][0].role == "assistant")
         if (reply := next(replies, None)) is None:
             return size
-        scale = min(1.25, max(1, self._reported / (size - self.size_from(reply + 1))))
-        return max(math.ceil(size * scale), self._reported)
+        return math.ceil(size * min(1.25, max(1, self._reported / (size - self.size_from(reply + 1)))))
 
 
-def _guess_summarize(clues: Clues) -> Iterator[dict[str, Any]]:
-    if not (view := clues.first_summarised):
+def _size_rule(envelope: Envelope) -> Callable[[Message], int]:
+    return partial(sizes.approximate, chars_per_token=3.3 if envelope.api.startswith("anthropic") else 4)
+
+
+def _guess_summarize(keep: Knob, clears: bool, clues: Clues) -> Iterator[dict[str, Any]]:
+    placeholder = clues.wordings.sentences.get("cleared")
+    if not clues.summarised or clears != bool(placeholder):
         return
-    kept = list(takewhile(lambda message: message.origin != "summary", reversed(view)))[::-1]
-    history = Steps(by_message)
-    count = sum(history.add(message) * max(1, len(message.results)) for message in kept)
-    parallel = sum(len(message.tool_calls) for message in history.between(0, 1))
-    for keep in range(count, max(1, count - parallel) - 1, -1):
-        yield {"keep": keep, "trigger": SEARCH}
+    size = sizes.one if keep.unit == "messages" else _size_rule(clues.summarised[0].call.envelope)
+    bounds = [_keep_bounds(sent, size) for sent in clues.summarised]
+    values = {"keep": range(max(each.start for each in bounds), min(each.stop for each in bounds)) or bounds[0]}
+    yield {**values, **(_also_clearing(clues, placeholder) if placeholder else {}), "trigger": SEARCH}
+
+
+def _keep_bounds(sent: Sent, size: Callable[[Message], int]) -> range:
+    """The cut fell on the first message that was kept, or on one of the results that follow it."""
+    kept = sum(1 for _ in takewhile(lambda message: not message.is_summary, reversed(sent.view)))
+    if kept < len(sent.history):
+        kept += ends_in(sent.view.first(len(sent.view) - kept).last, sent.history.first(len(sent.history) - kept).last)
+    if not 0 < kept < len(sent.history):
+        return range(1, 2)
+    newest = sent.history.since(len(sent.history) - kept - 1)
+    before, first, *rest = [*newest[:1], *(piece for each in newest[1:] for piece in split_results(each))]
+    cut_on = [first, *takewhile(lambda message: message.role == "tool", rest)]
+    after = rest[len(cut_on) - 1 :]
+    least = sum(map(size, [cut_on[-1], *after])) if after else 1
+    return range(least, max(least + 1, sum(map(size, [split_results(before)[-1], first, *rest]))))
+
+
+def _also_clearing(clues: Clues, placeholder: str) -> dict[str, Any]:
+    """The clearing goes by the size of what the summariser has left."""
+    cleared: list[tuple[int, int]] = []  # the size, and how many of the newest results stayed
+    whole: list[tuple[int, int]] = []
+    for sent in clues.sample():
+        texts = {result.id: result.text for message in sent.history for result in message.results}
+        results = [result for message in sent.view for result in message.results]
+        freed = sum(len(texts.get(result.id, "")) - len(result.text) for result in results) // 4
+        stayed = sum(1 for _ in takewhile(lambda result: result.text != placeholder, reversed(results)))
+        (cleared if stayed < len(results) else whole).append((sizes.approximate_size(sent.view) + freed, stayed))
+    keep = min((stayed for _, stayed in cleared), default=ALSO_KEEP.default)
+    passed = max((size for size, results in whole if results > keep), default=0)
+    reached = min((size for size, _ in cleared), default=0)
+    return {ALSO_KEEP.name: keep, ALSO_TRIGGER.name: range(passed, max(passed + 1, reached - len(cleared)))}
 
 
 def _summarize_code(settings: Settings) -> str:
-    trigger, keep = settings[SUMMARY_TRIGGER], settings[SUMMARY_KEEP]
-    return f'SummarizationMiddleware(model, trigger=("tokens", {trigger}), keep=("messages", {keep}))'
+    trigger, keep, *also = settings.description.knobs
+    given = ", ".join(f'{knob.name}=("{knob.unit}", {settings[knob]})' for knob in (trigger, keep))
+    clearing = f"ClearToolUsesEdit(trigger={settings[ALSO_TRIGGER]}, keep={settings[ALSO_KEEP]})"
+    code = f"SummarizationMiddleware(model, {given})"
+    return f"{code},\nContextEditingMiddleware(edits=[{clearing}])" if also else code
+
+
+def _summarize(name: str, trigger_unit: str = "tokens", keep_unit: str = "messages", clears: bool = False) -> Policy:
+    trigger, keep = _in_unit(_TRIGGER, trigger_unit), _in_unit(_KEEP, keep_unit)
+    knobs = (trigger, keep, ALSO_TRIGGER, ALSO_KEEP) if clears else (trigger, keep)
+    middleware = "SummarizationMiddleware and ContextEditingMiddleware" if clears else "SummarizationMiddleware"
+    return Policy(
+        name=f"langchain.{name}",
+        help=f"{middleware}, with a trigger in {trigger_unit} and keeping {keep_unit}",
+        build=SummarizationMiddleware,
+        knobs=knobs,
+        guess=partial(_guess_summarize, keep, clears),
+        tuned=knobs,
+        code=_summarize_code,
+        off=f"Take {middleware} out of create_agent's middleware.",
+        variant=name != "summarize",
+    )
 
 
 MAX_TOKENS = Knob(
@@ -189,27 +277,17 @@ HARNESS = Harness(
     generality=2,
     openings={_SUMMARY_OPENING: "summary"},
     summary_requests=("<role>\nContext Extraction Assistant",),
+    empty_summaries={
+        "Previous conversation was too long to summarize.": "SummarizationMiddleware reads only the last 4,000 tokens, "
+        "from a user's message on, and found none there; trim_tokens_to_summarize=None lifts that."
+    },
     policies=(
-        Policy(
-            name="langchain.clear",
-            help="ClearToolUsesEdit clears older results",
-            build=Clear,
-            knobs=(CLEAR_TRIGGER, CLEAR_KEEP, AT_LEAST, EXCLUDED),
-            guess=_guess_clear,
-            tuned=(CLEAR_KEEP, CLEAR_TRIGGER),
-            code=lambda settings: f"ContextEditingMiddleware(edits=[{call_code('ClearToolUsesEdit', settings)}])",
-            off="Take ContextEditingMiddleware out of create_agent's middleware.",
-        ),
-        Policy(
-            name="langchain.summarize",
-            help="SummarizationMiddleware summarises older messages",
-            build=SummarizationMiddleware,
-            knobs=(SUMMARY_TRIGGER, SUMMARY_KEEP),
-            guess=_guess_summarize,
-            tuned=(SUMMARY_TRIGGER, SUMMARY_KEEP),
-            code=_summarize_code,
-            off="Take SummarizationMiddleware out of create_agent's middleware.",
-        ),
+        CLEAR,
+        _summarize("summarize"),
+        _summarize("summarize-messages", "messages"),
+        _summarize("summarize-tokens", keep_unit="tokens"),
+        _summarize("both", clears=True),
+        _summarize("both-messages", "messages", clears=True),
         Policy(
             name="langchain.trim",
             help="trim_messages sends the newest messages that fit",

@@ -135,6 +135,7 @@ HARNESS = Harness(
             knobs=(SIZE, PER_TURN, TRUNCATES, PINNED),
             guess=_guess,
             tuned=(SIZE,),
+            last_resort={PINNED: 1},
             code=lambda settings: f"conversation_manager={call_code('SlidingWindowConversationManager', settings)}",
             off="conversation_manager=NullConversationManager()",
         ),

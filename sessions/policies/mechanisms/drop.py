@@ -4,12 +4,10 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
-from sessions.model import Message, ToolResult, View
+from sessions.model import Message, View
 from sessions.policies.compactor import Compactor, Setup
 from sessions.policies.sizes import approximate
-from sessions.policies.steps import Steps, by_exchange
+from sessions.policies.steps import Steps, by_exchange, split_results
 
 
 class Dropping(Compactor):
@@ -113,10 +111,9 @@ class Dropping(Compactor):
         return self.steps[question] if 0 <= question < self.start else ()
 
     def _pieces(self, message: Message) -> Sequence[Message]:
-        if not (self.splits_results and message.role == "tool" and len(message.results) > 1):
-            return [message]
-        pieces = [replace(message, parts=(part,), raw=None) for part in message.parts if isinstance(part, ToolResult)]
-        self._whole.update(dict.fromkeys(pieces, (message, pieces[0])))
+        pieces = split_results(message) if self.splits_results else [message]
+        if len(pieces) > 1:
+            self._whole.update(dict.fromkeys(pieces, (message, pieces[0])))
         return pieces
 
     def _joined(self, messages: list[Message]) -> list[Message]:

@@ -17,15 +17,28 @@ class Summarizing(Dropping):
         super().__init__(setup)
         self.summary: Message | None = None
         self._covered = 0  # how many steps the summary holds
+        self._is_stale = False
 
     def summary_size(self) -> int | None:
         """The size asked for, in tokens."""
         return None
 
+    def summarise_again(self) -> None:
+        """Write a new summary of the old one, although no more steps are dropped."""
+        self._is_stale = True
+        self.forget_view()
+
     def stand_in(self) -> Iterable[Message]:
-        if self._covered < self.start:
+        if self._covered < self.start or self._is_stale:
+            self._is_stale = False
             self.summary, self._covered = self._recorded() or self._written(), self.start
         return [self.summary] if self.summary else []
+
+    def mended(self, messages: list[Message]) -> list[Message]:
+        """Some clients join two messages of the user's, so a recorded summary may already end in the next one."""
+        if len(messages) > 1 and messages[0] is self.summary and ends_in(messages[0], messages[1]):
+            return [messages[0], *messages[2:]]
+        return messages
 
     def _written(self) -> Message:
         earlier = self.summary.text.removeprefix(self.opening) if self.summary else ""
@@ -50,5 +63,9 @@ class Summarizing(Dropping):
         return recorded.text.startswith(self.opening)
 
 
+def ends_in(summary: Message, message: Message) -> bool:
+    return message.from_user and len(summary.parts) > 1 and summary.text.endswith(message.text)
+
+
 def _replies(messages: Iterable[Message]) -> int:
-    return sum(message.role in ("assistant", "tool") for message in messages)
+    return sum(len(message.results) or message.role == "assistant" for message in messages)
