@@ -16,7 +16,7 @@ _TIMES = 7
 
 def requests(bench: Bench) -> Iterator[Row]:
     path = bench.input("requests", 300)
-    yield from _reports(bench, "300 requests without usage", path, "tokenprof", "analyze", path)
+    yield from _reports(bench, "300 requests", path, "tokenprof", "analyze", path)
 
 
 def sessions(bench: Bench) -> Iterator[Row]:

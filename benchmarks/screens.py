@@ -51,9 +51,7 @@ def keys(bench: Bench) -> Iterator[Row]:
         terminal.shows(_cursor(1))
         yield _key_figure("while the 20,000 calls load", list(_while_busy(terminal)))
     with _opened(bench, bench.input("native", 2000)) as terminal:
-        terminal.press_and_settle("G")
-        terminal.press_and_settle("g")
-        terminal.press_and_settle("s")
+        terminal.press_and_settle("gs")
         terminal.press(_RIGHT * 2)
         yield _key_figure("while 2,000 calls are simulated", list(_while_busy(terminal)))
 
@@ -69,7 +67,7 @@ def _opened(bench: Bench, path: Path) -> Iterator[Terminal]:
 def _panes(bench: Bench, path: Path) -> Iterator[tuple[str, list[float]]]:
     """From call to call at the end of the run, where views are largest."""
     with _opened(bench, path) as terminal:
-        terminal.press_and_settle("G")
+        terminal.press_and_settle("Gi")
         for number, tab in enumerate(TABS[:-2], 1):  # the last two do not change with the call
             for opening, pane in zip((str(number), "v"), tab, strict=False):
                 yield PANES[pane].label, [terminal.press_and_settle(key) for key in [opening, *"[[[]]]"]]
@@ -78,7 +76,7 @@ def _panes(bench: Bench, path: Path) -> Iterator[tuple[str, list[float]]]:
 def _in_huge_message(bench: Bench) -> Iterator[float]:
     """Go to the call, open the result, and move through it."""
     with _opened(bench, bench.input("native", 2, chars=5_000_000)) as terminal:
-        yield from map(terminal.press_and_settle, ["]", _TAB, _TAB, _ENTER, "G", _ENTER, *[_PAGE_DOWN] * 10, *"GkkkgG"])
+        yield from map(terminal.press_and_settle, ["]", _ENTER, "G", "k", _ENTER, *[_PAGE_DOWN] * 10, *"GkkkgG"])
 
 
 def _while_busy(terminal: Terminal) -> Iterator[float]:
