@@ -76,7 +76,7 @@ def _panes(bench: Bench, path: Path) -> Iterator[tuple[str, list[float]]]:
 def _in_huge_message(bench: Bench) -> Iterator[float]:
     """Go to the call, open the result, and move through it."""
     with _opened(bench, bench.input("native", 2, chars=5_000_000)) as terminal:
-        yield from map(terminal.press_and_settle, ["]", _ENTER, "G", "k", _ENTER, *[_PAGE_DOWN] * 10, *"GkkkgG"])
+        yield from map(terminal.press_and_settle, ["]", _ENTER, "g", "G", "k", _ENTER, *[_PAGE_DOWN] * 10, *"GkkkgG"])
 
 
 def _while_busy(terminal: Terminal) -> Iterator[float]:

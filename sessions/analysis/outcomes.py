@@ -88,7 +88,8 @@ class Outcomes:
         if result is None or failed(result):
             return result is not None
         # A file or a log may well speak of an exit status.
-        patterns = self._failures if _only_reads(item.tool) else [*self._failures, _BAD_EXIT]
+        may_exit = not _only_reads(item.tool) and _speaks_of_a_status(item.text[:_EDGE] + item.text[-_EDGE:])
+        patterns = [*self._failures, _BAD_EXIT] if may_exit else self._failures
         starts = {0, max(0, len(item.text) - _EDGE)}
         return any(pattern.search(item.text, start, start + _EDGE) for pattern in patterns for start in starts)
 
@@ -118,6 +119,12 @@ def _without_general_noise(text: str) -> str:
         if present := [word for word in words if word in lowered]:
             text = re.sub(rf"\b(?:{'|'.join(present)}){following}", "", text, flags=re.IGNORECASE)
     return text
+
+
+def _speaks_of_a_status(text: str) -> bool:
+    """A quick test, which spares most results the search for an exit status."""
+    lowered = text.lower()
+    return "code" in lowered or "status" in lowered
 
 
 def never_ran(item: TrackedItem) -> bool:

@@ -1,6 +1,7 @@
 """Values that are secret because of their name, as in env files, JSON, YAML, XML, code, URLs and command lines."""
 
 import re
+from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
 from sessions.secrets.looks import KEY_IN_CODE, SecretSpan
@@ -47,7 +48,7 @@ _ASSIGNED = re.compile(
     % "|".join(sorted(ENDINGS, key=len, reverse=True)).encode()
 )
 _GETENV = re.compile(rb"""(?i)(getenv|env(iron)?(\.(get|setdefault|fetch))?)\(\\*["']$""")
-_NAME = re.compile(rb"[\w.-]*")
+_NAME_CHARACTERS = f"{ascii_letters}{digits}_.-".encode()
 _BARE = re.compile(rb"""(?:[^\s"'`\\]|\\*["'`](?=\w)|\\+(?=[\w/])){1,4000}""")
 _BARE_END = re.compile(rb"\.\.\.|</|\):$|[,;)}\]]*$")
 _FIELD_END = re.compile(rb"\.\.\.|[&;]\w[\w ]*(=|$)|[,;)}\]]*$")
@@ -108,11 +109,11 @@ def value(flat: bytes, start: int) -> list[SecretSpan]:
 
 def _name_of(flat: bytes, found: re.Match[bytes]) -> _Name | None:
     """The whole name, if it is a telling one and what follows it is its value."""
-    backwards = flat[max(0, found.start() - 60) : found.start()][::-1]
-    size = next(_NAME.finditer(backwards)).end()
-    start = found.start() - size
+    earlier = flat[max(0, found.start() - 60) : found.start()]
+    outside = earlier.rstrip(_NAME_CHARACTERS)
+    start = found.start() - len(earlier) + len(outside)
     text = flat[start : found.end("ending")]
-    before = backwards[size : size + 1]
+    before = outside[-1:]
     is_field = found["mark"] == b"=" and before in (b"?", b"&", b";")
     name = _Name(text, text.startswith(b"--"), is_field)
 

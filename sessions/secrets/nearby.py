@@ -18,7 +18,7 @@ _LONGEST_VALUE = 4000
 
 _NAME_CHARACTERS = classes_of({b"a": rb"[\w-]"})
 _VALUE_CHARACTERS = classes_of({b"a": rb"[\w+/.%~\\-]", b"!": rb"[!#$^&*@]"})
-_WORD_BEFORE = re.compile(rb"\w+ $")
+_WORD_BEFORE = re.compile(rb"\w++ $")
 _TOKEN = re.compile(rb"""(?:[^\s"'`\\()\[\]{}<>,;=|?]|\\+/|\?(?=\w))+(?:={1,2}(?!\\*["']?[\w$]))?""")
 _HAS_VALUE = re.compile(rb"[\d!@#$%^&A-Z](?:(?<=[A-Za-z_#!*-].)|(?<=\d)[A-Za-z])")
 """What every secret-looking value has somewhere: a digit, symbol or capital within a word."""

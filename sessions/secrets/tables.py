@@ -8,9 +8,10 @@ from sessions.secrets.looks import SecretSpan
 from sessions.secrets.telling import kind_named
 
 _COMMA = re.compile(rb",")
-_BLANKS = re.compile(rb"(?<=\S) {2,}")
-_SEPARATORS = [*map(re.compile, (rb"\|", rb"(?<!\S)\?(?!\w)", rb"(?<=\S)\t", rb";")), _COMMA, _BLANKS]
-"""What stands between cells. A box-drawing character has been flattened to a question mark."""
+_BLANKS = re.compile(rb"  (?<=\S  ) *")
+_SEPARATORS = [*map(re.compile, (rb"\|", rb"\?(?<!\S\?)(?!\w)", rb"\t(?<=\S\t)", rb";")), _COMMA, _BLANKS]
+"""What stands between cells. A box-drawing character has been flattened to a question mark.
+Each pattern looks back only after its first character, since a search for that is many times quicker."""
 _LINE_OF_CODE = re.compile(rb"[()\[\]]|,\s*$")
 _HEADING = re.compile(rb"""[\s"'`*\\(\[]*[A-Za-z_#][\w .#/-]{0,40}[\s"'`*\\)\]]*|[\s\d?]*""")
 _DIGIT = re.compile(rb"\d")
@@ -43,11 +44,9 @@ def _column_in_lines(flat: bytes, name: SecretSpan) -> Iterator[SecretSpan]:
         return
     line_start = _line_start(flat, name[0])
     separator = next((each for each in _SEPARATORS if each.search(flat, line_start, line_end)), None)
-    if not separator:
+    if not separator or (separator is _COMMA and _LINE_OF_CODE.search(flat, line_start, line_end)):
         return
     headings = _cells(flat, (line_start, line_end), separator)
-    if separator is _COMMA and _LINE_OF_CODE.search(flat, line_start, line_end):
-        return
     place = _place_from_right(flat, headings, name)
     fewest = max(2, place or 0) if separator is _BLANKS else len(headings)  # blanks leave no trace of an empty cell
     other_lines = 0
@@ -98,5 +97,8 @@ def _place_from_right(flat: bytes, cells: list[SecretSpan], name: SecretSpan) ->
 def _cells(flat: bytes, row: SecretSpan, separator: re.Pattern[bytes]) -> list[SecretSpan]:
     first = row[0]
     last = first + len(flat[slice(*row)].rstrip())
-    edges = [first, *(edge for found in separator.finditer(flat, first, last) for edge in found.span()), last]
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    cells = []
+    for found in separator.finditer(flat, first, last):
+        cells.append((first, found.start()))
+        first = found.end()
+    return [*cells, (first, last)]
