@@ -64,7 +64,11 @@ class Bench:
         return json.loads(self.output(sys.executable, "-m", "benchmarks.probes", name, json.dumps(arguments)))
 
     def output(self, *command: object) -> bytes:
-        return subprocess.check_output(list(map(str, command)), env=self.environment, cwd=self.folder)
+        words = list(map(str, command))
+        done = subprocess.run(words, env=self.environment, cwd=self.folder, capture_output=True)
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr.decode()}")
+        return done.stdout
 
     def run(self, *command: object, times: int = 1, **variables: str) -> Cost:
         """The median time and the highest peak."""
