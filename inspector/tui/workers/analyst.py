@@ -26,6 +26,8 @@ PATIENCE_SECONDS = 0.04
 """If the calls took less than this, they wait for the details, so that the screen changes once."""
 GROWTH = 8
 """A file that is still loading is analysed again each time that this much more of it has been read."""
+SCREENFUL = 15
+"""So many calls are listed before any is counted, since the first count may have to load a vocabulary."""
 
 
 class Live(Protocol):
@@ -116,9 +118,8 @@ class Analyst:
             unread |= _read_on(loader, is_written)
             progress, started = loader.progress, time.monotonic()
             if unread and (progress == 1 or GROWTH * analysed <= progress < 0.5):
-                session, unread = loader.session(), False
-                analysed = progress if session.calls else 0
-                self._take_in(session, progress, loader.follow)
+                if self._take_in(loader.session(), progress, loader.follow):
+                    analysed, unread = progress, False
             elif not self.idle and (self._snapshot.recorded or progress == 1):
                 self._answer(replace(self._snapshot, progress=progress), False)
             elif progress < 1:
@@ -137,13 +138,17 @@ class Analyst:
             return partial(is_running, trace.path)
         return (lambda: True) if trace.follow else None
 
-    def _take_in(self, session: Session, progress: float, following: bool) -> None:
-        """The first calls are published at once, before anything is counted."""
+    def _take_in(self, session: Session, progress: float, following: bool) -> bool:
+        """The first calls are published at once, before anything is counted. Returns whether they were analysed."""
         recorded = self._snapshot.recorded
         if session.calls and not (recorded and recorded.session.calls):
             early = min(progress, 0.99)
             self._send(session=session, recorded=None, simulation=None, progress=early, following=following)
+        if progress < 1 and len(session.calls) < SCREENFUL:
+            self._send(progress=progress)
+            return False
         self._answer(replace(self._snapshot, session=session, progress=progress, following=following), True)
+        return True
 
     def _refused(self, runs: Sequence[Inspection], watches: Sequence[str]) -> Iterator[str]:
         """The watches whose patterns take too long. The user is told why."""

@@ -10,11 +10,13 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.weights import by_result, by_tool
 from sessions.diagnosis.findings import all_findings, find
 from sessions.metering.cache import fit
+from sessions.secrets.patterns import spot
 from sessions.simulation import Simulation
 
 
 def prepared(snapshot: Snapshot) -> Snapshot:
     """The snapshot with all that the strip and the list of calls need."""
+    list(spot(""))  # every shortened line is checked for secrets, and the first check compiles the rules
     runs = snapshot.runs
     for run in runs:
         prepare(run, snapshot.watches)
