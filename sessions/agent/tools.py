@@ -18,7 +18,7 @@ from sessions.agent.schemas import schema_faults
 from sessions.agent.servers import Server
 from sessions.errors import InputError
 from sessions.model import ToolCall, ToolResult, View
-from sessions.policies.offload import FETCH_TOOL, stored
+from sessions.policies.offload import FETCH_DEFINITION, stored
 
 _LONGEST_NAME = 64
 
@@ -67,10 +67,7 @@ def fetch_tool(history: Callable[[], View]) -> AgentTool:
         text = stored(history(), str(arguments.get("id")))
         return (f"Error: No stored result has the id {arguments.get('id')!r}.", True) if text is None else (text, False)
 
-    parameters = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
-    description = "Read an offloaded result again, by its id. Fetch in one step all that you need to see together."
-    definition = {"name": FETCH_TOOL, "description": description, "parameters": parameters}
-    return AgentTool(definition, "the offload policy", run)
+    return AgentTool(FETCH_DEFINITION, "the offload policy", run)
 
 
 class Toolbox:

@@ -108,6 +108,10 @@ class Harness:
 
     # Its settings
     policies: tuple[Policy, ...] = ()
+    ceiling: Policy | None = None
+    """A rule that it applies to a long history before any policy, and that no setting governs."""
+    most_results: int | None = None
+    """How many of the newest results it counts towards a threshold, and can reuse."""
     remedies: Mapping[Remedy, str] = field(default_factory=dict)
     """Its own words for the remedies that no knob of its policies serves."""
 

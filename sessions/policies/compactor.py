@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ class Surroundings:
     """The policy belongs to the harness that made the recording."""
     noted: Settings | None = None
     """The settings that our own agent wrote into the recording."""
+    most_results: float = math.inf
+    """How many of the newest results the harness counts and can reuse."""
     cache_seconds = 0
     """A policy sets this to ask for another lifetime of the prompt cache."""
 

@@ -151,6 +151,8 @@ class Policy:
     """It is a rarer form of another policy, so it is taken for a run's only if it reproduces all of it."""
     last_resort: Mapping[Knob, Any] = field(default_factory=dict)
     """Values of other knobs that advice adds where the tuned ones cannot keep every fact."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    """The functions that it gives the agent, each with a name, a description and parameters."""
     source: Path | None = None
     """The user's file that defines it. A simulation is out of date once that is saved again."""
     code: Callable[[Settings], str] | None = None

@@ -9,6 +9,11 @@ from sessions.policies.mechanisms.clear import ClearingAboveSize
 
 FETCH_TOOL = "fetch_result"
 """The tool that a live agent gets. Its one argument is `id`; `stored` answers it."""
+FETCH_DEFINITION = {
+    "name": FETCH_TOOL,
+    "description": "Read an offloaded result again, by its id. Fetch in one step all that you need to see together.",
+    "parameters": {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]},
+}
 
 OFFLOADED = "[offloaded: "
 

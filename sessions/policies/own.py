@@ -17,7 +17,7 @@ from sessions.policies.ledger.compactors import Auto, Ledger, Scoped
 from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing
 from sessions.policies.mechanisms.drop import Dropping
 from sessions.policies.mechanisms.summarize import Summarizing
-from sessions.policies.offload import OFFLOADED, Offload
+from sessions.policies.offload import FETCH_DEFINITION, OFFLOADED, Offload
 from sessions.policies.settings import REUSE, TOOL_KNOBS, Settings
 from sessions.policies.sizes import approximate_size
 from sessions.policies.wording import SUMMARY
@@ -123,10 +123,7 @@ def _code(settings: Settings) -> str:
         fields = {"policy": settings.policy, **fields}
     arguments = ", ".join(f"{name}={list(v) if isinstance(v, tuple) else v!r}" for name, v in fields.items())
     pattern = 'agent_pattern="managed", ' if settings.policy == "ledger" else ""
-    code = f"build_agent(..., {pattern}context_compaction=ContextCompaction({arguments}))"
-    if settings.policy == "auto" and settings[knobs.THRESHOLD] > 50:
-        return f"{code}  # Promptise counts no further than 50 results, so there this threshold never fires"
-    return code
+    return f"build_agent(..., {pattern}context_compaction=ContextCompaction({arguments}))"
 
 
 def _own(name: str, help: str, build: Callable[[Setup], Compactor], own: tuple[Knob, ...], **rest: Any) -> Policy:
@@ -180,6 +177,7 @@ OWN_POLICIES = (
         _with_facts(Offload),
         (knobs.KEEP_CHARS, *_NEWEST, knobs.KEEP_FACTS),
         guess=_guess_offload,
+        tools=(FETCH_DEFINITION,),
         tuned=(knobs.KEEP_RESULTS,),
     ),
     _own(
@@ -213,6 +211,11 @@ def usual_policy(knob: Knob) -> Policy | None:
     if knob is knobs.KEEP_FACTS:  # it was made for what a summary loses
         return GENERAL["summarize"]
     return None if knob in TOOL_KNOBS else next(policy for policy in OWN_POLICIES if knob in policy.knobs)
+
+
+def with_usual_trigger(settings: Settings) -> Settings:
+    is_unset = settings.policy == "summarize" and not settings[knobs.TRIGGER]
+    return settings.having({knobs.TRIGGER: _SUMMARY_TRIGGER}) if is_unset else settings
 
 
 def own_values(fields: Mapping[str, Any]) -> dict[Knob, Any]:

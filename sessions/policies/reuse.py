@@ -1,5 +1,7 @@
 """Answer a repeated tool call with its earlier result."""
 
+import math
+
 from sessions.model import ToolCall, ToolResult
 from sessions.policies.settings import Settings
 from sessions.tool_calls import failed, signature
@@ -12,14 +14,18 @@ class Reuse:
     step is answered, so that twins within one step both run.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._results: dict[str, ToolResult] = {}
+    def __init__(self, settings: Settings, most_results: float = math.inf) -> None:
+        self._settings, self._most_results = settings, most_results
+        self._results: dict[str, tuple[ToolResult, int]] = {}  # each with how many came before it
+        self._count = 0
 
     def earlier(self, call: ToolCall) -> ToolResult | None:
         found = self._results.get(signature(call)) if self._results else None
-        return found and ToolResult(call.id, call.name, found.text, media=found.media)
+        if found is None or self._count - found[1] > self._most_results:
+            return None
+        return ToolResult(call.id, call.name, found[0].text, media=found[0].media)
 
     def remember(self, call: ToolCall, result: ToolResult) -> None:
         if self._settings.reuses(call.name) and not failed(result):
-            self._results[signature(call)] = result
+            self._results[signature(call)] = result, self._count
+        self._count += 1

@@ -12,7 +12,7 @@ from sessions.plugins import installed
 from sessions.policies.anthropic import CONTEXT_EDITING
 from sessions.policies.description import Knob, Policy
 from sessions.policies.knobs import OWN_KNOBS
-from sessions.policies.own import FULL, GENERAL, RECORDED, usual_policy
+from sessions.policies.own import FULL, GENERAL, RECORDED, usual_policy, with_usual_trigger
 from sessions.policies.settings import Settings
 from sessions.policies.slicing import SLICE
 
@@ -51,7 +51,7 @@ def changed(base: Settings, changes: Mapping[str, Any], harness: Harness | None 
     values = dict(changes)
     policy = policy_named(values.pop("policy")) if "policy" in values else _implied(base, values, harness)
     settings = base.under(policy)
-    return settings.having({_knob(settings, name): value for name, value in values.items()})
+    return with_usual_trigger(settings.having({_knob(settings, name): value for name, value in values.items()}))
 
 
 def _implied(base: Settings, names: Iterable[str], harness: Harness | None) -> Policy:

@@ -123,6 +123,8 @@ def _detect(run: Inspection) -> Detection:
     trial = _Trial(run, _telling_thread(run), plain=False)
     if noted and trial.reproduced(noted) == calls:
         return Detection(noted, noted.description, calls, calls, run.harness)
+    if run.harness.ceiling and compacted and trial.reproduced(full := trial.base.under(FULL)) == calls:
+        return Detection(full, FULL, calls, calls, run.harness)
     best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
     if not compacted and not cleared and not (best and best.agreed == trial.judged):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)

@@ -15,6 +15,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
 from sessions.analysis.transcript import ToolUse
 from sessions.model import Call, Pass, Thread
+from sessions.policies.knobs import KEEP_FACTS
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS, Settings
 from sessions.remedy import Remedy
@@ -139,6 +140,8 @@ class Simulation(Inspection):
         if self.settings.description is not RECORDED:
             caveats += self._missing_history()
         caveats += self._tool_caveats()
+        if self.settings[KEEP_FACTS] and KEEP_FACTS not in self.settings.knobs and self.settings.policy != "facts":
+            caveats.append(f"{self.settings.policy} has no list of facts, so --keep-facts changes nothing.")
         if self._is_barely_enough():
             caveats.append("The run never finished, so it may need more than these settings keep. `tune` leaves room.")
         if any(each.label == "summary" for call in self._new_passes() for each in call):

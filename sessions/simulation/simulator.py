@@ -52,6 +52,8 @@ class Simulator:
         self._rewritten = ViewEditor(self._arrivals) if rewrites else _same
         self._around = RecordedSurroundings(recorded, thread, settings, meter, self._rewritten)
         self._prompts: Mapping[Message, Message] = {}
+        ceiling = recorded.harness.ceiling
+        self._ceiling = ceiling and RequestBuilder(Setup(Settings(ceiling)))
         self._reworded = _same
         self._openings: dict[View, tuple[View, bool]] = {}
 
@@ -62,7 +64,10 @@ class Simulator:
 
     def calls(self) -> Iterator[Call]:
         transcript, around = self._recorded.transcript(self._thread), self._around
-        builder, reuse = RequestBuilder(Setup(self._settings, around, self._wording)), Reuse(self._settings)
+        builder, reuse = (
+            RequestBuilder(Setup(self._settings, around, self._wording)),
+            Reuse(self._settings, around.most_results),
+        )
         last = len(transcript.at_calls) - 1
         for position, (call, at_call) in enumerate(zip(transcript.thread.calls, transcript.at_calls, strict=True)):
             around.move_to(position)
@@ -71,6 +76,8 @@ class Simulator:
                 yield replace(call, usage=None, recorded=call)
                 continue
             history = self._rewritten(call.view if self._as_recorded else at_call.history)
+            if self._ceiling and not self._as_recorded:
+                history = self._ceiling.view(history)
             view = builder.view(history)
             if self._straight and self._needless(at_call.asked, view):
                 self.replay.needless.add(position)
@@ -79,7 +86,7 @@ class Simulator:
             yield around.simulated(self._with_prompts(view, at_call), made)
             if self._settings[REUSE] and position not in self.replay.needless:
                 if any(message.from_user for message in at_call.new):
-                    reuse = Reuse(self._settings)
+                    reuse = Reuse(self._settings, around.most_results)
                 compacted = len(call.view) < len(at_call.history) if self._as_recorded else builder.compacts(history)
                 self._answer(at_call.asked, reuse, compacted)
 
@@ -104,6 +111,7 @@ class Simulator:
         earlier = [reuse.earlier(use.call) if compacted else None for use in step]
         for use, old in zip(step, earlier, strict=True):
             if old:
+                reuse.remember(use.call, old)
                 self.replay.reused.append(use)
                 if use.result and use.result.text != old.text:
                     self.replay.stale.append(use)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -9,11 +10,12 @@ from msgspec.structs import replace
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY
 from sessions.metering.meter import Meter
-from sessions.model import Call, Message, Pass, Usage, View
+from sessions.model import Call, Envelope, Message, Pass, Usage, View
 from sessions.policies import knobs
 from sessions.policies.compactor import Surroundings
 from sessions.policies.own import RECORDED, ContextCompaction
 from sessions.policies.settings import Settings
+from sessions.providers import APIS
 from sessions.words import counted
 
 PLACEHOLDER = "Placeholder: no model wrote this summary, so it holds no facts. Filler stands for its size."
@@ -59,6 +61,8 @@ class RecordedSurroundings(Surroundings):
         self._recorded, self._thread, self._meter = recorded, recorded.session.threads[thread], meter
         self._settings, self._rewritten = settings, rewritten
         self.own_policy = settings.description in recorded.harness.policies
+        self.most_results = recorded.harness.most_results or math.inf
+        self._envelopes: dict[Envelope, Envelope] = {}
         self.noted = recorded.kept(noted_settings)
         self.kept_summaries: set[int] = set()
         self._written: dict[tuple[str, Message, int], str] = {}
@@ -70,10 +74,18 @@ class RecordedSurroundings(Surroundings):
 
     def move_to(self, position: int) -> None:
         self._position, self.call = position, self._thread.calls[position]
-        self.envelope = self.call.envelope
+        self.envelope = self._with_policys_tools(self.call.envelope)
         if self._clears_as_recorded:
             self._cleared = self.call.cleared_results, self.call.spared_tools
         self.place = f"at call {self._thread.indexes[position] + 1}"
+
+    def _with_policys_tools(self, envelope: Envelope) -> Envelope:
+        wanted = self._settings.description.tools
+        if wanted and envelope not in self._envelopes:
+            api, present = APIS[envelope.api], {tool.name for tool in envelope.tools}
+            added = api.decode_tools(api.define_tool(dict(tool)) for tool in wanted if tool["name"] not in present)
+            self._envelopes[envelope] = replace(envelope, tools=(*envelope.tools, *added)) if added else envelope
+        return self._envelopes.get(envelope, envelope)
 
     def simulated(self, view: View, made: bool) -> Call:
         """This call as it is with that view. What a call that is not made would have paid for passes to the next."""
@@ -83,6 +95,7 @@ class RecordedSurroundings(Surroundings):
             passes, self._passes, self._compaction = (*passes, *self._passes), [], ""
         return replace(
             call,
+            envelope=self.envelope,
             view=view,
             usage=None,
             passes=passes,

@@ -23,7 +23,7 @@ TRIMMED = {"search_claims": 56 * 4 - MARKER, "read_terms": 118 * 4 - MARKER}
 
 def size(call, messages):
     texts = [m.text + "".join(c.name + c.arguments for c in m.tool_calls) for m in messages]
-    return sum(len(text) // 4 for text in [*texts, *(tool.raw for tool in call.envelope.tools)])
+    return sum(len(text) // 4 for text in [*texts, *(tool.raw for tool in call.recorded.envelope.tools)])
 
 
 def simulated(name, **settings):

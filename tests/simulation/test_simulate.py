@@ -256,3 +256,10 @@ def test_a_marked_compaction_that_keeps_only_the_chat_is_no_fresh_start(tmp_path
     calls = (*run.session.calls[:-1], replace(run.session.calls[-1], compaction="It was compacted."))
     marked = Inspection(replace(run.session, calls=calls))
     assert len(simulate(marked, policy="full").session.calls[-1].view) == len(first) + 1
+
+
+def test_a_simulated_offload_pays_for_its_tool(tmp_path):
+    run = record(tmp_path, reading("a"))
+    simulation = simulate(run, policy="offload")
+    assert request_body(simulation.session.calls[0])["tools"][0]["function"]["name"] == "fetch_result"
+    assert simulation.figures[0].input_tokens > run.figures[0].input_tokens + 30

@@ -11,6 +11,7 @@ from typing import Any
 from sessions import interpreter
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
+from sessions.analysis.totals import usd_data
 from sessions.diagnosis.findings import Finding
 from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems, problems
@@ -175,7 +176,7 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
         yield f'Keep your settings, and first fix "{first.title}", which is no matter of compaction. {first.fix}'
     else:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
-    yield f"As recorded, {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} stay for {_expense(recorded)}."
+    yield f"As recorded: {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} for {_expense(recorded)}."
     if len(judge.runs) == 1 and not search.troubled and run.transcript(run.main).compacted and not judge.wishes.watch:
         yield "If the agent forgot something, watch its words."
     if not search.policies and not judge.wishes.all_policies:
@@ -238,7 +239,7 @@ def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
         "settings": candidate.values,
         "flags": candidate.flags,
         "as_recorded": candidate is tuning.recorded,
-        "cost_usd": candidate.cost_usd,
+        "cost_usd": usd_data(candidate.cost_usd),
         "input_tokens": candidate.input_tokens,
         "peak_input_tokens": candidate.peak,
         "facts_kept": candidate.kept,

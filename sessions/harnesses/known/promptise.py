@@ -1,8 +1,26 @@
 """Promptise Foundry."""
 
 from sessions.harnesses.harness import TOTAL, CutMarker, Harness
+from sessions.model import Message
+from sessions.policies.description import Policy
 from sessions.policies.ledger import syntax
+from sessions.policies.mechanisms.drop import Dropping
 from sessions.policies.own import GENERAL
+
+_MOST_MESSAGES = 200
+
+
+class Ceiling(Dropping):
+    pins_question = True
+
+    def size(self, message: Message) -> int:
+        return 1
+
+    def start_at_call(self) -> int:
+        room = _MOST_MESSAGES - max(0, len(self.history.pinned) - 1)  # the agent's own prompt is added afterwards
+        start = self.start_within(room)
+        return self.start_within(room - 1) if start > self.history.questions[-1] else start
+
 
 HARNESS = Harness(
     name="promptise",
@@ -11,5 +29,7 @@ HARNESS = Harness(
     modules=("promptise",),
     openings={syntax.OPENING: "ledger", syntax.NOTE_OPENING: "note"},
     cut_markers=(CutMarker(rf"\[Result cut: showing [\d,]+ of {TOTAL} characters", ("end",)),),
+    ceiling=Policy(name="", help="", build=Ceiling),
+    most_results=50,
     policies=(GENERAL["auto"], GENERAL["ledger"], GENERAL["scoped"]),
 )

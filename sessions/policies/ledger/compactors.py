@@ -133,7 +133,7 @@ class Auto(Ledger):
                 self._size += self.settings[knobs.MAX_TOKENS]
 
     def view(self) -> View | None:
-        if self.results >= self.settings[knobs.THRESHOLD]:
+        if min(self.results, self.surroundings.most_results) >= self.settings[knobs.THRESHOLD]:
             return super().view()
         if (most := self.settings[knobs.MAX_TOKENS]) is not None:
             prompt = self.prompt()

@@ -1,0 +1,16 @@
+from sessions import simulate
+from tests.support.agents import reading, record
+
+
+def test_promptise_counts_50_results_and_keeps_200_messages(tmp_path):
+    conversation = reading(map(str, range(110)), chars=40)
+    theirs, ours = (record(tmp_path, conversation, harness=name) for name in ("promptise", "ctxinspect"))
+    last = [simulate(run, after_tool_results=60).session.calls[-1].view for run in (theirs, ours)]
+    assert [len(view) for view in last] == [200, 5]
+    assert [message.role for message in last[0]][:3] == ["system", "user", "assistant"]
+
+
+def test_promptise_reuses_only_the_newest_50_results(tmp_path):
+    conversation = reading(["a", *map(str, range(50)), "a", "49"], chars=40)
+    theirs, ours = (record(tmp_path, conversation, harness=name) for name in ("promptise", "ctxinspect"))
+    assert [len(simulate(run, policy="ledger", reuse_results="*").reused) for run in (theirs, ours)] == [1, 2]
