@@ -18,6 +18,7 @@ from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
+    from sessions.simulation import Simulation
 
 _ACTIONS = {key.shown: key.action for group in KEYS.values() for key in group}
 _CALM_INKS = ("good", "made", "dim")
@@ -45,28 +46,34 @@ def _name(state: State, path: str) -> str:
 def _figures(run: Inspection, call: int) -> Iterator[Line]:
     """A simulation's figures leave out the re-reads that it makes needless, as a real run would."""
     from sessions.diagnosis.descriptions import harness_title
-    from sessions.diagnosis.side_by_side import change
     from sessions.simulation import Simulation
 
-    totals, remark = run.totals, ""
-    if isinstance(run, Simulation):
-        totals = run.totals_without_needless
-        difference = change(run.recorded.totals.modelled_cost_usd, totals.modelled_cost_usd)
-        remark = "without re-reads" if run.needless else difference
-    yield [Span(one_line(harness_title(run), 30), "accent")]
-    calls = [Span(counted(totals.calls, "call"))]
-    if not remark:
-        yield calls
+    totals = run.totals_without_needless if isinstance(run, Simulation) else run.totals
+    harness, calls = [Span(one_line(harness_title(run), 30), "accent")], [Span(counted(totals.calls, "call"))]
     if totals.cost_usd is None:
-        yield [Span("cost unknown", "warn")]
+        yield from (harness, calls, [Span("cost unknown", "warn")])
+    elif isinstance(run, Simulation):
+        yield from (_simulated_cost(run), harness, calls)
     else:
-        yield [Span(dollars(totals.cost_usd, totals.cost_is_floor)), Span(f" {remark}".rstrip(), "made")]
-    if remark:
-        yield calls
+        yield from (harness, calls, [Span(dollars(totals.cost_usd, totals.cost_is_floor))])
     if as_model := run.meter.pricing.as_model:
         yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
     yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")]
     yield [Span(one_line(run.session.calls[call].model, 40), "dim")]
+
+
+def _simulated_cost(run: Simulation) -> Line:
+    """A change is against the recording with the best-case cache, so that is named unless it is what was paid."""
+    from sessions.diagnosis.side_by_side import side_by_side
+
+    recorded = run.recorded.totals
+    cost = side_by_side(recorded, run.totals_without_needless, modelled=True)["cost"]
+    if run.needless:
+        return [Span(cost.after), Span(" without re-reads", "made")]
+    change = Span(f" {cost.change}".rstrip(), "made")
+    if cost.before == side_by_side(recorded, recorded, modelled=False)["cost"].before:
+        return [Span(cost.after), change]
+    return [Span("best-case cache ", "dim"), Span(f"{cost.before} → {cost.after}"), change]
 
 
 def _activity(state: State, waited: float) -> Line:

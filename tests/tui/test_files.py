@@ -39,6 +39,13 @@ async def test_a_script_that_makes_no_call_shows_its_output(tmp_path):
         assert user.words.endswith(" no key")
 
 
+async def test_a_script_that_fails_before_any_call_has_its_last_words_in_place_of_the_calls(tmp_path):
+    recording = Recording(["-c", "import no_such_package"], tmp_path / "t.jsonl", python=sys.executable)
+    async with opened(recording.path, (80, 24), live=recording) as user:
+        await until(user, lambda: "The script ended with status 1." in user.screen)
+        assert "No module named 'no_such_package'" in "".join(user.screen.splitlines()[:10])
+
+
 async def test_an_unreadable_file_ends_the_app_with_the_reason(tmp_path):
     (path := tmp_path / "notes.txt").write_text("not a trace\n")
     async with opened(path) as user:

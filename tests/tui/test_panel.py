@@ -1,6 +1,7 @@
 """The side panel on runs of other harnesses, and with the user's own function."""
 
 import asyncio
+import json
 import re
 
 import pytest
@@ -127,3 +128,41 @@ async def test_the_tuner_takes_a_limit_on_input_and_searches_all_policies(uncut)
         assert user.app.screen.result.best.peak <= 2500
         await user.press("enter")
         assert user.state.inspection.totals.peak_input_tokens <= 2500
+
+
+async def test_a_small_totals_box_ends_on_a_whole_phrase():
+    async with opened("default", (80, 24)) as user:
+        for size in [(80, 20), (80, 21), (80, 22), (80, 24)]:
+            await user.pilot.resize_terminal(*size)
+            await user.press("s")
+            assert ("simulate it. No" in user.screen) == ("model is called." in user.screen)
+            await user.press("escape")
+    async with opened("default", (80, 24), {"policy": "clear", "keep_results": 1}) as user:
+        await user.press("s")
+        assert "y copies these settings as code." in user.screen and "build_agent(" not in user.screen
+
+
+async def test_the_title_names_the_cost_that_its_change_is_against(tmp_path):
+    path, messages = tmp_path / "uncached.jsonl", []
+    with path.open("w") as file:
+        for number in range(1, 7):
+            messages.append({"role": "user", "content": f"Shelf {number} holds jars. " * 400})
+            reply = {"role": "assistant", "content": "Noted."}
+            usage = {
+                "prompt_tokens": 2400 * number,
+                "completion_tokens": 2,
+                "prompt_tokens_details": {"cached_tokens": 0},
+            }
+            response = {"object": "chat.completion", "choices": [{"message": reply}], "usage": usage}
+            print(json.dumps({"request": {"model": "gpt-5", "messages": messages}, "response": response}), file=file)
+            messages.append(reply)
+    async with opened(path, (80, 24), {"policy": "slice", "last": 3}) as user:
+        before, after, change = re.search(r"\$([\d.]+) → \$([\d.]+) ([-+][\d.]+)%", user.screen).groups()
+        assert float(after) / float(before) * 100 - 100 == pytest.approx(float(change), abs=1)
+
+
+async def test_the_cost_chart_tells_small_calls_apart():
+    async with opened("full", (80, 24)) as user:
+        await user.set(pane="cost")
+        lowest = user.screen.partition("0 └")[0].splitlines()[-2]
+        assert len(set(re.findall("[▁-█]", lowest))) >= 3

@@ -5,6 +5,8 @@ from __future__ import annotations
 from bisect import bisect_left
 from typing import TYPE_CHECKING
 
+from rich.ansi import re_ansi
+
 from inspector.text import one_line
 from inspector.tui.controller import Controller
 from inspector.tui.state import State
@@ -13,6 +15,7 @@ from inspector.tui.widgets.page import Page, Spot
 
 if TYPE_CHECKING:
     from sessions.analysis.turns import Branch
+    from sessions.model import ScriptInfo
 
 
 class CallList(Outline):
@@ -83,5 +86,16 @@ def _absence(state: State) -> str:
     if not snapshot.recorded:
         return "Reading…"
     if snapshot.recorded.session.script.command:
-        return "NO MODEL CALL WAS RECORDED. The script's output is below; quit to see the likely causes."
+        return f"NO MODEL CALL WAS RECORDED. {_likely_cause(snapshot.recorded.session.script)}"
     return "This trace holds no model call."
+
+
+def _likely_cause(script: ScriptInfo) -> str:
+    if not script.exit_status:
+        return (
+            "The script made none, or made them with a client or in a process that is not recorded. "
+            "`ctxinspect proxy` records any client that takes a base URL."
+        )
+    errors = "".join(text for stream, text in script.output if stream == "stderr").strip()
+    last_words = one_line(re_ansi.sub("", errors.rpartition("\n")[2]), 400)
+    return f"The script ended with status {script.exit_status}.\n{last_words}"

@@ -1,7 +1,8 @@
 """The help sheet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from textwrap import wrap
+from typing import ClassVar
 
 from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.keys import KEYS, MOVING
@@ -23,25 +24,31 @@ MARKS = (
     ("= ~", "Tokens counted, or estimated; unmarked ones were reported"),
     ("✎ ≈", "A setting that differs from the recording; a value that the trace only bounds"),
     ("≥", "A cost that is only a lower bound"),
+    ("cost*", "With the best-case cache: one that hits wherever it could, as a simulation's does"),
+    ("facts", "Of the user's words, the failures and the values that the run needed, how many were in view"),
 )
 
 
 class Help(Sheet):
     heading, columns = "Help", 100
+    first_groups: ClassVar[Mapping[str, Iterable[tuple[str, str]]]] = {"Moving": MOVING}
 
     def page(self, width: int) -> Page:
         groups: dict[str, Iterable[tuple[str, str]]] = {
-            "Moving": MOVING,
+            **self.first_groups,
             **{title: [(key.shown, key.help) for key in keys] for title, keys in KEYS.items()},
             "What the panes show": [(pane.label, pane.about) for pane in PANES.values()],
             "Marks": MARKS,
         }
-        return Page.of([block for title, rows in groups.items() for block in _group(title, rows, width)])
+        blocks: list[Block] = []
+        for title, rows in groups.items():
+            blocks += _group(title, rows, width, is_first=not blocks)
+        return Page.of(blocks)
 
 
-def _group(title: str, rows: Iterable[tuple[str, str]], width: int) -> Iterator[Block]:
+def _group(title: str, rows: Iterable[tuple[str, str]], width: int, is_first: bool) -> Iterator[Block]:
     for n, (key, text) in enumerate(rows):
-        above = () if n else heading(title, first=title == "Moving")
+        above = () if n else heading(title, first=is_first)
         first, *rest = wrap(text, max(10, width - 12))
         more = [[Span(" " * 12 + line)] for line in rest]
         yield Block([Span(f"{key:>10}  ", "bold accent"), Span(first)], more, above=above)

@@ -9,9 +9,11 @@ from inspector.tui.panes.turns import costly_turns
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, merged, width_of
 from sessions.analysis.weights import Weight
+from sessions.metering.figures import Figures
 from sessions.words import counted, dollars
 
 _AXIS = 10
+_EIGHTHS = " ▁▂▃▄▅▆▇"
 
 
 def page(scene: Scene) -> Page:
@@ -51,7 +53,7 @@ def _chart(scene: Scene) -> list[Block]:
     shown[here] = scene.state.call
     cell, height = max(1, min(5, room // len(shown))), max(4, min(10, scene.height // 2 - 1))
     top = max(1, scene.state.snapshot.largest)
-    columns = [stacked(figures[i].composition, -(-figures[i].input_tokens * height // top)) for i in shown]
+    columns = [_column(figures[i], height, top) for i in shown]
 
     def point(x: int) -> None:
         if 0 <= (column := (x - _AXIS) // cell) < len(shown):
@@ -77,6 +79,15 @@ def _chart(scene: Scene) -> list[Block]:
             point=point,
         )
     ]
+
+
+def _column(figures: Figures, height: int, top: int) -> list[Span]:
+    """From the bottom up. The last cell is filled in eighths, since a short chart has few."""
+    eighths = -(-figures.input_tokens * height * 8 // top)
+    cells = stacked(figures.composition, -(-eighths // 8))
+    if cells and eighths % 8:
+        cells[-1] = Span(_EIGHTHS[eighths % 8], cells[-1].ink)
+    return cells
 
 
 def _weight(scene: Scene, weights: Sequence[Weight], rank: int, title: str) -> Block:

@@ -76,7 +76,9 @@ class SidePanel(Vertical):
             return
         from inspector.tui.side.totals import totals_page
 
-        self.totals.show(totals_page(self._controller.state), title="Totals")
+        is_beside_controls = self.totals.region.x > self.controls.region.x
+        height = self.totals.size.height if is_beside_controls else None
+        self.totals.show(totals_page(self._controller.state, self.totals.room, height), title="Totals")
         self.totals.styles.height = self.totals.full_height
 
     def _fold(self) -> None:

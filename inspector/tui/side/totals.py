@@ -1,11 +1,13 @@
 """The middle of the side panel: the recording's totals, and a simulation's beside them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.widgets.wrapping import line_end
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.side_by_side import TotalsRow, side_by_side
 from sessions.simulation import Simulation
@@ -21,7 +23,15 @@ _LABELS = {
 _INKS = {"better": "good", "worse": "warn", "": ""}
 
 
-def totals_page(state: State) -> Page:
+class _Note(NamedTuple):
+    text: str
+    ink: str
+    short: str
+    """One line, for a box that has no room for the text."""
+
+
+def totals_page(state: State, width: int, height: int | None) -> Page:
+    """`height` is `None` if the box grows with its page."""
     snapshot = state.snapshot
     recorded, simulation = snapshot.recorded, snapshot.simulation if state.changes else None
     if not recorded or not recorded.session.calls:
@@ -31,11 +41,28 @@ def totals_page(state: State) -> Page:
     if state.changes and not simulation and snapshot.refusal:
         return Page.saying("Running your function…")
     if not simulation:
-        notes = [prose(text, "dim") for text in _about_detection(state)]
-        return Page.of([Block(brief=list(_alone(state, recorded))), *notes])
-    blocks = [Block(brief=list(_beside(state, recorded, simulation)))]
-    blocks += [prose(text, ink) for text, ink in _notes(state, simulation)]
+        return Page.of(_fitted(list(_alone(state, recorded)), _about_detection(state), width, height))
+    blocks = _fitted(list(_beside(state, recorded, simulation)), _notes(state, simulation), width, height)
     return Page.of(blocks, legend="* both with the best-case cache")
+
+
+def _fitted(rows: list[Line], notes: Iterable[_Note], width: int, height: int | None) -> list[Block]:
+    """The rows and then the notes, of which none is cut off by the box's lower edge."""
+    blocks, used = [Block(brief=rows)], len(rows)
+    for note in notes:
+        is_cut = height is not None and used < height < used + _line_count(note.text, width)
+        text = note.short if is_cut else note.text
+        blocks.append(prose(text, note.ink))
+        used += _line_count(text, width)
+    return blocks
+
+
+def _line_count(text: str, width: int) -> int:
+    count = start = 0
+    while start < len(text):
+        start = line_end(text, start, width)
+        count += 1
+    return count
 
 
 def _facts(state: State, run: Inspection) -> str:
@@ -50,9 +77,11 @@ def _alone(state: State, recorded: Inspection) -> Iterator[Line]:
     yield [Span("facts kept", "dim"), GAP, Span(_facts(state, recorded))]
 
 
-def _about_detection(state: State) -> Iterator[str]:
-    if detected := state.snapshot.detected:
-        yield from detected.bound_notes or ["Change a setting to simulate it. No model is called."]
+def _about_detection(state: State) -> Iterator[_Note]:
+    bounds = state.snapshot.detected.bound_notes if state.snapshot.detected else ()
+    yield from (_Note(text, "dim", "≈ is only bounded; i says how.") for text in bounds)
+    if not bounds:
+        yield _Note("Change a setting to simulate it. No model is called.", "dim", "Change a setting to simulate it.")
 
 
 def _line(label: str, row: TotalsRow) -> Line:
@@ -94,9 +123,10 @@ def _facts_row(state: State, recorded: Inspection, simulation: Simulation) -> To
     return row._replace(trend="better" if after.facts_kept > before.facts_kept else "worse")
 
 
-def _notes(state: State, simulation: Simulation) -> Iterator[tuple[str, str]]:
+def _notes(state: State, simulation: Simulation) -> Iterator[_Note]:
     if simulation.stale:
-        yield f"! Stale: {counted(len(simulation.stale), 'reused result')} would differ from a real run.", "bad"
+        stale = f"! Stale: {counted(len(simulation.stale), 'reused result')}"
+        yield _Note(f"{stale} would differ from a real run.", "bad", f"{stale}.")
     if code := state.code:
-        yield code, "tool"
-    yield from ((f"! {caveat}", "warn") for caveat in simulation.caveats)
+        yield _Note(code, "tool", "y copies these settings as code.")
+    yield from (_Note(f"! {caveat}", "warn", "! There is a caveat; i shows it.") for caveat in simulation.caveats)
