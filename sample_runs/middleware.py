@@ -1,7 +1,9 @@
 """The ten logs again, under LangChain's own `create_agent` and `ContextEditingMiddleware`. It needs `langchain`."""
 
 import argparse
+import shlex
 import sys
+from importlib.util import find_spec
 
 import investigator
 import stand_in
@@ -12,7 +14,9 @@ try:
     from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddleware
     from langgraph.errors import GraphRecursionError
 except ImportError:
-    sys.exit("This sample needs LangChain. Install the package `langchain` beside ctxinspect, or open its recording.")
+    python = shlex.quote(sys.executable)
+    install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    sys.exit(f"This sample needs LangChain. Open its recording, or run: {install} langchain")
 
 INSTRUCTIONS = "You help an on-call engineer. Look at one service per step."
 QUESTION = "Checkout broke. Count the ERROR lines in the log of every service, and name the root cause."

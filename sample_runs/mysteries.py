@@ -17,6 +17,7 @@ MODEL = "openai:gpt-5"
 FLATS = ("Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch")
 SUPPLIERS = ("north", "south", "east", "west")
 AISLES = tuple("ABCDEFGHIJKL")
+SHORTAGES = {"H": "SKU-4408", "J": "SKU-7215", "L": "SKU-9031"}
 COURSES = ("starter", "soup", "main course", "side dish", "dessert")
 
 
@@ -129,17 +130,20 @@ async def caterer() -> str:
 
 def count_aisle(aisle: str) -> str:
     """Count the stock in one aisle."""
-    return document(f"Aisle {aisle} matches the books.", f"aisle {aisle}", 40)
+    count = f"is short of {SHORTAGES[aisle]}" if aisle in SHORTAGES else "matches the books"
+    return document(f"Aisle {aisle} {count}.", f"aisle {aisle}", 40)
 
 
 def stocktake_rules(request: Request) -> Reply:
     done = AISLES.index(request.results[-1].arguments["aisle"]) + 1 if request.results else 0
-    return call("count_aisle", aisle=AISLES[done]) if done < len(AISLES) else Reply("I have reached the last aisle.")
+    if done < len(AISLES):
+        return call("count_aisle", aisle=AISLES[done])
+    return Reply(f"Order more of these: {', '.join(item for item in SHORTAGES.values() if item in request.text)}.")
 
 
 async def stocktake() -> str:
     window = ContextCompaction(policy="window", window_messages=10)
-    turns = ["Count every aisle, from A to L."]
+    turns = ["Count every aisle, from A to L, and say what to order."]
     return await converse(turns, tools=[count_aisle], instructions="You take stock.", context_compaction=window)
 
 

@@ -68,7 +68,7 @@ class Card(Vertical):
     def _folded_parts(self, attempt: Attempt) -> Iterator[RenderableType | None]:
         """The least that the learner needs while they look at the inspector."""
         exercise = attempt.exercise
-        if not attempt.outcome:
+        if attempt.has_lapsed or not attempt.outcome:
             yield self._words(exercise.task)
             choices = [
                 Text.assemble((f"{number} ", accent(self.app)), choice.replace("`", ""))
@@ -83,13 +83,13 @@ class Card(Vertical):
         verdict = self._words(attempt.verdict, attempt.ink)
         if roomy and not exercise.step.opens:
             yield Text(exercise.step.title, style("bold text", dark))
-        if outcome:
+        if outcome and not attempt.has_lapsed:
             yield self._words(exercise.task, "dim") if roomy else None
             yield from (verdict, self._bar_chart(outcome.bars), self._words(outcome.explanation))
             return
         yield self._words(exercise.text)
         yield numbered(exercise.choices, accent(self.app)) if exercise.choices else None
-        hint = self._words(f"Hint: {exercise.hint}", "made") if attempt.hinted else None
+        hint = self._words(f"Hint: {exercise.hint}", "made") if attempt.hinted and attempt.open else None
         yield Group(*filter(None, (verdict, hint))) if verdict or hint else None
 
     def _bar_chart(self, bars: Sequence[tuple[str, Value]]) -> Table | None:

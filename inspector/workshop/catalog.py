@@ -23,6 +23,11 @@ def built_in() -> dict[str, Path]:
     return {name_of(path): path for path in sorted(FOLDER.glob("*.md"))}
 
 
+def number_of(path: Path) -> int | None:
+    """`None` for a teacher's own lesson."""
+    return next((number for number, own in enumerate(built_in().values(), 1) if own == path), None)
+
+
 def is_optional(path: Path) -> bool:
     return path.parent == FOLDER and name_of(path) in OPTIONAL
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sample_runs
 from inspector.tui.panes import PANES
+from inspector.workshop.changed_settings import changed_settings
 from inspector.workshop.figures import Sighting, Value
 from inspector.workshop.formulas import Subject, WantedView, call_index
 from inspector.workshop.lesson import Lesson, LessonError, LessonStep, Prose, Written
@@ -93,50 +94,97 @@ class _Subject:
 
 
 class Exercise:
-    """One step, ready to be shown. Making it raises `LessonError` for whatever the traces do not bear out."""
+    """One step, joined to its trace. Each part is worked out when it is first wanted."""
 
     def __init__(self, step: LessonStep, traces: Traces) -> None:
-        self.step = step
+        self.step, self._traces = step, traces
         with step.trace.place.blamed():
-            self.path, recorded = traces.path(step.trace.it), traces.run(step.trace.it)
-        first = recorded.session.threads[recorded.main].indexes[0]
-        self._subject = _Subject(traces, step.trace.it, Sighting(recorded))
-        self.start = self._setup(step.show, InspectorSetup(first, "messages", (), {}))
-        self.solution = self._setup(step.solution, self.start) if step.solution else self.start
-        self._subject = subject = self._seeing(self.start)
-        self.text, self.hint = subject.say(step.text), subject.say(step.hint)
-        self.choices = [subject.say(label) for label, _ in step.choices]
-        self.answer = self._answer()
+            self.path = traces.path(step.trace.it)
+
+    def check(self) -> None:
+        """Work everything out. Raises `LessonError` for whatever the traces do not bear out."""
+        step, subject = self.step, self._subject
+        solved = self._seeing(self.solution)
+        _ = self.text, self.hint, self.choices, self.answer
         for claim in step.claims:
             if not subject.work_out(claim):
                 raise claim.place.error("this claim is not true of the trace")
-        solved = self._seeing(self.solution)
         for words, goal in step.goals:
             subject.say(words)
             if not solved.work_out(goal):
                 raise (step.solution or goal).place.error("this solution does not meet the step's until:")
         if step.goals and not self.missing(subject.screen):
             raise step.goals[0][1].place.error("this is already so when the step begins")
-        self.outcome = self._outcome(solved)
-        """As it is after the step's own solution."""
+        _ = self.outcome
 
     @cached_property
+    def _recorded(self) -> _Subject:
+        trace = self.step.trace
+        with trace.place.blamed():
+            return _Subject(self._traces, trace.it, Sighting(self._traces.run(trace.it)))
+
+    @cached_property
+    def _subject(self) -> _Subject:
+        return self._seeing(self.start)
+
+    @cached_property
+    def start(self) -> InspectorSetup:
+        run = self._recorded.run()
+        return self._setup(self.step.show, InspectorSetup(run.session.threads[run.main].indexes[0], "messages", (), {}))
+
+    @cached_property
+    def solution(self) -> InspectorSetup:
+        return self._setup(self.step.solution, self.start) if self.step.solution else self.start
+
+    @cached_property
+    def text(self) -> str:
+        return self._said(self.step.text)
+
+    @cached_property
+    def hint(self) -> str:
+        return self._said(self.step.hint)
+
+    @cached_property
+    def choices(self) -> list[str]:
+        return [self._said(label) for label, _ in self.step.choices]
+
+    def _said(self, prose: Prose) -> str:
+        """Words with no figure in them do not wait for the trace."""
+        words = [part for part in prose if isinstance(part, str)]
+        return "".join(words).strip() if len(words) == len(prose) else self._subject.say(prose)
+
+    @cached_property
+    def outcome(self) -> StepOutcome:
+        """As it is after the step's own solution."""
+        return self._outcome(self._seeing(self.solution))
+
+    @property
     def task(self) -> str:
         """The last paragraph of the text, which is what stays on a small screen."""
         return self.text.rpartition("\n\n")[2]
 
     @property
+    def needs_settings(self) -> bool:
+        """Whether its goals are met by changing the settings."""
+        return bool(self.step.goals and self.step.solution and self.step.solution.it.changes)
+
+    @property
     def one_way(self) -> str:
         """How the step's own solution meets its goals."""
-        flags = self.step.solution.it.flags if self.step.solution else ""
-        return (
-            f"One way: `{flags}`"
-            if flags
-            else f"One way: call {self.solution.call + 1}, in {PANES[self.solution.pane].label}."
-        )
+        if self.step.code:
+            return f"One way: `{self.step.code}`"
+        if self.needs_settings:
+            return f"One way: {changed_settings(self._seeing(self.solution).screen.run)}."
+        start, end = self.start, self.solution
+        moves = [f"watch “{phrase}”" for phrase in end.watches if phrase not in start.watches]
+        if end.call != start.call:
+            moves.append(f"go to call {end.call + 1}")
+        if end.pane != start.pane:
+            moves.append(f"open the {PANES[end.pane].label} pane")
+        return f"One way: {', then '.join(moves)}."
 
     def _setup(self, view: Written[WantedView], before: InspectorSetup) -> InspectorSetup:
-        wanted, subject = view.it, self._subject
+        wanted, subject = view.it, self._recorded
         changes = {**before.changes, **wanted.changes}
         with view.place.blamed():
             run = subject.run(None, changes)
@@ -144,10 +192,11 @@ class Exercise:
         return InspectorSetup(index, wanted.pane or before.pane, (*before.watches, *wanted.watches), changes)
 
     def _seeing(self, setup: InspectorSetup) -> _Subject:
-        run = self._subject.run(None, setup.changes)
-        return replace(self._subject, screen=Sighting(run, setup.call, setup.pane, setup.watches))
+        run = self._recorded.run(None, setup.changes)
+        return replace(self._recorded, screen=Sighting(run, setup.call, setup.pane, setup.watches))
 
-    def _answer(self) -> Value | None:
+    @cached_property
+    def answer(self) -> Value | None:
         """With choices, it is the number of the one that is true."""
         step, subject = self.step, self._subject
         if step.answer:
@@ -214,7 +263,15 @@ class Exercise:
         return str(Value(number, unit)) if number % 1 == 0 or unit not in ("count", "call") else f"{number:g}"
 
 
-def prepare(lesson: Lesson) -> list[Exercise]:
-    """Raises `LessonError`, so that no mistake waits for a class to reach it."""
+def exercises_of(lesson: Lesson) -> list[Exercise]:
+    """Unchecked, and so ready at once."""
     traces = Traces(lesson.path.parent)
     return [Exercise(step, traces) for step in lesson.steps]
+
+
+def prepare(lesson: Lesson) -> list[Exercise]:
+    """Raises `LessonError`, so that no mistake waits for a class to reach it."""
+    exercises = exercises_of(lesson)
+    for exercise in exercises:
+        exercise.check()
+    return exercises

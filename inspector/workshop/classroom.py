@@ -23,12 +23,10 @@ from inspector.workshop.card import Card
 from inspector.workshop.checking import Exercise, InspectorSetup
 from inspector.workshop.drawing import dots
 from inspector.workshop.editor import edit_function
-from inspector.workshop.figures import Sighting
 from inspector.workshop.lesson_inspector import LessonInspector
 from inspector.workshop.presenter import Presenter
 from inspector.workshop.progress import LessonProgress
 from sessions.errors import InputError
-from sessions.simulation import settings_of
 
 BESIDE = 124
 """From this many columns on, the card stands beside the inspector; with fewer, it lies below."""
@@ -137,7 +135,7 @@ class Classroom(Screen[None]):
             old, self.inspector = self.inspector, self._new_inspector()
             await old.remove()
             await self.query_one("#desk").mount(self.inspector)
-        self._set_up(exercise.solution if self.attempt.outcome else exercise.start)
+        self._set_up(self.attempt.setup)
         self._has_unread_outcome = False
         self._redraw(folded=False)
 
@@ -156,20 +154,18 @@ class Classroom(Screen[None]):
         if self._wanted:
             self._set_up(self._wanted)
             return
-        state, attempt = self.inspector.state, self.attempt
-        run = state.snapshot.simulation if state.changes else state.snapshot.recorded
-        if not (attempt.open and attempt.exercise.step.goals):
+        attempt = self.attempt
+        if not attempt.is_judged:
             return
-        if state.changes and state.snapshot.refusal:
-            attempt.tell(f"✗ `{one_line(state.snapshot.refusal, 200)}`", "bad")
-            self._redraw()
-        elif run and not state.is_behind and settings_of(run) == state.settings:
-            has_begun = (state.call, state.pane, state.watches, state.changes) != attempt.exercise.start
-            attempt.observe(Sighting(run, state.call, state.pane, state.watches), has_begun)
+        was_open, told = attempt.open, (attempt.verdict, attempt.outcome)
+        attempt.follow(self.inspector.state)
+        if told == (attempt.verdict, attempt.outcome):
+            return
+        if was_open and not attempt.open:
             # The card stays folded, since it would cover what the learner has just brought about.
-            self._has_unread_outcome = not attempt.open and self._folded and self._folds
+            self._has_unread_outcome = self._folded and self._folds
             self._record()
-            self._redraw()
+        self._redraw()
 
     def _record(self) -> None:
         """If the step is done, save that, and show the findings if they were waiting for it."""
@@ -220,7 +216,7 @@ class Classroom(Screen[None]):
     async def action_advance(self) -> None:
         """Always goes on: to what a solved step means, or else to the next step, done or not."""
         if self._has_unread_outcome:
-            self._redraw(folded=False)
+            self.action_hint()
         else:
             await self.action_turn(1)
 
@@ -247,13 +243,15 @@ class Classroom(Screen[None]):
             self.set_focus(self.inspector.detail if self._was_in_pane else self.inspector.calls)
 
     def action_hint(self) -> None:
-        """The hint, then the answer. On a step that is done, its explanation."""
+        """The hint, then the answer. On a step that is done, its explanation, over settings that solve it."""
         attempt = self.attempt
         if attempt.exercise.step.kind == "read":
             attempt.tell("This page asks nothing. Press `a` to go on.", "made")
         elif attempt.open and attempt.hinted:
             attempt.give_up()
-            self._set_up(attempt.exercise.solution)
+            self._set_up(attempt.setup)
+        elif attempt.has_lapsed:
+            self._set_up(attempt.setup)
         attempt.hinted = attempt.open
         self._record()
         self._redraw(folded=False)

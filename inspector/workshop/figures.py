@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 from inspector.tui.panes import PANES
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import known_sum
+from sessions.analysis.totals import Totals, known_sum
 from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
 from sessions.diagnosis.findings import KINDS, find
@@ -78,13 +78,18 @@ class Figure(NamedTuple):
     """The values that it can have, if it is a word."""
 
 
+def _totals(run: Inspection) -> Totals:
+    """Those of the title line and the side panel."""
+    return run.totals_without_needless if isinstance(run, Simulation) else run.totals
+
+
 def _sum(field: str, unit: Unit = "count") -> Figure:
     """For the whole run, it is the total that the inspector shows."""
 
     def measure(asked: Asked) -> float | None:
         figures = [asked.run.figures[n] for n in asked.calls]
         if len(figures) == len(asked.run.figures):
-            return cast("float | None", getattr(asked.run.totals, field))
+            return cast("float | None", getattr(_totals(asked.run), field))
         return known_sum(None if own.input_unknown else getattr(own, field) for own in figures)
 
     return Figure(measure, unit, "any")
@@ -157,15 +162,15 @@ def _state(asked: Asked) -> str:
 
 
 FIGURES = {
-    "calls": Figure(lambda asked: asked.run.totals.calls),
+    "calls": Figure(lambda asked: _totals(asked.run).calls),
     "input": _sum("input_tokens"),
     "cached": _sum("cache_read_tokens"),
     "cost": _sum("cost_usd", "dollars"),
     "cost*": _sum("modelled_cost_usd", "dollars"),
     "window": Figure(lambda asked: asked.run.figures[0].window),
-    "peak": Figure(lambda asked: asked.run.totals.peak_input_tokens),
+    "peak": Figure(lambda asked: _totals(asked.run).peak_input_tokens),
     "tool-calls": Figure(lambda asked: sum(len(asked.run.asked(n)) for n in asked.calls), calls="any"),
-    "tool-runs": Figure(lambda asked: asked.run.totals.tool_runs),
+    "tool-runs": Figure(lambda asked: _totals(asked.run).tool_runs),
     "rereads": Figure(lambda asked: len(set(asked.run.rereads.values()))),
     "needless": Figure(lambda asked: len(asked.run.needless) if isinstance(asked.run, Simulation) else 0),
     "stale": Figure(lambda asked: len(asked.run.stale) if isinstance(asked.run, Simulation) else 0),

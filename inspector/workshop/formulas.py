@@ -61,8 +61,6 @@ class WantedView(NamedTuple):
     pane: str | None = None
     watches: tuple[str, ...] = ()
     changes: Mapping[str, Any] = {}
-    flags: str = ""
-    """The changes as the lesson wrote them."""
 
 
 def unknown(kind: str, name: str, names: Collection[str]) -> InputError:
@@ -100,10 +98,6 @@ class _Words:
     def next(self) -> str:
         return self._words[0] if self._words else ""
 
-    @property
-    def rest(self) -> str:
-        return " ".join(self._words)
-
     def take(self, wanted: str) -> str:
         if not self._words:
             raise InputError(f"{wanted} is missing at the end")
@@ -137,7 +131,7 @@ def _view(words: _Words) -> WantedView:
         else:
             raise unknown("pane", pane, PANES)
     if words.next.startswith("--"):
-        made = made._replace(flags=words.rest, changes=_flags(words))
+        made = made._replace(changes=_flags(words))
     return made
 
 

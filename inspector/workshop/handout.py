@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+from inspector.workshop.catalog import number_of
 from inspector.workshop.checking import Exercise
 from inspector.workshop.lesson import Lesson
 
 _BLANK = "Your answer: ____________________"
+_BOX = "☐ Done"
 
 
 def handout(lesson: Lesson, exercises: Sequence[Exercise], with_answers: bool) -> str:
     """Without answers, it also leaves out the hints and the closing page, which would give them away."""
-    paragraphs = [f"# {lesson.title}"]
+    number = number_of(lesson.path)
+    paragraphs = [f"# Lesson {number}: {lesson.title}" if number else f"# {lesson.title}"]
     for exercise in exercises:
         if not with_answers and exercise is exercises[-1] and exercise.step.kind == "read":
             break
@@ -18,8 +21,12 @@ def handout(lesson: Lesson, exercises: Sequence[Exercise], with_answers: bool) -
             paragraphs.append(f"## {exercise.step.title}")
         paragraphs.append(exercise.text)
         paragraphs.append("\n".join(f"{n}. {choice}" for n, choice in enumerate(exercise.choices, 1)))
-        if exercise.step.kind != "read":
-            paragraphs += _answers(exercise) if with_answers else [_BLANK]
+        if exercise.step.kind == "read":
+            continue
+        if with_answers:
+            paragraphs += _answers(exercise)
+        else:
+            paragraphs.append(_BLANK if exercise.answer or "?" in exercise.task else _BOX)
     return "\n\n".join(filter(None, paragraphs))
 
 

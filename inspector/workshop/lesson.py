@@ -21,7 +21,7 @@ StepKind = Literal["read", "guess", "find", "until"]
 
 _KINDS: tuple[StepKind, ...] = ("guess", "find", "until")
 _HEADER_KEYS = ("title", "trace", "about", "show", "mystery")
-_STEP_KEYS = (*_KINDS, "choice", "hint", "solution", "show", "trace", "bar", "claim")
+_STEP_KEYS = (*_KINDS, "choice", "hint", "solution", "code", "show", "trace", "bar", "claim")
 _REPEATED = ("until", "choice", "bar", "claim")
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 _DIVIDER = re.compile(r' \| (?=(?:[^"]*"[^"]*")*[^"]*$)')
@@ -78,6 +78,8 @@ class LessonStep:
     goals: Sequence[tuple[Prose, Written[Test]]] = ()
     """What must all hold, each with the words that say it is missing."""
     solution: Written[WantedView] | None = None
+    code: str = ""
+    """The line of Python for which the solution's settings stand. It is shown, and never run."""
     hint: Prose = ()
     explanation: Prose = ()
     bars: Sequence[tuple[Prose, Written[Measure]]] = ()
@@ -227,6 +229,8 @@ def _kind(fields: Fields, fence: LessonPlace) -> StepKind:
     for key in needs:
         if key not in fields or not fields[key][0].it:
             raise fence.error(f"a step with {kind}: needs a {key}:")
+    if "code" in fields and kind != "until":
+        raise fields["code"][0].place.error("code: belongs in a step with until:")
     for key in refuses:
         if key in fields:
             owners = "guess: or find:" if key == "choice" else "guess:, find: or until:"
@@ -260,6 +264,7 @@ def _step(section: _Section, trace: SourceLine, given: Fields | None = None) -> 
         choices=[_labelled(line, formulas.condition) for line in choices],
         goals=[_goal(line) for line in fields.get("until", ())],
         solution=one("solution", formulas.view),
+        code=fields["code"][0].it if "code" in fields else "",
         hint=_prose(fields.get("hint", ())),
         explanation=() if reading else _prose(section.after),
         bars=[_labelled(line, formulas.figure) for line in fields.get("bar", ())],

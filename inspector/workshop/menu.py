@@ -21,12 +21,17 @@ class Lessons(Sheet):
     heading, columns = "ctxinspect workshop", 84
 
     def __init__(
-        self, lessons: Sequence[LessonProgress], choose: Callable[[LessonProgress, bool], object], start: int
+        self,
+        lessons: Sequence[LessonProgress],
+        choose: Callable[[LessonProgress, bool], object],
+        start: int,
+        presenting: bool,
     ) -> None:
         """`choose` is also told whether to present the lesson."""
         super().__init__()
         self._lessons, self._choose, self._start = lessons, choose, start
         self.rows = len(lessons) + ABOUT_LINES + 3
+        self._presenting = presenting
         self._drawn = False
 
     @property
@@ -58,11 +63,17 @@ class Lessons(Sheet):
         """The key that goes on in a lesson goes on here too."""
         self._choose(self._chosen, False)
 
+    def key_space(self) -> None:
+        """And so does the key that goes on in the slides."""
+        self.key_a()
+
     def moved(self) -> None:
         self.redraw()
 
     def hints(self) -> Sequence[Hint]:
         chosen = self._chosen
+        if self._presenting:
+            return [("↑↓", "move", None), ("space", "present", self.key_space)]
         verb = "go on" if chosen.count else "start"
         if chosen.finished:
             verb = "again"

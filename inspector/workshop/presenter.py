@@ -17,6 +17,7 @@ from textual.widgets import Static
 from inspector.tui.widgets.hints import Hint, key_line
 from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.theme import DARK, LIGHT
+from inspector.workshop.catalog import number_of
 from inspector.workshop.checking import Exercise
 from inspector.workshop.drawing import Words, numbered, without_keys
 from inspector.workshop.numerals import Numerals
@@ -68,7 +69,9 @@ class Presenter(Screen[tuple[int, bool]]):
         return self._exercise.step.kind != "read" and not self.revealed
 
     def compose(self) -> ComposeResult:
-        yield Static(Text(self._exercise.step.title.upper()), id="heading")
+        step = self._exercise.step
+        number = number_of(step.place.path) if step.opens else None
+        yield Static(Text((f"Lesson {number}: {step.title}" if number else step.title).upper()), id="heading")
         yield VerticalScroll(*map(Center, self._answer() if self.revealed else self._question()))
         yield Bar(lambda width: key_line(self._hints(), [("p", "inspector", self.action_close)], width), "keys", "band")
 

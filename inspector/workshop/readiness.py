@@ -38,7 +38,7 @@ def check_machine() -> Iterator[Readiness]:
     if not can_run():
         yield Readiness("note", "scripts cannot be rerun on this system, so the lessons use their recordings")
     elif not find_spec("langchain"):
-        yield Readiness("note", "langchain is not installed, so its lesson uses the recording of its rerun")
+        yield Readiness("note", "langchain is not installed, so its sample cannot be rerun; no lesson needs that")
     else:
         yield Readiness("ok", "the samples can be rerun, LangChain's included")
 

@@ -48,7 +48,41 @@ async def test_a_goal_says_what_is_missing_and_then_the_learners_own_figures(tmp
         await learner.keys("left left")
         assert "✓ Done" in learner.text and "cost*" in learner.text
         await learner.keys("a")
-        assert f"The peak is {learner.state.inspection.totals.peak_input_tokens:,}." in learner.text
+        assert f"The peak is {learner.state.inspection.totals_without_needless.peak_input_tokens:,}." in learner.text
+
+
+async def test_done_names_its_settings_and_lasts_only_while_they_do(tmp_path):
+    async with taking(written(tmp_path)) as learner:
+        await learner.keys("a a s left")
+        assert "✓ Done, with policy at full." in learner.text
+        await learner.keys("r")
+        assert "✓ Done" not in learner.text and "Not now:" in learner.text
+        await learner.keys("l")
+        assert "The peak is" not in learner.text and learner.room.progress.count == 1
+        await learner.keys("H")
+        assert learner.state.settings.policy == "full" and "The peak is" in learner.text
+
+
+async def test_the_help_gives_the_digits_to_the_lesson():
+    async with taking("mystery") as learner:
+        await learner.keys("question_mark")
+        assert "Answer or choose" in learner.screen and "The tab with that number" not in learner.screen
+
+
+async def test_space_starts_the_slides_from_the_list():
+    async with taking(presenting=True) as learner:
+        assert "space present" in learner.screen
+        await learner.keys("space")
+        assert isinstance(learner.room, Presenter) and "LESSON 1: WHY" in learner.screen
+
+
+async def test_the_task_stays_in_sight_over_the_learners_own_run():
+    async with taking("own") as learner:
+        await learner.keys("a a a")
+        learner.room.inspector.controller.switch(learner.room.inspector.trace)
+        await settle(learner.pilot)
+        assert isinstance(learner.room, Detour) and "What went wrong, at which call" in learner.text
+        assert "q quit" in learner.screen and "back to the lesson" in learner.screen
 
 
 async def test_progress_tells_solved_from_shown_and_outlasts_the_app(tmp_path):
@@ -61,7 +95,7 @@ async def test_progress_tells_solved_from_shown_and_outlasts_the_app(tmp_path):
     async with taking(path) as learner:
         assert learner.room.position == 2
         await learner.keys("H H")
-        assert learner.state.settings.policy == "full" and "One way: --policy full" in learner.screen
+        assert learner.state.settings.policy == "full" and "One way: policy at full" in learner.screen
         await learner.keys("b 1 5 9 k enter L G")
         assert "● ◐" in learner.screen
         await learner.keys("r")
@@ -118,6 +152,9 @@ async def test_a_mystery_hides_its_findings_until_it_is_named_and_fixed():
     async with taking("mystery") as learner:
         await learner.keys("a T")
         assert "give the mystery away" in learner.screen and not learner.state.findings
+        for key in "eRc":
+            await learner.keys(key)
+            assert isinstance(learner.room, Classroom)
         await learner.keys("H H a")
         assert learner.state.hides_findings
         await learner.keys("H H r")

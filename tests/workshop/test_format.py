@@ -108,7 +108,7 @@ def test_the_command_lists_and_finds_lessons():
     lines = workshop("--list").stdout.splitlines()
     assert len(lines) == 13 and workshop().stdout.splitlines() == lines
     assert all(locate(line.split()[0]) == locate(line.split()[1]) for line in lines)
-    assert workshop(2).stdout.startswith("# Compaction, and the re-read loop")
+    assert workshop(2).stdout.startswith("# Lesson 2: Compaction, and the re-read loop")
     assert "there is no lesson '14'" in workshop(14).stderr
     assert "cannot read missing.md" in workshop("missing.md").stderr
 

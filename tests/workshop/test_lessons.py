@@ -2,15 +2,18 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 import pytest
 
 from inspector.workshop.catalog import FOLDER, built_in
 from inspector.workshop.checking import Traces, prepare
 from inspector.workshop.drawing import without_keys
-from inspector.workshop.figures import Sighting
+from inspector.workshop.figures import FIGURES, Asked, Sighting, Value
+from inspector.workshop.handout import handout
 from inspector.workshop.lesson import read
 from inspector.workshop.menu import Lessons
+from sessions.analysis.facts import in_view, needed
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import tune
 from sessions.simulation import simulate
@@ -87,6 +90,14 @@ def assert_all_is_shown(learner):
     assert not learner.room.card.scroller.max_scroll_y, learner.screen
 
 
+def assert_the_lessons_totals_are_the_screens(learner):
+    run = learner.state.inspection
+    asked = Asked(run, range(len(run.session.calls)), "", Sighting(run))
+    for name in ("input", "peak", "cost*"):
+        value = Value(FIGURES[name].measure(asked), FIGURES[name].unit)
+        assert re.search(rf"{re.escape(name)} +\S+ +{re.escape(str(value))} ", learner.screen), learner.screen
+
+
 @pytest.mark.parametrize("size", [(80, 24), (140, 45)], ids=["small", "large"])
 @pytest.mark.parametrize("name", built_in())
 async def test_a_lesson_can_be_solved_with_its_evidence_on_screen(name, size, tmp_path, monkeypatch):
@@ -101,6 +112,8 @@ async def test_a_lesson_can_be_solved_with_its_evidence_on_screen(name, size, tm
                 keys, evidence = WAYS[step.title]
                 await (give_answer(learner) if step.kind == "guess" else work(learner, keys))
                 assert re.search(evidence, learner.screen), learner.screen
+                if learner.state.changes and "cost*" in learner.screen:
+                    assert_the_lessons_totals_are_the_screens(learner)
                 if step.kind == "find":
                     await give_answer(learner)
                 elif "what it means" in learner.screen:
@@ -120,6 +133,51 @@ def exercises(name):
 def test_a_slide_can_do_without_keys(name):
     for exercise in exercises(name):
         assert without_keys(exercise.task if exercise.step.kind != "read" else exercise.text), exercise.step.title
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_no_sentence_of_a_slide_leans_on_one_that_is_left_out(name):
+    for exercise in exercises(name):
+        for text in (exercise.text, exercise.hint, exercise.outcome.explanation):
+            for sentence, following in pairwise(re.split(r"(?<=[.?!]) ", text)):
+                if not without_keys(sentence) and without_keys(following):
+                    assert not re.match(r"(It|That|Then|Or)\b|.*\bthat log\b", following), following
+        assert not exercise.answer or "?" in without_keys(exercise.task), exercise.step.title
+
+
+@pytest.mark.parametrize(
+    "term", ["tokens", "window", "ledger", "rerun", "best-case cache", "needed facts", "subagent", "finding"]
+)
+def test_a_term_is_explained_on_the_card_that_first_uses_it(term):
+    cards = (
+        card
+        for name in built_in()
+        for exercise in exercises(name)
+        for card in (" ".join([exercise.text, exercise.hint, *exercise.choices]), exercise.outcome.explanation)
+    )
+    assert f"**{term}**" in next(card for card in cards if term in card)
+
+
+def test_the_code_that_a_step_shows_has_the_figures_that_it_tells(tmp_path):
+    steps = [exercise for exercise in exercises("trim") if exercise.step.code]
+    assert len(steps) == 2
+    for number, exercise in enumerate(steps):
+        (path := tmp_path / f"trim{number}.py").write_text(f"def trim(messages):\n    {exercise.step.code}\n")
+        screen = Sighting(simulate(TRACES.run(exercise.step.trace.it), {"policy": f"{path}:trim"}))
+        assert not exercise.missing(screen) and exercise.outcome_at(screen) == exercise.outcome
+        assert exercise.step.code in exercise.one_way
+
+
+def test_a_handout_has_its_lessons_number_and_a_blank_for_each_question():
+    text = handout(read(built_in()["reread"]), exercises("reread"), with_answers=False)
+    assert text.startswith("# Lesson 2: ") and text.count("Your answer") == text.count("☐ Done") == 2
+
+
+@pytest.mark.parametrize("changes", [{"window_messages": 2}, {"window_messages": 8}, {"policy": "clear"}])
+def test_the_stocktake_refuses_only_what_the_totals_show_as_a_loss(changes):
+    fix = next(each for each in exercises("mystery") if each.step.title == "The stocktake: fix it")
+    run = simulate(TRACES.run("stocktake"), changes)
+    assert fix.missing(Sighting(run)) and not all(in_view(run, needed(run)))
 
 
 KEEP = "Keep what you have"
