@@ -23,7 +23,7 @@ from sessions.simulation.agreement import agreement
 from sessions.simulation.choosing import changed, policies
 from sessions.simulation.recorded_wording import recorded_wording
 from sessions.simulation.simulator import Simulator, holes
-from sessions.simulation.surroundings import noted_settings
+from sessions.simulation.surroundings import named_harness, noted_settings
 
 SEARCHED_CALLS = 60
 """A value is searched for on this many calls from the first compaction on, and only then checked on them all."""
@@ -123,7 +123,7 @@ def _detect(run: Inspection) -> Detection:
     trial = _Trial(run, _telling_thread(run), plain=False)
     if noted and trial.reproduced(noted) == calls:
         return Detection(noted, noted.description, calls, calls, run.harness)
-    if run.harness.ceiling and compacted and trial.reproduced(full := trial.base.under(FULL)) == calls:
+    if named_harness(run).ceiling and compacted and trial.reproduced(full := trial.base.under(FULL)) == calls:
         return Detection(full, FULL, calls, calls, run.harness)
     best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
     if not compacted and not cleared and not (best and best.agreed == trial.judged):

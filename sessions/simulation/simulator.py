@@ -20,7 +20,7 @@ from sessions.policies.own import RECORDED
 from sessions.policies.reuse import Reuse
 from sessions.policies.settings import REUSE, TOOL_KNOBS, Settings
 from sessions.policies.wording import Wording
-from sessions.simulation.surroundings import RecordedSurroundings
+from sessions.simulation.surroundings import RecordedSurroundings, named_harness
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class Simulator:
         self._rewritten = ViewEditor(self._arrivals) if rewrites else _same
         self._around = RecordedSurroundings(recorded, thread, settings, meter, self._rewritten)
         self._prompts: Mapping[Message, Message] = {}
-        ceiling = recorded.harness.ceiling
+        ceiling = named_harness(recorded).ceiling
         self._ceiling = ceiling and RequestBuilder(Setup(Settings(ceiling)))
         self._reworded = _same
         self._openings: dict[View, tuple[View, bool]] = {}

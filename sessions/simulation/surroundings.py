@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY
+from sessions.harnesses import UNKNOWN, Harness
 from sessions.metering.meter import Meter
 from sessions.model import Call, Envelope, Message, Pass, Usage, View
 from sessions.policies import knobs
@@ -30,6 +31,11 @@ def noted_settings(run: Inspection) -> Settings | None:
         return ContextCompaction(**run.session.script.settings) if run.session.script.settings else None
     except (TypeError, ValueError):
         return None
+
+
+def named_harness(run: Inspection) -> Harness:
+    """The run's harness if the trace or the user names it. Its markers alone may have been copied by another."""
+    return run.harness if run.session.harness else UNKNOWN
 
 
 def _summaries(run: Inspection) -> dict[Message, tuple[Call, int]]:
@@ -61,7 +67,7 @@ class RecordedSurroundings(Surroundings):
         self._recorded, self._thread, self._meter = recorded, recorded.session.threads[thread], meter
         self._settings, self._rewritten = settings, rewritten
         self.own_policy = settings.description in recorded.harness.policies
-        self.most_results = recorded.harness.most_results or math.inf
+        self.most_results = named_harness(recorded).most_results or math.inf
         self._envelopes: dict[Envelope, Envelope] = {}
         self.noted = recorded.kept(noted_settings)
         self.kept_summaries: set[int] = set()

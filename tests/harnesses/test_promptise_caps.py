@@ -1,4 +1,5 @@
 from sessions import simulate
+from sessions.simulation import detected
 from tests.support.agents import reading, record
 
 
@@ -14,3 +15,8 @@ def test_promptise_reuses_only_the_newest_50_results(tmp_path):
     conversation = reading(["a", *map(str, range(50)), "a", "49"], chars=40)
     theirs, ours = (record(tmp_path, conversation, harness=name) for name in ("promptise", "ctxinspect"))
     assert [len(simulate(run, policy="ledger", reuse_results="*").reused) for run in (theirs, ours)] == [1, 2]
+
+
+def test_a_ledger_that_only_looks_like_promptises_has_no_caps(tmp_path):
+    detection = detected(record(tmp_path, reading(map(str, range(110)), chars=40), policy="ledger"))
+    assert (detection.policy, detection.reproduced) == ("ledger", 111)
