@@ -112,7 +112,6 @@ def _telling_thread(run: Inspection) -> str:
 def _detect(run: Inspection) -> Detection:
     calls = sum(len(thread.calls) for thread in run.step_threads.values())
     compacted = any(run.transcript(name).compacted for name in run.step_threads)
-    cleared = any(call.cleared_results for call in run.session.calls)
     if own := run.kept(_always_on):
         count = _Trial(run, _telling_thread(run), plain=True).reproduced(own.settings) if compacted else calls
         return Detection(own.settings, own.settings.description, count, calls, run.harness, compacted, own.bounds)
@@ -125,6 +124,11 @@ def _detect(run: Inspection) -> Detection:
         return Detection(noted, noted.description, calls, calls, run.harness)
     if named_harness(run).ceiling and compacted and trial.reproduced(full := trial.base.under(FULL)) == calls:
         return Detection(full, FULL, calls, calls, run.harness)
+    return _by_guessing(run, trial, calls, compacted)
+
+
+def _by_guessing(run: Inspection, trial: _Trial, calls: int, compacted: bool) -> Detection:
+    cleared = any(call.cleared_results for call in run.session.calls)
     best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
     if not compacted and not cleared and not (best and best.agreed == trial.judged):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)

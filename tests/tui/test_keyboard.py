@@ -36,7 +36,7 @@ def press(tmp_path):
             assert select.select([screen], [], [], 60)[0], f"{until!r} was never drawn"
             drawn += os.read(screen, 1 << 16)
 
-    press("", "Change a setting")
+    press("", "reproduces")
     yield press
     app.kill()
     app.wait()
