@@ -25,7 +25,7 @@ def press(tmp_path):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (45, 140))
     command = [sys.executable, "-c", _PATIENT_APP, str(TRACES["parallel"].path)]
-    environment = {name: value for name, value in os.environ.items() if name != "ESCDELAY"}
+    environment = {name: value for name, value in os.environ.items() if name not in ("ESCDELAY", "COLUMNS", "LINES")}
     environment |= {"TERM": "xterm-256color", "XDG_CONFIG_HOME": str(tmp_path)}
     app = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=environment)
 
