@@ -36,12 +36,14 @@ def press(tmp_path):
             assert select.select([screen], [], [], 60)[0], f"{until!r} was never drawn"
             drawn += os.read(screen, 1 << 16)
 
-    press("", "reproduces")
-    yield press
-    app.kill()
-    app.wait()
-    os.close(screen)
-    os.close(terminal)
+    try:
+        press("", "reproduces")
+        yield press
+    finally:
+        app.kill()
+        app.wait()
+        os.close(screen)
+        os.close(terminal)
 
 
 def test_escape_arrives_without_a_wait_and_other_keys_arrive_whole(press):
