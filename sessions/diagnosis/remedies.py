@@ -151,7 +151,7 @@ def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
             return None
         return generous(run, present.under(first), input_limit(run))
     lower = generous(run, present, min(input_limit(run), run.totals.peak_input_tokens), _EARLIER_SHARE)
-    numbers = [knob for knob in present.description.tuned if knob.kind != "choice"]
+    numbers = present.description.tuned_numbers
     return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
 
 

@@ -165,6 +165,11 @@ class Policy:
     """For a provider's own policy: whether a request could use it, whatever the harness."""
 
     @property
+    def tuned_numbers(self) -> list[Knob]:
+        """The tuned knobs of which more keeps more."""
+        return [knob for knob in self.tuned if knob.kind != "choice"]
+
+    @property
     def is_offered(self) -> bool:
         """Whether advice may propose it for a run that does not have it."""
         return not (self.risky or self.variant)

@@ -13,7 +13,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.model import Message
 from sessions.policies.description import Knob
 from sessions.policies.settings import Settings
-from sessions.policies.sizes import approximate, approximate_size
+from sessions.policies.sizes import approximate_size
 from sessions.simulation.simulation import Simulation
 
 WINDOW_SHARE = 0.9
@@ -32,6 +32,8 @@ class _Habits(NamedTuple):
     """Real tokens to each approximate one."""
     messages: list[Message]
     """The newest of its uncut history."""
+    size: int
+    """Their approximate tokens."""
 
 
 def input_limit(run: Inspection) -> int:
@@ -44,7 +46,7 @@ def input_limit(run: Inspection) -> int:
 
 def generous(run: Inspection, settings: Settings, limit: int, share: float = 1) -> Settings:
     """The settings with every tuned number as high as this share of the limit allows."""
-    knobs = [knob for knob in settings.description.tuned if knob.kind != "choice"]
+    knobs = settings.description.tuned_numbers
     return settings.having({knob: ceiling(run, settings, knob, limit, share) for knob in knobs})
 
 
@@ -54,8 +56,7 @@ def ceiling(run: Inspection, settings: Settings, knob: Knob, limit: int, share: 
     if knob.billed:
         value = limit * share
     elif knob.counts:
-        size = sum(map(approximate, habits.messages))
-        value = room * sum(map(knob.counts, habits.messages)) / max(1, size)
+        value = room * sum(map(knob.counts, habits.messages)) / max(1, habits.size)
     elif knob.characters:
         value = _longest_kept(run, room * 4) / knob.characters
     elif knob.kind == "number":
@@ -69,7 +70,7 @@ def is_far_from_limit(run: Inspection) -> bool:
     """Whether the uncut history would take under a quarter of the model's window."""
     habits, window = run.recorded.kept(_habits), run.figures[run.session.threads[run.main].indexes[-1]].window
     is_whole = len(run.transcript(run.main).at_calls[-1].history) <= _SAMPLED_MESSAGES
-    size = habits.fixed + habits.scale * sum(map(approximate, habits.messages))
+    size = habits.fixed + habits.scale * habits.size
     return is_whole and window is not None and size < window / 4
 
 
@@ -105,4 +106,5 @@ def _habits(run: Inspection) -> _Habits:
     scale = min(2, max(0.5, grown / (peak_size - first_size))) if peak_size > first_size else 1
     history = reversed(run.transcript(run.main).at_calls[-1].history)
     messages = [message for message in islice(history, _SAMPLED_MESSAGES) if message.role != "system"]
-    return _Habits(max(0, run.figures[first].input_tokens - scale * first_size), scale, messages)
+    fixed = max(0, run.figures[first].input_tokens - scale * first_size)
+    return _Habits(fixed, scale, messages, approximate_size(messages))

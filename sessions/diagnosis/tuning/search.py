@@ -118,7 +118,7 @@ class Search:
         return at(_SHARES[min(found, len(_SHARES) - 1)])
 
     def _least(self, start: Settings) -> Candidate:
-        main, *others = [knob for knob in start.description.tuned if knob.kind != "choice"]
+        main, *others = start.description.tuned_numbers
         if start.description is not self.present.description:  # a trigger of half the peak spares the cache
             half = min(self._limit, self._recorded.peak) // 2
             start = start.having({knob: ceiling(self._run, start, knob, half) for knob in others})
@@ -146,7 +146,7 @@ class Search:
 
 def _higher(settings: Settings, others: Settings) -> Sequence[Knob]:
     """The tuned numbers at which the first settings keep more. One that is unset keeps all."""
-    numbers = (knob for knob in settings.description.tuned if knob.kind != "choice")
+    numbers = settings.description.tuned_numbers
     return [knob for knob in numbers if settings[knob] is None or settings[knob] > others[knob]]
 
 

@@ -14,6 +14,8 @@ from sessions.harnesses.origins import origin_of
 from sessions.masking import Masker
 from sessions.model import Message, Text, ToolCall, ToolResult, View
 from sessions.policies.compactor import Compactor, Setup
+from sessions.policies.description import chosen_values
+from sessions.policies.steps import by_message, split_results
 from sessions.providers import APIS
 from sessions.simulation.agreement import content
 from sessions.simulation.function.process import FunctionError, FunctionProcess
@@ -43,10 +45,8 @@ class CallingFunction(Compactor):
         for step in _as_chat_has_them(self._new):
             self._note(step)
         self._new = []
-        knobs = self.settings.description.knobs
-        settings = {knob.name: self.settings[knob] for knob in knobs if self.settings[knob] != knob.default}
         try:
-            returned = self._process.call(self._dicts, settings, self._version)
+            returned = self._process.call(self._dicts, chosen_values(self.settings), self._version)
             sent = self._recognised(returned)
         except FunctionError as error:
             _, fault = Masker().data([self._dicts, str(error)])  # it may quote any part of a message
@@ -58,9 +58,9 @@ class CallingFunction(Compactor):
 
     def _note(self, step: Sequence[Message]) -> None:
         pieces: list[Sequence[Message]] = [step]
-        if len(results := step[0].results) > 1:
-            self._split[len(self._dicts)] = step[0], len(results)
-            pieces = [[Message("tool", (result,))] for result in results]
+        if len(singles := split_results(step[0])) > 1:
+            self._split[len(self._dicts)] = step[0], len(singles)
+            pieces = [[single] for single in singles]
         for piece in pieces:
             parts = tuple(part for message in piece for part in message.parts)
             plain = Message(piece[0].role, tuple(map(_as_text, filter(_is_readable, parts))))
@@ -117,7 +117,7 @@ def _as_chat_has_them(messages: Sequence[Message]) -> Iterator[list[Message]]:
     """Some APIs send one reply as several messages."""
     step: list[Message] = []
     for message in messages:
-        if step and not (message.role == step[-1].role == "assistant"):
+        if step and by_message(step, message):
             yield step
             step = []
         step.append(message)
