@@ -88,7 +88,7 @@ def _row(candidate: dict[str, Any], is_best: bool) -> list[str]:
     sound = candidate["fits_window"] and not candidate["refused"]
     return [
         "best" if is_best else "",
-        dollars(candidate["cost_usd"]),
+        dollars(candidate["cost_usd"], candidate["cost_is_floor"]),
         f"{candidate['input_tokens']:,}",
         f"{candidate['peak_input_tokens']:,}{'' if sound else '!'}",
         f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}",

@@ -154,6 +154,9 @@ def _outcome(run: Inspection, room: int) -> tuple[str, str]:
     if run.session.script.stopped:
         return "stopped before its answer", "warn"
     reason = one_line(run.session.script.outcome or run.session.stopped_by, max(12, min(40, room)))
+    last = None if run.last_step is None else run.session.calls[run.last_step]
+    if last and not (reason or run.session.exact or last.error or last.stop):  # its user may just have left
+        return "the log ends in mid-turn", "dim"
     return f"✗ no answer: {reason}" if reason else "✗ no answer", "bad"
 
 

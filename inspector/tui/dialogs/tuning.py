@@ -65,7 +65,7 @@ class Tuner(Report[Tuning]):
         peak = f"{candidate.peak:,}" if candidate.sound else f"!{candidate.peak:,}"
         line = [
             Span(f"{label:<5}", "bold good"),
-            Span(f"{dollars(candidate.cost_usd):>9} "),
+            Span(f"{dollars(candidate.cost_usd, candidate.cost_is_floor):>9} "),
             bar(candidate.expense / dearest, _bar_width(width), "accent"),
             Span(f"{candidate.kept:,}/{candidate.needed:,}".rjust(9), "good" if candidate.ok else "warn"),
             Span(f"{peak:>10}", "" if candidate.sound else "bad"),

@@ -51,7 +51,8 @@ class SettingsPage:
         text = "Finer settings, and a cap on each tool's results."
         if row == 0:
             about = self._chosen.description.help
-            text = f"{about[:1].upper()}{about[1:]}. Enter lists all."
+            opens_with_code = "_" in about.partition(" ")[0]
+            text = f"{about if opens_with_code else about[:1].upper() + about[1:]}. Enter lists all."
         elif control and (bounds := self._bounds(control)) and not self._is_changed(control):
             text = f"Recorded at {bounds.start:,} to {bounds[-1]:,}. {control.help}"
         elif control:

@@ -198,7 +198,9 @@ def _value(value: Any) -> str:
 
 
 def _expense(candidate: Candidate) -> str:
-    return f"{candidate.input_tokens:,} input tokens" if candidate.cost_usd is None else dollars(candidate.cost_usd)
+    if candidate.cost_usd is None:
+        return f"{candidate.input_tokens:,} input tokens"
+    return dollars(candidate.cost_usd, candidate.cost_is_floor)
 
 
 def _check(judge: Judge, best: Candidate) -> str:
@@ -240,6 +242,7 @@ def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
         "flags": candidate.flags,
         "as_recorded": candidate is tuning.recorded,
         "cost_usd": usd_data(candidate.cost_usd),
+        "cost_is_floor": candidate.cost_is_floor,
         "input_tokens": candidate.input_tokens,
         "peak_input_tokens": candidate.peak,
         "facts_kept": candidate.kept,

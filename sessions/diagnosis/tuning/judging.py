@@ -43,6 +43,7 @@ class Outcome(NamedTuple):
     """One run under some settings, without the re-reads that they make needless and with the best-case cache."""
 
     cost_usd: float | None
+    cost_is_floor: bool
     input_tokens: int
     cached_tokens: int
     peak: int
@@ -77,6 +78,10 @@ class Candidate:
     @cached_property
     def cost_usd(self) -> float | None:
         return known_sum([outcome.cost_usd for outcome in self.outcomes])
+
+    @property
+    def cost_is_floor(self) -> bool:
+        return any(outcome.cost_is_floor for outcome in self.outcomes)
 
     @property
     def input_tokens(self) -> int:
@@ -145,6 +150,7 @@ class Judge:
         unwatched = sum(bool(run.lost(phrase)) for phrase in self.wishes.watch)
         return Outcome(
             cost_usd=totals.modelled_cost_usd,
+            cost_is_floor=totals.cost_is_floor,
             input_tokens=totals.input_tokens,
             cached_tokens=totals.cache_read_tokens,
             peak=totals.peak_input_tokens,
