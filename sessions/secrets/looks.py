@@ -1,12 +1,13 @@
 """What a value looks like on its own: made by a machine, chosen as a password, or an ordinary name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cache
 
 SecretSpan = tuple[int, int]
 Rule = Callable[[bytes, int], list[SecretSpan]]
 """Where one secret stands, given the text and the position of a cue. A private key has a span for each line."""
-LooseRule = Callable[[bytes, int], Iterator[SecretSpan]]
+LooseRule = Callable[[bytes, int], Iterable[SecretSpan]]
 """The same for a cue that may give several secrets away. What it finds counts only where no `Rule` found anything."""
 
 LONGEST = 20_000
@@ -33,6 +34,12 @@ _MEETS_PASSWORD_RULES = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$^&*
 _ALGORITHM = re.compile(
     rb"(?i)sha-?\d|md5|latin-?1|base\d\d|b64|utf-?\d|aes-?\d|[rhe]s\d{3}|argon2|pbkdf2|oauth\d|x509|int\d|pkcs|25519|python\d"
 )
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[bytes]:
+    """A rule's pattern. It is compiled at its first use, since most cues never occur."""
+    return re.compile(pattern.encode())
 
 
 def classes_of(patterns: dict[bytes, bytes]) -> bytes:

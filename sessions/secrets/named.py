@@ -1,6 +1,7 @@
 """Values that are secret because of their name, as in env files, JSON, YAML, XML, code, URLs and command lines."""
 
 import re
+from functools import lru_cache
 from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
@@ -26,10 +27,13 @@ PLACEHOLDER = re.compile(
 
 _Form = Literal["setting", "quoted", "bare"]
 """A setting, as in an env file, a URL or an option, is never code. A bare value may be."""
+_Need = Literal["anything", "one word", "random"]
+"""What a value must be. The less its name tells, the more it must look like a secret."""
 
 
 class _Name(NamedTuple):
     text: bytes
+    need: _Need
     is_option: bool
     is_field: bool
     """Whether it stands in a URL's query or a connection string."""
@@ -100,11 +104,13 @@ def value(flat: bytes, start: int) -> list[SecretSpan]:
     first = found.end()
     last = _closing(flat, first, found["escape"], found["quote"]) if found["quote"] else _bare_end(flat, found, name)
     text = flat[first:last]
-    if len(text) < 4 or PLACEHOLDER.match(text) or _PATH.match(text) or (found["variant"] and not _MIXED.match(text)):
+    if len(text) < 4 or not _suits(name.need, text, form):
+        return []
+    if PLACEHOLDER.match(text) or _PATH.match(text) or (found["variant"] and not _MIXED.match(text)):
         return []
     if _WORDS.fullmatch(text) and not _words_are_secret(text, form, bool(_LINE_END.match(flat, last))):
         return []
-    return [(first, last)] if _suits(name, text, form) else []
+    return [(first, last)]
 
 
 def _name_of(flat: bytes, found: re.Match[bytes]) -> _Name | None:
@@ -115,7 +121,10 @@ def _name_of(flat: bytes, found: re.Match[bytes]) -> _Name | None:
     text = flat[start : found.end("ending")]
     before = outside[-1:]
     is_field = found["mark"] == b"=" and before in (b"?", b"&", b";")
-    name = _Name(text, text.startswith(b"--"), is_field)
+    need = _need(text, found["variant"] or b"", is_field)
+    if not need:
+        return None
+    name = _Name(text, need, text.startswith(b"--"), is_field)
 
     mark = found["mark"].strip()
     is_default = mark == b"," and found["quote"] and _GETENV.search(flat, max(0, start - 20), start)
@@ -123,10 +132,20 @@ def _name_of(flat: bytes, found: re.Match[bytes]) -> _Name | None:
         return None
     is_verdict = text == b"PASS" and mark == b":"  # as a test runner prints it
     is_closing_tag = mark == b">" and before != b"<"
-    is_harmless = _HARMLESS.search(text + (found["variant"] or b""))
-    if is_verdict or is_closing_tag or is_harmless or in_resource_name(flat, start):
+    return None if is_verdict or is_closing_tag or in_resource_name(flat, start) else name
+
+
+@lru_cache(maxsize=4096)
+def _need(name: bytes, variant: bytes, is_field: bool) -> _Need | None:
+    """`None` if the name tells nothing."""
+    if _HARMLESS.search(name + variant):
         return None
-    return name
+    if _PASSWORD.search(name):
+        return "anything"
+    if _CREDENTIAL.search(name):
+        return "one word"
+    may_tell = is_field or name.startswith(b"--") or name.lower().endswith((b"token", b"pass", b"_pat"))
+    return "random" if may_tell else None
 
 
 def _form(found: re.Match[bytes], name: _Name) -> _Form:
@@ -147,16 +166,14 @@ def _bare_end(flat: bytes, found: re.Match[bytes], name: _Name) -> int:
     return next(ending.finditer(flat, first, bare.end())).start()
 
 
-def _suits(name: _Name, text: bytes, form: _Form) -> bool:
-    """The less a name tells, the more its value must look like a secret."""
-    if _PASSWORD.search(name.text):
+def _suits(need: _Need, text: bytes, form: _Form) -> bool:
+    if need == "anything":
         return text.count(b" ") < 8
-    if _CREDENTIAL.search(name.text):
+    if need == "one word":
         is_one_word = len(text) >= 8 and b" " not in text and not text.isdigit()
         is_code = _PHRASE.match(text) or (form == "bare" and KEY_IN_CODE.match(text))
         return is_one_word and (form == "setting" or not is_code)
-    may_tell = name.is_field or name.is_option or name.text.lower().endswith((b"token", b"pass", b"_pat"))
-    return may_tell and bool(_RANDOM.match(text))
+    return bool(_RANDOM.match(text))
 
 
 def in_resource_name(flat: bytes, start: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
+from string import ascii_letters, digits
 
 from sessions.secrets.looks import SecretSpan, classes_of, is_chosen, is_plainly_a_password, is_random
 from sessions.secrets.named import PLACEHOLDER, in_resource_name
@@ -12,13 +13,14 @@ from sessions.secrets.telling import SecretKind, kind_named
 
 _REACH = 110
 """How far after its name a value may begin."""
+_LONGEST_NAME = 60
+"""How far a name may reach on each side of its cue."""
 _MOST_WORDS = 9
 _MOST_LINES = 3
 _LONGEST_VALUE = 4000
 
-_NAME_CHARACTERS = classes_of({b"a": rb"[\w-]"})
+_NAME_CHARACTERS = f"{ascii_letters}{digits}_-".encode()
 _VALUE_CHARACTERS = classes_of({b"a": rb"[\w+/.%~\\-]", b"!": rb"[!#$^&*@]"})
-_WORD_BEFORE = re.compile(rb"\w++ $")
 _TOKEN = re.compile(rb"""(?:[^\s"'`\\()\[\]{}<>,;=|?]|\\+/|\?(?=\w))+(?:={1,2}(?!\\*["']?[\w$]))?""")
 _HAS_VALUE = re.compile(rb"[\d!@#$%^&A-Z](?:(?<=[A-Za-z_#!*-].)|(?<=\d)[A-Za-z])")
 """What every secret-looking value has somewhere: a digit, symbol or capital within a word."""
@@ -58,41 +60,46 @@ _VALUE_THEN_NAME = re.compile(
 _LEADS_TO_NAME = re.compile(rb"""s (?:my|the|our|your) |(?:ame|ey)\\*["']?[:=]""")
 
 
-def values(flat: bytes, cue: int) -> Iterator[SecretSpan]:
+def values(flat: bytes, cue: int) -> list[SecretSpan]:
     """The secrets that the name around this cue gives away."""
-    earliest = max(0, cue - 60)
-    around = flat[earliest : cue + 60].translate(_NAME_CHARACTERS) + b" "
-    start = earliest + around.rfind(b" ", 0, cue + 1 - earliest) + 1
-    end = earliest + around.find(b" ", cue + 1 - earliest)
-    name = flat[start:end]
-    if name.lower() in (b"key", b"keys") and (word := _WORD_BEFORE.search(flat, max(0, start - 14), start)):
-        name = word[0] + name  # as in "my API key"
+    start, end, name = _name_around(flat, cue)
     kind = kind_named(name)
     if not kind or in_resource_name(flat, start):
-        return
+        return []
     if kind == "doubtful":
-        yield from _directly_following(flat, end)
-        return
-    if _may_follow(flat, end, kind):
-        yield from _following(flat, end, kind)
-    others = _preceding(flat, start) if _LEADS_TO_NAME.search(flat, max(0, start - 30), start) else []
+        return _directly_following(flat, end)
+    spans = _following(flat, end, kind) if _may_follow(flat, end, kind) else []
+    others = _preceding(flat, start) if _LEADS_TO_NAME.search(flat, start - 30, start) else []
     if _ENDS_HEADING.match(flat, end):
         others += cells_under(flat, (start, end))
     for first, last in others:
         text = flat[first:last]
         is_secret = is_random(text, 12) or (kind == "password" and is_chosen(text, quoted=True))
         if is_secret and not PLACEHOLDER.match(text):
-            yield first, last
+            spans.append((first, last))
+    return spans
 
 
-def _directly_following(flat: bytes, end: int) -> Iterator[SecretSpan]:
+def _name_around(flat: bytes, cue: int) -> tuple[int, int, bytes]:
+    """Where the name starts and ends, and its words. A bare "key" takes the word before it, as in "my API key"."""
+    earliest = cue - _LONGEST_NAME if cue > _LONGEST_NAME else 0
+    start = earliest + len(flat[earliest : cue + 1].rstrip(_NAME_CHARACTERS))
+    after = flat[cue + 1 : cue + _LONGEST_NAME]
+    end = cue + 1 + len(after) - len(after.lstrip(_NAME_CHARACTERS))
+    name = flat[start:end]
+    if name.lower() in (b"key", b"keys") and flat[start - 1 : start] == b" ":
+        name = flat[earliest + len(flat[earliest : start - 1].rstrip(_NAME_CHARACTERS)) : end]
+    return start, end, name
+
+
+def _directly_following(flat: bytes, end: int) -> list[SecretSpan]:
     """In JSON, a hexadecimal value of such a name is usually a hash or an id."""
     found = _DIRECT_VALUE.match(flat, end)
     if not found or not is_random(found["value"], 20) or PLACEHOLDER.match(found["value"]):
-        return
-    if not (found["json"] and found["value"].islower()):
-        yield found.span("value")
-        yield from _rest_of_list(flat, found.end())
+        return []
+    if found["json"] and found["value"].islower():
+        return []
+    return [found.span("value"), *_rest_of_list(flat, found.end())]
 
 
 def _may_follow(flat: bytes, end: int, kind: SecretKind) -> bool:
@@ -103,26 +110,24 @@ def _may_follow(flat: bytes, end: int, kind: SecretKind) -> bool:
     return b"a" * 16 in ahead or b"a" * 12 in ahead[:24] or b"a!" in ahead
 
 
-def _following(flat: bytes, end: int, kind: SecretKind) -> Iterator[SecretSpan]:
+def _following(flat: bytes, end: int, kind: SecretKind) -> list[SecretSpan]:
     """A generated key may stand a few words on. A chosen password must follow with nothing but syntax between."""
     if _ABOUT_THE_SECRET.match(flat, end):
-        return
+        return []
     words: list[re.Match[bytes]] = []
     for token in islice(_TOKEN.finditer(flat, end, end + _LONGEST_VALUE), _MOST_WORDS + 1):
         if _looks_secret(token[0]):
             span = _trimmed(flat, *token.span())
             gap = flat[end : span[0]]
-            if _is_out_of_reach(gap) or any(
-                len(each[0]) > 3 and PLACEHOLDER.match(each[0]) for each in (*words, token)
-            ):
-                return
+            has_placeholder = any(len(each[0]) > 3 and PLACEHOLDER.match(each[0]) for each in (*words, token))
+            if has_placeholder or _is_out_of_reach(gap):
+                return []
             is_labelled = words and _OTHER_LABEL.search(words[-1][0])
             if not is_labelled and _is_secret(flat, span, gap, kind == "password" and _lead_to_value(flat, end, words)):
-                yield span
-                yield from _rest_of_list(flat, span[1])
-                return
+                return [span, *_rest_of_list(flat, span[1])]
         if token[0].strip(b":*."):
             words.append(token)
+    return []
 
 
 @lru_cache(maxsize=2**14)

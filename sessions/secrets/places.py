@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 
-from sessions.secrets.looks import LONGEST, LooseRule, Rule, SecretSpan, is_chosen, is_random
+from sessions.secrets.looks import LONGEST, LooseRule, Rule, SecretSpan, compiled, is_chosen, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _QUOTE = r"""\\*["']"""
@@ -73,7 +73,7 @@ _DATA_VALUE = re.compile(rb""":\ ?\\*["']?([^\s"'\\|>]{4,})""")
 
 def rules() -> list[tuple[str, Rule]]:
     """Each cue with its rule."""
-    return [(cue, _place(pattern)) for cues, pattern in _PLACES.items() for cue in cues.split("|")]
+    return [(cue, partial(_in_place, pattern)) for cues, pattern in _PLACES.items() for cue in cues.split("|")]
 
 
 def loose_rules() -> list[tuple[str, LooseRule]]:
@@ -87,16 +87,11 @@ def loose_rules() -> list[tuple[str, LooseRule]]:
     ]
 
 
-def _place(pattern: str) -> Rule:
-    compiled = cache(lambda: re.compile(pattern.encode()))  # on first use: most cues never occur
-
-    def rule(flat: bytes, start: int) -> list[SecretSpan]:
-        found = compiled().match(flat, start, start + LONGEST)
-        if not found or not found.lastindex or PLACEHOLDER.match(found[found.lastindex]):
-            return []
-        return [found.span(found.lastindex)]
-
-    return rule
+def _in_place(pattern: str, flat: bytes, start: int) -> list[SecretSpan]:
+    found = compiled(pattern).match(flat, start, start + LONGEST)
+    if not found or not found.lastindex or PLACEHOLDER.match(found[found.lastindex]):
+        return []
+    return [found.span(found.lastindex)]
 
 
 def _login_before_host(flat: bytes, at: int) -> Iterator[SecretSpan]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 
-from sessions.secrets.looks import LONGEST, Rule, SecretSpan, classes_of, is_of_both_cases, is_random
+from sessions.secrets.looks import LONGEST, Rule, SecretSpan, classes_of, compiled, is_of_both_cases, is_random
 from sessions.secrets.named import PLACEHOLDER
 
 _KEYS = {
@@ -61,7 +61,8 @@ _UNMARKED_KEY = re.compile(
 )
 """Keys with no cue worth looking for. Each has a long word in it."""
 
-_LETTER_OR_DIGIT = re.compile(rb"[A-Za-z0-9]")
+_WORD_BEFORE = re.compile(rb"(?<![A-Za-z0-9+/])([A-Z]?[a-z]{1,15}|[A-Z]{1,15})$")
+_GLUED_KEY = re.compile(rb"[A-Za-z\d]{2,10}[_-].{33}")
 _NOT_WORDS = re.compile(rb"[A-Z]|\d[a-z]+\d|[a-z0-9]{20}")
 _BASE64 = re.compile(rb"[A-Za-z0-9+/\s\\]+")
 _BASE64_MARGIN = 20
@@ -87,8 +88,8 @@ def rules() -> list[tuple[str, Rule]]:
     openings = [(opening, rest) for own, rest in _KEYS.items() for opening in own.split()]
     return [
         ("private key", _private_key),
-        *((cue, _key(re.escape(cue) + rest)) for cue, rest in openings),
-        *((cue, _marked_key(pattern)) for cues, pattern in _MARKED_KEYS.items() for cue in cues.split()),
+        *((cue, partial(_key, re.escape(cue) + rest)) for cue, rest in openings),
+        *((cue, partial(_marked_key, pattern)) for cues, pattern in _MARKED_KEYS.items() for cue in cues.split()),
     ]
 
 
@@ -116,20 +117,25 @@ def _is_labelled_key(flat: bytes, start: int, end: int) -> bool:
     return bool(is_of_both_cases(found["body"]) or _TELLING_LABEL.search(found["label"])) and is_random(found["body"])
 
 
-def _key(pattern: str) -> Rule:
-    compiled = cache(lambda: re.compile(pattern.encode()))  # on first use: most cues never occur
+def _key(pattern: str, flat: bytes, start: int) -> list[SecretSpan]:
+    found = compiled(pattern).match(flat, start, start + LONGEST)
+    if not found or not _NOT_WORDS.search(found[0], 2) or PLACEHOLDER.match(found[0]):
+        return []
+    before = flat[max(0, start - 5) : start]
+    if before[-1:].isalnum() and not _ESCAPE.search(before):
+        return [found.span()] if _is_glued_key(flat, found) else []
+    between_signs = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
+    return [] if between_signs and _is_in_base64(flat, *found.span()) else [found.span()]
 
-    def rule(flat: bytes, start: int) -> list[SecretSpan]:
-        before = flat[max(0, start - 5) : start]
-        if _LETTER_OR_DIGIT.match(before[-1:]) and not _ESCAPE.search(before):
-            return []
-        found = compiled().match(flat, start, start + LONGEST)
-        if not found or not _NOT_WORDS.search(found[0], 2) or PLACEHOLDER.match(found[0]):
-            return []
-        between_signs = before.endswith((b"+", b"/")) and flat.startswith((b"+", b"/"), found.end())
-        return [] if between_signs and _is_in_base64(flat, *found.span()) else [found.span()]
 
-    return rule
+def _is_glued_key(flat: bytes, found: re.Match[bytes]) -> bool:
+    """Whether a key that follows a word with nothing between leaves no doubt, as the end of `task-1234` does not."""
+    key = found[0]
+    if not _GLUED_KEY.match(key) or not _WORD_BEFORE.search(flat, max(0, found.start() - 16), found.start()):
+        return False
+    surroundings = flat[max(0, found.start() - _BASE64_MARGIN) : found.start()]
+    is_in_blob = len(surroundings) == _BASE64_MARGIN and is_random(surroundings)
+    return not is_in_blob and is_of_both_cases(key) and is_random(key)
 
 
 def _is_in_base64(flat: bytes, start: int, end: int) -> bool:
@@ -137,14 +143,9 @@ def _is_in_base64(flat: bytes, start: int, end: int) -> bool:
     return bool(_BASE64.fullmatch(flat, max(0, start - _BASE64_MARGIN), end + 1))
 
 
-def _marked_key(pattern: str) -> Rule:
-    compiled = cache(lambda: re.compile(pattern.encode()))
-
-    def rule(flat: bytes, mark: int) -> list[SecretSpan]:
-        keys = compiled().finditer(flat, max(0, mark - _LONGEST_BEFORE_MARK), mark + 300)
-        return [found.span() for found in keys if found.start() <= mark < found.end()]
-
-    return rule
+def _marked_key(pattern: str, flat: bytes, mark: int) -> list[SecretSpan]:
+    keys = compiled(pattern).finditer(flat, max(0, mark - _LONGEST_BEFORE_MARK), mark + 300)
+    return [found.span() for found in keys if found.start() <= mark < found.end()]
 
 
 def _private_key(flat: bytes, start: int) -> list[SecretSpan]:

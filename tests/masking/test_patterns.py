@@ -97,6 +97,8 @@ PLACES = [
     ("The database password is {}.", PASSWORD),
     ("My API key is {}, keep it safe.", HEX),
     ("//registry.example/:_authToken={}", TOKEN),
+    ("Use this{} from now on", "sk-" + "proj-" + noise(56)),
+    ("TOKEN{}", "ghp" + "_" + noise(36)),
 ]
 
 ORDINARY = [
@@ -124,6 +126,7 @@ ORDINARY = [
     f"commit {noise(40, '0123456789abcdef')} 123e4567-e89b-12d3-a456-426614174000 sha256:{HEX}{HEX}",
     f"data:image/png;base64,{noise(300)}/AIza{noise(35)}+{noise(300)}",
     "task-management-system-for-the-whole-team sk-learn-is-not-how-it-is-spelled hf_hub_download_with_many_retries",
+    f"task-{HEX}{HEX} disk-{noise(21)} {noise(300)}-task-{noise(300)}",
     "https://example.com:8080/users/ann@example.com ssh://git@example.com/repo",
     "http://localhost:3000/@vite/client",
     f"-----BEGIN PUBLIC KEY-----\n{noise(64)}\n-----END PUBLIC KEY-----",
