@@ -17,7 +17,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.api import load
 from sessions.model import Call
 from sessions.recording.paths import new_trace
-from sessions.recording.portable.tracefile import encode
+from sessions.recording.portable.tracefile import as_bytes, encode
 from sessions.recording.portable.writer import Exchange, Writer
 from sessions.recording.relay import harness_modules
 from sessions.recording.saving import save
@@ -104,7 +104,7 @@ class TokenMeter(BaseCallbackHandler):
                 "choices": [{"index": 0, "message": convert_to_openai_messages([reply])[-1]}],
                 "usage": usage and _usage(usage),
             }
-            exchange.chunks.append(_bytes(body))
+            exchange.chunks.append(as_bytes(encode(body)))
             exchange.finish()
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
@@ -117,7 +117,7 @@ class TokenMeter(BaseCallbackHandler):
         given, named = details.get("invocation_params") or {}, details.get("metadata") or {}
         model = named.get("ls_model_name") or given.get("model") or given.get("model_name") or ""
         tools = {"tools": given["tools"]} if given.get("tools") else {}
-        body = _bytes({"model": model, "messages": messages, **tools})
+        body = as_bytes(encode({"model": model, "messages": messages, **tools}))
         self._exchanges[run_id] = self._writer.request("/chat/completions", body)
 
 
@@ -147,7 +147,3 @@ def _usage(usage: UsageMetadata) -> dict[str, Any]:
         },
         "completion_tokens_details": {"reasoning_tokens": detail("reasoning")},
     }
-
-
-def _bytes(value: Any) -> bytes:
-    return encode(value).encode("utf-8", "backslashreplace")

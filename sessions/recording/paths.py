@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def _at(path: Path) -> Path:
     if path.is_file() and not path.stat().st_size:  # as mktemp leaves it
         path.unlink()
     try:
-        tracefile.create(str(path))
+        tracefile.create(path)
     except FileExistsError:
         raise InputError(f"{path} already exists; remove it or choose another name") from None
     return path
@@ -36,11 +37,10 @@ def _in_folder(folder: Path, label: str) -> Path:
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_bytes(b"*\n")
     stem = re.sub(r"[^\w.-]+", "-", label).strip(".-")[:60] + time.strftime("-%Y%m%d-%H%M%S")
-    for number in count(1):
-        path = folder / (f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")
-        try:
-            tracefile.create(str(path))
-        except FileExistsError:
-            continue
-        break
+    path = folder / f"{stem}.jsonl"
+    for number in count(2):
+        with suppress(FileExistsError):
+            tracefile.create(path)
+            break
+        path = folder / f"{stem}-{number}.jsonl"
     return path

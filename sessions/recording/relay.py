@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import hmac
 import json
-import os
 import secrets
 import shutil
 import socket
@@ -97,7 +96,7 @@ class Relay:
         """The copy gets its name only when it is whole, since other processes append as soon as they find it."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = self._path.with_name(f".{self._path.name}.restoring")
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+        with open(draft, "wb", opener=tracefile.owner_only) as copy:
             self._held.seek(0)
             shutil.copyfileobj(self._held, copy)
         draft.rename(self._path)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,6 +28,7 @@ from sessions.model import (
     ToolCall,
     ToolResult,
 )
+from sessions.providers.values import spelled
 from sessions.recording.portable import privacy, tracefile
 from sessions.recording.portable.bodies import Piece
 from sessions.recording.portable.store import Item, TraceStore, ranges
@@ -35,7 +36,6 @@ from sessions.recording.portable.tracefile import encode, line
 from sessions.recording.portable.writer import reply_fields, store_fields
 
 _PART_TYPES = {Text: "text", Opaque: "opaque", ToolCall: "tool_call", ToolResult: "tool_result"}
-_BATCH = 500
 
 
 def save(session: Session, path: str | Path) -> None:
@@ -43,28 +43,31 @@ def save(session: Session, path: str | Path) -> None:
     try:
         with tempfile.TemporaryDirectory(prefix=".saving-", dir=Path(path).parent) as folder:
             draft = os.path.join(folder, "trace")
-            tracefile.create(draft)
-            for lines in _batches(session):
-                tracefile.append(draft, "".join(lines))
+            with open(draft, "wb", opener=tracefile.owner_only) as file:
+                file.writelines(trace_lines(session))
             os.replace(draft, path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _batches(session: Session) -> Iterable[list[str]]:
-    if any(call.replayed for call in session.calls):
-        yield [tracefile.header(tracefile.RERUN_VERSION)]
-    yield [line("session", _facts(session, "format", "path", "calls", "warnings", "script"))]
-    yield [line("warning", {"text": f"in the file that this was saved from, {text}"}) for text in session.warnings]
-    yield list(_run_lines(session.script))
+def trace_lines(session: Session) -> Iterator[bytes]:
+    """The whole trace, record by record."""
+    return map(tracefile.as_bytes, _lines(session))
+
+
+def _lines(session: Session) -> Iterator[str]:
+    replayed = any(call.replayed for call in session.calls)
+    yield tracefile.header(tracefile.RERUN_VERSION if replayed else tracefile.VERSION)
+    yield line("session", _facts(session, "format", "path", "calls", "warnings", "script"))
+    for text in session.warnings:
+        yield line("warning", {"text": f"in the file that this was saved from, {text}"})
+    yield from _run_lines(session.script)
     store = TraceStore()
     saver = _Saver(store)
     for call in session.calls:
         saver.call(call, "call")
-        if len(store.lines) > _BATCH:
-            yield store.lines
-            store.lines = []
-    yield store.lines
+        yield from store.lines
+        store.lines.clear()
 
 
 def _run_lines(run: ScriptInfo) -> Iterable[str]:
@@ -80,17 +83,17 @@ def _run_lines(run: ScriptInfo) -> Iterable[str]:
         yield line("exit", {"status": run.exit_status})
 
 
-def _notes(run: ScriptInfo) -> list[tuple[str, Any]]:
-    notes: list[tuple[str, Any]] = [("tool_run", {"id": id, **_facts(each)}) for id, each in run.tool_runs.items()]
+def _notes(run: ScriptInfo) -> Iterator[tuple[str, Any]]:
+    for id, tool_run in run.tool_runs.items():
+        yield "tool_run", {"id": id, **_facts(tool_run)}
     if run.settings is not None:
-        notes.append(("settings", dict(run.settings)))
+        yield "settings", dict(run.settings)
     if run.outcome:
-        notes.append(("outcome", {"outcome": run.outcome}))
+        yield "outcome", {"outcome": run.outcome}
     if run.layers:
-        notes.append(("layers", {"layers": [dict(layer) for layer in run.layers]}))
+        yield "layers", {"layers": [dict(layer) for layer in run.layers]}
     if run.stand_in:
-        notes.append(("stand_in", {}))
-    return notes
+        yield "stand_in", {}
 
 
 class _Saver:
@@ -145,7 +148,7 @@ class _Saver:
                 facts |= {"api": api, "tools": tools} if tools else {"api": api}
             else:
                 facts["parts"] = [self._part(part, message.origin) for part in message.parts]
-            json = encode(facts)
+            json = spelled(facts).decode()
             if message.raw:
                 json = f'{json[:-1]},"raw":{message.raw.decode(errors="replace")}}}'
                 facts["raw"] = loads(message.raw)
@@ -182,14 +185,16 @@ def _references(chain: Chain[Any], edits: list[Diff[Any]], earlier: int, store: 
 
 def _facts(struct: msgspec.Struct, *apart: str) -> dict[str, Any]:
     """The fields that differ from their defaults, as JSON values. Bytes are JSON text, and become a string."""
-    names, defaults = struct.__struct_fields__, _defaults(type(struct))
-    facts = {name: getattr(struct, name) for name in names if name not in apart}
-    return {name: _plain(value) for name, value in facts.items() if value != defaults[name]}
+    facts = {}
+    for name, default in _defaults(type(struct), apart):
+        if (value := getattr(struct, name)) != default:
+            facts[name] = _plain(value)
+    return facts
 
 
 @cache
-def _defaults(kind: type[msgspec.Struct]) -> dict[str, Any]:
-    return {field.name: field.default for field in msgspec.structs.fields(kind)}
+def _defaults(kind: type[msgspec.Struct], apart: tuple[str, ...]) -> list[tuple[str, Any]]:
+    return [(field.name, field.default) for field in msgspec.structs.fields(kind) if field.name not in apart]
 
 
 def _plain(value: Any) -> Any:

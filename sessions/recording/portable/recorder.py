@@ -118,7 +118,7 @@ class Recorder:
             try:
                 tracefile.append(self.writer.path, lines)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
-                self._link.send({"do": "append"}, lines.encode("utf-8", "backslashreplace"))
+                self._link.send({"do": "append"}, tracefile.as_bytes(lines))
         except OSError as error:
             self._tell_of_loss(error)
             raise

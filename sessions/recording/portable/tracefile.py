@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import os
 import select
-import sys
 import time
 from typing import Any
 
 # Scripts replace the functions of `os`, for instance to forbid them in an event loop. These are the originals.
-if sys.platform == "win32":
-    import nt
-
-    system = nt
-else:
-    import posix
-
-    system = posix
+system = importlib.import_module(os.name)
 
 try:
     import fcntl
@@ -51,16 +44,25 @@ def header(version: int) -> str:
     return line("trace", {"format": "ctxinspect", "version": version})
 
 
-def create(path: str) -> None:
-    """Start a trace that only its owner can read. Raises `FileExistsError` sooner than touch another."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
-    with open(descriptor, "wb") as file:
+def as_bytes(text: str) -> bytes:
+    """JSON text as UTF-8, in which a lone surrogate becomes its escape."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def owner_only(path: str, flags: int) -> int:
+    """An opener for `open`, by which a new file can be read by its owner alone."""
+    return os.open(path, flags, 0o600)
+
+
+def create(path: str | os.PathLike[str]) -> None:
+    """Start a trace. Raises `FileExistsError` sooner than touch another."""
+    with open(path, "xb", opener=owner_only) as file:
         file.write(header(VERSION).encode())
 
 
 def append(path: str, lines: str) -> None:
     """Raises `OSError`. The file is opened anew each time, since a script may fork, or close what it did not open."""
-    data = lines.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
+    data = as_bytes(lines)
     descriptor = system.open(path, os.O_RDWR | os.O_APPEND | _BINARY)
     try:
         _lock(descriptor)
