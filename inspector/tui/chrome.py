@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from inspector.text import one_line
 from inspector.tui.calls.marks import MARKS
+from inspector.tui.calls.wording import brief_count
 from inspector.tui.keys import KEYS
 from inspector.tui.state import Actions, State
 from inspector.tui.widgets.hints import Hint, key_line, working
-from inspector.tui.widgets.spans import GAP, Line, Span, joined, width_of
+from inspector.tui.widgets.spans import DOT, GAP, Line, Span, joined, width_of
 from sessions.words import counted, dollars
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def title(state: State, path: str, width: int, waited: float) -> Line:
     badge = Span(" SIMULATED ", "bold paper on made") if state.simulated else Span(" RECORDED ", "bold paper on accent")
     right = [GAP, *_activity(state, waited), badge]
     name = [Span(f" {one_line(_name(state, path), max(16, width // 5))}", "bold")]
-    run = state.inspection
-    figures = _figures(run, state.call) if run and run.session.calls else ()
-    return [*joined([name, *figures], width - width_of(right)), *right]
+    run, room = state.inspection, width - width_of(right)
+    figures = _figures(run, state.call, room - width_of(name)) if run and run.session.calls else []
+    return [*joined([name, *figures], room), *right]
 
 
 def _name(state: State, path: str) -> str:
@@ -43,23 +44,28 @@ def _name(state: State, path: str) -> str:
     return " ".join(command) or ("standard input" if path == "-" else Path(path).name)
 
 
-def _figures(run: Inspection, call: int) -> Iterator[Line]:
-    """A simulation's figures leave out the re-reads that it makes needless, as a real run would."""
+def _figures(run: Inspection, call: int, room: int) -> list[Line]:
+    """Where room is short, the input is rounded and goes before the harness, so that its source is still told.
+
+    A simulation's figures leave out the re-reads that it makes needless, as a real run would.
+    """
     from sessions.diagnosis.descriptions import harness_title
     from sessions.simulation import Simulation
 
     totals = run.totals_without_needless if isinstance(run, Simulation) else run.totals
     harness, calls = [Span(one_line(harness_title(run), 30), "accent")], [Span(counted(totals.calls, "call"))]
+    cost: Line = [Span(dollars(totals.cost_usd, totals.cost_is_floor))]
     if totals.cost_usd is None:
-        yield from (harness, calls, [Span("cost unknown", "warn")])
+        cost = [Span("cost unknown", "warn")]
     elif isinstance(run, Simulation):
-        yield from (_simulated_cost(run), harness, calls)
-    else:
-        yield from (harness, calls, [Span(dollars(totals.cost_usd, totals.cost_is_floor))])
-    if as_model := run.meter.pricing.as_model:
-        yield [Span(f"priced as {one_line(as_model, 40)}", "warn")]
-    yield [Span(f"{totals.input_tokens:,} in"), Span(f" ({totals.source})", "dim")]
-    yield [Span(one_line(run.session.calls[call].model, 40), "dim")]
+        cost = _simulated_cost(run)
+    as_model = run.meter.pricing.as_model
+    pricing = [Span(f"priced as {one_line(as_model, 40)}" if as_model else "", "warn")]
+    source, model = Span(f" ({totals.source})", "dim"), [Span(one_line(run.session.calls[call].model, 40), "dim")]
+    whole = [harness, calls, cost, pricing, [Span(f"{totals.input_tokens:,} in"), source]]
+    if sum(width_of([DOT, *part]) for part in whole if width_of(part)) <= room:
+        return [*whole, model]
+    return [cost, pricing, [Span(f"{brief_count(totals.input_tokens)} in"), source], calls, harness, model]
 
 
 def _simulated_cost(run: Simulation) -> Line:

@@ -16,7 +16,7 @@ Inspector {
     #main { width: 1fr; }
     #calls { height: 52%; min-height: 5; }
     #detail { height: 1fr; }
-    #side { width: 40; }
+    #side { width: 33%; min-width: 40; max-width: 45; }
     #controls { height: 6; max-height: 50%; }
     #totals { height: 9; max-height: 50%; }
     #finding { height: 1fr; }
@@ -26,6 +26,7 @@ Inspector {
     &.-short #detail, &.-short #detail:focus { border-top: none; }
     &.-cramped #strip { display: none; }
     &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }
+    &.-narrow #side { min-width: 0; max-width: 100%; }
     &.-narrow #controls, &.-narrow #totals { width: 1fr; min-height: 100%; max-height: 100%; }
     &.-narrow #finding { display: none; }
     &.-large-detail #calls, &.-large-detail #side, &.-large-calls #side { display: none; }

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from textwrap import wrap
 
 from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page
 from inspector.tui.widgets.spans import GAP, Span
+from inspector.tui.widgets.wrapping import boxed
 from inspector.tui.workers.background import Failed
 from inspector.workshop.catalog import is_optional
 from inspector.workshop.drawing import dots
@@ -44,8 +44,8 @@ class Lessons(Sheet):
         header = [Span("Context engineering, on recorded runs", "bold"), GAP]
         header.append(Span(f"{done} of {len(planned)} done ", "good" if done else "dim"))
         page = Page.of([self._block(*each) for each in enumerate(self._lessons, 1)], [header, []], self._start)
-        about = wrap(self._chosen.lesson.about, width, max_lines=ABOUT_LINES, placeholder="…")
-        page.footer = [[], *([Span(line, "made")] for line in [*about, "", ""][:ABOUT_LINES])]
+        about = boxed(self._chosen.lesson.about, width, ABOUT_LINES)
+        page.footer = [[], *([Span(line, "made")] for line in about)]
         page.legend = "● solved · ◐ shown · ○ to do"
         self._drawn = True
         return page

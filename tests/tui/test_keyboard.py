@@ -20,30 +20,35 @@ run()
 
 
 @pytest.fixture
-def press(tmp_path):
-    """Sends keys to the app, and waits until it draws a text."""
+def started(tmp_path):
+    """The app, and the far end of its terminal. That is not its controlling one, so closing it sends no signal."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (45, 140))
     command = [sys.executable, "-c", _PATIENT_APP, str(TRACES["parallel"].path)]
     environment = {name: value for name, value in os.environ.items() if name not in ("ESCDELAY", "COLUMNS", "LINES")}
     environment |= {"TERM": "xterm-256color", "XDG_CONFIG_HOME": str(tmp_path)}
     app = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=environment)
+    os.close(terminal)
+    with open(screen, "r+b", buffering=0) as far_end:
+        yield app, far_end
+    app.kill()
+    app.wait()
+
+
+@pytest.fixture
+def press(started):
+    """Sends keys to the app, and waits until it draws a text."""
+    _, screen = started
 
     def press(keys, until):
-        os.write(screen, keys.encode())
+        screen.write(keys.encode())
         drawn = b""
         while until.encode() not in drawn:
             assert select.select([screen], [], [], 60)[0], f"{until!r} was never drawn"
-            drawn += os.read(screen, 1 << 16)
+            drawn += screen.read(1 << 16)
 
-    try:
-        press("", "reproduces")
-        yield press
-    finally:
-        app.kill()
-        app.wait()
-        os.close(screen)
-        os.close(terminal)
+    press("", "reproduces")
+    return press
 
 
 def test_escape_arrives_without_a_wait_and_other_keys_arrive_whole(press):
@@ -52,3 +57,9 @@ def test_escape_arrives_without_a_wait_and_other_keys_arrive_whole(press):
     press("\x7f\x7fshow map", "› show map")
     press("\x1b", "RECORDED")
     press("\x1b[B", "Call 2")
+
+
+def test_the_app_leaves_when_its_terminal_closes(started, press):
+    app, screen = started
+    screen.close()
+    assert app.wait(30) >= 0, "by itself, and not by a signal"

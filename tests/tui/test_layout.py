@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from inspector.tui.widgets.page import Block, Layout, Page, Passage, Spot
 from inspector.tui.widgets.spans import GAP, Span, fit, shown
-from inspector.tui.widgets.wrapping import STRETCH, line_end, line_start
+from inspector.tui.widgets.wrapping import STRETCH, boxed, line_end, line_start
 
 texts = st.text(alphabet="ab  \n\t\x1b漢é\u202e\u05d0[/]", max_size=120)
 
@@ -24,6 +24,12 @@ def test_wrapped_lines_fit_and_are_found_from_any_offset(text, width):
     for start, end in zip(lines, [*lines[1:], len(text)], strict=True):
         assert cell_len(shown(text[start:end].rstrip("\n "))) <= width
         assert {line_start(text, offset, width) for offset in range(start, end)} <= {start}
+
+
+@given(texts.map(shown), st.integers(6, 30), st.integers(1, 4))
+def test_a_boxed_text_fills_its_box(text, width, height):
+    lines = boxed(text, width, height)
+    assert len(lines) == height and all(cell_len(shown(line)) <= width for line in lines)
 
 
 def test_a_huge_paragraph_wraps_alike_from_either_end():

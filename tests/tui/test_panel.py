@@ -13,6 +13,7 @@ from inspector.tui.workers.analyst import Trace
 from sessions.policies.settings import Settings
 from sessions.simulation import simulate
 from sessions.simulation.choosing import policies
+from tests.support.claude_code import Transcript, use
 from tests.support.screens import StrictApp, User, opened, requests_trace, until
 
 
@@ -166,3 +167,50 @@ async def test_the_cost_chart_tells_small_calls_apart():
         await user.set(pane="cost")
         lowest = user.screen.partition("0 └")[0].splitlines()[-2]
         assert len(set(re.findall("[▁-█]", lowest))) >= 3
+
+
+@pytest.fixture
+def big_read(tmp_path):
+    """A Claude Code session that carries one large file through all its calls."""
+    session = Transcript(version="2.1.37")
+    session.user("Which shelf has the jars?")
+    for n in range(12):
+        read = use(f"t{n}", file_path=f"shelf{n}.md")
+        session.reply(f"m{n}", read, stop="tool_use", cache_read_input_tokens=25_000 + 50 * n if n else 900)
+        session.result(f"t{n}", f"Shelf {n} is bare." if n else "".join(f"jar {k} is empty\n" for k in range(4000)))
+    return session.save(tmp_path / "a-session-with-a-long-name.jsonl")
+
+
+async def test_a_long_knobs_name_is_whole_or_breaks_between_its_words(big_read):
+    name = "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS"
+    async with opened(big_read) as user:
+        assert name in user.state.finding.fix
+        assert user.screen.count(name) == 2, "in the settings, and in the fix"
+        for size in [(115, 45), (80, 24)]:
+            await user.pilot.resize_terminal(*size)
+            await user.press("escape", "s", "g", "j", "j", "j")
+            assert "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_ " in user.screen and " TOKENS" in user.screen
+
+
+async def test_the_totals_and_a_narrow_title_say_how_the_tokens_are_known(big_read):
+    async with opened(big_read, (80, 24)) as user:
+        assert re.search(r"\d+k in \(reported\)", user.screen.splitlines()[0])
+        await user.press("s")
+        assert "Totals (reported)" in user.screen
+        await user.set(changes={"policy": "clear", "keep_results": 1})
+        assert "Totals (reported → estimated)" in user.screen
+
+
+async def test_a_log_that_just_ends_is_no_failure_and_the_tuner_marks_its_lower_bounds(big_read):
+    big_read.write_text(big_read.read_text().replace("claude-sonnet-4-5", "house-7", 1))
+    async with opened(big_read) as user:
+        assert "the log ends in mid-turn" in user.screen and "✗ no answer" not in user.screen
+        await user.press("T")
+        assert re.search(r"best +≥\$", user.screen)
+
+
+@pytest.mark.parametrize(("policy", "opening"), [("langchain.trim", "trim_messages sends"), ("auto", "The whole")])
+async def test_a_policys_help_is_a_sentence_that_spells_code_as_it_is(uncut, policy, opening):
+    async with opened(uncut, changes={"policy": policy}) as user:
+        await user.press("s")
+        assert opening in user.screen

@@ -6,7 +6,9 @@ def brief_count(tokens: int) -> str:
         return str(tokens)
     if tokens < 9950:
         return f"{tokens / 1000:.1f}k"
-    return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1_000_000:.1f}M"
+    if tokens < 999_500:
+        return f"{tokens / 1000:.0f}k"
+    return f"{tokens / 1_000_000:,.{1 if tokens < 99_950_000 else 0}f}M"
 
 
 def duration(seconds: float) -> str:

@@ -1,7 +1,6 @@
 """The help sheet."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from textwrap import wrap
 from typing import ClassVar
 
 from inspector.tui.dialogs.sheets import Sheet
@@ -9,6 +8,7 @@ from inspector.tui.keys import KEYS, MOVING
 from inspector.tui.panes import PANES
 from inspector.tui.widgets.page import Block, Page, heading
 from inspector.tui.widgets.spans import Span
+from inspector.tui.widgets.wrapping import wrapped
 
 MARKS = (
     ("▲", "In the strip of the whole run: where you are; a click goes elsewhere"),
@@ -49,6 +49,6 @@ class Help(Sheet):
 def _group(title: str, rows: Iterable[tuple[str, str]], width: int, is_first: bool) -> Iterator[Block]:
     for n, (key, text) in enumerate(rows):
         above = () if n else heading(title, first=is_first)
-        first, *rest = wrap(text, max(10, width - 12))
+        first, *rest = wrapped(text, max(10, width - 12))
         more = [[Span(" " * 12 + line)] for line in rest]
         yield Block([Span(f"{key:>10}  ", "bold accent"), Span(first)], more, above=above)

@@ -74,11 +74,12 @@ class SidePanel(Vertical):
         if not self._controller.state.snapshot.detected:
             self.totals.show(Page.saying(""), title="Totals")
             return
-        from inspector.tui.side.totals import totals_page
+        from inspector.tui.side.totals import totals_page, totals_title
 
         is_beside_controls = self.totals.region.x > self.controls.region.x
         height = self.totals.size.height if is_beside_controls else None
-        self.totals.show(totals_page(self._controller.state, self.totals.room, height), title="Totals")
+        state = self._controller.state
+        self.totals.show(totals_page(state, self.totals.room, height), title=totals_title(state))
         self.totals.styles.height = self.totals.full_height
 
     def _fold(self) -> None:

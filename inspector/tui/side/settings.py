@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from textwrap import wrap
 
 from inspector.tui.controller import Controller
 from inspector.tui.side.controls import Control, controls
 from inspector.tui.side.editing import ask_policy, ask_value
 from inspector.tui.side.policies import offered
-from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.widgets.wrapping import boxed
 from sessions.policies.description import Policy
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import Settings
@@ -47,7 +47,6 @@ class SettingsPage:
 
     def help(self, row: int, control: Control | None, is_roomy: bool) -> list[Line]:
         """About the line under the cursor. Without room for a long name beside its value, the name is given here."""
-        height = 3 if is_roomy else 2
         text = "Finer settings, and a cap on each tool's results."
         if row == 0:
             about = self._chosen.description.help
@@ -59,8 +58,7 @@ class SettingsPage:
             text = control.help
         if control and not is_roomy and not self._name_fits(control):
             text = f"{control.owners_name}: {text}"
-        lines = wrap(text, self._width, max_lines=height, placeholder="…")
-        return [[Span(line, "dim")] for line in [*lines, *[""] * (height - len(lines))]]
+        return [[Span(line, "dim")] for line in boxed(text, self._width, 3 if is_roomy else 2)]
 
     def step(self, control: Control, direction: int) -> None:
         run = self._controller.state.inspection
@@ -100,7 +98,7 @@ class SettingsPage:
         else:
             value = [Span(control.text[:14] or "–", "bold made" if is_changed else ink, action)]
         label = control.owners_name if self._name_fits(control) else control.label
-        name = [[Span(control.owners_name, "dim")]] if spells_out and label != control.owners_name else []
+        name = [Passage(control.owners_name, "dim", "")] if spells_out and label != control.owners_name else []
         return Block([Span(label, ink), _pencil(is_changed), GAP, *value], name, action=action, subject=control)
 
     def _name_fits(self, control: Control) -> bool:

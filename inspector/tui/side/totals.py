@@ -7,7 +7,7 @@ from typing import NamedTuple
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Page, prose
 from inspector.tui.widgets.spans import GAP, Line, Span
-from inspector.tui.widgets.wrapping import line_end
+from inspector.tui.widgets.wrapping import wrapped
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.side_by_side import TotalsRow, side_by_side
 from sessions.simulation import Simulation
@@ -46,23 +46,22 @@ def totals_page(state: State, width: int, height: int | None) -> Page:
     return Page.of(blocks, legend="* both with the best-case cache")
 
 
+def totals_title(state: State) -> str:
+    """It says how the tokens are known: the recording's, and then the simulation's if that differs."""
+    runs = state.snapshot.runs if state.changes else state.snapshot.runs[:1]
+    sources = dict.fromkeys(run.totals.source for run in runs)
+    return f"Totals ({' → '.join(sources)})"
+
+
 def _fitted(rows: list[Line], notes: Iterable[_Note], width: int, height: int | None) -> list[Block]:
     """The rows and then the notes, of which none is cut off by the box's lower edge."""
     blocks, used = [Block(brief=rows)], len(rows)
     for note in notes:
-        is_cut = height is not None and used < height < used + _line_count(note.text, width)
+        is_cut = height is not None and used < height < used + len(wrapped(note.text, width))
         text = note.short if is_cut else note.text
         blocks.append(prose(text, note.ink))
-        used += _line_count(text, width)
+        used += len(wrapped(text, width))
     return blocks
-
-
-def _line_count(text: str, width: int) -> int:
-    count = start = 0
-    while start < len(text):
-        start = line_end(text, start, width)
-        count += 1
-    return count
 
 
 def _facts(state: State, run: Inspection) -> str:

@@ -27,7 +27,28 @@ def line_end(text: str, start: int, width: int) -> int:
         space = line.rfind(" ", 0, room)
     if space <= 0:
         space = max(line.rfind(mark, room // 3, room) for mark in "(/=")
+    if space <= 0:
+        space = line.rfind("_", room // 3, room)
     return start + (space + 1 if space > 0 else room)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """All the lines of a short text."""
+    lines, start = [], 0
+    while start < len(text):
+        end = line_end(text, start, width)
+        lines.append(text[start:end].rstrip())
+        start = end
+    return lines
+
+
+def boxed(text: str, width: int, height: int) -> list[str]:
+    """Exactly `height` lines. A text that needs more ends in an ellipsis."""
+    lines = wrapped(text, width)
+    if len(lines) > height:
+        last = lines[height - 1]
+        lines[height - 1] = last[: line_end(last, 0, width - 1)].rstrip() + "…"
+    return (lines + [""] * height)[:height]
 
 
 def _next_word_fits(text: str, start: int, width: int) -> bool:
