@@ -46,16 +46,20 @@ class ContextEditing(Compactor):
         self._history: View = EMPTY
         self._results: list[ToolResult] = []
         self._on = False
+        self._counted = 0  # how many of the oldest results `_freed` holds
+        self._freed = 0
 
     def add(self, message: Message) -> None:
         self._history = self._history.plus([message])
         self._results += (result for result in message.results if result.name not in self.settings[EXCLUDED])
 
     def view(self) -> None:
-        around, count = self.surroundings, max(0, len(self._results) - self.settings[KEEP])
+        around = self.surroundings
+        count = max(0, len(self._results) - self.settings[KEEP])
         if not self._on and around.input_tokens(self._history) > self.settings[TRIGGER]:
-            freed = sum(around.text_tokens(result.text) for result in self._results[:count])
-            self._on = freed >= self.settings[AT_LEAST]
+            self._freed += sum(around.text_tokens(result.text) for result in self._results[self._counted : count])
+            self._counted = count
+            self._on = self._freed >= self.settings[AT_LEAST]
         around.clear_at_provider(count if self._on else 0, self.settings[EXCLUDED])
 
 

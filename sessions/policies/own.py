@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sessions.errors import InputError, suggestion
@@ -31,8 +31,8 @@ class Window(Dropping):
 
     pins_question = True
 
-    def size(self, message: Message) -> int:
-        return 1
+    def size(self, step: Sequence[Message]) -> int:
+        return len(step)
 
     def start_at_call(self) -> int:
         return min(self.start_within(self.settings[knobs.WINDOW]), len(self.steps) - 1)

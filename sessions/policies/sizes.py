@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from sessions.model import Message, Rope, Text, ToolCall, ToolResult
@@ -50,12 +51,17 @@ def approximate_size(messages: Iterable[Message], system: bool = False) -> int:
 def approximate(message: Message, chars_per_token: float = 4) -> int:
     """What LangChain's `count_tokens_approximately` gives for this message."""
     characters = len(message.role) + len(message.name if message.role != "tool" else "")
-    calls = []
     for part in message.parts:
-        if isinstance(part, (Text, Rope)):
-            characters += len(part.text)
-        elif isinstance(part, ToolResult):
+        if isinstance(part, ToolResult):
             characters += len(part.text) + len(part.id) + len(part.name)
         elif isinstance(part, ToolCall):
-            calls.append({"name": part.name, "args": arguments(part), "id": part.id, "type": "tool_call"})
-    return math.ceil((characters + (len(repr(calls)) if calls else 0)) / chars_per_token) + 3
+            characters += _listed_length(part)
+        elif isinstance(part, (Text, Rope)):
+            characters += len(part.text)
+    return math.ceil(characters / chars_per_token) + 3
+
+
+@lru_cache(maxsize=4096)
+def _listed_length(call: ToolCall) -> int:
+    """What a tool call adds to the text of LangChain's list of them."""
+    return len(repr([{"name": call.name, "args": arguments(call), "id": call.id, "type": "tool_call"}]))

@@ -41,6 +41,31 @@ def split_results(message: Message) -> list[Message]:
     return [replace(message, parts=(result,), raw=None) for result in message.results]
 
 
+class Splitter:
+    """Takes messages of several tool results apart, and later puts together those whose pieces all stayed."""
+
+    def __init__(self) -> None:
+        self._by_last_piece: dict[Message, tuple[Message, list[Message]]] = {}
+
+    def pieces(self, message: Message) -> list[Message]:
+        pieces = split_results(message)
+        if len(pieces) > 1:
+            self._by_last_piece[pieces[-1]] = message, pieces
+        return pieces
+
+    def joined(self, messages: list[Message]) -> list[Message]:
+        if not self._by_last_piece:
+            return messages
+        joined = []
+        for message in messages:
+            joined.append(message)
+            if message in self._by_last_piece:
+                whole, pieces = self._by_last_piece[message]
+                if joined[-len(pieces) :] == pieces:
+                    joined[-len(pieces) :] = [whole]
+        return joined
+
+
 class Steps:
     def __init__(self, grouping: Grouping = by_exchange) -> None:
         self._opens = grouping
@@ -48,24 +73,34 @@ class Steps:
         """System messages, and whatever the harness put before the first question."""
         self.steps: list[list[Message]] = []
         self.questions: list[int] = []
-        """For each step, the step that holds the user's latest message; -1 before there is one."""
-        self.prompt: int | None = None
-        """Where `pinned` has the agent's own prompt, which follows a system message of the caller's."""
+        """What `question` was at each step."""
+        self.prompt: Message | None = None
+        """The agent's own among the pinned system messages. It follows one of the caller's."""
+
+    @property
+    def question(self) -> int:
+        """The step that holds the user's latest message; -1 before there is one."""
+        return self.questions[-1] if self.questions else -1
 
     def add(self, message: Message) -> bool:
         """Whether the message opens a step."""
         if message.role == "system" or (not self.steps and message.role == "user" and message.origin):
             self.pinned = self.pinned.plus([message])
             if message.role == "system" and not self.steps:
-                self.prompt = 0 if self.prompt is None else 1
+                self.prompt = [each for each in self.pinned if each.role == "system"][:2][-1]
             return False
         opens = not self.steps or self._opens(self.steps[-1], message)
         if opens:
-            question = self.questions[-1] if self.steps else -1
-            self.questions.append(len(self.steps) if message.from_user else question)
+            self.questions.append(len(self.steps) if message.from_user else self.question)
             self.steps.append([])
         self.steps[-1].append(message)
         return opens
+
+    def pinned_without_prompt(self) -> list[Message]:
+        messages = list(self.pinned)
+        if self.prompt:
+            messages.remove(self.prompt)
+        return messages
 
     def between(self, start: int, stop: int | None = None) -> list[Message]:
         return [message for step in self.steps[start:stop] for message in step]

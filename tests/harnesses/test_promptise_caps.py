@@ -1,4 +1,9 @@
 from sessions import simulate
+from sessions.chain import EMPTY
+from sessions.harnesses import harness_named
+from sessions.model import Message, Text, ToolCall, ToolResult
+from sessions.policies.compactor import RequestBuilder, Setup
+from sessions.policies.settings import Settings
 from sessions.simulation import detected
 from tests.support.agents import reading, record
 
@@ -20,3 +25,11 @@ def test_promptise_reuses_only_the_newest_50_results(tmp_path):
 def test_a_ledger_that_only_looks_like_promptises_has_no_caps(tmp_path):
     detection = detected(record(tmp_path, reading(map(str, range(110)), chars=40), policy="ledger"))
     assert (detection.policy, detection.reproduced) == ("ledger", 111)
+
+
+def test_a_step_of_more_than_200_messages_leaves_only_the_question():
+    calls = [ToolCall(f"c{n}", "read", "{}") for n in range(250)]
+    results = [Message("tool", (ToolResult(call.id, call.name, "text"),)) for call in calls]
+    question = Message("user", (Text("Read them all."),))
+    builder = RequestBuilder(Setup(Settings(harness_named("promptise").ceiling)))
+    assert list(builder.view(EMPTY.plus([question, Message("assistant", tuple(calls)), *results]))) == [question]

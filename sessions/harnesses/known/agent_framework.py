@@ -1,6 +1,9 @@
 """Microsoft's Agent Framework: two of its compaction strategies. A group is a message, or a reply with its results."""
 
+from collections.abc import Sequence
+
 from sessions.harnesses.harness import Harness
+from sessions.model import Message
 from sessions.policies.clues import SEARCH
 from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
 from sessions.policies.mechanisms.drop import Dropping
@@ -39,13 +42,14 @@ class SlidingWindowStrategy(Dropping):
 class Selective(Dropping):
     """`SelectiveToolCallCompactionStrategy`"""
 
+    def size(self, step: Sequence[Message]) -> int:
+        return any(message.tool_calls or message.results for message in step)
+
     def spares(self, position: int) -> bool:
-        return not any(message.tool_calls or message.results for message in self.steps[position])
+        return not self.size(self.steps[position])
 
     def start_at_call(self) -> int:
-        with_tools = [n for n in range(self.start, len(self.steps)) if not self.spares(n)]
-        dropped = with_tools[: max(0, len(with_tools) - self.settings[TOOL_GROUPS])]
-        return dropped[-1] + 1 if dropped else self.start
+        return self.start_within(self.settings[TOOL_GROUPS])
 
 
 HARNESS = Harness(

@@ -1,7 +1,7 @@
 """LangChain and LangGraph: the clearing and summarising middleware, and `trim_messages`."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -116,8 +116,8 @@ class SummarizationMiddleware(Summarizing):
         clearing = Settings(CLEAR, {CLEAR_TRIGGER: self.settings[ALSO_TRIGGER], CLEAR_KEEP: self.settings[ALSO_KEEP]})
         self._clearing = RequestBuilder(replace(setup, settings=clearing)) if also else None
 
-    def size(self, message: Message) -> int:
-        return self._rule(message)
+    def size(self, step: Iterable[Message]) -> int:
+        return sum(map(self._rule, step))
 
     def view(self) -> View | None:
         summarised = super().view()
@@ -146,7 +146,7 @@ class SummarizationMiddleware(Summarizing):
 
     def _scaled_size(self) -> float:
         """The approximate size, scaled up by at most a quarter towards what the last reply reported."""
-        size = self.size_from(self.start) + sum(map(self.size, self.stand_in()))
+        size = self.size_from(self.start) + self.size(self.stand_in())
         replies = (n for n in range(len(self.steps) - 1, self.start - 1, -1) if self.steps[n][0].role == "assistant")
         if (reply := next(replies, None)) is None:
             return size

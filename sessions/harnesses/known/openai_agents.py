@@ -1,7 +1,7 @@
 """The OpenAI Agents SDK: a session's limit, and `ToolOutputTrimmer`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sessions.harnesses.harness import Harness
@@ -42,8 +42,8 @@ class SessionLimit(Dropping):
     grouping = staticmethod(by_item)
     splits_results = True
 
-    def size(self, message: Message) -> int:
-        return _items(message)
+    def size(self, step: Sequence[Message]) -> int:
+        return sum(map(_items, step))
 
     def start_at_call(self) -> int:
         return self.start

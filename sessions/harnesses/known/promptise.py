@@ -1,5 +1,7 @@
 """Promptise Foundry."""
 
+from collections.abc import Sequence
+
 from sessions.harnesses.harness import TOTAL, CutMarker, Harness
 from sessions.model import Message
 from sessions.policies.description import Policy
@@ -13,13 +15,13 @@ _MOST_MESSAGES = 200
 class Ceiling(Dropping):
     pins_question = True
 
-    def size(self, message: Message) -> int:
-        return 1
+    def size(self, step: Sequence[Message]) -> int:
+        return len(step)
 
     def start_at_call(self) -> int:
         room = _MOST_MESSAGES - max(0, len(self.history.pinned) - 1)  # the agent's own prompt is added afterwards
         start = self.start_within(room)
-        return self.start_within(room - 1) if start > self.history.questions[-1] else start
+        return self.start_within(room - 1) if start > self.history.question else start
 
 
 HARNESS = Harness(

@@ -34,7 +34,7 @@ class Scoped(Compactor):
 
     def view(self) -> View | None:
         if self._whole is None:
-            self._whole = self.head().plus(message for step in self._run() for message in step)
+            self._whole = self.head().plus(self._steps.between(self._steps.question + 1))
         return self._whole
 
     def _asked(self) -> None:
@@ -43,36 +43,26 @@ class Scoped(Compactor):
     def _worked(self, message: Message, opens: bool) -> None:
         """The run has grown."""
 
-    def _question(self) -> int:
-        return self._steps.questions[-1] if self._steps.steps else -1
-
-    def _run(self) -> list[list[Message]]:
-        return self._steps.steps[self._question() + 1 :]
-
-    def prompt(self) -> Message | None:
-        steps = self._steps
-        return None if steps.prompt is None else steps.pinned.first(steps.prompt + 1).last
-
     def head(self) -> View:
         """Everything up to and including the question."""
         if self._head is None:
-            messages = list(self._steps.pinned)
-            prompt = None if self._steps.prompt is None else messages.pop(self._steps.prompt)
+            messages = self._steps.pinned_without_prompt()
             if note := self._note():
                 messages.insert(sum(message.role == "system" for message in messages), note)
-            if prompt:
+            if prompt := self._steps.prompt:
                 messages.insert(1 if messages and messages[0].role == "system" else 0, prompt)
-            question = self._question()
-            self._head = EMPTY.plus(messages + (self._steps.steps[question] if question >= 0 else []))
+            if self._steps.question >= 0:
+                messages += self._steps.steps[self._steps.question]
+            self._head = EMPTY.plus(messages)
         return self._head
 
     def _note(self) -> Message | None:
-        wording, most, question = self.setup.wording, self.settings[knobs.HISTORY_CHARS], max(0, self._question())
-        for message in (message for step in self._steps.steps[self._quoted : question] for message in step):
+        wording, most = self.setup.wording, self.settings[knobs.HISTORY_CHARS]
+        question = max(0, self._steps.question)
+        for message in self._steps.between(self._quoted, question):
             if (message.from_user or message.role == "assistant") and (text := " ".join(message.text.split())):
-                self._said.append(
-                    f"{message.role.title()}: {text if len(text) <= most else text[:most].rstrip() + ' …'}"
-                )
+                shown = text if len(text) <= most else f"{text[:most].rstrip()} …"
+                self._said.append(f"{message.role.title()}: {shown}")
         self._quoted = question
         if not self._said:
             return None
@@ -114,7 +104,7 @@ class Ledger(Scoped):
             return view
         room = self.settings[knobs.MAX_TOKENS]
         if room is not None:
-            room -= sum(self.setup.size_rule.of(message) for message in view if message is not self.prompt())
+            room -= sum(self.setup.size_rule.of(message) for message in view if message is not self._steps.prompt)
         return view.plus([self._entries.message(room)])
 
 
@@ -136,7 +126,7 @@ class Auto(Ledger):
         if min(self.results, self.surroundings.most_results) >= self.settings[knobs.THRESHOLD]:
             return super().view()
         if (most := self.settings[knobs.MAX_TOKENS]) is not None:
-            prompt = self.prompt()
+            prompt = self._steps.prompt
             if self._size - (self.setup.size_rule.of(prompt) if prompt else 0) > most:
                 return super().view()
         return None

@@ -41,6 +41,7 @@ class AutoCompacting(Compactor):
         super().__init__(setup)
         self._capped_messages: dict[Message, Message] = {}
         self._capped_views: dict[View, View] = {}
+        self._turn_counts: dict[View, int] = {}
         self._following = self.surroundings.own_policy
         limits = [knob for knob in self.settings.description.knobs if knob.characters]
         self._caps = not self._following or any(self.settings[knob] != knob.default for knob in limits)
@@ -100,7 +101,10 @@ class AutoCompacting(Compactor):
     def _is_over(self, limit: int, size: float, new: Sequence[Message]) -> bool:
         if not self._used or size < limit:
             return False
-        return not self.whole_turns or sum(message.from_user for message in (*self._view, *new)) > 1
+        if not self.whole_turns:
+            return True
+        earlier = self._view.fold(self._turn_counts, 0, lambda count, message: count + message.from_user)
+        return earlier + sum(message.from_user for message in new) > 1
 
     @staticmethod
     def explains(limits: range, limit: int) -> bool:

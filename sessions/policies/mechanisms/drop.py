@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from sessions.model import Message, View
 from sessions.policies.compactor import Compactor, Setup
 from sessions.policies.sizes import approximate
-from sessions.policies.steps import Steps, by_exchange, split_results
+from sessions.policies.steps import Splitter, Steps, by_exchange
 
 
 class Dropping(Compactor):
@@ -31,7 +31,7 @@ class Dropping(Compactor):
         self._sizes = [0]  # of the steps before each step, and last of them all
         self._view: View | None = None
         self._due = False  # a call would be made here, and `start` has not moved for it yet
-        self._whole: dict[Message, tuple[Message, Message]] = {}  # for a split result: its message, and its first piece
+        self._splitter = Splitter()
 
     @abstractmethod
     def start_at_call(self) -> int:
@@ -47,14 +47,14 @@ class Dropping(Compactor):
     def stand_in(self) -> Iterable[Message]:
         return ()
 
-    def size(self, message: Message) -> int:
-        return approximate(message)
+    def size(self, step: Sequence[Message]) -> int:
+        return sum(map(approximate, step))
 
     def size_from(self, start: int) -> int:
         """The size of the steps from `start` on. It is worked out only for policies that ask."""
         del self._sizes[max(1, len(self._sizes) - 1) :]  # the step that was newest may have grown
         for step in self.steps[len(self._sizes) - 1 :]:
-            self._sizes.append(self._sizes[-1] + sum(map(self.size, step)))
+            self._sizes.append(self._sizes[-1] + self.size(step))
         return self._sizes[-1] - self._sizes[start]
 
     def start_within(self, room: int) -> int:
@@ -67,7 +67,7 @@ class Dropping(Compactor):
         elif message.from_user and self.steps and self.steps[-1][-1].role != "user":
             self.move(self.start_at_turn())
         pinned = self.history.pinned
-        for piece in self._pieces(message):
+        for piece in self._splitter.pieces(message) if self.splits_results else [message]:
             self.history.add(piece)
         self._view = self._view.plus([message]) if self._view and self.history.pinned is pinned else None
         self._due = message.role != "assistant"
@@ -78,14 +78,13 @@ class Dropping(Compactor):
 
     def changed(self) -> bool:
         """Whether a call is sent anything but the history."""
-        if self.pins_question and self.start == 1 and self.history.questions[1] == 0:
-            return False
-        return self.start > 0
+        only_the_question = self.start == 1 and self._question()
+        return self.start > 0 and not only_the_question
 
     def sent(self) -> View:
         if self._view is None:
             kept = [*self.stand_in(), *self.spared, *self._question(), *self.history.between(self.start)]
-            self._view = self.history.pinned.plus(self._joined(self.mended(kept)))
+            self._view = self.history.pinned.plus(self._splitter.joined(self.mended(kept)))
         return self._view
 
     def mended(self, messages: list[Message]) -> list[Message]:
@@ -107,27 +106,11 @@ class Dropping(Compactor):
             self.move(self.start_at_call())
 
     def _question(self) -> Sequence[Message]:
-        question = self.history.questions[self.start] if self.pins_question else -1
+        """The step that holds the question, if it lies before `start` and is sent all the same."""
+        if not self.pins_question:
+            return ()
+        question = self.history.questions[self.start] if self.start < len(self.steps) else self.history.question
         return self.steps[question] if 0 <= question < self.start else ()
-
-    def _pieces(self, message: Message) -> Sequence[Message]:
-        pieces = split_results(message) if self.splits_results else [message]
-        if len(pieces) > 1:
-            self._whole.update(dict.fromkeys(pieces, (message, pieces[0])))
-        return pieces
-
-    def _joined(self, messages: list[Message]) -> list[Message]:
-        """With each split message whole again, if its first piece stayed."""
-        if not self._whole:
-            return messages
-        present, joined = set(messages), []
-        for message in messages:
-            whole, first = self._whole.get(message, (message, message))
-            if message is first:
-                joined.append(whole)
-            elif first not in present:
-                joined.append(message)
-        return joined
 
     def start_of_newest_results(self, count: int) -> int:
         """The first of the steps that hold the newest `count` results. A step without any counts as one."""

@@ -48,14 +48,17 @@ class Summarizing(Dropping):
 
     def _recorded(self) -> Message | None:
         """The recording's summary at this call, if it kept the same steps and so covers the same messages."""
-        call, replies = self.surroundings.call, 0
-        for message in reversed(call.view) if call else ():
-            if message.origin == "summary":
-                if replies != _replies(self.history.between(self.start)) or not self.fits(message):
+        call = self.surroundings.call
+        if call is None:
+            return None
+        unmatched = sum(map(_replies, self.history.between(self.start)))
+        for message in reversed(call.view):
+            if message.origin == "summary" or unmatched < 0:
+                if unmatched or not self.fits(message):
                     return None
                 self.surroundings.keep_recorded_summary(message)
                 return message
-            replies += _replies([message])
+            unmatched -= _replies(message)
         return None
 
     def fits(self, recorded: Message) -> bool:
@@ -67,5 +70,6 @@ def ends_in(summary: Message, message: Message) -> bool:
     return message.from_user and len(summary.parts) > 1 and summary.text.endswith(message.text)
 
 
-def _replies(messages: Iterable[Message]) -> int:
-    return sum(len(message.results) or message.role == "assistant" for message in messages)
+def _replies(message: Message) -> int:
+    """A reply counts as one, and so does each result."""
+    return len(message.results) or int(message.role == "assistant")

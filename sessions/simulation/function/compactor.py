@@ -12,10 +12,10 @@ from sessions.chain import EMPTY
 from sessions.errors import MALFORMED, InputError
 from sessions.harnesses.origins import origin_of
 from sessions.masking import Masker
-from sessions.model import Message, Text, ToolCall, ToolResult, View
+from sessions.model import Message, Opaque, Rope, Text, View
 from sessions.policies.compactor import Compactor, Setup
 from sessions.policies.description import chosen_values
-from sessions.policies.steps import by_message, split_results
+from sessions.policies.steps import Splitter, by_message
 from sessions.providers import APIS
 from sessions.simulation.agreement import content
 from sessions.simulation.function.process import FunctionError, FunctionProcess
@@ -33,13 +33,13 @@ class CallingFunction(Compactor):
         self._dicts: list[dict[str, Any]] = []
         self._originals: list[Sequence[Message]] = []  # for each dict
         self._positions: dict[Hashable, list[int]] = {}  # of the dicts, by their content
-        self._split: dict[int, tuple[Message, int]] = {}  # by its first dict: a message of results, and their number
+        self._splitter = Splitter()
         self._decoded: dict[str, Message] = {}
         self._tools: dict[str, str] = {}  # by the id of a call
         self._view: View = EMPTY
 
     def add(self, message: Message) -> None:
-        self._new.append(message)
+        self._new += self._splitter.pieces(message)
 
     def view(self) -> View | None:
         for step in _as_chat_has_them(self._new):
@@ -53,21 +53,19 @@ class CallingFunction(Compactor):
             raise InputError(f"{self.surroundings.place}, {fault}") from None
         if sent == list(range(len(self._dicts))):
             return None
-        self._view = self._view.become(list(self._messages(sent)))
+        messages: list[Message] = []
+        for item in sent:
+            messages += self._originals[item] if isinstance(item, int) else [item]
+        self._view = self._view.become(self._splitter.joined(messages))
         return self._view
 
     def _note(self, step: Sequence[Message]) -> None:
-        pieces: list[Sequence[Message]] = [step]
-        if len(singles := split_results(step[0])) > 1:
-            self._split[len(self._dicts)] = step[0], len(singles)
-            pieces = [[single] for single in singles]
-        for piece in pieces:
-            parts = tuple(part for message in piece for part in message.parts)
-            plain = Message(piece[0].role, tuple(map(_as_text, filter(_is_readable, parts))))
-            self._tools |= {call.id: call.name for call in plain.tool_calls}
-            self._positions.setdefault(_gist(plain), []).append(len(self._dicts))
-            self._dicts.append(_encoded(plain))
-            self._originals.append(piece)
+        parts = [part for message in step for part in message.parts if not isinstance(part, Opaque)]
+        plain = Message(step[0].role, tuple(Text(part.text) if isinstance(part, Rope) else part for part in parts))
+        self._tools |= {call.id: call.name for call in plain.tool_calls}
+        self._positions.setdefault(_gist(plain), []).append(len(self._dicts))
+        self._dicts.append(_encoded(plain))
+        self._originals.append(step)
 
     def _recognised(self, returned: Sequence[Any]) -> list[int | Message]:
         """A function may hand back copies. Each stands for the newest such message before the one that follows it."""
@@ -94,24 +92,6 @@ class CallingFunction(Compactor):
             self._decoded[key] = replace(message, parts=tuple(parts) or message.parts, origin=origin)
         return self._decoded[key]
 
-    def _messages(self, sent: Sequence[int | Message]) -> Iterator[Message]:
-        position = 0
-        while position < len(sent):
-            item, count = sent[position], 1
-            if isinstance(item, Message):
-                yield item
-            elif item in self._split and _runs_on(sent, position, self._split[item][1]):
-                whole, count = self._split[item]
-                yield whole
-            else:
-                yield from self._originals[item]
-            position += count
-
-
-def _runs_on(sent: Sequence[int | Message], position: int, count: int) -> bool:
-    first = sent[position]
-    return isinstance(first, int) and sent[position : position + count] == list(range(first, first + count))
-
 
 def _as_chat_has_them(messages: Sequence[Message]) -> Iterator[list[Message]]:
     """Some APIs send one reply as several messages."""
@@ -123,14 +103,6 @@ def _as_chat_has_them(messages: Sequence[Message]) -> Iterator[list[Message]]:
         step.append(message)
     if step:
         yield step
-
-
-def _is_readable(part: object) -> bool:
-    return isinstance(part, ToolCall) or hasattr(part, "text")
-
-
-def _as_text(part: Any) -> Text | ToolCall | ToolResult:
-    return part if isinstance(part, (ToolCall, ToolResult)) else Text(part.text)
 
 
 def _encoded(message: Message) -> dict[str, Any]:
