@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sessions.analysis.reading import Progress, Reading
 from sessions.errors import InputError
-from sessions.masking import Masker
 from sessions.words import counted
 
 if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
+    from sessions.masking import Masker
     from sessions.policies.settings import Settings
     from sessions.simulation import Simulation
 
@@ -172,6 +172,8 @@ def _hiding(runs: Sequence[Inspection], mask: Phrases, keep_secrets: bool) -> Ca
 
 
 def _masker(runs: Sequence[Inspection], mask: Phrases) -> Masker:
+    from sessions.masking import Masker
+
     masker = Masker(_several(mask))
     for session in dict.fromkeys(run.recorded.session for run in runs):
         masker.learn(session)

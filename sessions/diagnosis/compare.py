@@ -13,7 +13,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
 from sessions.analysis.totals import Totals, totals_data
 from sessions.diagnosis.descriptions import action, reread_mark
-from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings import problems
 from sessions.diagnosis.findings.phrasing import quoted_at
 from sessions.diagnosis.side_by_side import side_by_side
 from sessions.excerpts import common_start
@@ -130,7 +130,7 @@ def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> 
         outcome="not simulated" if run.simulated else outcome,
         facts_kept=sum(kept),
         facts_needed=len(kept),
-        problems=tuple(dict.fromkeys(finding.kind for finding in find(run) if finding.severity == "problem")),
+        problems=tuple(dict.fromkeys(finding.kind for finding in problems(run))),
         lost={phrase: run.lost(phrase) for phrase in watch},
     )
 

@@ -10,7 +10,9 @@ from sessions import ContextCompaction, InputError, load, simulate
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import Wishes, tune
 from sessions.simulation import Simulation
+from sessions.words import dollars
 from tests.support.agents import exchanges, reading, record, write
+from tests.support.runs import billed, doing, logged
 
 LATE = "a line 70:"
 NAMES = ("a", *map(str, range(40)))
@@ -152,3 +154,20 @@ def test_a_problem_that_is_no_matter_of_compaction_comes_before_any_saving():
     tuning = tune([load(TRACES["refunds-timestamp"].path)])
     assert tuning.best is tuning.recorded
     assert tuning.advice.startswith('Keep your settings, and first fix "a timestamp broke the cache"')
+
+
+def test_a_recording_whose_cache_missed_has_both_its_costs_explained(tmp_path):
+    talk = exchanges(doing(*(f"And shelf {n}?" for n in range(6))))
+    run = logged(tmp_path, [billed(n, sent, read=0) for n, (sent, _) in enumerate(talk)])
+    data = sessions.tune(run)
+    assert data["recorded"]["cost_usd"] < run.totals.cost_usd / 2
+    assert data["recorded_label"] == f"as recorded, with the best-case cache; really {dollars(run.totals.cost_usd)}"
+    assert f"with the best-case cache (really {dollars(run.totals.cost_usd)})" in data["advice"]
+
+
+def test_each_row_says_where_its_tokens_come_from(tmp_path):
+    run = looping(tmp_path)
+    data = sessions.tune(run)
+    assert data["recorded"]["source"] == run.totals.source
+    assert data["best"]["source"] == "counted"
+    assert data["recorded_label"] == "as recorded"

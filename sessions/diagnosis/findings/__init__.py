@@ -1,5 +1,7 @@
 """What went wrong in a run, why, what it cost, and what would put it right."""
 
+from collections.abc import Callable, Iterable
+
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
@@ -19,7 +21,7 @@ from sessions.diagnosis.findings.start import start_up, unused_tools
 from sessions.diagnosis.findings.window import little_freed, near_window, unseen_losses
 from sessions.diagnosis.remedies import fix_for, general_words
 
-__all__ = ["KINDS", "Cause", "Evidence", "Finding", "all_findings", "find"]
+__all__ = ["KINDS", "Cause", "Evidence", "Finding", "all_findings", "find", "problems"]
 
 _SEARCHES = (
     refused_requests,
@@ -38,13 +40,9 @@ _SEARCHES = (
     little_freed,
     near_window,
     cache_breaks,
-    compaction_cost_more,
-    long_context,
-    oversized,
-    duplicates,
-    unused_tools,
-    start_up,
 )
+_HINT_SEARCHES = (compaction_cost_more, long_context, oversized, duplicates, unused_tools, start_up)
+"""These never find a problem."""
 
 
 def find(inspection: Inspection) -> list[Finding]:
@@ -57,12 +55,24 @@ def all_findings(inspection: Inspection) -> list[Finding]:
     return inspection.kept(_search)
 
 
+def problems(inspection: Inspection) -> list[Finding]:
+    """The problems that `find` gives, without the work of finding their fixes in the harness's settings."""
+    found = selected(inspection, inspection.kept(_possible_problems))
+    return [finding for finding in found if finding.severity == "problem" and not finding.minor]
+
+
+def _possible_problems(inspection: Inspection) -> list[Finding]:
+    found = _found_by(_SEARCHES, inspection)
+    return [*found, *no_answer(inspection, found)]
+
+
 def _search(inspection: Inspection) -> list[Finding]:
-    if not inspection.session.calls:
-        return []
-    found = [finding for search in _SEARCHES for finding in search(inspection)]
-    found += no_answer(inspection, found)
+    found = inspection.kept(_possible_problems) + _found_by(_HINT_SEARCHES, inspection)
     return [_with_fix(inspection, finding) for finding in selected(inspection, found)]
+
+
+def _found_by(searches: Iterable[Callable[[Inspection], Iterable[Finding]]], inspection: Inspection) -> list[Finding]:
+    return [finding for search in searches for finding in search(inspection)] if inspection.session.calls else []
 
 
 def _with_fix(inspection: Inspection, finding: Finding) -> Finding:

@@ -11,10 +11,10 @@ from typing import Any
 from sessions import interpreter
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
-from sessions.analysis.totals import usd_data
-from sessions.diagnosis.findings import Finding
+from sessions.analysis.totals import known_sum, usd_data
+from sessions.diagnosis.findings import Finding, find, problems
 from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force
-from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems, problems
+from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
@@ -45,8 +45,14 @@ class Tuning:
     @property
     def harmed(self) -> list[Inspection]:
         """The runs in which the advice puts out of view a needed fact that the recording kept."""
-        outcomes = zip(self.runs, self.best.outcomes, self.recorded.outcomes, strict=True)
-        return [run for run, after, before in outcomes if after.missing > before.missing]
+        missing = zip(self.runs, self.best.missing, self.recorded.missing, strict=True)
+        return [run for run, after, before in missing if after > before]
+
+    @property
+    def recorded_label(self) -> str:
+        """What to call the recording's row."""
+        cost = _real_cost(self.runs, self.recorded)
+        return f"as recorded, with the best-case cache; really {cost}" if cost else "as recorded"
 
     def code(self, candidate: Candidate) -> str:
         """A candidate as code or configuration for the runs' harness; empty if that has no such thing."""
@@ -98,17 +104,16 @@ def _ranked(judge: Judge, search: Search, best: Candidate) -> list[Candidate]:
 
 def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
     recorded, runs = judge.recorded, judge.runs
-    subject = "the run" if len(runs) == 1 else f"the {len(runs):,} runs"
+    subject = "the run keeps" if len(runs) == 1 else f"the {len(runs):,} runs keep"
     if best is recorded:
         yield from _keep_what_you_have(judge, search)
         return
     yield _change(judge, best)
     if best is search.cure():
         yield from _cures(judge, best)
-    verb = "keeps" if len(runs) == 1 else "keep"
     yield (
-        f"With it {subject} {verb} {best.kept:,} of {counted(best.needed, 'needed fact')} for {_expense(best)}; "
-        f"as recorded, {recorded.kept:,} for {_expense(recorded)}."
+        f"With it {subject} {_facts(best)} for {_expense(best)}; "
+        f"as recorded, {recorded.kept:,} for {_recorded_expense(judge)}."
     )
     if len(runs) == 1 and search.failed and runs[0].answer is None:
         yield "Both are for the work up to where the run stopped; one that finishes does more, and costs more."
@@ -129,14 +134,14 @@ def _cures(judge: Judge, best: Candidate) -> Iterator[str]:
     found = [each for own in judge.problems for each in own]
     if cured := [each for each in found if each.cause not in remaining]:
         yield f"That cures {_titles(cured)}."
-    elif not found and not best.total("unwatched"):
+    elif not found and not best.unwatched:
         yield f"That cures {_trouble(judge)}."
     else:
         yield "That is the best that its settings can do."
     if left := next(iter(remaining.values()), None):
         assert left.remedy
         yield f"It would still have {_titles([left])}. {general_words(judge.runs[0], left.remedy)}"
-    elif best.total("unwatched"):
+    elif best.unwatched:
         yield "A watched phrase would still be lost."
 
 
@@ -167,16 +172,16 @@ def _change(judge: Judge, best: Candidate) -> str:
 
 def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
     run, recorded = judge.runs[0], judge.recorded
-    first = next(iter(judge.problems[0] or problems(run)), None) if len(judge.runs) == 1 else None
     if search.troubled and len(judge.runs) == 1:
         yield f"No value of its settings cures {_trouble(judge)}."
-        remedy = first.remedy if first else None
-        yield general_words(run, remedy) if remedy else "Have the tools return less."
-    elif first:
+        first = next(iter(judge.problems[0] or problems(run)), None)
+        yield general_words(run, first.remedy) if first and first.remedy else "Have the tools return less."
+    elif len(judge.runs) == 1 and problems(run):
+        first = find(run)[0]
         yield f'Keep your settings, and first fix "{first.title}", which is no matter of compaction. {first.fix}'
     else:
         yield "Keep what you have: nothing tried saves enough without losing a needed fact."
-    yield f"As recorded: {recorded.kept:,} of {counted(recorded.needed, 'needed fact')} for {_expense(recorded)}."
+    yield f"As recorded: {_facts(recorded)} for {_recorded_expense(judge)}."
     if len(judge.runs) == 1 and not search.troubled and run.transcript(run.main).compacted and not judge.wishes.watch:
         yield "If the agent forgot something, watch its words."
     if not search.policies and not judge.wishes.all_policies:
@@ -186,7 +191,7 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
 def _trouble(judge: Judge) -> str:
     if found := [finding for own in judge.problems for finding in own]:
         return _titles(found)
-    if judge.recorded.total("unwatched"):
+    if judge.recorded.unwatched:
         return "the loss of a watched phrase"
     return f"the call of {judge.recorded.peak:,} tokens, which is over the limit"
 
@@ -195,6 +200,21 @@ def _value(value: Any) -> str:
     if value is None:
         return "nothing"
     return f"{value:,}" if type(value) is int else repr(value)
+
+
+def _facts(candidate: Candidate) -> str:
+    return f"{candidate.kept:,} of {counted(candidate.needed, 'needed fact')}"
+
+
+def _recorded_expense(judge: Judge) -> str:
+    cost = _real_cost(judge.runs, judge.recorded)
+    return _expense(judge.recorded) + (f" with the best-case cache (really {cost})" if cost else "")
+
+
+def _real_cost(runs: Sequence[Inspection], recorded: Candidate) -> str:
+    """What the runs' reports say that they cost; empty if the best-case cache comes to the same."""
+    cost = dollars(known_sum(run.totals.cost_usd for run in runs), recorded.cost_is_floor)
+    return "" if cost == dollars(recorded.cost_usd, recorded.cost_is_floor) else cost
 
 
 def _expense(candidate: Candidate) -> str:
@@ -229,6 +249,7 @@ def tuning_data(tuning: Tuning) -> dict[str, Any]:
         "harmed_runs": [run.session.path for run in tuning.harmed],
         "best": _candidate_data(tuning.best, tuning),
         "recorded": _candidate_data(tuning.recorded, tuning),
+        "recorded_label": tuning.recorded_label,
         "candidates": [_candidate_data(candidate, tuning) for candidate in tuning.candidates],
         "code": {harness.title or tuning.best.policy: code} if code else {},
         "check": tuning.check or None,
@@ -245,6 +266,7 @@ def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
         "cost_is_floor": candidate.cost_is_floor,
         "input_tokens": candidate.input_tokens,
         "peak_input_tokens": candidate.peak,
+        "source": candidate.source,
         "facts_kept": candidate.kept,
         "facts_needed": candidate.needed,
         "fits_window": candidate.fits,

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.refusals import refusals
-from sessions.analysis.totals import known_sum
-from sessions.diagnosis.findings import Finding, find
+from sessions.analysis.totals import Totals, known_sum
+from sessions.diagnosis.findings import Finding, problems
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
 from sessions.simulation.generous import WINDOW_SHARE
+from sessions.words import SOURCE_MARKS
 
 _CURABLE = {
     *(Remedy.KEEP_MORE_OF_EACH_RESULT, Remedy.KEEP_MORE_HISTORY, Remedy.KEEP_TASK, Remedy.KEEP_INSTRUCTIONS),
@@ -39,18 +39,28 @@ class Wishes(NamedTuple):
     """Settings to start from in place of the recorded ones. Only their policy is then searched."""
 
 
-class Outcome(NamedTuple):
-    """One run under some settings, without the re-reads that they make needless and with the best-case cache."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candidate:
+    """Some settings, and what they do to all the runs: without needless re-reads, and with the best-case cache."""
 
+    settings: Settings
+    policy: str
+    values: dict[str, Any]
+    flags: list[str]
     cost_usd: float | None
     cost_is_floor: bool
+    expense: float
+    """The cost; without a price, tokens with cached ones at a tenth."""
     input_tokens: int
-    cached_tokens: int
     peak: int
+    source: str
+    """Whether the tokens are reported, counted or estimated: the least certain of the runs'."""
     needed: int
-    """Facts and watched phrases. `lost` and `at_risk` count those of them that are out of view when needed."""
+    """Facts and watched phrases."""
+    missing: list[int]
+    """For each run, how many of them are out of view when needed."""
     lost: int
-    at_risk: int
+    """How many of the missing have no summary in their place."""
     unwatched: int
     """How many of the lost are watched phrases."""
     fits: bool
@@ -58,54 +68,8 @@ class Outcome(NamedTuple):
     """The provider would refuse some request."""
 
     @property
-    def missing(self) -> int:
-        return self.lost + self.at_risk
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """Some settings, with their outcomes added up over the runs."""
-
-    settings: Settings
-    policy: str
-    values: dict[str, Any]
-    flags: list[str]
-    outcomes: Sequence[Outcome]
-
-    def total(self, figure: str) -> int:
-        return sum(getattr(outcome, figure) for outcome in self.outcomes)
-
-    @cached_property
-    def cost_usd(self) -> float | None:
-        return known_sum([outcome.cost_usd for outcome in self.outcomes])
-
-    @property
-    def cost_is_floor(self) -> bool:
-        return any(outcome.cost_is_floor for outcome in self.outcomes)
-
-    @property
-    def input_tokens(self) -> int:
-        return self.total("input_tokens")
-
-    @property
-    def peak(self) -> int:
-        return max(outcome.peak for outcome in self.outcomes)
-
-    @property
-    def needed(self) -> int:
-        return self.total("needed")
-
-    @property
     def kept(self) -> int:
-        return self.needed - self.total("missing")
-
-    @property
-    def fits(self) -> bool:
-        return all(outcome.fits for outcome in self.outcomes)
-
-    @property
-    def refused(self) -> bool:
-        return any(outcome.refused for outcome in self.outcomes)
+        return self.needed - sum(self.missing)
 
     @property
     def sound(self) -> bool:
@@ -115,12 +79,16 @@ class Candidate:
     def ok(self) -> bool:
         return self.sound and self.kept == self.needed
 
-    @property
-    def expense(self) -> float:
-        """The cost; without a price, tokens with cached ones at a tenth."""
-        if self.cost_usd is None:
-            return self.input_tokens - (1 - _CACHED_PRICE) * self.total("cached_tokens")
-        return self.cost_usd
+
+class _Outcome(NamedTuple):
+    """What is kept of one run under some settings, so that its simulation can be let go."""
+
+    totals: Totals
+    facts: Counter[str]
+    """How many needed facts are in view, at risk and lost, with the watched phrases."""
+    unwatched: int
+    fits: bool
+    refused: bool
 
 
 class Judge:
@@ -129,38 +97,45 @@ class Judge:
     def __init__(self, runs: Sequence[Inspection], wishes: Wishes) -> None:
         self.runs, self.wishes = runs, wishes
         self.problems = [curable_problems(run) for run in runs]
-        detection = detected(runs[0])
-        outcomes = [self._outcome(run, position) for position, run in enumerate(runs)]
-        self.recorded = Candidate(
-            detection.settings, detection.policy, detection.values, detection.settings.flags(), outcomes
-        )
+        found = detected(runs[0])
+        as_recorded = self._candidate(found.settings, found.settings.flags(), runs)
+        self.recorded = replace(as_recorded, policy=found.policy, values=found.values)
         self.judged: dict[Settings, Candidate] = {}
 
     def __call__(self, settings: Settings) -> Candidate:
         if settings not in self.judged:
             simulations = (Simulation(run, settings, straight=True) for run in self.runs)
-            outcomes = [self._outcome(simulation, position) for position, simulation in enumerate(simulations)]
-            flags = settings.flags(self.recorded.settings)
-            self.judged[settings] = Candidate(settings, settings.policy, settings.values(), flags, outcomes)
+            self.judged[settings] = self._candidate(settings, settings.flags(self.recorded.settings), simulations)
         return self.judged[settings]
 
-    def _outcome(self, run: Inspection, position: int) -> Outcome:
-        facts, totals = needed(run), run.totals
-        states = Counter(fate.state for fate in fates(run, facts))
-        unwatched = sum(bool(run.lost(phrase)) for phrase in self.wishes.watch)
-        return Outcome(
-            cost_usd=totals.modelled_cost_usd,
-            cost_is_floor=totals.cost_is_floor,
-            input_tokens=totals.input_tokens,
-            cached_tokens=totals.cache_read_tokens,
-            peak=totals.peak_input_tokens,
-            needed=len(facts) + len(self.wishes.watch),
-            lost=states["lost"] + unwatched,
-            at_risk=states["at risk"],
-            unwatched=unwatched,
-            fits=self._fits(run, healthy=not self.problems[position]),
-            refused=bool(refusals(run)),
+    def _candidate(self, settings: Settings, flags: list[str], runs: Iterable[Inspection]) -> Candidate:
+        outcomes = [self._outcome(run, healthy=not own) for run, own in zip(runs, self.problems, strict=True)]
+        totals = [outcome.totals for outcome in outcomes]
+        cost = known_sum(each.modelled_cost_usd for each in totals)
+        tokens, cached = sum(each.input_tokens for each in totals), sum(each.cache_read_tokens for each in totals)
+        return Candidate(
+            settings=settings,
+            policy=settings.policy,
+            values=settings.values(),
+            flags=flags,
+            cost_usd=cost,
+            cost_is_floor=any(each.cost_is_floor for each in totals),
+            expense=tokens - (1 - _CACHED_PRICE) * cached if cost is None else cost,
+            input_tokens=tokens,
+            peak=max(each.peak_input_tokens for each in totals),
+            source=max((each.source for each in totals), key=list(SOURCE_MARKS).index),
+            needed=sum(outcome.facts.total() for outcome in outcomes),
+            missing=[outcome.facts["lost"] + outcome.facts["at risk"] for outcome in outcomes],
+            lost=sum(outcome.facts["lost"] for outcome in outcomes),
+            unwatched=sum(outcome.unwatched for outcome in outcomes),
+            fits=all(outcome.fits for outcome in outcomes),
+            refused=any(outcome.refused for outcome in outcomes),
         )
+
+    def _outcome(self, run: Inspection, healthy: bool) -> _Outcome:
+        watched = ["lost" if run.lost(phrase) else "in view" for phrase in self.wishes.watch]
+        facts = Counter([*watched, *(fate.state for fate in fates(run, needed(run)))])
+        return _Outcome(run.totals, facts, watched.count("lost"), self._fits(run, healthy), bool(refusals(run)))
 
     def _fits(self, run: Inspection, healthy: bool) -> bool:
         """A call may come as near the window as a healthy recording did."""
@@ -169,10 +144,6 @@ class Judge:
         proven = run.recorded.totals.peak_input_tokens if healthy else 0
         sizes = ((figures.input_tokens, figures.window) for figures in run.figures)
         return all(size <= max(proven, window * WINDOW_SHARE) for size, window in sizes if window)
-
-
-def problems(run: Inspection) -> list[Finding]:
-    return [finding for finding in find(run) if finding.severity == "problem"]
 
 
 def curable_problems(run: Inspection) -> list[Finding]:

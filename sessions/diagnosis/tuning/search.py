@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from sessions.analysis.reading import Progress
+from sessions.diagnosis.findings import problems
 from sessions.diagnosis.remedies import settings_in_force
-from sessions.diagnosis.tuning.judging import Candidate, Judge, problems
-from sessions.policies.description import Knob, Policy
+from sessions.diagnosis.tuning.judging import Candidate, Judge
+from sessions.policies.description import Policy
 from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
 from sessions.simulation import detected
@@ -20,6 +21,8 @@ HEADROOM = 1.25
 """An advised value is this much above the least that worked, since the next run will differ."""
 LEAST_SAVING, LEAST_SAVING_USD = 0.05, 0.01
 """A change has to save both to be worth making."""
+LARGE_SAVING = 0.25
+"""Where a change has to be made anyway, this share counts however small the run."""
 AT_RISK_SHARE = 0.05
 """A saving may leave this share of the needed facts to a summary."""
 _SHARES = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
@@ -31,7 +34,7 @@ class Search:
         changes = judge.wishes.changes
         self.present = detected(self._run).changed(changes) if changes else settings_in_force(self._run)
         self._limit = min(input_limit(self._run), judge.wishes.max_input or 10**15)
-        self.failed = any(judge.problems) or self._recorded.total("unwatched") > 0
+        self.failed = any(judge.problems) or self._recorded.unwatched > 0
         """Some run had a problem that came of what its policy kept, or lost a watched phrase."""
         self.troubled = self.failed or not self._recorded.fits
         self.policies = self._policies()
@@ -79,7 +82,8 @@ class Search:
         most = max(map(_keeping, cures))
         equals = [each for each in cures if _keeping(each) == most]
         cheapest = min(equals, key=lambda each: each.expense)
-        return cheapest if _saves(cheapest, equals[0]) or _saves_much(cheapest, equals[0]) else equals[0]
+        saves_much = cheapest.expense < (1 - LARGE_SAVING) * equals[0].expense
+        return cheapest if saves_much or _saves(cheapest, equals[0]) else equals[0]
 
     def _improves(self, candidate: Candidate) -> bool:
         return not self._recorded.sound or _keeping(candidate) > _keeping(self._recorded)
@@ -91,7 +95,7 @@ class Search:
 
     def _keeps_enough(self, candidate: Candidate) -> bool:
         recorded = self._recorded
-        if candidate.total("unwatched") or candidate.total("lost") > recorded.total("lost"):
+        if candidate.unwatched or candidate.lost > recorded.lost:
             return False
         return recorded.kept - candidate.kept <= AT_RISK_SHARE * recorded.needed
 
@@ -109,10 +113,12 @@ class Search:
         def at(share: float) -> Candidate:
             settings = generous(self._run, start, self._limit, share)
             if in_use and share == 1:
-                settings = settings.having({knob: start[knob] for knob in _higher(start, settings)})
+                numbers = policy.tuned_numbers  # none is lowered, and one that is unset keeps all
+                higher = [knob for knob in numbers if start[knob] is None or start[knob] > settings[knob]]
+                settings = settings.having({knob: start[knob] for knob in higher})
             return self._judge(settings)
 
-        if at(1).sound:
+        if at(1).sound or not self.troubled:  # the most that fits is a cure; on a run that long, it saves nothing
             return at(1)
         found = bisect_left(_SHARES, True, 1, key=lambda share: at(share).sound)
         return at(_SHARES[min(found, len(_SHARES) - 1)])
@@ -144,21 +150,10 @@ class Search:
                 yield from (self._judge(start.having({knob: value})) for value in values)
 
 
-def _higher(settings: Settings, others: Settings) -> Sequence[Knob]:
-    """The tuned numbers at which the first settings keep more. One that is unset keeps all."""
-    numbers = settings.description.tuned_numbers
-    return [knob for knob in numbers if settings[knob] is None or settings[knob] > others[knob]]
-
-
 def _keeping(candidate: Candidate) -> tuple[int, int]:
-    return -candidate.total("unwatched"), candidate.kept
+    return -candidate.unwatched, candidate.kept
 
 
 def _saves(candidate: Candidate, before: Candidate) -> bool:
     saving = before.expense - candidate.expense
     return saving > LEAST_SAVING * before.expense and (before.cost_usd is None or saving >= LEAST_SAVING_USD)
-
-
-def _saves_much(candidate: Candidate, before: Candidate) -> bool:
-    """Where a change has to be made anyway, a quarter counts however small the run."""
-    return candidate.expense < 0.75 * before.expense
