@@ -49,7 +49,7 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "cache_write_tokens": figures.cache_write_tokens,
         **{f"{name}_tokens": size for name, size in asdict(figures.composition).items()},
     }
-    spent_input, spent_output = spent_tokens(call, figures)
+    spent_input, spent_output, _ = spent_tokens(call, figures)
     started = None if call.started is None else f"{datetime.fromtimestamp(call.started, UTC):%Y-%m-%d %H:%M:%S}"
     return {
         "call": index + 1,

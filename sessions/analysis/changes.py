@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sessions.analysis.received import received
 from sessions.chain import EMPTY
@@ -12,7 +13,7 @@ Atom = Text | ToolCall | ToolResult | Opaque | str
 """A part of a message, or (as a `str`) a piece of a rope."""
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     removed: list[Atom]
     added: list[Atom]
     ledgers: int
@@ -25,14 +26,14 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
     for view in received(calls):
         _, removed, added = view.change(before)
         removed, added = without_staying(removed, added)
-        old, old_ropes = _atoms(removed)
-        new, new_ropes = _atoms(added)
+        old, old_ropes, old_ledgers = _contents(removed)
+        new, new_ropes, new_ledgers = _contents(added)
         while old_ropes or new_ropes:
             was, now = (ropes.pop().pieces if ropes else EMPTY for ropes in (old_ropes, new_ropes))
             pieces = now.change(was)
             old += pieces.removed
             new += pieces.added
-        yield Change(old, new, _ledgers(added) - _ledgers(removed))
+        yield Change(old, new, new_ledgers - old_ledgers)
         before = view
 
 
@@ -55,17 +56,16 @@ def without_staying(removed: list[Message], added: list[Message]) -> tuple[list[
     return [*filterfalse(new.__contains__, removed)], [*filterfalse(old.__contains__, added)]
 
 
-def _atoms(messages: Sequence[Message]) -> tuple[list[Atom], list[Rope]]:
+def _contents(messages: Sequence[Message]) -> tuple[list[Atom], list[Rope], int]:
+    """The atoms and the ropes of some messages, and how many of the messages are ledgers."""
     atoms: list[Atom] = []
     ropes: list[Rope] = []
+    ledgers = 0
     for message in messages:
+        ledgers += message.origin == "ledger"
         for part in message.parts:
             if isinstance(part, Rope):
                 ropes.append(part)
             else:
                 atoms.append(part)
-    return atoms, ropes
-
-
-def _ledgers(messages: Sequence[Message]) -> int:
-    return [message.origin for message in messages].count("ledger")
+    return atoms, ropes, ledgers

@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, chain, islice, pairwise
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from sessions.analysis.changes import text_of, without_staying
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, once_each
 from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.mentions import Finder, ValueKind, admission, instructions, values
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.rereads import RECENT
+from sessions.analysis.steps import steps
 from sessions.analysis.transcript import Transcript
 from sessions.analysis.visibility import Visibility
-from sessions.chain import EMPTY
-from sessions.model import Call, Message, Text, ToolCall, ToolResult, View
+from sessions.model import Message, Text, ToolCall, ToolResult
 
 FactKind = Literal["task", "user", "instruction", "failure", "result"] | ValueKind
 
 RECENT_TURNS = 2
 """For how many turns after its own a user's message is needed."""
 
-_USER_CHARS, _FAILURE_CHARS = 1900, 200
+_USER_CHARS = 1900
+_FAILURE_CHARS = 200
+
+_Quote = tuple[str, int]
+"""Some of an item's text, and where it starts there."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Fact:
+class Fact(Struct, frozen=True, eq=False):
     """A "task" is a user's message during its own turn; in the next few it is "user"."""
 
     kind: FactKind
@@ -73,11 +77,20 @@ def in_view(inspection: Inspection, facts: Sequence[Fact]) -> list[bool]:
 
 
 def fates(inspection: Inspection, facts: Sequence[Fact]) -> list[Fate]:
-    gaps = _gaps(inspection, facts)
-    threads = {fact.thread for fact, own in zip(facts, gaps, strict=True) if own}
-    covered = {name: summarised(inspection.session.threads[name].calls) for name in threads}
-    losses = [own and without(own, covered[fact.thread]) for fact, own in zip(facts, gaps, strict=True)]
-    return [Fate(lost, without(own, lost)) for own, lost in zip(gaps, losses, strict=True)]
+    found = []
+    for fact, gaps in zip(facts, _gaps(inspection, facts), strict=True):
+        lost = gaps and without(gaps, summarised(inspection, fact.thread))
+        found.append(Fate(lost, without(gaps, lost)))
+    return found
+
+
+def _fact(kind: FactKind, quote: _Quote, transcript: Transcript, item: TrackedItem, spans: list[range]) -> Fact:
+    text, start = quote
+    return Fact(kind, text, transcript.thread.name, item, start, spans, transcript.thread.indexes[spans[0].start])
+
+
+def _each(positions: Iterable[int]) -> list[range]:
+    return [range(position, position + 1) for position in sorted(positions)]
 
 
 def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
@@ -86,7 +99,8 @@ def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
     None is needed once the conversation is rewound past it or begun again.
     """
     transcript, visibility = recorded.transcript(thread), recorded.visibility(thread)
-    at_calls, indexes, turns = transcript.at_calls, transcript.thread.indexes, _turns(transcript)
+    at_calls = transcript.at_calls
+    turns = _turns(transcript)
     for turn, (position, stop) in enumerate(pairwise(turns)):
         spoken = _spoken(at_calls[position].new, recorded.items(thread))
         recent = turns[min(turn + 1 + RECENT_TURNS, len(turns) - 1)]
@@ -94,16 +108,14 @@ def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
             gone = (at for at, visible in visibility.tracks[item] if visible.state == "gone" and at > position)
             end = next((at for at in gone if at_calls[at].branched), len(at_calls))
             is_task = item in spoken[-1]
-            needs: list[tuple[FactKind, tuple[str, int], range]] = []
+            needs: list[tuple[FactKind, _Quote, range]] = []
             if is_task:
                 needs.append(("task", _opening(item.text, len(item.text)), range(position, min(stop, end))))
             if item.arrived == position:
                 later = range(stop if is_task else position, min(recent, end))
                 needs.append(("user", _opening(item.text, _USER_CHARS), later))
                 needs += [("instruction", rule, range(position, end)) for rule in instructions(item.text[:_USER_CHARS])]
-            for kind, (text, start), span in needs:
-                if span:
-                    yield Fact(kind, text, thread, item, start, [span], indexes[span.start])
+            yield from (_fact(kind, quote, transcript, item, [span]) for kind, quote, span in needs if span)
 
 
 def _spoken(messages: Sequence[Message], items: TrackedItems) -> list[list[TrackedItem]]:
@@ -129,11 +141,12 @@ def failures(recorded: Inspection, thread: str) -> Iterator[Fact]:
                 stop = min(
                     position + RECENT, rewound, succeeds.get(item.tool, count), changes.get(item.signature, count)
                 )
-                text, start = _opening(item.text, _FAILURE_CHARS)
-                index = transcript.thread.indexes[position]
-                yield Fact("failure", text, thread, item, start, [range(position, stop)], index)
-        succeeds |= {item.tool: position for item in arriving if not outcomes.failed(item)}
-        changes |= {item.signature: position for item in arriving if item.arrived == position}
+                yield _fact("failure", _opening(item.text, _FAILURE_CHARS), transcript, item, [range(position, stop)])
+        for item in arriving:
+            if not outcomes.failed(item):
+                succeeds[item.tool] = position
+            if item.arrived == position:
+                changes[item.signature] = position
         if transcript.at_calls[position].branched:
             rewound = position
 
@@ -146,8 +159,7 @@ def results_refetched(recorded: Inspection, thread: str) -> Iterator[Fact]:
         if use.asked is not None and (item := recorded.missed.get(use)) and item.text:
             positions.setdefault(item, set()).add(use.asked)
     for item, own in positions.items():
-        spans = [range(position, position + 1) for position in sorted(own)]
-        yield Fact("result", item.text, thread, item, 0, spans, transcript.thread.indexes[min(own)])
+        yield _fact("result", (item.text, 0), transcript, item, _each(own))
 
 
 def missed_aloud(recorded: Inspection, thread: str) -> Iterator[Fact]:
@@ -157,8 +169,8 @@ def missed_aloud(recorded: Inspection, thread: str) -> Iterator[Fact]:
         if not call.replayed and any(admission(message.text) is not None for message in call.reply):
             earlier = (item for item in reversed(recorded.items(thread).all) if item.arrived < position and item.text)
             lacking = (item for item in earlier if visibility.at(item, position).state in ("cut", "gone"))
-            spans, index = [range(position, position + 1)], transcript.thread.indexes[position]
-            yield from (Fact("result", item.text, thread, item, 0, spans, index) for item in islice(lacking, RECENT))
+            for item in islice(lacking, RECENT):
+                yield _fact("result", (item.text, 0), transcript, item, _each([position]))
 
 
 def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None = None) -> Iterator[Fact]:
@@ -183,9 +195,7 @@ def values_used(recorded: Inspection, thread: str, spans: Iterable[range] | None
     for text, own in positions.items():
         item = origins[text][1]
         if item and not _in_own_turn(item, turns, max(own)):
-            when = [range(position, position + 1) for position in sorted(own)]
-            first = transcript.thread.indexes[when[0].start]
-            yield Fact(kinds.get(text, "path"), text, thread, item, item.text.find(text), when, first)
+            yield _fact(kinds.get(text, "path"), (text, item.text.find(text)), transcript, item, _each(own))
 
 
 def _in_own_turn(item: TrackedItem, turns: Sequence[int], position: int) -> bool:
@@ -222,26 +232,26 @@ def _turns(transcript: Transcript) -> list[int]:
     return sorted({len(at_calls), *(n for n, at_call in enumerate(at_calls) for m in at_call.new if m.from_user)})
 
 
-def _opening(text: str, most: int) -> tuple[str, int]:
-    """The text's first words, and where they start."""
+def _opening(text: str, most: int) -> _Quote:
+    """The text's first words."""
     start, opening = len(text) - len(text.lstrip()), text.strip()
     return opening if len(opening) <= most else opening[:most].rsplit(None, 1)[0], start
 
 
-def summarised(calls: Sequence[Call]) -> list[range]:
+@once_each
+def summarised(inspection: Inspection, thread: str) -> list[range]:
     """The positions at which a summary, readable or not, stands for earlier steps."""
-    flags: list[bool] = []
-    before: View = EMPTY
-    summaries, marked = 0, False
-    for call in calls:
-        if not call.view_missing:
-            _, removed, added = call.view.change(before)
-            left, joined = without_staying(removed, added)
-            summaries += sum(message.is_summary for message in joined) - sum(message.is_summary for message in left)
-            marked = marked or bool(call.compaction and len(added) < len(removed))
-            before = call.view
-        flags.append(marked or summaries > 0)
-    return spans_where(enumerate(flags), len(flags))
+    states = []
+    summaries = 0
+    for step in steps(inspection)[thread]:
+        _, removed, added = step.change
+        if step.call.compaction and len(added) < len(removed):  # from here on, though the summary may not show
+            states.append((step.position, True))
+            break
+        left, joined = without_staying(removed, added)
+        summaries += sum(message.is_summary for message in joined) - sum(message.is_summary for message in left)
+        states.append((step.position, summaries > 0))
+    return spans_where(states, len(inspection.session.threads[thread].calls))
 
 
 def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]]:
@@ -272,14 +282,12 @@ def _finders(_recorded: Inspection) -> dict[frozenset[str], Finder]:
 
 def _presence(visibility: Visibility, finder: Finder, in_results: bool) -> dict[str, list[range]]:
     """The positions at which each phrase is anywhere in view."""
-    steps: dict[str, Counter[int]] = {}
+    counts: dict[str, Counter[int]] = defaultdict(Counter)
     for position, change in enumerate(visibility.changes):
         for step, atoms in ((-1, change.removed), (1, change.added)):
             for atom in atoms:
                 if in_results or type(atom) is not ToolResult:
                     for phrase in finder.within(text_of(atom)):
-                        if phrase not in steps:
-                            steps[phrase] = Counter()
-                        steps[phrase][position] += step
+                        counts[phrase][position] += step
     end = len(visibility.changes)
-    return {phrase: spans_where(zip(own, accumulate(own.values()), strict=True), end) for phrase, own in steps.items()}
+    return {phrase: spans_where(zip(own, accumulate(own.values()), strict=True), end) for phrase, own in counts.items()}

@@ -6,13 +6,13 @@ Indexes count the session's calls, from 0. Positions count the calls of one thre
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
-from functools import cached_property
-from typing import TypeVar, cast
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
 
 from sessions.analysis.items import TrackedItem, TrackedItems
-from sessions.analysis.outcomes import Outcomes
-from sessions.analysis.rereads import RereadSearch
 from sessions.analysis.totals import Totals, add_up
 from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.analysis.unseen import UnseenLoss, unseen_losses
@@ -20,11 +20,27 @@ from sessions.analysis.visibility import ViewCounts, Visibility
 from sessions.analysis.watch import Watched, watch
 from sessions.harnesses import Harness
 from sessions.harnesses.recognition import harness_of
-from sessions.metering.figures import Figures, FigureSource
+from sessions.metering.figures import Figures
 from sessions.metering.meter import Meter
 from sessions.model import Session, Thread
 
+if TYPE_CHECKING:
+    from sessions.analysis.outcomes import Outcomes
+
 T = TypeVar("T")
+
+
+def once_each(compute: Callable[[Inspection, str], T]) -> Callable[[Inspection, str], T]:
+    """Has the inspection keep what a method or function gives for each thread's name, or each phrase."""
+
+    @wraps(compute)
+    def kept(inspection: Inspection, name: str) -> T:
+        if (compute, name) not in inspection._kept:
+            inspection._kept[compute, name] = compute(inspection, name)
+        result: T = inspection._kept[compute, name]
+        return result
+
+    return kept
 
 
 class Inspection:
@@ -34,12 +50,7 @@ class Inspection:
         self.session = session
         meter = meter or Meter()
         self.meter = meter.for_simulation() if self.simulated else meter.for_recording(session)
-        self._transcripts: dict[str, Transcript] = {}
-        self._items: dict[str, TrackedItems] = {}
-        self._visibilities: dict[str, Visibility] = {}
-        self._watches: dict[str, list[Watched]] = {}
-        self._unseen: dict[str, dict[int, UnseenLoss]] = {}
-        self._kept: dict[object, object] = {}
+        self._kept: dict[Hashable, Any] = {}
 
     @property
     def recorded(self) -> Inspection:
@@ -77,10 +88,6 @@ class Inspection:
             return self.session.threads[self.main].indexes[-1]
         return max(ends, default=None)
 
-    def label(self, source: FigureSource) -> FigureSource:
-        """What to call a figure. What the stand-in model reports, it has only counted."""
-        return "counted" if self.session.script.stand_in and source == "reported" else source
-
     def input_tokens(self, index: int) -> int | None:
         """A call's input; `None` if the trace has neither its messages nor its usage."""
         figures = self.figures[index]
@@ -97,44 +104,53 @@ class Inspection:
         return self.session.threads[self.session.calls[index].thread], self._positions[index]
 
     @cached_property
-    def _positions(self) -> dict[int, int]:
-        return {index: n for thread in self.session.threads.values() for n, index in enumerate(thread.indexes)}
+    def _positions(self) -> list[int]:
+        return self.by_index(lambda thread: range(len(thread.calls)))
 
+    def by_index(self, by_position: Callable[[Thread], Iterable[T]]) -> list[T]:
+        """What a function gives for the calls of each thread, in the order of the session's calls."""
+        threads = {name: iter(by_position(thread)) for name, thread in self.session.threads.items()}
+        return [next(threads[call.thread]) for call in self.session.calls]
+
+    @once_each
     def transcript(self, thread: str) -> Transcript:
         """Always the recording's."""
-        kept = self.recorded._transcripts
-        if thread not in kept:
-            kept[thread] = Transcript(self.recorded.session.threads[thread], self.session.script.tool_runs)
-        return kept[thread]
+        if self.simulated:
+            return self.recorded.transcript(thread)
+        return Transcript(self.session.threads[thread], self._failed_calls)
 
+    @cached_property
+    def _failed_calls(self) -> set[str]:
+        return {id for id, run in self.session.script.tool_runs.items() if run.failed}
+
+    @once_each
     def items(self, thread: str) -> TrackedItems:
         """The same objects for a recording and its simulations."""
-        kept = self.recorded._items
-        if thread not in kept:
-            kept[thread] = TrackedItems(self.transcript(thread))
-        return kept[thread]
+        return self.recorded.items(thread) if self.simulated else TrackedItems(self.transcript(thread))
 
+    @once_each
     def visibility(self, thread: str) -> Visibility:
-        if thread not in self._visibilities:
-            calls = self.session.threads[thread].calls
-            self._visibilities[thread] = Visibility(self.transcript(thread), self.items(thread), calls)
-        return self._visibilities[thread]
+        return Visibility(self.transcript(thread), self.items(thread), self.session.threads[thread].calls)
 
     def view_count(self, index: int) -> ViewCounts:
-        thread, position = self.locate(index)
-        counts = self.visibility(thread.name).view_counts[position]
-        if self._marks_compactions and counts.compaction and not self.session.calls[index].compaction:
-            return counts._replace(compaction=False)
-        return counts
+        return self._view_counts[index]
 
-    @property
-    def _marks_compactions(self) -> bool:
-        return self.session.compactions is not None
+    @cached_property
+    def _view_counts(self) -> list[ViewCounts]:
+        """Where the file marks every compaction, no other loss is one."""
+        counts = self.by_index(lambda thread: self.visibility(thread.name).view_counts)
+        for index, call in enumerate(self.session.calls if self.session.compactions is not None else ()):
+            if counts[index].compaction and not call.compaction:
+                counts[index] = replace(counts[index], compaction=False)
+        return counts
 
     def asked(self, index: int) -> list[ToolUse]:
         """The tool calls of this call's reply."""
-        thread, position = self.locate(index)
-        return self.transcript(thread.name).at_calls[position].asked
+        return self.recorded._asked[index]
+
+    @cached_property
+    def _asked(self) -> list[list[ToolUse]]:
+        return self.by_index(lambda thread: [at_call.asked for at_call in self.transcript(thread.name).at_calls])
 
     @cached_property
     def tools_called(self) -> Counter[str]:
@@ -145,28 +161,25 @@ class Inspection:
 
     @cached_property
     def outcomes(self) -> Outcomes:
+        from sessions.analysis.outcomes import Outcomes  # only now, since its patterns are slow to compile
+
         return self.recorded.outcomes if self.simulated else Outcomes(self.harness)
 
     @cached_property
     def missed(self) -> dict[ToolUse, TrackedItem]:
         """For each tool call that fetched again what the recording had cut or dropped, that earlier result."""
+        from sessions.analysis.rereads import RereadSearch
+
         if self.simulated:
             return self.recorded.missed
-        return {
-            use: earlier
-            for name in self.step_threads
-            for use, earlier in RereadSearch(
-                self.transcript(name), self.items(name), self.visibility(name), self.outcomes
-            )
-        }
+        return {use: earlier for name in self.step_threads for use, earlier in RereadSearch(self, name)}
 
     @cached_property
     def rereads(self) -> dict[ToolUse, int]:
         """For each tool call of `missed`, the index of the call that asked for it."""
         if self.simulated:
             return self.recorded.rereads
-        indexes = range(len(self.session.calls)) if self.missed else ()
-        return {use: index for index in indexes for use in self.asked(index) if use in self.missed}
+        return {use: index for index, asked in enumerate(self._asked) for use in asked if use in self.missed}
 
     def fetches_again(self, index: int) -> bool:
         """Whether this call's reply asks for one of the `rereads`."""
@@ -176,24 +189,17 @@ class Inspection:
     def unseen_losses(self) -> dict[int, UnseenLoss]:
         """By index, the calls whose reported input shows that the model got less than the trace holds."""
         threads = self.step_threads.values()
-        return {thread.indexes[at]: loss for thread in threads for at, loss in self._losses(thread).items()}
+        return {thread.indexes[at]: loss for thread in threads for at, loss in self._losses(thread.name).items()}
 
-    def _losses(self, thread: Thread) -> dict[int, UnseenLoss]:
-        if thread.name not in self._unseen:
-            changes = self.visibility(thread.name).changes
-            self._unseen[thread.name] = unseen_losses(thread.calls, changes, self.meter, self.session.exact)
-        return self._unseen[thread.name]
+    @once_each
+    def _losses(self, thread: str) -> dict[int, UnseenLoss]:
+        calls = self.session.threads[thread].calls
+        return unseen_losses(calls, self.visibility(thread).changes, self.meter, self.session.exact)
 
+    @once_each
     def watch(self, phrase: str) -> list[Watched]:
         """The state of a phrase, or of "re:PATTERN", at every call."""
-        if phrase not in self._watches:
-            states: list[Watched] = ["not yet"] * len(self.session.calls)
-            for thread in self.session.threads.values():
-                own = watch(phrase, self.visibility(thread.name), thread.calls, self._losses(thread))
-                for index, state in zip(thread.indexes, own, strict=True):
-                    states[index] = state
-            self._watches[phrase] = states
-        return self._watches[phrase]
+        return self.by_index(lambda own: watch(phrase, self.visibility(own.name), own.calls, self._losses(own.name)))
 
     def lost(self, phrase: str) -> list[int]:
         """The calls at which a watched phrase was cut or gone, or cannot be shown to have reached the model."""
@@ -211,25 +217,32 @@ class Inspection:
 
     @cached_property
     def totals(self) -> Totals:
-        session, indexes = self.session, range(len(self.session.calls))
-        compactions = session.compactions
-        if compactions is None:
-            compactions = sum(self.view_count(index).compaction for index in indexes)
-        tool_calls = sum(len(self.asked(index)) for index in indexes)
-        return add_up(session, self.figures, compactions, tool_calls, tool_calls - len(self.reused))
+        tool_calls = sum(map(len, self.recorded._asked))
+        return replace(
+            add_up(self.session, self.figures),
+            compactions=self.compactions,
+            tool_calls=tool_calls,
+            tool_runs=tool_calls - len(self.reused),
+        )
+
+    @property
+    def compactions(self) -> int:
+        if self.session.compactions is not None:
+            return self.session.compactions
+        return sum(counts.compaction for counts in self._view_counts)
 
     @cached_property
     def reused(self) -> list[ToolUse]:
         """The tool calls that were answered without running the tool."""
         runs = self.session.script.tool_runs
-        tool_uses = (use for index in range(len(self.session.calls)) for use in self.asked(index)) if runs else ()
-        return [use for use in tool_uses if use.call.id in runs and runs[use.call.id].reused]
+        return [use for asked in self._asked for use in asked if use.call.id in runs and runs[use.call.id].reused]
 
     def kept(self, compute: Callable[[Inspection], T]) -> T:
         """What `compute` gives for this inspection, worked out once. The layers above keep their results so."""
         if compute not in self._kept:
             self._kept[compute] = compute(self)
-        return cast("T", self._kept[compute])
+        result: T = self._kept[compute]
+        return result
 
 
 def _is_subagent(thread: Thread) -> bool:

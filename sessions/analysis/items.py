@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from sessions.analysis.labels import describe
 from sessions.analysis.transcript import ToolUse, Transcript
@@ -17,8 +18,7 @@ from sessions.previews import preview
 from sessions.tool_calls import signature
 
 
-@dataclass(eq=False, slots=True)
-class TrackedItem:
+class TrackedItem(Struct, eq=False):
     """One distinct text. A call repeated with the same result shares an item; a new value gets an item of its own."""
 
     kind: Literal["result", "user"]
@@ -26,7 +26,7 @@ class TrackedItem:
     arrived: int
     """The position in the thread of the first call that could have seen it."""
     signature: str = ""
-    tool_uses: list[ToolUse] = field(default_factory=list)
+    tool_uses: list[ToolUse] = []
     arrived_with: Sequence[Message] = ()
     """For a result, the messages that were new at that call."""
 
@@ -55,8 +55,8 @@ class TrackedItems:
         self.by_signature: dict[str, list[TrackedItem]] = {}
         self.of: dict[ToolUse, TrackedItem] = {}
         self.arriving: list[list[ToolUse]] = [[] for _ in transcript.at_calls]
-        self.all: list[TrackedItem] = []
-        """In order of arrival."""
+        self.new: list[list[TrackedItem]] = [[] for _ in transcript.at_calls]
+        """By position, the items that first arrive there."""
         for use in transcript.tool_uses:
             if use.arrived is not None:
                 self.arriving[use.arrived].append(use)
@@ -67,6 +67,8 @@ class TrackedItems:
             for message in at_call.new:
                 if message.from_user:
                     self._add_speech(message, position)
+        self.all = [item for new in self.new for item in new]
+        """In order of arrival."""
 
     def _add_result(self, use: ToolUse, position: int, new: Sequence[Message]) -> None:
         assert use.result
@@ -78,7 +80,7 @@ class TrackedItems:
             item = TrackedItem("result", text, position, key, arrived_with=new)
             self.results[key, text] = self._by_text[text] = item
             self.by_signature.setdefault(key, []).append(item)
-            self.all.append(item)
+            self.new[position].append(item)
         item.tool_uses.append(use)
         self.of[use] = item
 
@@ -86,7 +88,7 @@ class TrackedItems:
         for part in message.parts:
             if isinstance(part, Text) and part.text not in self.said and _is_speech(part.text):
                 self.said[part.text] = TrackedItem("user", part.text, position)
-                self.all.append(self.said[part.text])
+                self.new[position].append(self.said[part.text])
 
     def entry(self, piece: str) -> tuple[list[TrackedItem], int]:
         """For a ledger's piece of the form ` tool(arguments) = text`: that call's items, and where the text starts."""

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from ahocorasick_rs import BytesAhoCorasick
+
 ValueKind = Literal["id", "path", "timestamp", "number"]
 
 _CANDIDATE = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(\d\d:\d\d:\d\d(?:\.\d+)?)|\\[nrt]|([\w./-]{4,})", re.ASCII)
@@ -107,9 +109,10 @@ def _kind(word: str) -> ValueKind | None:
     return "id" if _ID.fullmatch(word) else None
 
 
-def _words(text: str) -> list[bytes]:
-    data = text.encode(errors="replace").replace(b"\\n", b" ").translate(_SPACED)
-    return (data + b" ").replace(b". ", b" ").split()
+def _spaced(text: str) -> bytes:
+    """The text's words, each with a space on either side."""
+    data = f" {text} ".encode(errors="replace").replace(b"\\n", b" ").translate(_SPACED)
+    return data.replace(b". ", b" ")
 
 
 class Finder:
@@ -125,12 +128,13 @@ class Finder:
             if _CLOCK.fullmatch(phrase, 2):
                 self._clocks.add(phrase)
             else:
-                words[phrase] = _words(phrase) or [b""]
+                words[phrase] = _spaced(phrase).split() or [b""]
         counts = Counter(word for own in words.values() for word in set(own))
         for phrase, own in words.items():
             rarest = min(own, key=lambda word: (counts[word], -len(word)))
             self._by_word.setdefault(rarest, {})[phrase] = " ".join(phrase.split())
-        self._words = {*self._by_word}
+        self._words = [word for word in self._by_word if word]
+        self._word_search = BytesAhoCorasick([b" %b " % word for word in self._words])
 
     def within(self, text: str) -> list[str]:
         """The phrases that the text holds."""
@@ -143,7 +147,8 @@ class Finder:
             clocks = {text[max(0, match.start() - 2) : match.end()] for match in _CLOCK.finditer(text)}
             yield from self._clocks & (clocks | {clock[:8] for clock in clocks})
         tight_text = ""
-        for word in self._words.intersection([b"", *_words(text)]) if self._words else ():
-            for phrase, tight in self._by_word[word].items():
+        matches = self._word_search.find_matches_as_indexes(_spaced(text), overlapping=True)
+        for word in {b"", *(self._words[number] for number, _, _ in matches)}:
+            for phrase, tight in self._by_word.get(word, {}).items():
                 if phrase in text or (" " in tight and tight in (tight_text := tight_text or " ".join(text.split()))):
                     yield phrase

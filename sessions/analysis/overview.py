@@ -95,13 +95,13 @@ def _without(session: Session, copied: frozenset[int]) -> Session:
 
 
 def _totals(session: Session, pricing: Pricing) -> Totals:
+    totals = reported_totals(session, pricing)
+    if totals is None:
+        return Reading(pricing).inspect(session).totals
+    compactions = session.compactions
+    if compactions is None:
+        compactions = Reading(pricing).inspect(session).compactions
     asked = [tool_call for call in session.calls for tool_call in call.tool_calls]
     runs = session.script.tool_runs
     reused = sum(runs[call.id].reused for call in asked if call.id in runs)
-    totals = reported_totals(session, pricing, session.compactions or 0, len(asked), len(asked) - reused)
-    if totals is None:
-        return Reading(pricing).inspect(session).totals
-    if session.compactions is None:
-        run = Reading(pricing).inspect(session)
-        return replace(totals, compactions=sum(run.view_count(index).compaction for index in range(totals.calls)))
-    return totals
+    return replace(totals, compactions=compactions, tool_calls=len(asked), tool_runs=len(asked) - reused)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from sessions.analysis.items import TrackedItem, TrackedItems
-from sessions.analysis.outcomes import Outcomes, never_ran
-from sessions.analysis.transcript import ToolUse, Transcript
-from sessions.analysis.visibility import Visibility
+from sessions.analysis.items import TrackedItem
+from sessions.analysis.outcomes import never_ran
+from sessions.analysis.transcript import ToolUse
 from sessions.model import ToolCall
 from sessions.tool_calls import arguments
+
+if TYPE_CHECKING:
+    from sessions.analysis.inspection import Inspection
 
 RECENT = 30
 """Going back to a result that left the view more calls ago than this is ordinary work."""
@@ -30,8 +32,11 @@ _LINE_NUMBER = re.compile(r"^(?:[\w./-]+[:-](?=\d+[:-]))? *\d+(?:→|\t|[:|-])",
 class RereadSearch:
     """For one thread of a recording. Positions count that thread's calls."""
 
-    def __init__(self, transcript: Transcript, items: TrackedItems, visibility: Visibility, outcomes: Outcomes) -> None:
-        self._transcript, self._items, self._visibility, self._outcomes = transcript, items, visibility, outcomes
+    def __init__(self, recorded: Inspection, thread: str) -> None:
+        self._transcript = recorded.transcript(thread)
+        self._items = recorded.items(thread)
+        self._visibility = recorded.visibility(thread)
+        self._outcomes = recorded.outcomes
         self._latest: dict[str, TrackedItem] = {}  # by signature
         self._by_subject: dict[str, list[TrackedItem]] = {}
         self._known_subjects: dict[ToolCall, set[str]] = {}
@@ -39,12 +44,13 @@ class RereadSearch:
 
     def __iter__(self) -> Iterator[tuple[ToolUse, TrackedItem]]:
         """Each re-read, with the earlier result that would have spared it."""
-        if not any(counts.cut or counts.gone for counts in self._visibility.view_counts):
-            return
-        for position, at_call in enumerate(self._transcript.at_calls):
+        tracks = (track for item, track in self._visibility.tracks.items() if item.kind == "result")
+        losses = {position for track in tracks for position, visible in track if visible.state in ("cut", "gone")}
+        searched = {position for loss in losses for position in range(loss, loss + RECENT + 1)}
+        for position, at_call in enumerate(self._transcript.at_calls[: max(searched, default=-1) + 1]):
             for use in self._items.arriving[position]:
                 self._remember(use, position)
-            for use in at_call.asked:
+            for use in at_call.asked if position in searched else ():
                 if earlier := self._earlier(use, position):
                     yield use, earlier
 
@@ -71,8 +77,7 @@ class RereadSearch:
 
     def _missed(self, item: TrackedItem, position: int) -> bool:
         """Whether compaction has lately cut or dropped it. A rewind is no compaction."""
-        track = self._visibility.tracks[item]
-        since, visible = track[bisect_right(track, position, key=lambda entry: entry[0]) - 1]
+        since, visible = self._visibility.since(item, position)
         rewound = self._transcript.at_calls[since].branched
         return visible.state in ("cut", "gone") and position - since <= RECENT and not rewound
 

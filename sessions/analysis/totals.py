@@ -28,61 +28,48 @@ class Totals(Struct, frozen=True, kw_only=True):
     """Something is `unpriced`."""
     modelled_cost_usd: float | None
     """With the best-case cache, which is how a recording compares with a simulation."""
-    compactions: int
-    tool_calls: int
-    tool_runs: int
+    compactions: int = 0
+    tool_calls: int = 0
+    tool_runs: int = 0
     """Tool calls that were not answered by reuse."""
     reported: Usage | None
     unpriced: tuple[str, ...] = ()
     """What was billed and is not in the cost, each in a few words, such as "the model house-7"."""
 
 
-def add_up(session: Session, figures: Sequence[Figures], compactions: int, tool_calls: int, tool_runs: int) -> Totals:
-    made = [call for call in session.calls if not call.not_made]
+def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
+    """The totals that the figures give, which leaves the compactions and tool calls for the caller to count."""
     consumed = [own for own in figures if own.consumed]
-    input_tokens, output_tokens, cache_read_tokens = _tokens(made, consumed)
-    cost, modelled_cost = _costs(figures)
+    charged = [own for own in figures if own.consumed or own.cost_usd]  # a refusal does not make the cost known
+    spent = list(map(spent_tokens, session.calls, figures))
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
     return Totals(
-        calls=len(made),
-        input_tokens=input_tokens,
+        calls=sum(not call.not_made for call in session.calls),
+        input_tokens=sum(sent for sent, _, _ in spent),
         peak_input_tokens=max([own.input_tokens for own in consumed], default=0),
-        output_tokens=output_tokens,
-        cache_read_tokens=cache_read_tokens,
+        output_tokens=sum(written for _, written, _ in spent),
+        cache_read_tokens=sum(cached for _, _, cached in spent),
         source=_least_certain({own.source for own in consumed}),
-        cost_usd=cost,
+        cost_usd=floor_sum([own.cost_usd for own in charged]),
+        modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in charged]),
         cost_is_floor=bool(unpriced),
-        modelled_cost_usd=modelled_cost,
-        compactions=compactions,
-        tool_calls=tool_calls,
-        tool_runs=tool_runs,
         reported=_reported_usage(session),
         unpriced=unpriced,
     )
 
 
-def spent_tokens(call: Call, figures: Figures) -> tuple[int, int]:
-    """What one call adds to the run's input and output."""
-    input_tokens, output_tokens, _ = _tokens([] if call.not_made else [call], [figures] if figures.consumed else [])
-    return input_tokens, output_tokens
-
-
-def _tokens(calls: Sequence[Call], figures: Sequence[Figures]) -> tuple[int, int, int]:
-    """The input, output and cache reads, with those of the calls' extra passes."""
-    passes = total_usage(extra.usage for call in calls for extra in call.passes) or Usage()
-    return (
-        sum([own.input_tokens for own in figures], passes.input_tokens or 0),
-        sum([own.output_tokens or 0 for own in figures], passes.output_tokens or 0),
-        sum([own.cache_read_tokens for own in figures], passes.cache_read_tokens or 0),
-    )
-
-
-def _costs(figures: Sequence[Figures]) -> tuple[float | None, float | None]:
-    """The cost, and that with the best-case cache. A request that was refused does not make them known."""
-    return (
-        floor_sum([own.cost_usd for own in figures if own.consumed or own.cost_usd]),
-        floor_sum([own.modelled_cost_usd for own in figures if own.consumed or own.modelled_cost_usd]),
-    )
+def spent_tokens(call: Call, figures: Figures) -> tuple[int, int, int]:
+    """What one call, with its extra passes, adds to the run's input, output and cache reads."""
+    sent = written = cached = 0
+    if figures.consumed:
+        sent = figures.input_tokens
+        written = figures.output_tokens or 0
+        cached = figures.cache_read_tokens
+    for extra in () if call.not_made else call.passes:
+        sent += extra.usage.input_tokens or 0
+        written += extra.usage.output_tokens or 0
+        cached += extra.usage.cache_read_tokens or 0
+    return sent, written, cached
 
 
 def _reported_usage(session: Session) -> Usage | None:
@@ -92,12 +79,10 @@ def _reported_usage(session: Session) -> Usage | None:
     return total_usage(usages) or session.usage
 
 
-def reported_totals(
-    session: Session, pricing: Pricing, compactions: int, tool_calls: int, tool_runs: int
-) -> Totals | None:
+def reported_totals(session: Session, pricing: Pricing) -> Totals | None:
     """The same totals without a look at any request, and so with no modelled cost. `None` if some must be counted."""
     figures = Meter(pricing).for_recording(session).billed_figures(session.calls)
-    return None if figures is None else add_up(session, figures, compactions, tool_calls, tool_runs)
+    return None if figures is None else add_up(session, figures)
 
 
 def _least_certain(sources: set[FigureSource]) -> FigureSource:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.analysis import alignment
 from sessions.chain import EMPTY, Diff
-from sessions.model import Call, Message, Thread, ToolCall, ToolResult, ToolRun, View
+from sessions.model import Call, Message, Thread, ToolCall, ToolResult, View
 from sessions.policies.compactor import with_results
 from sessions.tool_calls import claim
 
 
-@dataclass(eq=False, slots=True)
-class ToolUse:
+class ToolUse(Struct, eq=False):
     """A tool call and what came of it. Positions count the thread's calls."""
 
     call: ToolCall
@@ -24,10 +23,11 @@ class ToolUse:
     result: ToolResult | None = None
     arrived: int | None = None
     """The first call after the result was in."""
+    message: Message | None = None
+    """The one that brought the result."""
 
 
-@dataclass(eq=False, slots=True)
-class HistoryAtCall:
+class HistoryAtCall(Struct, eq=False):
     """The transcript as it stood at one call."""
 
     history: View
@@ -42,7 +42,8 @@ class HistoryAtCall:
 
 
 class Transcript:
-    def __init__(self, thread: Thread, tool_runs: Mapping[str, ToolRun]) -> None:
+    def __init__(self, thread: Thread, failures: Set[str]) -> None:
+        """`failures` are the ids of the tool calls that the agent noted as failed."""
         self.thread = thread
         self.at_calls: list[HistoryAtCall] = []
         self.tool_uses: list[ToolUse] = []
@@ -50,7 +51,7 @@ class Transcript:
         """Some call was sent less than the history."""
         self.gaps: list[int] = []
         """Calls whose reply asked for results that the trace never held."""
-        self._failures = {id for id, run in tool_runs.items() if run.failed}
+        self._failures = failures
         self._history: View = EMPTY
         self._prompts: dict[Message, Message] = {}
         self._originals: dict[Hashable, Message] = {}  # the history's system messages, by any text they have had
@@ -81,21 +82,21 @@ class Transcript:
     def _answer(self, messages: Sequence[Message], arrived: int | None) -> None:
         """Pair results with their calls. A call that no recorded reply shows is taken from the history."""
         unseen = [use.call for use in self._waiting.values()]
-        waiting = list(unseen)
+        waiting = unseen.copy()
         for message in messages:
-            for call in message.tool_calls:
-                if not claim(ToolResult(call.id, call.name, ""), unseen):
-                    waiting.append(call)
-                    self._waiting[id(call)] = self._unrecorded(call)
-            for result in message.results:
-                if asked := claim(result, waiting):
-                    use = self._waiting.pop(id(asked))
-                elif arrived is None:
-                    continue
-                else:
-                    self.tool_uses.append(use := ToolUse(ToolCall(result.id, result.name, ""), None))
-                use.result = result
-                use.arrived = arrived
+            for part in message.parts:
+                if isinstance(part, ToolCall):
+                    if not claim(ToolResult(part.id, part.name, ""), unseen):
+                        waiting.append(part)
+                        self._waiting[id(part)] = self._unrecorded(part)
+                elif isinstance(part, ToolResult):
+                    if asked := claim(part, waiting):
+                        use = self._waiting.pop(id(asked))
+                        use.result = part
+                        use.arrived = arrived
+                        use.message = message
+                    elif arrived is not None:
+                        self.tool_uses.append(ToolUse(ToolCall(part.id, part.name, ""), None, part, arrived, message))
 
     def _unrecorded(self, call: ToolCall) -> ToolUse:
         silent = self._before and not self._before.reply and not self._before.error
@@ -193,7 +194,7 @@ class Transcript:
         if self._failures:
             messages = list(map(self._marked, messages))
             result = None
-        self._history = result or self._history.plus(messages)
+        self._history = self._history.plus(messages) if result is None else result
         self._note_originals(messages)
         return messages
 

@@ -39,9 +39,9 @@ def unseen_losses(calls: Sequence[Call], changes: Sequence[Change], meter: Meter
         return dict(_server_cuts(calls, changes, meter))
     losses = dict(_shrinks(calls, changes))
     # A log may hold more than was sent, so only an input that stops at a usual limit shows a server's cut.
-    if any(_is_at_limit(reported_input(call)) for call in calls):
+    if any(reported_input(call) in _USUAL_LIMITS for call in calls):
         cuts = _server_cuts(calls, changes, meter)
-        losses |= {position: loss for position, loss in cuts if _is_at_limit(loss.reported)}
+        losses |= {position: loss for position, loss in cuts if loss.reported in _USUAL_LIMITS}
     return losses
 
 
@@ -54,14 +54,12 @@ def _shrinks(calls: Sequence[Call], changes: Sequence[Change]) -> Iterator[tuple
             before = None
         if not (reported := reported_input(call)):
             continue
-        if before and _comparable(before, call):
-            fall = reported_input(before) - reported
+        if before and (fall := reported_input(before) - reported) > 0 and _comparable(before, call):
             if fall > thought + max(_LEAST_SHRINK, reported // 20):
                 yield position, UnseenLoss("log", reported_input(before), reported)
-            if fall > 0:
-                thought = max(0, thought - fall)
+            thought = max(0, thought - fall)
         before = call
-        thought = thought + _reasoning(call)
+        thought += _reasoning(call)
 
 
 def _server_cuts(calls: Sequence[Call], changes: Sequence[Change], meter: Meter) -> Iterator[tuple[int, UnseenLoss]]:
@@ -90,31 +88,24 @@ def _may_be_cut(before: Call | None, call: Call, change: Change, thought: int) -
     reported = reported_input(call)
     grown = sum(map(len, map(text_of, change.added))) - sum(map(len, map(text_of, change.removed)))
     if before is None:
-        return _is_at_limit(reported) and grown > 6 * reported
-    if (
-        not reported_input(before)
-        or call.compaction
-        or not _comparable(before, call)
-        or any(map(_is_opaque, change.removed))
-    ):
-        return False
+        return reported in _USUAL_LIMITS and grown > 6 * reported
     gained = reported - reported_input(before) + thought
-    return grown > 0 and (gained * _MOST_CHARACTERS_TO_A_TOKEN < grown or _is_at_limit(reported))
+    if not (grown > 0 and (gained * _MOST_CHARACTERS_TO_A_TOKEN < grown or reported in _USUAL_LIMITS)):
+        return False
+    lost_opaque = any(isinstance(atom, Opaque) for atom in change.removed)
+    return bool(reported_input(before)) and _comparable(before, call) and not (call.compaction or lost_opaque)
 
 
 def _falls_short(reported: int, start: int, sent: int) -> bool:
     """Whether the input grew from `start` by far less than the request did."""
-    share = 2 * _LEAST_SHARE if _is_at_limit(reported) else _LEAST_SHARE
+    share = 2 * _LEAST_SHARE if reported in _USUAL_LIMITS else _LEAST_SHARE
     return sent - reported > _LEAST_SHORTFALL and reported - start < share * max(0, sent - start)
-
-
-def _is_at_limit(reported: int) -> bool:
-    return reported in _USUAL_LIMITS
 
 
 def _comparable(before: Call, call: Call) -> bool:
     """Whether the two inputs differ by their messages alone. A server's own tools add to the input unseen."""
-    served = any(_is_opaque(part, "server_tool") for message in before.reply for part in message.parts)
+    parts = (part for message in before.reply for part in message.parts)
+    served = any(isinstance(part, Opaque) and part.kind == "server_tool" for part in parts)
     same_tools = before.envelope is call.envelope or before.envelope.tools == call.envelope.tools
     return before.model == call.model and same_tools and not (served or before.passes or call.view_missing)
 
@@ -124,19 +115,14 @@ def _reasoning(call: Call) -> int:
     usage = call.usage
     if usage and usage.reasoning_tokens:
         return usage.reasoning_tokens
-    logged = _logged_reasoning(part for message in call.reply for part in message.parts)
+    logged = sum([_logged_reasoning(message.parts) for message in call.reply])
     return max(logged, (usage and usage.output_tokens) or 0) if logged else 0
 
 
 def _logged_reasoning(parts: Iterable[object]) -> int:
     """A generous guess at the tokens of the reasoning among these."""
-    thoughts = [part for part in parts if is_reasoning(part)]
-    return sum(1 + (len(part.raw) + len(part.readable)) // 3 for part in thoughts)
+    return sum([1 + (len(part.raw) + len(part.readable)) // 3 for part in parts if is_reasoning(part)])
 
 
 def _tokens(atoms: Sequence[Atom], call: Call, meter: Meter) -> int:
     return sum(meter.text_tokens(call, text_of(atom)) for atom in atoms)
-
-
-def _is_opaque(atom: object, kind: str = "") -> bool:
-    return isinstance(atom, Opaque) and kind in ("", atom.kind)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import Literal
 
 from sessions.analysis.changes import Atom, Change, text_of
@@ -37,19 +37,11 @@ def watch(
     def in_tools(envelope: Envelope) -> bool:
         return any(matches(tool.description) for tool in envelope.tools)
 
-    first = len(calls)
-    cuts = [0] * len(calls)
-    for item in visibility.items:
-        if matches(item.text):
-            first = min(first, item.arrived)
-            was_cut = False
-            for position, visible in visibility.tracks[item]:
-                cuts[position] += (visible.state == "cut") - was_cut
-                was_cut = visible.state == "cut"
-
+    items = [item for item in visibility.items if matches(item.text)]
+    first = items[0].arrived if items else len(calls)
     states: list[Watched] = []
     holders = _Holders(matches)
-    for position, (call, cut) in enumerate(zip(calls, accumulate(cuts), strict=True)):
+    for position, (call, cut) in enumerate(zip(calls, visibility.count(items, "cut"), strict=True)):
         holders.follow(call, visibility.changes[position], losses.get(position))
         if holders.sure or in_tools(call.envelope):
             first = min(first, position)
@@ -75,6 +67,8 @@ class _Holders:
         self._request_was_cut = False
 
     def follow(self, call: Call, change: Change, loss: UnseenLoss | None) -> None:
+        if not (loss or self._request_was_cut or any(map(self._holds, change.removed + change.added))):
+            return
         removed, added = (Counter(filter(self._holds, atoms)) for atoms in (change.removed, change.added))
         self._take_out(removed - added)
         if self._request_was_cut and not loss:  # this request went in whole

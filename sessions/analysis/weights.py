@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -15,7 +16,8 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
 from sessions.analysis.totals import known_sum
 from sessions.analysis.visibility import Visibility, VisiblePart
-from sessions.model import Message, ToolResult
+from sessions.catalog.rates import Rates
+from sessions.metering.figures import Figures
 
 
 class Stay(NamedTuple):
@@ -74,6 +76,10 @@ def by_tool(inspection: Inspection) -> list[Weight]:
 
 def scales(inspection: Inspection) -> list[Scale]:
     """One for each thread of steps."""
+    return inspection.kept(_scales)
+
+
+def _scales(inspection: Inspection) -> list[Scale]:
     return [Scale(inspection, name) for name in inspection.step_threads]
 
 
@@ -82,17 +88,25 @@ class Scale:
 
     def __init__(self, inspection: Inspection, thread: str) -> None:
         self.thread = inspection.session.threads[thread]
-        self.stays = inspection.kept(_all_stays)[thread]
-        self._inspection = inspection
+        self.stays = _stays(inspection.visibility(thread))
+        self._meter = inspection.meter
+        self._figures = [inspection.figures[index] for index in self.thread.indexes]
+        self._read = list(accumulate((figures.consumed for figures in self._figures), initial=0))
+        """A running count of the requests that were read. One that was refused was not."""
 
     def weigh(self, item: TrackedItem, stays: Sequence[Stay] | None = None) -> Weight:
         """Weigh an item over all its stays, or over these. A part of a text is taken to be as dense as the whole."""
         stays = self.stays[item] if stays is None else stays
         size = self._size(item)
-        parts = [(self._at_most_read(size * stay.visible.shown / max(1, len(item.text)), stay), stay) for stay in stays]
-        tokens = round(sum(part * self._calls_read(stay) for part, stay in parts))
-        cost = known_sum(self.cost(part, stay.start, stay.stop) for part, stay in parts)
-        return Weight(item.label, size, _calls(stays), tokens, cost, 1, item, self.thread.indexes[item.arrived])
+        tokens = 0.0
+        costs = []
+        for visible, start, stop in stays:
+            # A count can exceed what the provider reported, as when it cut the request.
+            part = min(size * visible.shown / max(1, len(item.text)), self._figures[start].input_tokens)
+            tokens += part * (self._read[stop] - self._read[start])
+            costs.append(self.cost(part, start, stop))
+        index = self.thread.indexes[item.arrived]
+        return Weight(item.label, size, _calls(stays), round(tokens), known_sum(costs), 1, item, index)
 
     def cost(self, tokens: float, start: int, stop: int) -> float | None:
         """The cost of sending this many tokens at each of these positions."""
@@ -101,84 +115,59 @@ class Scale:
 
     def opening_cost(self, tokens: int, start: int = 0) -> float | None:
         """The cost of this many tokens at the front of each request from a position on. The cache serves them first."""
-        costs: list[float | None] = []
-        for index, call in zip(self.thread.indexes[start:], self.thread.calls[start:], strict=True):
-            figures = self._inspection.figures[index]
+        cost = 0.0
+        for figures, rates in zip(self._figures[start:], self._rates[start:], strict=True):
             if figures.cost_usd == 0:
                 continue
-            if not (rates := self._inspection.meter.rates(call)):
+            if not rates:
                 return None
             cached = min(tokens, figures.cache_read_tokens)
-            costs.append(
-                cached * rates.cached + (tokens - cached) * (rates.write if figures.cache_write_tokens else rates.fresh)
-            )
-        return known_sum(costs)
-
-    def _at_most_read(self, tokens: float, stay: Stay) -> float:
-        """A count can exceed what the provider reported, as when it cut the request."""
-        return min(tokens, self._inspection.figures[self.thread.indexes[stay.start]].input_tokens)
-
-    def _calls_read(self, stay: Stay) -> int:
-        """A refused request was never read."""
-        return self._read[stay.stop] - self._read[stay.start]
-
-    @cached_property
-    def _read(self) -> list[int]:
-        return list(accumulate((self._inspection.figures[index].consumed for index in self.thread.indexes), initial=0))
+            rate = rates.write if figures.cache_write_tokens else rates.fresh
+            cost += cached * rates.cached + (tokens - cached) * rate
+        return cost
 
     def _size(self, item: TrackedItem) -> int:
         """A result's share of its message, which the meter has counted already."""
-        meter, call = self._inspection.meter, self.thread.calls[item.arrived]
-        if not (item.tool_uses and (message := self._messages.get(id(item.tool_uses[0].result)))):
-            return meter.text_tokens(call, item.text)
+        call = self.thread.calls[item.arrived]
+        if not (item.tool_uses and (message := item.tool_uses[0].message)):
+            return self._meter.text_tokens(call, item.text)
         share = 1 if len(message.parts) == 1 else len(item.text) / max(1, len(message.text))
-        return round(share * meter.message_tokens(call, message))
+        return round(share * self._meter.message_tokens(call, message))
 
     @cached_property
-    def _messages(self) -> dict[int, Message]:
-        """The message that brought each result, by the result's identity."""
-        new = (message for at_call in self._inspection.transcript(self.thread.name).at_calls for message in at_call.new)
-        return {id(part): message for message in new for part in message.parts if isinstance(part, ToolResult)}
+    def _rates(self) -> list[Rates | None]:
+        return list(map(self._meter.rates, self.thread.calls))
 
     @cached_property
     def _prices(self) -> tuple[list[float], list[int]]:
         """Running sums of the price of a token, and of the calls that have none."""
-        prices: list[float | None] = []
-        for index, call in zip(self.thread.indexes, self.thread.calls, strict=True):
-            figures = self._inspection.figures[index]
-            rates = self._inspection.meter.rates(call)
-            cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
-            if rates and figures.cost_usd == 0:
-                prices.append(0.0)
-            else:
-                prices.append(rates.fresh * (1 - cached) + rates.cached * cached if rates else None)
-        return (
-            list(accumulate((price or 0.0 for price in prices), initial=0.0)),
-            list(accumulate((price is None for price in prices), initial=0)),
-        )
+        prices = accumulate(map(_price, self._figures, self._rates), initial=0.0)
+        return list(prices), list(accumulate((rates is None for rates in self._rates), initial=0))
 
 
-def _all_stays(inspection: Inspection) -> dict[str, dict[TrackedItem, list[Stay]]]:
-    return {name: _stays(inspection.visibility(name)) for name in inspection.step_threads}
+def _price(figures: Figures, rates: Rates | None) -> float:
+    """The price of a token at a call's own mix of fresh and cached input."""
+    if rates is None or figures.cost_usd == 0:
+        return 0.0
+    cached = min(1, figures.cache_read_tokens / max(1, figures.input_tokens))
+    return rates.fresh * (1 - cached) + rates.cached * cached
 
 
 def _stays(visibility: Visibility) -> dict[TrackedItem, list[Stay]]:
+    entered: dict[Atom, list[int]] = defaultdict(list)
+    spans: list[tuple[Atom, int, int]] = []
+    for position, change in enumerate(visibility.changes):
+        for atom in filter(visibility.held_by, change.added):
+            entered[atom].append(position)
+        for atom in filter(visibility.held_by, change.removed):
+            start = entered[atom].pop()  # the newest copy goes, so an atom that only moved keeps its stay
+            if start < position:
+                spans.append((atom, start, position))
+    spans += [(atom, start, len(visibility.changes)) for atom, starts in entered.items() for start in starts]
     stays: dict[TrackedItem, list[Stay]] = {}
-    entered: dict[Atom, list[int]] = {}
-
-    def leave(atom: Atom, start: int, stop: int) -> None:
+    for atom, start, stop in spans:
         for item, visible in visibility.held_by(atom):
             stays.setdefault(item, []).append(Stay(visible, start, stop))
-
-    for position, (removed, added, _) in enumerate(visibility.changes):
-        for atom in added:
-            entered.setdefault(atom, []).append(position)
-        for atom in removed:  # the newest copy goes, so an atom that only moved keeps its stay
-            if (start := entered[atom].pop()) < position:
-                leave(atom, start, position)
-    for atom, starts in entered.items():
-        for start in starts:
-            leave(atom, start, len(visibility.changes))
     return stays
 
 

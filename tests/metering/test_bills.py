@@ -164,5 +164,5 @@ def test_a_replayed_calls_usage_is_not_reported():
 def test_totals_from_usage_alone_are_the_same():
     session = Session(format="wire", calls=tuple(call for call, _ in PRICED.values()))
     full = Inspection(session).totals
-    quick = reported_totals(session, Pricing(), full.compactions, full.tool_calls, full.tool_runs)
+    quick = reported_totals(session, Pricing())
     assert quick == replace(full, modelled_cost_usd=None)

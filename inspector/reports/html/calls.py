@@ -21,10 +21,8 @@ _PROMPT_CHARS = 200
 
 
 def calls_data(run: Inspection, tables: Tables) -> list[dict[str, Any]]:
-    views: dict[int, View] = {}
-    for thread in run.session.threads.values():
-        views.update(zip(thread.indexes, received(thread.calls), strict=True))
-    return [_call_data(run, index, views[index], tables) for index in range(len(run.session.calls))]
+    views = run.by_index(lambda thread: received(thread.calls))
+    return [_call_data(run, index, view, tables) for index, view in enumerate(views)]
 
 
 def _call_data(run: Inspection, index: int, received_view: View, tables: Tables) -> dict[str, Any]:
@@ -96,7 +94,7 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
     shape = run.kept(RunShape)
     texts = tables.texts
     own = replace(run.session, calls=thread.calls, usage=None)
-    totals = add_up(own, [run.figures[index] for index in thread.indexes], compactions=0, tool_calls=0, tool_runs=0)
+    totals = add_up(own, [run.figures[index] for index in thread.indexes])
     return {
         "name": texts[name],
         "calls": thread.indexes,

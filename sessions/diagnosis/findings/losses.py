@@ -62,10 +62,10 @@ def _suspects(recorded: Inspection) -> Iterator[Fact]:
     A value that the model used after a real summary evidently came through. A failure that was lost and then met
     again is a loop.
     """
-    for name, thread in recorded.step_threads.items():
+    for name in recorded.step_threads:
         if not recorded.transcript(name).compacted:
             continue
-        view_counts, summaries = recorded.visibility(name).view_counts, summarised(thread.calls)
+        view_counts, summaries = recorded.visibility(name).view_counts, summarised(recorded, name)
         lacking = spans_where(((n, counts.cut + counts.gone) for n, counts in enumerate(view_counts)), len(view_counts))
         yield from words_said(recorded, name)
         yield from values_used(recorded, name, without(lacking, summaries))
