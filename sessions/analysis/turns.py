@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import known_sum
+from sessions.analysis.totals import known_sum, spent_tokens
 from sessions.model import Thread
 
 LONG_PAUSE_SECONDS = 300
@@ -25,7 +25,8 @@ class Branch(NamedTuple):
     """The call of the parent thread that they follow."""
     indexes: tuple[int, ...]
     cost_usd: float | None
-    """With that of its own branches."""
+    input_tokens: int
+    """Both with those of its own branches."""
 
 
 class Turn(NamedTuple):
@@ -37,9 +38,8 @@ class Turn(NamedTuple):
     indexes: tuple[int, ...]
     branches: tuple[Branch, ...]
     cost_usd: float | None
-    """With that of its branches."""
     input_tokens: int
-    """With that of its branches."""
+    """Both with those of its branches."""
 
 
 class RunShape:
@@ -72,9 +72,8 @@ def _branches(inspection: Inspection) -> dict[str, list[Branch]]:
         if (parent := _parent_of(inspection, thread)) is None:
             continue
         for after, indexes in _stretches(thread, threads[parent]):
-            costs = [inspection.figures[index].cost_usd for index in indexes]
-            costs += [branch.cost_usd for branch in found[thread.name] if branch.after in indexes]
-            found[parent].append(Branch(thread.name, after, indexes, known_sum(costs)))
+            own = [branch for branch in found[thread.name] if branch.after in indexes]
+            found[parent].append(Branch(thread.name, after, indexes, *_spend(inspection, indexes, own)))
     for branches in found.values():
         branches.sort(key=lambda branch: (branch.after, branch.indexes[0]))
     return found
@@ -99,10 +98,16 @@ def _turns(inspection: Inspection, thread: Thread, branches: Sequence[Branch]) -
     for number, (start, end) in enumerate(pairwise([*prompts, len(thread.calls)]), 1):
         indexes = thread.indexes[start:end]
         own = tuple(branch for index in indexes for branch in following.get(index, ()))
-        costs = [inspection.figures[index].cost_usd for index in indexes] + [branch.cost_usd for branch in own]
-        every = [*indexes, *(index for branch in own for index in branch.indexes)]
-        tokens = sum(inspection.figures[index].input_tokens for index in every)
-        yield Turn(number, prompts[start], indexes, own, known_sum(costs), tokens)
+        yield Turn(number, prompts[start], indexes, own, *_spend(inspection, indexes, own))
+
+
+def _spend(inspection: Inspection, indexes: Sequence[int], branches: Sequence[Branch]) -> tuple[float | None, int]:
+    """The cost and the input of some calls and their branches, counted as in the run's totals."""
+    calls = inspection.session.calls
+    figures = inspection.figures
+    cost = known_sum([figures[index].cost_usd for index in indexes] + [branch.cost_usd for branch in branches])
+    tokens = sum(spent_tokens(calls[index], figures[index])[0] for index in indexes)
+    return cost, tokens + sum(branch.input_tokens for branch in branches)
 
 
 def _pauses(thread: Thread) -> Iterator[tuple[int, float]]:
@@ -123,7 +128,6 @@ def _cache_misses(inspection: Inspection, thread: Thread) -> Iterator[int]:
     ]
     for before, index in pairwise(served):
         sent_before = min(figures[before].input_tokens, figures[index].input_tokens)
-        cached = inspection.cached_tokens(index)
-        missed = cached is not None and sent_before >= _LEAST_CACHED_TOKENS and cached < sent_before / 2
-        if missed and not inspection.view_count(index).compaction:
+        missed = sent_before >= _LEAST_CACHED_TOKENS and figures[index].cache_read_tokens < sent_before / 2
+        if missed and inspection.cached_tokens(index) is not None and not inspection.view_count(index).compaction:
             yield index
