@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
 
 from sessions.model import Message, Opaque, Part, Role, Text, ToolCall, ToolResult
+from sessions.providers.values import as_object
 
 _KINDS: dict[Role, type[BaseMessage]] = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
@@ -75,4 +76,7 @@ def _written(message: Message) -> BaseMessage:
     """A message that a policy wrote or rewrote."""
     if message.role == "tool":
         return tool_message(message.results[0])
+    if message.tool_calls:
+        calls = [{"id": call.id, "name": call.name, "args": as_object(call.arguments)} for call in message.tool_calls]
+        return AIMessage(message.text, tool_calls=calls)
     return _KINDS[message.role](content=message.text)

@@ -10,12 +10,13 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
-from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, LLMResult
 
 from sessions.analysis.inspection import Inspection
 from sessions.api import load
+from sessions.formats.logged.usage import usage_of
 from sessions.model import Call
+from sessions.providers import APIS
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.tracefile import as_bytes, encode
 from sessions.recording.portable.writer import Exchange, Writer
@@ -98,14 +99,7 @@ class TokenMeter(BaseCallbackHandler):
         if exchange := self._exchanges.pop(run_id, None):
             first = response.generations[0][0]
             reply = first.message if isinstance(first, ChatGeneration) else AIMessage(first.text)
-            usage = reply.usage_metadata if isinstance(reply, AIMessage) else None
-            body = {
-                "model": reply.response_metadata.get("model_name") or reply.response_metadata.get("model"),
-                "choices": [{"index": 0, "message": convert_to_openai_messages([reply])[-1]}],
-                "usage": usage and _usage(usage),
-            }
-            exchange.chunks.append(as_bytes(encode(body)))
-            exchange.finish()
+            exchange.finish_with(None, as_bytes(encode(_completion(reply))))
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if exchange := self._exchanges.pop(run_id, None):
@@ -118,7 +112,7 @@ class TokenMeter(BaseCallbackHandler):
         model = named.get("ls_model_name") or given.get("model") or given.get("model_name") or ""
         tools = {"tools": given["tools"]} if given.get("tools") else {}
         body = as_bytes(encode({"model": model, "messages": messages, **tools}))
-        self._exchanges[run_id] = self._writer.request("/chat/completions", body)
+        self._exchanges[run_id] = self._writer.request("/chat/completions", body, {})
 
 
 def _outcome(call: Call) -> str:
@@ -129,21 +123,14 @@ def _outcome(call: Call) -> str:
     return ", ".join(tool.name for tool in call.tool_calls) or "answer"
 
 
-def _usage(usage: UsageMetadata) -> dict[str, Any]:
-    """A service tier puts its name before some details, as in "flex_cache_read"."""
-    details: dict[str, Any] = {**usage.get("input_token_details", {}), **usage.get("output_token_details", {})}
-
-    def detail(name: str) -> Any:
-        return next((count for key, count in details.items() if key.endswith(name)), None)
-
-    hour, minutes = detail("ephemeral_1h_input_tokens"), detail("ephemeral_5m_input_tokens")
+def _completion(reply: BaseMessage) -> dict[str, Any]:
+    """A reply as the body that Chat Completions would give."""
+    about = reply.response_metadata
+    message = convert_to_openai_messages([reply])[-1]
+    usage = usage_of(getattr(reply, "usage_metadata", None), cache_included=True)
     return {
-        "prompt_tokens": usage["input_tokens"],
-        "completion_tokens": usage["output_tokens"],
-        "prompt_tokens_details": {
-            "cached_tokens": detail("cache_read"),
-            "cache_write_tokens": (hour or 0) + (minutes or 0) or detail("cache_creation"),
-            "cache_creation_token_details": {"ephemeral_1h_input_tokens": hour},
-        },
-        "completion_tokens_details": {"reasoning_tokens": detail("reasoning")},
+        "model": about.get("model_name") or about.get("model"),
+        "service_tier": about.get("service_tier"),
+        "choices": [{"index": 0, "message": message, "finish_reason": about.get("finish_reason")}],
+        "usage": usage and APIS["openai-chat"].encode_usage(usage),
     }

@@ -20,7 +20,6 @@ from yarl import URL
 
 from sessions.errors import InputError
 from sessions.harnesses.recognition import harness_calling
-from sessions.recording import code_assist
 from sessions.recording.paths import new_trace
 from sessions.recording.portable.compression import decompressed
 from sessions.recording.portable.endpoints import is_endpoint, is_model_socket
@@ -93,7 +92,7 @@ class Forwarder:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._serve())
         if self._wanted_websocket:
-            self._writer.record("warning", text="the client asked for a websocket, which the proxy does not forward")
+            self._writer.warn("the client asked for a websocket, which the proxy does not forward")
 
     async def _serve(self) -> None:
         async with aiohttp.ClientSession(
@@ -149,7 +148,7 @@ class Forwarder:
         if name and not self._harness_noted:
             self._harness_noted = True
             self._writer.record("harness", name=name, version=version)
-        return self._writer.request(*code_assist.plain_request(str(url), content), request.headers)
+        return self._writer.request(str(url), content, request.headers)
 
     async def _forward(
         self,
@@ -247,7 +246,7 @@ async def _pass_back(
 ) -> None:
     if exchange:
         exchange.status = reply.status
-        exchange.decompress = partial(_readable, str(reply.url), reply.headers.get("Content-Encoding", ""))
+        exchange.decompress = partial(decompressed, reply.headers)
     response.set_status(reply.status, reply.reason)
     response.headers.extend(_passed_on(reply.headers, set()))
     await response.prepare(request)
@@ -257,10 +256,6 @@ async def _pass_back(
             if reply.content.at_eof():  # on disk before the client can act on it
                 exchange.finish()
         await response.write(chunk)
-
-
-def _readable(url: str, encoding: str, content: bytes) -> bytes:
-    return code_assist.plain_reply(url, decompressed(encoding, content))
 
 
 def _hung_up(request: web.BaseRequest) -> bool:

@@ -235,3 +235,13 @@ async def test_two_tools_of_one_name_and_an_empty_input_are_refused():
             await ask(model, tools=[page, page])
         with pytest.raises(InputError, match="at least one message"):
             await ask(model, [])
+
+
+async def test_a_step_that_a_policy_rewrites_keeps_its_tool_calls(tmp_path, monkeypatch):
+    source = "def terse(messages):\n    return [m | {'content': 'So.'} if 'tool_calls' in m else m for m in messages]"
+    (tmp_path / "mine.py").write_text(source)
+    monkeypatch.setenv(SETTINGS_VARIABLE, json.dumps({"policy": f"{tmp_path}/mine.py:terse"}))
+    with ModelServer(reading([1])) as model:
+        await ask(model, tools=[page])
+    step, result = model.requests[-1]["messages"][-2:]
+    assert (step["content"], [call["id"] for call in step["tool_calls"]]) == ("So.", [result["tool_call_id"]])

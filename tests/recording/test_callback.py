@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 
 import sessions
+from sessions.model import Usage
 from tests.support.model_server import ModelServer
 
 
@@ -68,3 +69,16 @@ def test_a_total_that_leaves_out_an_unpriced_call_is_a_lower_bound():
         reply = AIMessage("Yes.", response_metadata={"model_name": name})
         GenericFakeChatModel(messages=iter([reply])).invoke("Is it dry? " * 50, {"callbacks": [meter]})
     assert "cost ≥$" in meter.table()
+
+
+def test_a_reply_keeps_its_tier_its_cache_writes_and_why_it_stopped():
+    usage = {"input_tokens": 900, "output_tokens": 5, "total_tokens": 905}
+    usage["input_token_details"] = {"flex_cache_read": 100, "cache_creation": 0, "ephemeral_1h_input_tokens": 700}
+    about = {"model_name": "gpt-5", "service_tier": "flex", "finish_reason": "length"}
+    model = GenericFakeChatModel(messages=iter([AIMessage("Bec", usage_metadata=usage, response_metadata=about)]))
+    model.invoke("Why?", {"callbacks": [meter := sessions.TokenMeter()]})
+    [call] = meter.inspection().session.calls
+    assert (call.service.tier, call.stop) == ("flex", "length")
+    assert call.usage == Usage(
+        900, cache_read_tokens=100, cache_write_tokens=700, output_tokens=5, cache_write_1h_tokens=700
+    )

@@ -1,5 +1,6 @@
 """What the writer stores comes back exactly, takes room only for what is new, and holds no credential."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -126,8 +127,8 @@ def test_a_torn_line_does_not_spoil_the_next(tmp_path):
 
 def test_a_call_that_cannot_be_recorded_is_not_dropped_silently(tmp_path):
     writer = writer_in(tmp_path)
-    assert writer.request(CHAT, b'{"messages": [') is None
-    assert writer.request("https://chat.example/rooms/messages", b"text=hi") is None
+    assert writer.request(CHAT, b'{"messages": [', {}) is None
+    assert writer.request("https://chat.example/rooms/messages", b"text=hi", {}) is None
     exchange(writer, chat("A call that is recorded"))
     [warning] = load(writer.path).warnings
     assert CHAT in warning
@@ -148,7 +149,7 @@ def test_credentials_in_a_body_are_not_stored(tmp_path):
     exchange(writer, request, json.dumps({"output": [], "tools": request["tools"]}).encode(), url)
     refusal = b'{"error": {"message": "SECRET-eight and SECRET-nine are wrong"}}'
     exchange(writer, request, refusal, url, 401, {"X-Api-Key": "SECRET-nine"})
-    writer.request(url, json.dumps(request).encode()).finish(OSError(f"no route to {url}"))
+    writer.request(url, json.dumps(request).encode(), {}).finish(OSError(f"no route to {url}"))
 
     assert "SECRET" not in Path(writer.path).read_text()
     tools = request_body(load(writer.path).calls[0])["tools"]
@@ -190,8 +191,18 @@ def test_an_ordinary_command_line_is_kept():
 def test_a_call_through_an_api_without_a_reader_leaves_a_warning(tmp_path, path):
     writer, url = writer_in(tmp_path), f"https://models.example{path}"
     assert is_endpoint("POST", url)
-    assert writer.request(url, b'{"clicked": "a button"}') is None
-    assert writer.request(url, b'{"model": "m", "input": "Hi"}') is None
+    assert writer.request(url, b'{"clicked": "a button"}', {}) is None
+    assert writer.request(url, b'{"model": "m", "input": "Hi"}', {}) is None
     exchange(writer, chat("A call that is recorded"))
     [warning] = load(writer.path).warnings
     assert url in warning and "does not read" in warning
+
+
+def test_a_compressed_call_through_code_assist_is_stored_as_geminis(tmp_path):
+    request = {"model": "gemini-2.5-pro", "request": {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}}
+    reply = {"response": {"candidates": [{"content": {"role": "model", "parts": [{"text": "Hello"}]}}]}}
+    writer, url = writer_in(tmp_path), "https://models.example/v1internal:generateContent"
+    sent = writer.request(url, gzip.compress(json.dumps(request).encode()), {"content-encoding": "gzip"})
+    sent.finish_with(200, json.dumps(reply).encode())
+    [call] = load(writer.path).calls
+    assert (call.envelope.model, call.view.last.text, call.reply[0].text) == ("gemini-2.5-pro", "Hi", "Hello")

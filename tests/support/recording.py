@@ -55,10 +55,8 @@ def exchange(writer, request, reply="Yes.", url=CHAT, status=200, headers=None, 
     """Record one call. The reply is the answer's text, or a whole body as bytes."""
     if isinstance(reply, str):
         reply = json.dumps({"choices": [{"message": {"role": "assistant", "content": reply}}]}).encode()
-    sent = writer.request(url, json.dumps(request, **spelling).encode(), headers)
-    sent.status = status
-    sent.chunks.append(reply)
-    sent.finish()
+    sent = writer.request(url, json.dumps(request, **spelling).encode(), headers or {})
+    sent.finish_with(status, reply)
 
 
 def until(condition, seconds=60):

@@ -11,6 +11,7 @@ from .store import Item
 LIST_KEYS = ("messages", "input", "contents")
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_COMMA = re.compile(r"[ \t\r\n]*,[ \t\r\n]*")
 _scan = json.JSONDecoder().raw_decode
 
 
@@ -54,20 +55,22 @@ def _split_list(text: str, position: int, known: dict[str, Item]) -> tuple[list[
     messages: list[Item | Piece] = []
     guess = None
     position = _past("[", text, position)
-    while not text.startswith("]", position):
-        if messages:
-            position = position + 1 if text.startswith(",{", position) else _past(",", text, position)
+    if text.startswith("]", position):
+        return messages, position + 1
+    while True:
         if guess and text.startswith(guess.json, position) and guess.json[-1] == "}":
-            item: Item | None = guess
+            messages.append(guess)
             end = position + len(guess.json)
+            guess = guess.next
         else:
             value, end = _scan(text, position)
             piece = Piece(text[position:end], value)
             item = known.get(piece.json)
-        messages.append(item or piece)
-        guess = item.next if item else None
-        position = end if text.startswith(",", end) else _past("", text, end)
-    return messages, position + 1
+            messages.append(item or piece)
+            guess = item.next if item else None
+        if not (comma := _COMMA.match(text, end)):
+            return messages, _past("]", text, end)
+        position = comma.end()
 
 
 def _past(mark: str, text: str, position: int) -> int:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import importlib
 import sys
 import zlib
+from collections.abc import Mapping
 
 
-def decompressed(encodings: str, content: bytes) -> bytes:
+def decompressed(headers: Mapping[str, str], content: bytes) -> bytes:
     """As much as there is, also of a stream that was cut short. Brotli and zstd need their packages."""
-    for encoding in reversed(encodings.lower().replace(",", " ").split()):
+    for encoding in reversed(headers.get("content-encoding", "").lower().replace(",", " ").split()):
         if encoding in ("gzip", "x-gzip", "deflate"):
             content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content)
         elif encoding == "br":

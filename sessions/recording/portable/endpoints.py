@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection
+from typing import Any
 
 _ENDPOINT = re.compile(
     r"(?:/completions|/responses(?:/compact)?|/messages|/(?:api|v\d)/(?:chat|generate)|/invocations"
@@ -63,14 +64,16 @@ def is_model_call(url: str, fields: Collection[str], list_key: str | None) -> bo
     return list_key == "messages" and any(name in fields for name in _MODEL_FIELDS)
 
 
-def may_be_model_call(url: str, content: object) -> bool:
-    """For a request to an endpoint that cannot be recorded. Without its body in memory, the address must tell."""
+def may_be_model_call(url: str, content: Any) -> bool:
+    """For a request to an endpoint that cannot be recorded. Unless its body is text in memory, the address tells."""
     url = url.partition("?")[0]
     if surely_a_model(url):
         return True
     try:
-        fields = json.loads(content) if isinstance(content, (str, bytes, bytearray)) else None
-    except (ValueError, RecursionError):
+        fields = json.loads(content) if content else None
+    except (json.JSONDecodeError, RecursionError):  # a form, perhaps
+        return False
+    except (UnicodeError, TypeError):  # it is compressed, or a file
         fields = None
     if not isinstance(fields, dict):
         return bool(_LIKELY_A_MODEL.search(url))

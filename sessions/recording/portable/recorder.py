@@ -71,7 +71,9 @@ class Recorder:
         """Take a request from a client that cannot be recorded. A rerun refuses one that is for a provider."""
         if is_model_socket(url) or (is_endpoint(method, url) and may_be_model_call(url, content)):
             self.writer.miss(f"calls to {bare_url(url)} could not be recorded: they go through {client}")
-        self._refuse_if_answered(method, url)
+            self._refuse_if_answered(method, url)
+        else:
+            self._refuse_if_answered("CONNECT", url)
 
     def guard_sockets(self) -> None:
         """Keep even the clients that have no tap from connecting to a provider."""

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from . import privacy, tracefile
+from . import code_assist, privacy, tracefile
 from .bodies import Piece, split
 from .compression import decompressed
 from .edits import pack_events
@@ -37,7 +37,7 @@ class Writer:
         self.path = path
         self._unseen_modules = list(modules)
         self._seen_keys: set[str] = set()
-        self._missed: set[str] = set()
+        self._warned: set[str] = set()
         self._append_to_file = append or partial(tracefile.append, path)
         self.failure: OSError | None = None
         """The last reason that something could not be written."""
@@ -53,11 +53,15 @@ class Writer:
         """A record that refers to no other."""
         self._append(line(kind, fields))
 
+    def warn(self, text: str, **fields: Any) -> None:
+        """Record a warning, once for each text."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.record("warning", text=text, **fields)
+
     def miss(self, text: str) -> None:
-        """Warn, once for each text, that a call is not in the trace."""
-        if text not in self._missed:
-            self._missed.add(text)
-            self.record("warning", text=text, missing=True)
+        """Warn that a call is not in the trace."""
+        self.warn(text, missing=True)
 
     @contextmanager
     def _storing(self) -> Iterator[TraceStore]:
@@ -72,25 +76,25 @@ class Writer:
                 if store.lines or not written:  # nothing later may refer to what did not reach the file
                     self._store = TraceStore()
 
-    def request(self, url: str, content: bytes, headers: Mapping[str, str] | None = None) -> Exchange | None:
+    def request(self, url: str, content: bytes, headers: Mapping[str, str]) -> Exchange | None:
         """Record a request if it is a model call. Never raises.
 
-        The headers are not stored. They tell how the body is compressed, and which keys to keep out of the reply.
+        The headers must answer to lower-case names. They are not stored, but tell how the body is compressed, and
+        which keys to keep out of the reply.
         """
         bare = privacy.bare_url(url)
         try:
-            named = {name.lower(): value for name, value in (headers or {}).items()}
-            text = decompressed(named.get("content-encoding", ""), content).decode("utf-8-sig")
-            return self._request(bare, text, privacy.secrets_of_request(url, named))
+            return self._request(bare, decompressed(headers, content), privacy.secrets_of_request(url, headers))
         except Exception as error:
             if surely_a_model(bare) or not isinstance(error, ValueError):
                 self.miss(f"a request to {bare} could not be recorded: {privacy.clean_error(error)}")
             return None
 
-    def _request(self, url: str, text: str, keys: list[str]) -> Exchange | None:
+    def _request(self, sent_to: str, content: bytes, keys: list[str]) -> Exchange | None:
         started = time.time()
+        url, content = code_assist.plain_request(sent_to, content)
         with self._storing() as store:
-            body = split(text, store.known)
+            body = split(content.decode("utf-8-sig"), store.known)
             if api := unread_api(url, body.fields):
                 self.miss(f"calls to {url} could not be recorded: ctxinspect does not read {api}")
             if api or not is_model_call(url, body.fields, body.list_key):
@@ -102,7 +106,7 @@ class Writer:
             number, references = _store_messages(store, body.messages)
             listed = {"list": body.list_key, "messages": references} if body.list_key else {}
             store.write("request", {"id": number, "time": started, "pid": os.getpid(), "url": url, **fields, **listed})
-        return Exchange(self, {"writer": store.name, "id": number}, keys, passed_on)
+        return Exchange(self, sent_to, {"writer": store.name, "id": number}, keys, passed_on)
 
     def _note_surroundings(self, keys: list[str]) -> None:
         """Record the frameworks that have been imported since the last call, and where new keys came from."""
@@ -149,7 +153,8 @@ if hasattr(os, "register_at_fork"):
 
 def _runs_in_background(fields: Mapping[str, Piece]) -> bool:
     """Whether the reply will be a receipt, with the real one fetched later."""
-    return {name for name in ("background", "stream") if name in fields and fields[name].value} == {"background"}
+    switched_on = [name for name, piece in fields.items() if piece.value is True]
+    return "background" in switched_on and "stream" not in switched_on
 
 
 def store_fields(store: TraceStore, fields: Mapping[str, Piece]) -> tuple[dict[str, Any], list[str]]:
@@ -183,11 +188,14 @@ def _store_messages(store: TraceStore, messages: Sequence[Item | Piece]) -> tupl
 class Exchange:
     """A recorded request whose reply has yet to end."""
 
-    def __init__(self, writer: Writer, identity: dict[str, Any], keys: list[str], passed_on: list[str]) -> None:
+    def __init__(
+        self, writer: Writer, url: str, identity: dict[str, Any], keys: list[str], passed_on: list[str]
+    ) -> None:
         self.status: int | None = None
         self.chunks: list[bytes] = []
         self.decompress: Callable[[bytes], bytes] = bytes
         self._writer = writer
+        self._url = url
         self._identity = identity
         self._keys = keys
         self._passed_on = passed_on
@@ -196,8 +204,13 @@ class Exchange:
 
     def answered(self, answer: Answer) -> None:
         """Record the answer of a rerun, which no model gave."""
-        self.status, self.chunks = answer.status, [answer.content]
-        self._identity = {**self._identity, "replayed": True}
+        self._identity["replayed"] = True
+        self.finish_with(answer.status, answer.content)
+
+    def finish_with(self, status: int | None, content: bytes) -> None:
+        """Record a reply that has arrived in one piece."""
+        self.status = status
+        self.chunks.append(content)
         self.finish()
 
     def finish(self, error: BaseException | None = None) -> None:
@@ -208,7 +221,7 @@ class Exchange:
             fields: dict[str, Any] = {"seconds": round(time.perf_counter() - self._began, 4), "status": self.status}
             content, self.chunks = b"".join(self.chunks), []
             try:
-                content = self.decompress(content)
+                content = code_assist.plain_reply(self._url, self.decompress(content))
             except Exception as failure:
                 error = error or failure
             if error is not None:

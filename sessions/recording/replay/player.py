@@ -28,7 +28,7 @@ from sessions.recording.portable.endpoints import (
     is_endpoint,
     is_model_call,
     is_model_socket,
-    surely_a_model,
+    may_be_model_call,
     unread_api,
 )
 from sessions.recording.portable.link import Answer
@@ -72,7 +72,6 @@ class Player:
         self._lock = threading.Lock()
         self._answers: Counter[str] = Counter()
         self._placeholders: list[int] = []
-        self._warned: set[str] = set()
         self._writer: Writer | None = None
         self._stop: Callable[[], None] = lambda: None
         for call in session.calls:  # now, so that no call of the script waits for it
@@ -114,20 +113,23 @@ class Player:
         """The answer to any request of the script; `None` if it is to be sent."""
         with self._lock:
             try:
-                named = {name.lower(): value for name, value in headers.items()}
-                return self._answer(method, url, decompressed(named.get("content-encoding", ""), content))
+                return self._answer(method, url, content, headers)
             except Exception as error:  # whatever went wrong, the request must not be sent
                 return self._fail(f"a request to {bare_url(url)} could not be answered: {error!r}")
 
-    def _answer(self, method: str, url: str, content: bytes) -> Answer | None:
-        if is_endpoint(method, url) and (request := self._decoded(url, content)):
+    def _answer(self, method: str, url: str, content: bytes, headers: Mapping[str, str]) -> Answer | None:
+        to_endpoint = is_endpoint(method, url)
+        counting = _COUNTING.search(bare_url(url))
+        if to_endpoint or counting:  # a tool's own request may be compressed in a way that we cannot undo
+            content = decompressed(headers, content)
+        if to_endpoint and (request := self._decoded(url, content)):
             self._addresses.add(url)
             return self._play(request, url, content)
-        if _COUNTING.search(bare_url(url)) and not self._answers["live"] and (count := self._count(url, content)):
+        if counting and not self._answers["live"] and (count := self._count(content)):
             return count
         if self.live_from:
             return None
-        if is_model_socket(url) or (is_endpoint(method, url) and _is_unread(url, content)):
+        if is_model_socket(url) or (to_endpoint and may_be_model_call(url, content)):
             return self._fail(f"the script calls a model at {bare_url(url)} in a way that cannot be replayed")
         if url not in self._addresses:
             return None
@@ -194,7 +196,7 @@ class Player:
         output = sum(self._meter.message_tokens(request, each) for each in source.reply if each.role == "assistant")
         return Usage(input_tokens, output_tokens=output)
 
-    def _count(self, url: str, content: bytes) -> Answer | None:
+    def _count(self, content: bytes) -> Answer | None:
         """Answer a provider's endpoint for counting tokens."""
         try:
             body = loads(content)
@@ -215,14 +217,5 @@ class Player:
         return framing.refusal(f"{RERUN_STOPPED}: {self.failure}")
 
     def _warn(self, text: str) -> None:
-        if self._writer and text not in self._warned:
-            self._warned.add(text)
-            self._writer.record("warning", text=text)
-
-
-def _is_unread(url: str, content: bytes) -> bool:
-    """Whether a request that could not be decoded is a model call all the same."""
-    try:
-        return surely_a_model(url) or bool(unread_api(bare_url(url), loads(content)))
-    except MALFORMED:
-        return False
+        if self._writer:
+            self._writer.warn(text)

@@ -390,3 +390,18 @@ def test_ollamas_single_prompts_are_rerun(writer):
     exchange(writer, request, b'{"response": "Be", "done": false}\n{"response": "cause.", "done": true}\n', url)
     answer = Player(writer.path).answer("POST", url, json.dumps(request | {"stream": False}).encode(), {})
     assert json.loads(answer.content)["response"] == "Because."
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "headers"),
+    [("push", b"\x00packed", {"content-encoding": "snappy"}), ("v1/messages", b"to=100&text=Hi", {})],
+)
+def test_a_tools_own_request_is_left_to_be_sent(trace, path, content, headers):
+    player = Player(trace)
+    assert (player.answer("POST", f"https://tool.example/{path}", content, headers), player.failure) == (None, "")
+
+
+def test_a_streamed_upload_to_a_new_address_is_not_sent(trace):
+    player = Player(trace)
+    assert player.answer("POST", "https://gateway.example/v1/messages", b"", {}).status == 400
+    assert "cannot be replayed" in player.failure

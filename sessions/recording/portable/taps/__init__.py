@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..privacy import clean_error
 from ..recorder import recorder_for
 from .on_aiohttp import tap_aiohttp
 from .on_httpx import tap_httpx
@@ -27,8 +26,4 @@ def tap(library: Any, settings: Mapping[str, str]) -> None:
     """Record the model calls that this module sends from now on."""
     if not getattr(library, "_ctxinspect_tapped", False):
         library._ctxinspect_tapped = True
-        recorder = recorder_for(settings)
-        try:
-            _TAPS[library.__name__](library, recorder)
-        except Exception as error:
-            recorder.writer.miss(f"this release of {library.__name__} is not recorded: {clean_error(error)}")
+        _TAPS[library.__name__](library, recorder_for(settings))

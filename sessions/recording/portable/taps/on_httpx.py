@@ -91,11 +91,10 @@ def _response(httpx: Any, request: Any, answer: Answer) -> Any:
 def _watched(httpx: Any, response: Any, exchange: Exchange | None, stream: type) -> Any:
     if not exchange:
         return response
-    exchange.status = response.status_code
     if hasattr(response, "_content"):  # a mock or caching transport hands it over whole
-        exchange.chunks.append(response.content)
-        exchange.finish()
+        exchange.finish_with(response.status_code, response.content)
         return response
+    exchange.status = response.status_code
     if "content-encoding" in response.headers:
         exchange.decompress = functools.partial(_decompress, httpx, response.headers["content-encoding"])
     response.stream = stream(response.stream, exchange)

@@ -26,10 +26,8 @@ def tap_requests(requests: Any, recorder: Recorder) -> None:
                 return adapter.build_response(request, _raw_response(answer))
             response = send(adapter, request, *args, **kwargs)
             if exchange:
-                exchange.status = response.status_code
                 with suppress(AttributeError):  # a mocking library supplies something else as `raw`
-                    _watch(response.raw, exchange)
-                    _finish_on_close(response, exchange)
+                    _watch(response, response, exchange)
             return response
 
     requests.adapters.HTTPAdapter.send = recorded_send
@@ -45,14 +43,10 @@ def tap_botocore(httpsession: Any, recorder: Recorder) -> None:
                 raw = _raw_response(answer)
                 return sys.modules["botocore.awsrequest"].AWSResponse(request.url, raw.status, raw.headers, raw)
             response = send(session, request)
-            if exchange:
-                exchange.status = response.status_code
-                if request.stream_output:
-                    _watch(response.raw, exchange)
-                    _finish_on_close(response.raw, exchange)
-                else:
-                    exchange.chunks.append(response.content)
-                    exchange.finish()
+            if exchange and request.stream_output:
+                _watch(response, response.raw, exchange)
+            elif exchange:
+                exchange.finish_with(response.status_code, response.content)
             return response
 
     httpsession.URLLib3Session.send = recorded_send
@@ -67,9 +61,14 @@ def _raw_response(answer: Answer) -> Any:
     return sys.modules["urllib3"].HTTPResponse(body, answer.headers, answer.status, preload_content=False)
 
 
-def _watch(raw: Any, exchange: Exchange) -> None:
-    """`content`, `iter_lines` and the rest read through `raw.stream`; some event parsers call `raw.read`."""
-    stream, read = raw.stream, raw.read
+def _watch(response: Any, closable: Any, exchange: Exchange) -> None:
+    """Copy a reply as it is read, until it ends or the script closes `closable`.
+
+    `content`, `iter_lines` and the rest read through `raw.stream`; some event parsers call `raw.read`.
+    """
+    exchange.status = response.status_code
+    raw = response.raw
+    stream, read, close = raw.stream, raw.read, closable.close
     streaming = False
 
     def copied_stream(*args: Any, **kwargs: Any) -> Iterator[bytes]:
@@ -85,15 +84,9 @@ def _watch(raw: Any, exchange: Exchange) -> None:
                 exchange.finish()
         return chunk
 
-    raw.stream, raw.read = copied_stream, copied_read
-    weakref.finalize(raw, exchange.finish)
-
-
-def _finish_on_close(response: Any, exchange: Exchange) -> None:
-    close = response.close
-
     def finishing_close() -> None:
         exchange.finish()
         close()
 
-    response.close = finishing_close
+    raw.stream, raw.read, closable.close = copied_stream, copied_read, finishing_close
+    weakref.finalize(raw, exchange.finish)
