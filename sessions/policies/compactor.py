@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.model import Call, Envelope, Message, ToolResult, View
 from sessions.policies.settings import Settings
-from sessions.policies.sizes import SizeRule, approximate
+from sessions.policies.sizes import SizeRule, approximate_total
 from sessions.policies.wording import Wording
 
 
@@ -41,7 +41,7 @@ class Surroundings:
 
     def input_tokens(self, view: View) -> int:
         """The size of this call if it is sent `view`, as its provider would report it."""
-        return sum(map(approximate, view))
+        return approximate_total(view)
 
     def output_tokens(self) -> int:
         return 0

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sessions.errors import InputError, suggestion
-from sessions.model import Message, View
+from sessions.model import Message
 from sessions.policies import knobs
 from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Compactor, Full, Setup
@@ -15,7 +15,7 @@ from sessions.policies.facts import WithFacts
 from sessions.policies.ledger import guessing
 from sessions.policies.ledger.compactors import Auto, Ledger, Scoped
 from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing
-from sessions.policies.mechanisms.drop import Dropping
+from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.policies.mechanisms.summarize import Summarizing
 from sessions.policies.offload import FETCH_DEFINITION, OFFLOADED, Offload
 from sessions.policies.settings import REUSE, TOOL_KNOBS, Settings
@@ -31,11 +31,8 @@ class Window(Dropping):
 
     pins_question = True
 
-    def size(self, step: Sequence[Message]) -> int:
-        return len(step)
-
     def start_at_call(self) -> int:
-        return min(self.start_within(self.settings[knobs.WINDOW]), len(self.steps) - 1)
+        return min(self.start_within(self.settings[knobs.WINDOW], len), len(self.steps) - 1)
 
 
 class Recent(Dropping):
@@ -98,21 +95,12 @@ def _guess_offload(clues: Clues) -> Iterator[dict[str, Any]]:
         yield values | {"trigger_tokens": trigger}
 
 
-def _guess_window(clues: Clues) -> Iterator[dict[str, Any]]:
-    if clues.dropped:
-        yield {"window_messages": SEARCH}
-
-
 def _guess_summarize(clues: Clues) -> Iterator[dict[str, Any]]:
     view = clues.summarised[0].view if clues.summarised else None
     if view and any(message.text.startswith(SUMMARY) for message in view):
-        kept = _results(view)
+        kept = sum(len(message.results) for message in view)
         for keep in range(kept, max(0, kept - 3), -1):
             yield {"keep_results": keep, "trigger_tokens": SEARCH}
-
-
-def _results(view: View) -> int:
-    return sum(len(message.results) for message in view)
 
 
 def _code(settings: Settings) -> str:
@@ -168,7 +156,7 @@ OWN_POLICIES = (
         "the task and the newest messages",
         _with_facts(Window),
         (knobs.WINDOW, knobs.KEEP_FACTS),
-        guess=_guess_window,
+        guess=guess_by_search(knobs.WINDOW),
         tuned=(knobs.WINDOW,),
     ),
     _own(

@@ -43,9 +43,13 @@ def quarter(message: Message) -> int:
     return len(message.text) // 4
 
 
+def approximate_total(messages: Iterable[Message], chars_per_token: float = 4) -> int:
+    return sum(approximate(message, chars_per_token) for message in messages)
+
+
 def approximate_size(messages: Iterable[Message], system: bool = False) -> int:
     """The approximate size of the system messages among these, or of the others."""
-    return sum(approximate(message) for message in messages if (message.role == "system") == system)
+    return approximate_total(message for message in messages if (message.role == "system") == system)
 
 
 def approximate(message: Message, chars_per_token: float = 4) -> int:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from sessions.harnesses.harness import Harness
 from sessions.model import Message
 from sessions.policies import sizes
-from sessions.policies.clues import SEARCH
 from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
-from sessions.policies.mechanisms.drop import Dropping
+from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 
 INVOCATIONS = Knob(
     "num_invocations_to_keep",
@@ -44,7 +43,7 @@ HARNESS = Harness(
             help="ContextFilterPlugin keeps the newest turns",
             build=Filter,
             knobs=(INVOCATIONS,),
-            guess=lambda clues: [{INVOCATIONS.name: SEARCH}] if clues.dropped else [],
+            guess=guess_by_search(INVOCATIONS),
             tuned=(INVOCATIONS,),
             code=lambda settings: f"App(..., plugins=[{call_code('ContextFilterPlugin', settings)}])",
             off="Take ContextFilterPlugin out of the app's plugins.",

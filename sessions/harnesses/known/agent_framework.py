@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from sessions.harnesses.harness import Harness
 from sessions.model import Message
-from sessions.policies.clues import SEARCH
 from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
-from sessions.policies.mechanisms.drop import Dropping
+from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.remedy import Remedy
 
 _OFF = "Agent(..., compaction_strategy=None)"
@@ -39,17 +38,18 @@ class SlidingWindowStrategy(Dropping):
         return len(self.steps) - int(self.settings[GROUPS])
 
 
+def _uses_tools(step: Sequence[Message]) -> bool:
+    return any(message.tool_calls or message.results for message in step)
+
+
 class Selective(Dropping):
     """`SelectiveToolCallCompactionStrategy`"""
 
-    def size(self, step: Sequence[Message]) -> int:
-        return any(message.tool_calls or message.results for message in step)
-
     def spares(self, position: int) -> bool:
-        return not self.size(self.steps[position])
+        return not _uses_tools(self.steps[position])
 
     def start_at_call(self) -> int:
-        return self.start_within(self.settings[TOOL_GROUPS])
+        return self.start_within(self.settings[TOOL_GROUPS], _uses_tools)
 
 
 HARNESS = Harness(
@@ -62,7 +62,7 @@ HARNESS = Harness(
             help="only the newest tool calls stay, and all that was said",
             build=Selective,
             knobs=(TOOL_GROUPS,),
-            guess=lambda clues: [{TOOL_GROUPS.name: SEARCH}] if clues.dropped else [],
+            guess=guess_by_search(TOOL_GROUPS),
             tuned=(TOOL_GROUPS,),
             code=lambda settings: f"compaction_strategy={call_code('SelectiveToolCallCompactionStrategy', settings)}",
             off=_OFF,
@@ -72,7 +72,7 @@ HARNESS = Harness(
             help="SlidingWindowStrategy keeps the newest groups",
             build=SlidingWindowStrategy,
             knobs=(GROUPS,),
-            guess=lambda clues: [{GROUPS.name: SEARCH}] if clues.dropped else [],
+            guess=guess_by_search(GROUPS),
             tuned=(GROUPS,),
             code=lambda settings: f"compaction_strategy={call_code('SlidingWindowStrategy', settings)}",
             off=_OFF,

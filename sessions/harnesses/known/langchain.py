@@ -14,7 +14,7 @@ from sessions.policies.clues import SEARCH, Clues, Sent
 from sessions.policies.compactor import RequestBuilder, Setup
 from sessions.policies.description import COUNTS, HISTORY_REMEDIES, TOKENS, Knob, Policy, call_code
 from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing, spared_tools
-from sessions.policies.mechanisms.drop import Dropping
+from sessions.policies.mechanisms.drop import Dropping, StepSize
 from sessions.policies.mechanisms.summarize import Summarizing, ends_in
 from sessions.policies.settings import Settings
 from sessions.policies.steps import by_message, split_results
@@ -111,13 +111,10 @@ class SummarizationMiddleware(Summarizing):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._trigger, self._keep, *also = self.settings.description.knobs
-        self._rule = _size_rule(self.surroundings.envelope)
+        self._size = _size_rule(self.surroundings.envelope)
         self._reported = 0
         clearing = Settings(CLEAR, {CLEAR_TRIGGER: self.settings[ALSO_TRIGGER], CLEAR_KEEP: self.settings[ALSO_KEEP]})
         self._clearing = RequestBuilder(replace(setup, settings=clearing)) if also else None
-
-    def size(self, step: Iterable[Message]) -> int:
-        return sum(map(self._rule, step))
 
     def view(self) -> View | None:
         summarised = super().view()
@@ -132,7 +129,7 @@ class SummarizationMiddleware(Summarizing):
         if self._keep.unit == "messages":
             start, is_over = len(self.steps) - keep, self._held(self._keep) > keep
         else:
-            start, is_over = min(self.start_within(keep), len(self.steps) - 1), self._scaled_size() > keep
+            start, is_over = min(self.start_within(keep, self._size), len(self.steps) - 1), self._scaled_size() > keep
         while start > self.start and self.steps[start][0].role == "tool":
             start -= 1
         if is_over and start <= self.start and self.summary:
@@ -146,28 +143,28 @@ class SummarizationMiddleware(Summarizing):
 
     def _scaled_size(self) -> float:
         """The approximate size, scaled up by at most a quarter towards what the last reply reported."""
-        size = self.size_from(self.start) + self.size(self.stand_in())
+        size = self.size_from(self.start, self._size) + self._size(self.stand_in())
         replies = (n for n in range(len(self.steps) - 1, self.start - 1, -1) if self.steps[n][0].role == "assistant")
         if (reply := next(replies, None)) is None:
             return size
-        return math.ceil(size * min(1.25, max(1, self._reported / (size - self.size_from(reply + 1)))))
+        return math.ceil(size * min(1.25, max(1, self._reported / (size - self.size_from(reply + 1, self._size)))))
 
 
-def _size_rule(envelope: Envelope) -> Callable[[Message], int]:
-    return partial(sizes.approximate, chars_per_token=3.3 if envelope.api.startswith("anthropic") else 4)
+def _size_rule(envelope: Envelope) -> Callable[[Iterable[Message]], int]:
+    return partial(sizes.approximate_total, chars_per_token=3.3 if envelope.api.startswith("anthropic") else 4)
 
 
 def _guess_summarize(keep: Knob, clears: bool, clues: Clues) -> Iterator[dict[str, Any]]:
     placeholder = clues.wordings.sentences.get("cleared")
     if not clues.summarised or clears != bool(placeholder):
         return
-    size = sizes.one if keep.unit == "messages" else _size_rule(clues.summarised[0].call.envelope)
+    size = len if keep.unit == "messages" else _size_rule(clues.summarised[0].call.envelope)
     bounds = [_keep_bounds(sent, size) for sent in clues.summarised]
     values = {"keep": range(max(each.start for each in bounds), min(each.stop for each in bounds)) or bounds[0]}
     yield {**values, **(_also_clearing(clues, placeholder) if placeholder else {}), "trigger": SEARCH}
 
 
-def _keep_bounds(sent: Sent, size: Callable[[Message], int]) -> range:
+def _keep_bounds(sent: Sent, size: StepSize) -> range:
     """The cut fell on the first message that was kept, or on one of the results that follow it."""
     kept = sum(1 for _ in takewhile(lambda message: not message.is_summary, reversed(sent.view)))
     if kept < len(sent.history):
@@ -178,8 +175,8 @@ def _keep_bounds(sent: Sent, size: Callable[[Message], int]) -> range:
     before, first, *rest = [*newest[:1], *(piece for each in newest[1:] for piece in split_results(each))]
     cut_on = [first, *takewhile(lambda message: message.role == "tool", rest)]
     after = rest[len(cut_on) - 1 :]
-    least = sum(map(size, [cut_on[-1], *after])) if after else 1
-    return range(least, max(least + 1, sum(map(size, [split_results(before)[-1], first, *rest]))))
+    least = size([cut_on[-1], *after]) if after else 1
+    return range(least, max(least + 1, size([split_results(before)[-1], first, *rest])))
 
 
 def _also_clearing(clues: Clues, placeholder: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Setup
 from sessions.policies.description import CHARS, COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
 from sessions.policies.mechanisms.clear import Clearing
-from sessions.policies.mechanisms.drop import Dropping
+from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.policies.steps import by_item
 from sessions.remedy import Remedy
 
@@ -22,6 +22,10 @@ def _items(message: Message) -> int:
     """A session holds each tool call, result and text as an item."""
     spoke = message.role == "assistant" and bool(message.text)
     return max(1, len(message.tool_calls) + len(message.results) + spoke)
+
+
+def _step_items(step: Sequence[Message]) -> int:
+    return sum(map(_items, step))
 
 
 LIMIT = Knob(
@@ -42,14 +46,11 @@ class SessionLimit(Dropping):
     grouping = staticmethod(by_item)
     splits_results = True
 
-    def size(self, step: Sequence[Message]) -> int:
-        return sum(map(_items, step))
-
     def start_at_call(self) -> int:
         return self.start
 
     def start_at_turn(self) -> int:
-        return self.start if self.settings[LIMIT] is None else self.start_within(self.settings[LIMIT])
+        return self.start if self.settings[LIMIT] is None else self.start_within(self.settings[LIMIT], _step_items)
 
     def mended(self, messages: list[Message]) -> list[Message]:
         asked = {call.id for message in messages for call in message.tool_calls}
@@ -132,7 +133,7 @@ HARNESS = Harness(
             help="each turn starts with the session's newest items",
             build=SessionLimit,
             knobs=(LIMIT,),
-            guess=lambda clues: [{"limit": SEARCH}] if clues.dropped else [],
+            guess=guess_by_search(LIMIT),
             tuned=(LIMIT,),
             code=lambda settings: f"RunConfig(session_settings={call_code('SessionSettings', settings)})",
             off="SessionSettings(limit=None)",

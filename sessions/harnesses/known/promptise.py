@@ -1,9 +1,6 @@
 """Promptise Foundry."""
 
-from collections.abc import Sequence
-
 from sessions.harnesses.harness import TOTAL, CutMarker, Harness
-from sessions.model import Message
 from sessions.policies.description import Policy
 from sessions.policies.ledger import syntax
 from sessions.policies.mechanisms.drop import Dropping
@@ -15,13 +12,10 @@ _MOST_MESSAGES = 200
 class Ceiling(Dropping):
     pins_question = True
 
-    def size(self, step: Sequence[Message]) -> int:
-        return len(step)
-
     def start_at_call(self) -> int:
         room = _MOST_MESSAGES - max(0, len(self.history.pinned) - 1)  # the agent's own prompt is added afterwards
-        start = self.start_within(room)
-        return self.start_within(room - 1) if start > self.history.question else start
+        start = self.start_within(room, len)
+        return self.start_within(room - 1, len) if start > self.history.question else start
 
 
 HARNESS = Harness(

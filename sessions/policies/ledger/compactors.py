@@ -1,5 +1,7 @@
 """The `auto`, `ledger` and `scoped` policies: the question and its newest steps, with the rest in brief."""
 
+from functools import cache
+
 from sessions.chain import EMPTY
 from sessions.model import Message, Text, ToolCall, View
 from sessions.policies import knobs
@@ -76,6 +78,7 @@ class Ledger(Scoped):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self._size_of = cache(setup.size_rule.of)
         self._asked()
 
     def _asked(self) -> None:
@@ -104,7 +107,7 @@ class Ledger(Scoped):
             return view
         room = self.settings[knobs.MAX_TOKENS]
         if room is not None:
-            room -= sum(self.setup.size_rule.of(message) for message in view if message is not self._steps.prompt)
+            room -= sum(self._size_of(message) for message in view if message is not self._steps.prompt)
         return view.plus([self._entries.message(room)])
 
 
@@ -118,7 +121,7 @@ class Auto(Ledger):
     def add(self, message: Message) -> None:
         super().add(message)
         if self.settings[knobs.MAX_TOKENS] is not None:
-            self._size += self.setup.size_rule.of(message)
+            self._size += self._size_of(message)
             if message.origin == "note":  # a recording that opens with one had a history that did not fit
                 self._size += self.settings[knobs.MAX_TOKENS]
 
@@ -127,6 +130,6 @@ class Auto(Ledger):
             return super().view()
         if (most := self.settings[knobs.MAX_TOKENS]) is not None:
             prompt = self._steps.prompt
-            if self._size - (self.setup.size_rule.of(prompt) if prompt else 0) > most:
+            if self._size - (self._size_of(prompt) if prompt else 0) > most:
                 return super().view()
         return None

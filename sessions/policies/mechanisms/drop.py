@@ -2,12 +2,18 @@
 
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from sessions.model import Message, View
+from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Compactor, Setup
-from sessions.policies.sizes import approximate
+from sessions.policies.description import Knob
+from sessions.policies.sizes import approximate_total
 from sessions.policies.steps import Splitter, Steps, by_exchange
+
+StepSize = Callable[[Sequence[Message]], int]
+"""What a step counts for. Totals are kept for each such function, so pass the same one every time."""
 
 
 class Dropping(Compactor):
@@ -28,7 +34,7 @@ class Dropping(Compactor):
         self.start = 0
         self.spared: list[Message] = []
         """Messages before `start` that are sent all the same."""
-        self._sizes = [0]  # of the steps before each step, and last of them all
+        self._totals: dict[StepSize, list[int]] = {}
         self._view: View | None = None
         self._due = False  # a call would be made here, and `start` has not moved for it yet
         self._splitter = Splitter()
@@ -47,19 +53,28 @@ class Dropping(Compactor):
     def stand_in(self) -> Iterable[Message]:
         return ()
 
-    def size(self, step: Sequence[Message]) -> int:
-        return sum(map(approximate, step))
+    def size_from(self, start: int, size: StepSize = approximate_total) -> int:
+        """The size of the steps from `start` on."""
+        totals = self._running_totals(size)
+        return totals[-1] - totals[start]
 
-    def size_from(self, start: int) -> int:
-        """The size of the steps from `start` on. It is worked out only for policies that ask."""
-        del self._sizes[max(1, len(self._sizes) - 1) :]  # the step that was newest may have grown
-        for step in self.steps[len(self._sizes) - 1 :]:
-            self._sizes.append(self._sizes[-1] + self.size(step))
-        return self._sizes[-1] - self._sizes[start]
-
-    def start_within(self, room: int) -> int:
+    def start_within(self, room: int, size: StepSize = approximate_total) -> int:
         """The first step from which the rest has at most this size."""
-        return max(self.start, bisect_left(self._sizes, self.size_from(0) - room))
+        totals = self._running_totals(size)
+        return max(self.start, bisect_left(totals, totals[-1] - room))
+
+    def start_of_newest_results(self, count: int) -> int:
+        """The first of the steps that hold the newest `count` results. A step without any counts as one."""
+        return max(self.start, self.start_within(max(0, count - 1), _results_or_one) - 1)
+
+    def _running_totals(self, size: StepSize) -> list[int]:
+        """The size of the steps before each step, and last of them all."""
+        totals = self._totals.setdefault(size, [0])
+        if len(totals) > 1:
+            totals.pop()  # the step that was newest may have grown
+        for step in self.steps[len(totals) - 1 :]:
+            totals.append(totals[-1] + size(step))
+        return totals
 
     def add(self, message: Message) -> None:
         if message.role == "assistant":
@@ -112,10 +127,11 @@ class Dropping(Compactor):
         question = self.history.questions[self.start] if self.start < len(self.steps) else self.history.question
         return self.steps[question] if 0 <= question < self.start else ()
 
-    def start_of_newest_results(self, count: int) -> int:
-        """The first of the steps that hold the newest `count` results. A step without any counts as one."""
-        start, results = len(self.steps), 0
-        while start > self.start and results < max(1, count):
-            start -= 1
-            results += max(1, sum(len(message.results) for message in self.steps[start]))
-        return start
+
+def _results_or_one(step: Sequence[Message]) -> int:
+    return max(1, sum(len(message.results) for message in step))
+
+
+def guess_by_search(knob: Knob) -> Callable[[Clues], list[dict[str, Any]]]:
+    """The `guess` of a policy that drops by this one knob."""
+    return lambda clues: [{knob.name: SEARCH}] if clues.dropped else []
