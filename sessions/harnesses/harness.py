@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from msgspec import Struct
 
 from sessions.model import Origin, ToolCall
 
@@ -20,7 +21,7 @@ CUT = f"(?P<cut>{_NUMBER})"
 TOTAL = f"(?P<total>{_NUMBER})"
 
 
-class CutMarker(NamedTuple):
+class CutMarker(Struct, frozen=True):
     """What a harness writes into a tool result that it has cut."""
 
     pattern: str
@@ -39,7 +40,7 @@ class FileRange(NamedTuple):
     """`None` for the end of the file."""
 
 
-class Backend(NamedTuple):
+class Backend(Struct, frozen=True):
     """A service of the harness's maker that stands in for a provider's API, for users who log in."""
 
     host: str
@@ -50,8 +51,7 @@ class Backend(NamedTuple):
     """Its replies say truly which class of service they got."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Harness:
+class Harness(Struct, frozen=True, kw_only=True, eq=False):
     """All that is known of one harness. Whatever is left out gets the general behaviour."""
 
     name: str
@@ -75,14 +75,14 @@ class Harness:
     """Phrases that only its system prompt holds."""
 
     # The text that it writes
-    openings: Mapping[str, Origin] = field(default_factory=dict)
+    openings: Mapping[str, Origin] = {}
     """How the messages that it writes itself begin, and what each one is.
 
     Injected text that opens with a whole tag must end with one too, or else the user's words follow it.
     """
     summary_requests: tuple[str, ...] = ()
     """Phrases of the prompt with which it asks a model for a summary."""
-    empty_summaries: Mapping[str, str] = field(default_factory=dict)
+    empty_summaries: Mapping[str, str] = {}
     """What it sends in place of a summary that it could not write, each with a sentence on why."""
     side_requests: tuple[str, ...] = ()
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
@@ -112,7 +112,7 @@ class Harness:
     """A rule that it applies to a long history before any policy, and that no setting governs."""
     most_results: int | None = None
     """How many of the newest results it counts towards a threshold, and can reuse."""
-    remedies: Mapping[Remedy, str] = field(default_factory=dict)
+    remedies: Mapping[Remedy, str] = {}
     """Its own words for the remedies that no knob of its policies serves."""
 
 

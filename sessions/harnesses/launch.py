@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from sessions.errors import InputError
 
 
@@ -54,7 +56,7 @@ Redirect = Callable[[Launch, Via], Launch]
 """Changes a launch, and no file, so that the program calls the proxy. Raises `InputError` if it cannot."""
 
 
-class Client(NamedTuple):
+class Client(Struct, frozen=True):
     """A harness that is a program of its own."""
 
     program: str

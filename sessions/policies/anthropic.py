@@ -7,10 +7,10 @@ from typing import Any
 
 from sessions.chain import EMPTY
 from sessions.model import Message, ToolResult, View
-from sessions.policies import sizes
+from sessions.policies import kinds
 from sessions.policies.clues import Clues
 from sessions.policies.compactor import Compactor, Setup
-from sessions.policies.description import COUNTS, TOKENS, Knob, Policy
+from sessions.policies.description import TOKENS, Knob, Policy
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 
@@ -25,15 +25,7 @@ TRIGGER = Knob(
     remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
     billed=True,
 )
-KEEP = Knob(
-    "keep",
-    3,
-    "How many of the newest tool uses keep their results.",
-    steps=(0, *COUNTS),
-    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
-    counts=sizes.results,
-    least_advised=3,
-)
+KEEP = kinds.kept_results("keep", 3, "How many of the newest tool uses keep their results.")
 AT_LEAST = Knob("clear_at_least", 0, "Nothing is cleared unless it frees so many tokens.", steps=(0, *TOKENS))
 EXCLUDED = Knob("exclude_tools", (), "Tools whose results are never cleared.", "names", label="exclude", fine=True)
 

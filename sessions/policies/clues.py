@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, ToolResult, View
@@ -16,7 +16,7 @@ SEARCH = object()
 _SAMPLE = 40
 
 
-class Sent(NamedTuple):
+class Sent(Struct, frozen=True):
     """One of the agent's own calls, beside the uncut history at that point."""
 
     call: Call
@@ -38,28 +38,26 @@ class Sent(NamedTuple):
         return list(zip(whole, shown, strict=True)) if len(whole) == len(shown) else []
 
 
-@dataclass
-class Wordings:
+class Wordings(Struct):
     """What the text that compaction wrote gives away."""
 
-    sentences: dict[str, str] = field(default_factory=dict)
+    sentences: dict[str, str] = {}
     """Fields of `Wording`."""
     keep_chars: int | None = None
     """As a ledger's own marker states it."""
     cap: int | None = None
-    note_lines: list[str] = field(default_factory=list)
+    note_lines: list[str] = []
     """The quoted messages of every history note."""
     note_messages: int | None = None
     quotes: bool = False
     """Some result or question is quoted inside another message."""
-    quoted_cuts: list[int] = field(default_factory=list)
+    quoted_cuts: list[int] = []
     """How many characters each quotation kept of a result that it cut."""
-    quoted_wholes: list[int] = field(default_factory=list)
+    quoted_wholes: list[int] = []
     """The length of each result that was fetched once and quoted whole."""
 
 
-@dataclass
-class Clues:
+class Clues(Struct, dict=True):
     calls: Sequence[Sent]
     """Those of one thread."""
     wordings: Wordings

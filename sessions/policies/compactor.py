@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
@@ -67,14 +67,13 @@ class Surroundings:
         """Say how this call was compacted, as a log would."""
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     """What a policy works with beside the history."""
 
     settings: Settings
     surroundings: Surroundings = field(default_factory=Surroundings)
-    wording: Wording = field(default_factory=Wording)
-    size_rule: SizeRule = field(default_factory=SizeRule)
+    wording: Wording = Wording()
+    size_rule: SizeRule = SizeRule()
 
 
 class Compactor(ABC):

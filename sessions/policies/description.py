@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
 
 from sessions.errors import InputError
 from sessions.remedy import Remedy
@@ -28,16 +29,13 @@ HISTORY_REMEDIES = (
     *(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
 )
 """Those of a knob that alone says how much of the history stays."""
-RESULT_REMEDIES = (Remedy.CAP_RESULTS, Remedy.RAISE_RESULT_LIMIT)
-"""Those of a knob that caps results as they arrive."""
 _MOST = 10**15
 
 Kind = Literal["number", "fraction", "switch", "choice", "names", "caps", "text", "json"]
 """A "number" is whole. "names" are tools or patterns of them, and "caps" give each of those a number."""
 
 
-@dataclass(frozen=True, eq=False)
-class Knob:
+class Knob(Struct, frozen=True, eq=False):
     """One setting of a policy, under the name that its owner gives it."""
 
     name: str
@@ -46,8 +44,6 @@ class Knob:
     kind: Kind = "number"
     steps: tuple[Any, ...] = ()
     """The values that an arrow key or the tuner steps through. For a number, the first is the least allowed."""
-    optional: bool = False
-    """It can also be unset, as `None`."""
     label: str = ""
     """A shorter name for the side panel."""
     unit: str = ""
@@ -74,6 +70,11 @@ class Knob:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def optional(self) -> bool:
+        """Whether it is a number that can be unset, as `None`."""
+        return self.kind == "number" and self.default is None
 
     def checked(self, value: Any) -> Any:
         """The value in the form in which settings hold it. Raises `InputError` if this knob cannot take it."""
@@ -126,8 +127,7 @@ class Knob:
         return InputError(f"{self.name}{flag} must be {wanted}, not {value!r}")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Policy:
+class Policy(Struct, frozen=True, kw_only=True, eq=False):
     """One rule for building requests from a history."""
 
     name: str
@@ -143,13 +143,13 @@ class Policy:
     """
     tuned: tuple[Knob, ...] = ()
     """The knobs that the tuner turns, the main one first. More of a number keeps more; of a choice, each is tried."""
-    safeguards: Mapping[Knob, Any] = field(default_factory=dict)
+    safeguards: Mapping[Knob, Any] = {}
     """Values of other knobs that advice adds for a run that went wrong."""
     risky: bool = False
     """It can lose the question or split a tool call from its result, so it is advised only to those who have it."""
     variant: bool = False
     """It is a rarer form of another policy, so it is taken for a run's only if it reproduces all of it."""
-    last_resort: Mapping[Knob, Any] = field(default_factory=dict)
+    last_resort: Mapping[Knob, Any] = {}
     """Values of other knobs that advice adds where the tuned ones cannot keep every fact."""
     tools: tuple[Mapping[str, Any], ...] = ()
     """The functions that it gives the agent, each with a name, a description and parameters."""

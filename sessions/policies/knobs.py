@@ -1,7 +1,7 @@
 """The knobs of ctxinspect's own policies, which are the fields of `ContextCompaction`."""
 
-from sessions.policies import sizes
-from sessions.policies.description import CHARS, COUNTS, HISTORY_REMEDIES, TOKENS, Knob
+from sessions.policies import kinds, sizes
+from sessions.policies.description import CHARS, COUNTS, TOKENS, Knob
 from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS
 from sessions.remedy import Remedy
 
@@ -53,49 +53,23 @@ HISTORY_CHARS = Knob(
     flag="--history-chars",
     fine=True,
 )
-MAX_TOKENS = Knob(
+MAX_TOKENS = kinds.kept_tokens(
     "max_tokens",
     None,
     "A size that also starts the ledger, and that the ledger shrinks to fit.",
-    steps=(1, *TOKENS),
-    optional=True,
     label="max tokens",
     flag="--max-tokens",
     fine=True,
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
-    counts=sizes.approximate,
 )
-KEEP_RESULTS = Knob(
-    "keep_results",
-    3,
-    "How many of the newest results stay whole.",
-    steps=(0, *COUNTS),
-    label="keep results",
-    flag="--keep-results",
-    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
-    counts=sizes.results,
-    least_advised=3,
+KEEP_RESULTS = kinds.kept_results(
+    "keep_results", 3, "How many of the newest results stay whole.", label="keep results", flag="--keep-results"
 )
-TRIGGER = Knob(
-    "trigger_tokens",
-    0,
-    "The size above which older results go.",
-    steps=(0, *TOKENS),
-    label="trigger",
-    flag="--trigger-tokens",
-    remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
-    counts=sizes.approximate,
+TRIGGER = kinds.trigger_tokens(
+    "trigger_tokens", 0, "The size above which older results go.", label="trigger", flag="--trigger-tokens"
 )
-WINDOW = Knob(
-    "window_messages",
-    10,
-    "How many of the newest messages are sent.",
-    steps=COUNTS,
-    label="window",
-    flag="--window-messages",
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.one,
-    least_advised=6,
+WINDOW = kinds.kept_messages(
+    "window_messages", 10, "How many of the newest messages are sent.", label="window", flag="--window-messages"
 )
 SUMMARY_TOKENS = Knob(
     "summary_tokens", 500, "The size of a summary.", steps=(1, *TOKENS), label="summary size", flag="--summary-tokens"
@@ -118,16 +92,12 @@ KEEP_FACTS = Knob(
     flag="--keep-facts",
     fine=True,
 )
-BUDGET = Knob(
+BUDGET = kinds.kept_tokens(
     "budget_tokens",
     None,
     "The budget for all layers, if not the model's window less a reserve.",
-    steps=(1, *TOKENS),
-    optional=True,
     label="budget",
     flag="--budget-tokens",
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
 )
 
 OWN_KNOBS = {

@@ -24,7 +24,6 @@ MAX_RESULT_CHARS = Knob(
     None,
     "Cut every successful result to this many characters as it arrives.",
     steps=(1, *CHARS),
-    optional=True,
     label="max result",
     flag="--max-result-chars",
     remedies=(Remedy.CAP_RESULTS,),

@@ -1,20 +1,12 @@
 """What many a loop of one's own does: send a slice of the messages."""
 
-from sessions.policies import sizes
+from sessions.policies import kinds
 from sessions.policies.clues import SEARCH
-from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy
+from sessions.policies.description import COUNTS, Knob, Policy
 from sessions.policies.mechanisms.drop import Dropping
 from sessions.policies.steps import by_item
 
-LAST = Knob(
-    "last",
-    10,
-    "How many of the newest messages are sent.",
-    steps=COUNTS,
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.one,
-    least_advised=6,
-)
+LAST = kinds.kept_messages("last", 10, "How many of the newest messages are sent.")
 FIRST = Knob("first", 0, "How many of the first messages are sent too, beside the system prompt.", steps=(0, *COUNTS))
 
 

@@ -1,6 +1,6 @@
 """The fixed sentences that compaction writes. A simulation takes them from its trace wherever the trace shows them."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from sessions.policies.ledger import syntax
 
@@ -8,8 +8,7 @@ SUMMARY = "Summary of the earlier steps"
 FACTS = "Standing facts of this run"
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(Struct, frozen=True):
     """The headers and `cleared` are plain text; the rest are `str.format` templates."""
 
     ledger_header: str = (

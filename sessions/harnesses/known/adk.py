@@ -4,20 +4,15 @@ from collections.abc import Sequence
 
 from sessions.harnesses.harness import Harness
 from sessions.model import Message
-from sessions.policies import sizes
-from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
+from sessions.policies import kinds
+from sessions.policies.description import Policy, call_code
 from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 
-INVOCATIONS = Knob(
+INVOCATIONS = kinds.kept_turns(
     "num_invocations_to_keep",
     None,
     "How many of the user's newest turns stay, the present one included.",
-    steps=COUNTS,
-    optional=True,
     label="invocations",
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.turns,
-    least_advised=2,
 )
 
 

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 from sessions.harnesses.harness import Harness
 from sessions.model import Message
-from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
+from sessions.policies import kinds
+from sessions.policies.description import COUNTS, Knob, Policy, call_code
 from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.remedy import Remedy
 
 _OFF = "Agent(..., compaction_strategy=None)"
 
-GROUPS = Knob(
+GROUPS = kinds.kept_messages(
     "keep_last_groups",
     10,
     "How many of the newest groups stay: a message, or a reply with its results.",
-    steps=COUNTS,
-    remedies=HISTORY_REMEDIES,
     counts=lambda message: message.role != "tool",
     least_advised=4,
 )

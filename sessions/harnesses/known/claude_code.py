@@ -13,10 +13,11 @@ from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, private_file, settings_in, table
 from sessions.model import ToolResult
+from sessions.policies import kinds
 from sessions.policies.clues import Clues
 from sessions.policies.compactor import Setup
-from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy, chosen_values
-from sessions.policies.mechanisms.auto_compact import AutoCompacting
+from sessions.policies.description import TOKENS, Knob, Policy, chosen_values
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, summary_remedies
 from sessions.remedy import Remedy
 
 _INJECTED = (
@@ -42,42 +43,32 @@ _PREVIEW_CHARS, _PREVIEW_WRAPPER_CHARS = 2000, 310
 _READ_CHARS_PER_TOKEN = 3.4
 _LIFETIMES = {"5m": 300, "1h": 3600}
 
-WINDOW = Knob(
+WINDOW = kinds.context_limit(
     "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
     None,
     "It compacts 33,000 tokens below this; unset, below the model's window.",
     steps=tuple(step for step in TOKENS if step >= 100_000),
-    optional=True,
     label="compact window",
-    remedies=HISTORY_REMEDIES,
-    billed=True,
 )
 PERCENT = Knob(
     "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
     None,
     "Compact earlier, at this percentage of the window less 20,000 tokens.",
     steps=(1, *range(5, 101, 5)),
-    optional=True,
     label="compact at %",
 )
-BASH_CHARS = Knob(
+BASH_CHARS = kinds.result_chars(
     "BASH_MAX_OUTPUT_LENGTH",
     30_000,
     "A longer shell result becomes a preview of 2,000 characters.",
-    steps=CHARS,
     label="Bash chars",
-    remedies=RESULT_REMEDIES,
-    characters=1,
     tools=("Bash",),
 )
-READ_TOKENS = Knob(
+READ_TOKENS = kinds.result_tokens(
     "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS",
     25_000,
     "Read gives only the beginning of a longer file.",
-    steps=TOKENS,
     label="Read tokens",
-    remedies=RESULT_REMEDIES,
-    characters=4,
     tools=("Read",),
 )
 CACHE_LIFETIME = Knob(
@@ -246,9 +237,7 @@ HARNESS = Harness(
     ),
     policies=(POLICY,),
     remedies={
-        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in CLAUDE.md, which every summary leaves in place.",
-        Remedy.KEEP_TASK: "Run /compact or /clear between pieces of work, so that no summary interrupts one.",
-        Remedy.KEEP_MORE_HISTORY: "Run /compact or /clear between pieces of work, and have notes kept in a file.",
+        **summary_remedies("CLAUDE.md", "/compact or /clear"),
         Remedy.LIGHTER_START: "See /context, then shorten CLAUDE.md and turn off unused MCP servers and skills.",
     },
 )

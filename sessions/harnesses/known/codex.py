@@ -12,9 +12,10 @@ from sessions.errors import InputError
 from sessions.harnesses.harness import CUT, TOTAL, Backend, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolCall, ToolResult
+from sessions.policies import kinds
 from sessions.policies.clues import Clues
-from sessions.policies.description import HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy, chosen_values
-from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
+from sessions.policies.description import Policy, chosen_values
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over, summary_remedies
 from sessions.policies.mechanisms.caps import head_and_tail
 from sessions.remedy import Remedy
 
@@ -54,25 +55,15 @@ _WINDOW_SHARE = 0.9
 _CHARS_PER_LIMIT_TOKEN = 4.8
 """Four characters to a token, and a fifth more as slack."""
 
-COMPACT_LIMIT = Knob(
+COMPACT_LIMIT = kinds.context_limit(
     "model_auto_compact_token_limit",
     None,
     "The size at which it compacts; unset, nine tenths of the window.",
-    steps=TOKENS,
-    optional=True,
     label="compact at",
-    remedies=HISTORY_REMEDIES,
-    billed=True,
     least_advised=50_000,
 )
-OUTPUT_LIMIT = Knob(
-    "tool_output_token_limit",
-    10_000,
-    "A longer result loses its middle.",
-    steps=TOKENS,
-    label="result tokens",
-    remedies=RESULT_REMEDIES,
-    characters=4,
+OUTPUT_LIMIT = kinds.result_tokens(
+    "tool_output_token_limit", 10_000, "A longer result loses its middle.", label="result tokens"
 )
 
 
@@ -208,9 +199,7 @@ HARNESS = Harness(
     ),
     policies=(POLICY,),
     remedies={
-        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in AGENTS.md, which every summary leaves in place.",
-        Remedy.KEEP_TASK: "Run /compact or /new between pieces of work, so that no summary interrupts one.",
-        Remedy.KEEP_MORE_HISTORY: "Run /compact or /new between pieces of work, and have notes kept in a file.",
+        **summary_remedies("AGENTS.md", "/compact or /new"),
         Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers and skills that you do not use.",
     },
 )

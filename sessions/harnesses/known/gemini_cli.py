@@ -12,9 +12,10 @@ from sessions.errors import InputError
 from sessions.harnesses.harness import CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolResult
+from sessions.policies import kinds
 from sessions.policies.clues import Clues
-from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, Knob, Policy, chosen_values
-from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
+from sessions.policies.description import HISTORY_REMEDIES, Knob, Policy, chosen_values
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over, summary_remedies
 from sessions.policies.mechanisms.caps import head_and_tail
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
@@ -31,14 +32,11 @@ THRESHOLD = Knob(
     label="compress at",
     remedies=HISTORY_REMEDIES,
 )
-OUTPUT_CHARS = Knob(
+OUTPUT_CHARS = kinds.result_chars(
     "truncateToolOutputThreshold",
     40_000,
     "A longer shell result keeps its first fifth and its end.",
-    steps=CHARS,
     label="result chars",
-    remedies=RESULT_REMEDIES,
-    characters=1,
     tools=("run_shell_command",),
 )
 
@@ -190,9 +188,7 @@ HARNESS = Harness(
     failures=(r"(?m:^Exit Code: -?[1-9]\d*\n(Signal|Background PIDs|Process Group PGID): )",),
     policies=(POLICY,),
     remedies={
-        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in GEMINI.md, which every summary leaves in place.",
-        Remedy.KEEP_TASK: "Run /compress or /clear between pieces of work, so that no summary interrupts one.",
-        Remedy.KEEP_MORE_HISTORY: "Run /compress or /clear between pieces of work, and have notes kept in a file.",
+        **summary_remedies("GEMINI.md", "/compress or /clear"),
         Remedy.LIGHTER_START: "Shorten GEMINI.md, and turn off the extensions and MCP servers that you do not use.",
     },
 )

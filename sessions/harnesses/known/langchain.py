@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
+from msgspec.structs import replace
+
 from sessions.harnesses.harness import Harness
 from sessions.model import Envelope, Message, View
-from sessions.policies import sizes
+from sessions.policies import kinds, sizes
 from sessions.policies.clues import SEARCH, Clues, Sent
 from sessions.policies.compactor import RequestBuilder, Setup
-from sessions.policies.description import COUNTS, HISTORY_REMEDIES, TOKENS, Knob, Policy, call_code
+from sessions.policies.description import TOKENS, Knob, Policy, call_code
 from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing, spared_tools
 from sessions.policies.mechanisms.drop import Dropping, StepSize
 from sessions.policies.mechanisms.summarize import Summarizing, ends_in
@@ -23,23 +24,10 @@ from sessions.remedy import Remedy
 _SUMMARY_OPENING = "Here is a summary of the conversation to date"
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool"}
 
-CLEAR_TRIGGER = Knob(
-    "trigger",
-    100_000,
-    "The approximate size of the history above which older results are cleared.",
-    steps=(0, *TOKENS),
-    remedies=(Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
-    counts=sizes.approximate,
+CLEAR_TRIGGER = kinds.trigger_tokens(
+    "trigger", 100_000, "The approximate size of the history above which older results are cleared."
 )
-CLEAR_KEEP = Knob(
-    "keep",
-    3,
-    "How many of the newest results are never cleared.",
-    steps=(0, *COUNTS),
-    remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
-    counts=sizes.results,
-    least_advised=3,
-)
+CLEAR_KEEP = kinds.kept_results("keep", 3, "How many of the newest results are never cleared.")
 AT_LEAST = Knob("clear_at_least", 0, "Above 0, clearing stops once it has freed so many tokens.", steps=(0, *TOKENS))
 EXCLUDED = Knob("exclude_tools", (), "Tools whose results are never cleared.", "names", label="exclude", fine=True)
 
@@ -85,18 +73,12 @@ CLEAR = Policy(
 )
 
 
-def _in_unit(knob: Knob, unit: str) -> Knob:
+def _in_unit(name: str, default: int | None, help: str, unit: str) -> Knob:
     """The summariser takes its trigger and what it keeps in either unit."""
-    steps, counts = (COUNTS, sizes.one) if unit == "messages" else ((1, *TOKENS), sizes.approximate)
-    return replace(
-        knob, help=knob.help.format(unit), unit=unit, label=f"{knob.name}, {unit}", steps=steps, counts=counts
-    )
+    kind = kinds.kept_messages if unit == "messages" else kinds.kept_tokens
+    return kind(name, default, help, unit=unit, label=f"{name}, {unit}", least_advised=0)
 
 
-_TRIGGER = Knob(
-    "trigger", None, "The number of {} at which a summary is written.", optional=True, remedies=HISTORY_REMEDIES
-)
-_KEEP = Knob("keep", 20, "How many of the newest {} stay beside the summary.", share=0.7)
 ALSO_TRIGGER = replace(CLEAR_TRIGGER, name="clear_trigger")
 ALSO_KEEP = replace(CLEAR_KEEP, name="clear_keep")
 
@@ -204,7 +186,9 @@ def _summarize_code(settings: Settings) -> str:
 
 
 def _summarize(name: str, trigger_unit: str = "tokens", keep_unit: str = "messages", clears: bool = False) -> Policy:
-    trigger, keep = _in_unit(_TRIGGER, trigger_unit), _in_unit(_KEEP, keep_unit)
+    trigger = _in_unit("trigger", None, f"The number of {trigger_unit} at which a summary is written.", trigger_unit)
+    keep = _in_unit("keep", 20, f"How many of the newest {keep_unit} stay beside the summary.", keep_unit)
+    keep = replace(keep, share=0.7, remedies=())
     knobs = (trigger, keep, ALSO_TRIGGER, ALSO_KEEP) if clears else (trigger, keep)
     middleware = "SummarizationMiddleware and ContextEditingMiddleware" if clears else "SummarizationMiddleware"
     return Policy(
@@ -220,13 +204,8 @@ def _summarize(name: str, trigger_unit: str = "tokens", keep_unit: str = "messag
     )
 
 
-MAX_TOKENS = Knob(
-    "max_tokens",
-    4000,
-    "The approximate size that the system prompt and the newest messages may have.",
-    steps=(1, *TOKENS),
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.approximate,
+MAX_TOKENS = kinds.kept_tokens(
+    "max_tokens", 4000, "The approximate size that the system prompt and the newest messages may have."
 )
 START_ON = Knob(
     "start_on",

@@ -6,10 +6,10 @@ from typing import Any
 
 from sessions.harnesses.harness import Harness
 from sessions.model import Message, ToolResult
-from sessions.policies import sizes
+from sessions.policies import kinds
 from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Setup
-from sessions.policies.description import CHARS, COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
+from sessions.policies.description import CHARS, Knob, Policy, call_code
 from sessions.policies.mechanisms.clear import Clearing
 from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.policies.steps import by_item
@@ -28,16 +28,7 @@ def _step_items(step: Sequence[Message]) -> int:
     return sum(map(_items, step))
 
 
-LIMIT = Knob(
-    "limit",
-    None,
-    "How many of the session's newest items a turn starts with.",
-    steps=COUNTS,
-    optional=True,
-    remedies=HISTORY_REMEDIES,
-    counts=_items,
-    least_advised=6,
-)
+LIMIT = kinds.kept_messages("limit", None, "How many of the session's newest items a turn starts with.", counts=_items)
 
 
 class SessionLimit(Dropping):
@@ -57,14 +48,11 @@ class SessionLimit(Dropping):
         return [message for message in messages if all(result.id in asked for result in message.results)]
 
 
-RECENT_TURNS = Knob(
+RECENT_TURNS = kinds.kept_turns(
     "recent_turns",
     2,
     "How many of the newest turns keep their results whole.",
-    steps=COUNTS,
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
-    counts=sizes.turns,
-    least_advised=2,
 )
 MAX_CHARS = Knob(
     "max_output_chars",

@@ -11,34 +11,23 @@ from msgspec.structs import replace
 from sessions.harnesses.harness import CUT, CutMarker, Harness
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import Envelope, ToolResult
+from sessions.policies import kinds
 from sessions.policies.clues import Clues
-from sessions.policies.description import CHARS, HISTORY_REMEDIES, RESULT_REMEDIES, TOKENS, Knob, Policy
-from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over
+from sessions.policies.description import Policy
+from sessions.policies.mechanisms.auto_compact import AutoCompacting, is_over, summary_remedies
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 
 _REPLY_TOKENS = 32_000
 """It compacts this far below the limit, or by the request's most output if that is less."""
 
-CONTEXT = Knob(
+CONTEXT = kinds.context_limit(
     "limit.context",
     None,
     "It compacts up to 32,000 tokens below this; unset, below the model's window.",
-    steps=TOKENS,
-    optional=True,
-    remedies=HISTORY_REMEDIES,
-    billed=True,
     least_advised=100_000,
 )
-OUTPUT_BYTES = Knob(
-    "tool_output.max_bytes",
-    51_200,
-    "A longer result is cut.",
-    steps=CHARS,
-    label="result bytes",
-    remedies=RESULT_REMEDIES,
-    characters=1,
-)
+OUTPUT_BYTES = kinds.result_chars("tool_output.max_bytes", 51_200, "A longer result is cut.", label="result bytes")
 
 
 class OpencodeCompacting(AutoCompacting):
@@ -170,9 +159,7 @@ HARNESS = Harness(
     failures=(r"<shell_metadata>\n\w+ tool terminated command after exceeding timeout",),
     policies=(POLICY,),
     remedies={
-        Remedy.KEEP_INSTRUCTIONS: "Put standing instructions in AGENTS.md, which every summary leaves in place.",
-        Remedy.KEEP_TASK: "Run /compact or /new between pieces of work, so that no summary interrupts one.",
-        Remedy.KEEP_MORE_HISTORY: "Run /compact or /new between pieces of work, and have notes kept in a file.",
+        **summary_remedies("AGENTS.md", "/compact or /new"),
         Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers that you do not use.",
     },
 )

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from sessions.chain import common_length
 from sessions.harnesses.harness import Harness
 from sessions.model import ToolResult, View
-from sessions.policies import sizes
+from sessions.policies import kinds
 from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Setup, with_results
-from sessions.policies.description import COUNTS, HISTORY_REMEDIES, Knob, Policy, call_code
+from sessions.policies.description import COUNTS, Knob, Policy, call_code
 from sessions.policies.mechanisms.caps import head_and_tail
 from sessions.policies.mechanisms.drop import Dropping
 from sessions.policies.steps import Steps, by_speaker
@@ -19,14 +19,8 @@ from sessions.policies.steps import Steps, by_speaker
 _TRUNCATED = "... [truncated:"
 _KEPT_CHARS = 400
 
-SIZE = Knob(
-    "window_size",
-    40,
-    "The most messages that stay. A reply's results are one message.",
-    steps=(0, *COUNTS),
-    remedies=HISTORY_REMEDIES,
-    counts=sizes.one,
-    least_advised=6,
+SIZE = kinds.kept_messages(
+    "window_size", 40, "The most messages that stay. A reply's results are one message.", steps=(0, *COUNTS)
 )
 PER_TURN = Knob(
     "per_turn",
@@ -43,7 +37,7 @@ TRUNCATES = Knob(
     label="truncate results",
     fine=True,
 )
-PINNED = Knob("pin_first", None, "How many of the first messages always stay.", steps=(0, *COUNTS), optional=True)
+PINNED = Knob("pin_first", None, "How many of the first messages always stay.", steps=(0, *COUNTS))
 
 
 class SlidingWindowManager(Dropping):

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sessions.chain import EMPTY, Chain, Spliced
 from sessions.model import Message, Rope
@@ -11,8 +12,7 @@ from sessions.policies.compactor import Setup
 from sessions.policies.ledger import syntax
 
 
-@dataclass(eq=False, slots=True)
-class _Entry:
+class _Entry(Struct, eq=False):
     signature: str
     tool: str
     text: str

@@ -11,6 +11,7 @@ from sessions.policies.clues import Clues
 from sessions.policies.compactor import Compactor, Setup, with_results
 from sessions.policies.sizes import quarter
 from sessions.policies.steps import Steps
+from sessions.remedy import Remedy
 
 _NEAR = 0.9
 """A recorded compaction counts as due from this share of the limit, since a client counts what no log shows."""
@@ -179,6 +180,15 @@ class AutoCompacting(Compactor):
             start -= 1
         turns = [n for n, step in enumerate(steps) if n and step[0].from_user] if self.whole_turns else []
         return next((n for n in turns if n >= start), turns[-1] if turns else start)
+
+
+def summary_remedies(file: str, commands: str) -> dict[Remedy, str]:
+    """What a coding agent's user can do about summaries, given its file of instructions and its commands."""
+    return {
+        Remedy.KEEP_INSTRUCTIONS: f"Put standing instructions in {file}, which every summary leaves in place.",
+        Remedy.KEEP_TASK: f"Run {commands} between pieces of work, so that no summary interrupts one.",
+        Remedy.KEEP_MORE_HISTORY: f"Run {commands} between pieces of work, and have notes kept in a file.",
+    }
 
 
 def is_over(result: ToolResult, characters: int) -> bool:
