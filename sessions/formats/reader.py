@@ -24,7 +24,7 @@ class Reader(ABC):
     with encodings, compression and layout, and feeds records in order, perhaps while the file is still growing.
     """
 
-    name: ClassVar[str]
+    name: str
     exact: ClassVar[bool] = False
     """The file holds the requests as they were sent."""
     limits: ClassVar[tuple[str, ...]] = ()
@@ -44,6 +44,10 @@ class Reader(ABC):
         self.warnings: list[str] = []
         self.missing: list[str] = []
         """Those of the warnings that mean that calls may be absent."""
+        self.compactions: int | None = None
+        self.stopped_by = ""
+        self.harness_version = ""
+        """These three are the fields of `Session`, for a file that gives them."""
 
     def skipped(self, warning: str) -> None:
         """Warn that a record or a file could not be read, which may have held calls."""
@@ -91,6 +95,9 @@ class Reader(ABC):
             limits=self.limits,
             warnings=(*self.warnings, *absent),
             missing=(*self.missing, *absent),
+            compactions=self.compactions,
+            stopped_by=self.stopped_by,
+            harness_version=self.harness_version,
         )
 
 

@@ -31,6 +31,11 @@ def members(value: Any) -> dict[str, Any]:
     return {**(value or {})}
 
 
+def apart(record: bytes, *names: str) -> dict[str, Any]:
+    """An object's members, parsed but for those with these names, which stay JSON."""
+    return {name: jsontext.dumps(value) if name in names else parsed(value) for name, value in members(record).items()}
+
+
 def parsed(member: Any) -> Any:
     return jsontext.loads(member) if isinstance(member, msgspec.Raw) else member
 
@@ -38,6 +43,11 @@ def parsed(member: Any) -> Any:
 def unknown_type(what: str, kind: Any) -> ValueError:
     """For a record that holds something of the run under a type that does not say so."""
     return ValueError(f"{what} has the unknown type {kind!r}")
+
+
+def duration(started: float | None, ended: float | None) -> float | None:
+    """The seconds between two times; unknown if either is, or if the clock did not move on."""
+    return ended - started if started and ended and ended > started else None
 
 
 def seconds(stamp: Any) -> float | None:

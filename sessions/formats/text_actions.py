@@ -12,7 +12,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sessions.chain import Rewriter
-from sessions.formats.logged.messages import spelt_calls
 from sessions.model import TEXT_ACTION_ID, Call, Message, Opaque, Part, Session, Text, ToolCall, ToolResult, View
 
 SHELL = "bash"
@@ -124,6 +123,8 @@ def _acting(message: Message, tool: str | None) -> tuple[Part, ...]:
     """The parts of a reply with its action as a tool call; none if it has no action, or one that ends the run."""
     if message.tool_calls:
         return ()
+    from sessions.formats.logged.messages import spelt_calls  # few traces get this far
+
     others = [part for part in message.parts if not isinstance(part, Text)]
     text, spelt = spelt_calls(message.text)
     if not (action := _action(text, tool)):

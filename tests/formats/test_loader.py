@@ -13,10 +13,14 @@ import pytest
 from sessions.errors import TraceError
 from sessions.formats import Loader, load
 from sessions.formats.loading import packing, source
-from sessions.formats.loading.packing import zstd
 from sessions.formats.reader import Reader
 from tests.support.chats import jsonl, outline, run, saved
 from tests.support.claude_code import short_session
+
+try:
+    from compression import zstd
+except ImportError:
+    from backports import zstd
 
 RECORDS = {"wire": run(), "claude-code": short_session().lines}
 

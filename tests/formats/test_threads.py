@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from sessions.formats.threads.naming import Threads
+from sessions.formats.threads.sorting import Threads
 from sessions.providers import Decoder
 from tests.support.chats import SYSTEM, asks, exchange, result, run, says, system, user
 

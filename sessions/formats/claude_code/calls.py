@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from sessions.formats.claude_code.tree import CallNode, Speaker
 from sessions.formats.claude_code.usage import API, billed
-from sessions.formats.records import seconds
+from sessions.formats.records import duration, seconds
 from sessions.formats.subagents import in_order_of_time
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Stop, Tool
@@ -23,13 +23,13 @@ class SessionCalls:
     """A call is built again only after its turn, its thread's name or its window has changed."""
 
     def __init__(self) -> None:
-        self.turns: dict[str | None, CallNode] = {}
+        self.turns: dict[str, CallNode] = {}
         """By the id of the reply."""
         self._speakers: dict[Speaker, None] = {}
         self._small_window_models: set[str] = set()
 
-    def add(self, key: str | None, turn: CallNode) -> None:
-        self.turns[key] = turn
+    def add(self, turn: CallNode) -> None:
+        self.turns[turn.identity] = turn
         self._speakers[turn.agent] = None
 
     def note_automatic_compaction(self, agent: Speaker, tokens: int) -> None:
@@ -66,7 +66,7 @@ class SessionCalls:
     def _call(self, turn: CallNode) -> Call:
         agent = turn.agent
         usage, passes, service = billed(turn.model, turn.usage, stopped=bool(turn.stop_reason))
-        started, ended = seconds(turn.started), seconds(turn.ended)
+        started = seconds(turn.started)
         small = turn.model in self._small_window_models and not (usage and (usage.input_tokens or 0) > _SMALL_WINDOW)
         turn.call = Call(
             envelope=turn.envelope or rebuilt_envelope(turn.model, agent.tools),
@@ -78,7 +78,7 @@ class SessionCalls:
             service=service,
             error=turn.error,
             started=started,
-            seconds=ended - started if started and ended and ended > started else None,
+            seconds=duration(started, seconds(turn.ended)),
             thread=agent.name,
             purpose=agent.purpose,
             parent=agent.parent.name if agent.parent else "",

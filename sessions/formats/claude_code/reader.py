@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from sessions import jsontext
@@ -22,7 +20,7 @@ from sessions.formats.claude_code.messages import (
     snapshot_tools,
     user_message,
 )
-from sessions.formats.claude_code.requests import LineGroups, RequestLine, RequestLog, SentRequest
+from sessions.formats.claude_code.requests import RequestLog
 from sessions.formats.claude_code.subagents import SubagentFiles
 from sessions.formats.claude_code.tree import (
     CallNode,
@@ -68,22 +66,17 @@ class ClaudeCodeReader(Reader):
         self._subagents = SubagentFiles(path)
         self._nodes: dict[str | None, Node] = {}
         self._side_calls = side_calls.SideCalls(self._nodes.get)
-        self._groups = LineGroups()
-        self._unanswered: dict[str | None, tuple[str, SentRequest | None]] = {}
-        """By agent id: the id and content of its latest request, until something comes of that."""
-        self._asked: dict[str, tuple[str, CallNode]] = {}
-        """By tool call id: the tool's name and the turn that called it."""
+        self._requests = RequestLog()
+        self._asked: dict[str, CallNode] = {}
+        """By tool call id: the turn that made the call."""
+        self._tool_names: dict[str, str] = {}
         self._answered: set[str] = set()
         self._agents: dict[tuple[str | None, bool], Speaker] = {}
         """By agent id, or else session id, and by whether on a sidechain: the one that wrote last."""
         self._kept: dict[str | None, tuple[list[Message], str | None]] = {}
         """By the line that they follow: the messages that a compaction kept, and the last one's line."""
-        self._delegations = Delegations()
-        self._delegators: dict[str, Speaker] = {}
-        """By the task that it gave."""
-        self._compactions = 0
-        self._version = ""
-        self._stopped_by = ""
+        self._delegations: Delegations[Speaker] = Delegations()
+        self.compactions = 0
         self._has_prompt = False
 
     @classmethod
@@ -102,12 +95,12 @@ class ClaudeCodeReader(Reader):
     def feed(self, record: bytes, line: int) -> None:
         fields = read_line(record)
         if fields.uuid is None and fields.type.startswith("api-request"):
-            self._take_request(fields.type, jsontext.loads(record))
+            self._requests.take(jsontext.loads(record))
         elif fields.agent_id != side_calls.WRITER:
             self._subagents.heard.add(fields.agent_id)
             self._take(fields)
         elif turn := self._side_calls.take(fields):
-            self._calls.add(turn.identity, turn)
+            self._calls.add(turn)
 
     def neighbours(self) -> Sequence[Path]:
         return self._subagents.paths()
@@ -121,30 +114,8 @@ class ClaudeCodeReader(Reader):
     def session(self) -> Session:
         steps = [turn for turn in self._calls.turns.values() if turn.agent.purpose == "step"]
         exact = bool(steps) and all(turn.exact for turn in steps)
-        shortcomings = () if exact else (_NO_REQUESTS if self._has_prompt else _NO_PROMPT,)
-        return replace(
-            super().session(),
-            harness_version=self._version,
-            exact=exact,
-            limits=(*shortcomings, _NO_SIDE_CALLS),
-            stopped_by=self._stopped_by,
-            compactions=self._compactions,
-        )
-
-    @cached_property
-    def _requests(self) -> RequestLog:
-        self._has_prompt = True
-        return RequestLog()
-
-    def _take_request(self, kind: str, record: dict[str, Any]) -> None:
-        if kind == "api-request-shape":
-            self._requests.add_shape(record)
-        elif kind == "api-request-blob":
-            self._requests.add_blob(record)
-        elif kind == "api-request":
-            request = msgspec.convert(record, RequestLine, strict=False)
-            sent = self._requests.sent(request, self._groups.take(request.agent_id))
-            self._unanswered[request.agent_id] = request.id, sent
+        lack = _NO_REQUESTS if self._has_prompt or self._requests.shapes else _NO_PROMPT
+        return replace(super().session(), exact=exact, limits=(_NO_SIDE_CALLS,) if exact else (lack, _NO_SIDE_CALLS))
 
     def _take(self, line: Line) -> None:
         body = line.message
@@ -195,32 +166,37 @@ class ClaudeCodeReader(Reader):
 
     def _reply(self, line: Line, body: LineMessage) -> CallNode:
         parts = parts_of(body.content)
-        turn = self._calls.turns.get(body.id or line.uuid) or self._begin_turn(line, body)
+        turn = self._calls.turns.get(body.id or line.uuid or "") or self._begin_turn(line, body)
         if line.uuid not in self._nodes:
-            self._groups.add(line.agent_id, turn, body.content)
+            self._requests.lines[line.agent_id].append((turn, body.content))
         for part in parts:
             if part not in turn.parts:
-                turn.parts[part], turn.reply, turn.ended = None, (), line.timestamp
+                turn.parts[part] = None
+                turn.reply = ()
+                turn.ended = line.timestamp
                 if isinstance(part, ToolCall):
-                    self._asked[part.id] = part.name, turn
+                    self._asked[part.id] = turn
+                    self._tool_names[part.id] = part.name
                     if part.name in ("Task", "Agent"):
-                        self._note_delegation(part, turn.agent)
+                        self._delegations.note([part], turn.agent)
         if body.usage and body.usage.supersedes(turn.usage):
             turn.usage = body.usage
-        turn.stop_reason, turn.call = body.stop_reason or turn.stop_reason, None
+        turn.stop_reason = body.stop_reason or turn.stop_reason
+        turn.call = None
         return turn
 
     def _begin_turn(self, line: Line, body: LineMessage) -> CallNode:
         parent = self._parent(line)
         turn = self._new_turn(line, parent, body.model or "")
         turn.identity = body.id or line.uuid or ""
-        request_id, request = self._unanswered.pop(line.agent_id, ("", None))
-        if request and line.request_ref in (request_id, None):
+        request = self._requests.unanswered.pop(line.agent_id, None)
+        if request and line.request_ref in (request.id, None):
             take_views_from(request, parent)
             turn.send(request)
         if not parent.agent.sidechain:
-            self._version, self._stopped_by = line.version or self._version, ""
-        self._calls.add(body.id or line.uuid, turn)
+            self.harness_version = line.version or self.harness_version
+            self.stopped_by = ""
+        self._calls.add(turn)
         return turn
 
     def _new_turn(self, line: Line, parent: Node, model: str) -> CallNode:
@@ -233,22 +209,18 @@ class ClaudeCodeReader(Reader):
         """A logged request that failed is a call. An error in the place of a reply was not tried again."""
         error = _error_text(line)
         if line.is_api_error_message and not agent.sidechain:
-            self._stopped_by = f"an error: {preview(error, 100)}"
-        request_id, request = self._unanswered.pop(line.agent_id, ("", None))
+            self.stopped_by = f"an error: {preview(error, 100)}"
+        request = self._requests.unanswered.pop(line.agent_id, None)
         if request and agent.last:
             turn = self._new_turn(line, agent.last, request.envelope.model)
             turn.send(request)
-            turn.identity, turn.error, turn.ended = request_id, error, line.timestamp
-            self._calls.add(request_id, turn)
-
-    def _note_delegation(self, call: ToolCall, agent: Speaker) -> None:
-        self._delegations.note([call])
-        self._delegators[str(jsontext.loads(call.arguments).get("prompt")).strip()] = agent
+            turn.identity, turn.error, turn.ended = request.id, error, line.timestamp
+            self._calls.add(turn)
 
     def _input(self, line: Line, content: Content, parent: Node) -> Node:
         parts = parts_of(content)
         agent = parent.agent
-        self._groups.add(line.agent_id, None, content)
+        self._requests.lines[line.agent_id].append((None, content))
         agent.asked_at = line.timestamp
         self._subagents.note_result(line)
         others: list[Part] = []
@@ -261,14 +233,14 @@ class ClaudeCodeReader(Reader):
             return parent
         message = user_message(line, others)
         if agent.sidechain and not agent.label and not message.origin:
-            agent.label = self._delegations.subagent([message.text]) or "subagent"
-            agent.parent = self._delegators.get(message.text.strip())
+            label, agent.parent = self._delegations.find([message.text])
+            agent.label = label or "subagent"
         return _said(message, parent)
 
     def _answer(self, result: ToolResult, parent: Node) -> Node:
         self._answered.add(result.id)
-        name, turn = self._asked.get(result.id) or ("", None)
-        message = Message("tool", (ToolResult(result.id, name, result.text, result.failed, result.media),))
+        turn = self._asked.get(result.id)
+        message = Message("tool", (replace(result, name=self._tool_names.get(result.id, "")),))
         if turn is None or turn.view is not None:
             return Node(parent.agent, parent, [message])
         turn.messages.append(message)
@@ -293,14 +265,14 @@ class ClaudeCodeReader(Reader):
         self._note_compaction(agent, f"Claude Code replaced the conversation with a summary{how}{size}.")
         if trigger == "auto" and isinstance(tokens, int):
             self._calls.note_automatic_compaction(agent, tokens)
-        self._groups.forget_all_but_latest(line.agent_id)
+        self._requests.forget_old_lines(line.agent_id)
         if kept := details.get("preservedSegment"):
             nodes = segment(self._nodes.get(kept.get("headUuid")), self._nodes.get(kept.get("tailUuid")))
             self._kept[kept.get("anchorUuid")] = messages_of(nodes), kept.get("tailUuid")
         return Node(agent, None, [])
 
     def _note_compaction(self, agent: Speaker, description: str) -> None:
-        self._compactions += 1
+        self.compactions = (self.compactions or 0) + 1
         agent.compaction = f"{agent.compaction} {description}".lstrip()
 
 

@@ -8,19 +8,23 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from sessions import jsontext
 from sessions.chain import EMPTY, Chain
 from sessions.formats.claude_code.lines import Content
 from sessions.model import Envelope, View
 
+if TYPE_CHECKING:
+    from sessions.providers import Decoder
+
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 _URL = "/v1/messages"
 _HEADER_PARAMETERS = ("betas",)
-_KEPT_GROUPS = 20
+_KEPT_LINES = 100
 
 
 class _CacheMarker(Struct):
@@ -28,7 +32,7 @@ class _CacheMarker(Struct):
     value: dict[str, Any]
 
 
-class RequestLine(Struct, rename="camel"):
+class _RequestLine(Struct, rename="camel"):
     id: str
     shape_hash: str
     params: dict[str, Any]
@@ -40,7 +44,8 @@ class RequestLine(Struct, rename="camel"):
     timestamp: str | None = None
 
 
-class SentRequest(NamedTuple):
+class SentRequest(Struct):
+    id: str
     envelope: Envelope
     view: View
     exact: bool
@@ -48,7 +53,7 @@ class SentRequest(NamedTuple):
     time: str | None
 
 
-class LineGroup(NamedTuple):
+class _LineGroup(Struct):
     """Lines that were sent as one message: those of a reply, or all of the user's between two replies."""
 
     reply: object
@@ -56,53 +61,46 @@ class LineGroup(NamedTuple):
     contents: list[Content]
 
 
-class LineGroups:
-    """The lines that no request has yet been matched with, by agent id."""
-
-    def __init__(self) -> None:
-        self._groups: defaultdict[str | None, list[LineGroup]] = defaultdict(list)
-
-    def add(self, agent_id: str | None, reply: object, content: Content) -> None:
-        """A reply's later lines may come after the first of its results."""
-        groups = self._groups[agent_id]
-        if groups and groups[-1].reply is reply:
-            groups[-1].contents.append(content)
-        elif reply and len(groups) > 1 and groups[-2].reply is reply:
-            groups[-2].contents.append(content)
-        else:
-            groups.append(LineGroup(reply, [content]))
-
-    def take(self, agent_id: str | None) -> list[LineGroup]:
-        return self._groups.pop(agent_id, [])
-
-    def forget_all_but_latest(self, agent_id: str | None) -> None:
-        """After a compaction, so that a log without requests does not keep every line."""
-        del self._groups[agent_id][:-_KEPT_GROUPS]
-
-
-class _Messages(NamedTuple):
+class _Messages(Struct):
     items: Chain[bytes]
     exact: bool
 
 
 class RequestLog:
     def __init__(self) -> None:
-        from sessions.providers import Decoder
-
-        self._decoder = Decoder()
-        self._shapes: dict[str, dict[str, Any]] = {}
+        self.lines: defaultdict[str | None, list[tuple[object, Content]]] = defaultdict(list)
+        """By agent id: the lines that no request has yet been matched with, each with the reply that it is part of."""
+        self.unanswered: dict[str | None, SentRequest | None] = {}
+        """By agent id: its latest request, until something comes of that."""
+        self.shapes: dict[str, dict[str, Any]] = {}
+        """Each is a system prompt and tools, by their hash."""
         self._by_hash: dict[str, bytes] = {}
         self._messages: dict[str, _Messages] = {}
 
-    def add_shape(self, record: dict[str, Any]) -> None:
-        self._shapes[record["shapeHash"]] = {**record["shape"]}
+    def take(self, record: dict[str, Any]) -> None:
+        match record["type"]:
+            case "api-request-shape":
+                self.shapes[record["shapeHash"]] = {**record["shape"]}
+            case "api-request-blob":
+                self._by_hash[record["hash"]] = jsontext.dumps(record["message"])
+            case "api-request":
+                request = convert(record, _RequestLine, strict=False)
+                self.unanswered[request.agent_id] = self._sent(request)
 
-    def add_blob(self, record: dict[str, Any]) -> None:
-        self._by_hash[record["hash"]] = jsontext.dumps(record["message"])
+    def forget_old_lines(self, agent_id: str | None) -> None:
+        """After a compaction, so that a log without requests does not keep every line."""
+        del self.lines[agent_id][:-_KEPT_LINES]
 
-    def sent(self, request: RequestLine, groups: list[LineGroup]) -> SentRequest | None:
-        """`groups` are the lines since the writer's last request. `None` if the log lacks a part of this one."""
-        messages, shape = self._resolved(request, groups), self._shapes.get(request.shape_hash)
+    @cached_property
+    def _decoder(self) -> "Decoder":
+        from sessions.providers import Decoder
+
+        return Decoder()
+
+    def _sent(self, request: _RequestLine) -> SentRequest | None:
+        """`None` if the log lacks a part of it."""
+        messages = self._resolved(request, _grouped(self.lines.pop(request.agent_id, [])))
+        shape = self.shapes.get(request.shape_hash)
         if messages is None:
             return None
         self._messages[request.id] = messages
@@ -119,9 +117,9 @@ class RequestLog:
                 case ["system" | "tools", *_] | []:
                     fields = _with_marker(fields, marker.path, marker.value)
         call = self._decoder.call_from_items(fields, items, url=_URL)
-        return SentRequest(call.envelope, call.view, messages.exact, request.timestamp)
+        return SentRequest(request.id, call.envelope, call.view, messages.exact, request.timestamp)
 
-    def _resolved(self, request: RequestLine, groups: list[LineGroup]) -> _Messages | None:
+    def _resolved(self, request: _RequestLine, groups: list[_LineGroup]) -> _Messages | None:
         wanted = set(request.tail)
         unclaimed = [message for group in groups if (message := self._learn(group, wanted))]
         base = self._messages.get(request.base or "") if request.keep else _Messages(EMPTY, True)
@@ -133,7 +131,7 @@ class RequestLog:
         tail = [self._by_hash.get(name) or guesses[name] for name in request.tail]
         return _Messages(base.items.first(request.keep).plus(tail), base.exact and not unknown)
 
-    def _learn(self, group: LineGroup, wanted: set[str]) -> bytes | None:
+    def _learn(self, group: _LineGroup, wanted: set[str]) -> bytes | None:
         """Note the hashes that a group's lines can have. Gives their message if none of them is wanted now."""
         names = []
         for content in _spellings(group.contents):
@@ -143,6 +141,19 @@ class RequestLog:
             if names[-1] in wanted and len(names) == 1:
                 return None
         return self._by_hash[names[0]] if wanted.isdisjoint(names) else None
+
+
+def _grouped(lines: list[tuple[object, Content]]) -> list[_LineGroup]:
+    """A reply's later lines may come after the first of its results."""
+    groups: list[_LineGroup] = []
+    for reply, content in lines:
+        if groups and groups[-1].reply is reply:
+            groups[-1].contents.append(content)
+        elif reply and len(groups) > 1 and groups[-2].reply is reply:
+            groups[-2].contents.append(content)
+        else:
+            groups.append(_LineGroup(reply, [content]))
+    return groups
 
 
 def _spellings(contents: list[Content]) -> Iterator[Content]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.chain import EMPTY
@@ -14,12 +13,10 @@ from sessions.formats.claude_code.calls import rebuilt_envelope
 from sessions.formats.claude_code.lines import COMPACTIONS, SYNTHETIC, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
-from sessions.formats.claude_code.subagents import SubagentFiles
 from sessions.formats.claude_code.usage import LoggedUsage, billed
-from sessions.formats.reader import Reader
 from sessions.formats.records import seconds
 from sessions.formats.threads.naming import MAIN
-from sessions.model import Call, Message, Part, Session, View
+from sessions.model import Call, Message, Part, View
 
 _ROLE = b'"role":"'
 """The first role on a line is that of its message."""
@@ -38,16 +35,11 @@ class _Reply(Struct):
     compaction: str = ""
 
 
-class ClaudeCodeSkimmer(Reader):
+class ClaudeCodeSkimmer(ClaudeCodeReader):
     """Every call is in the main thread and has the first prompt for its view."""
-
-    name = ClaudeCodeReader.name
-    linewise = True
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._subagents = SubagentFiles(path)
-        self._side_calls = side_calls.SideCalls(lambda uuid: None)
         self._replies: dict[str | None, _Reply] = {}
         self._unanswered: dict[str | None, bytes] = {}
         """By agent id: its latest logged request, until something comes of that."""
@@ -55,10 +47,6 @@ class ClaudeCodeSkimmer(Reader):
         self._compaction = ""
         """Set from a compaction until the next reply."""
         self._prompt: View = EMPTY
-
-    @classmethod
-    def recognises(cls, sample: Sequence[object]) -> bool:
-        return ClaudeCodeReader.recognises(sample)
 
     def feed(self, record: bytes, line: int) -> None:
         if self._prompt.size and _adds_nothing(record):
@@ -75,17 +63,8 @@ class ClaudeCodeSkimmer(Reader):
             stopped = bool(turn.stop_reason)
             self._replies[turn.identity] = _Reply(turn.model, turn.started, turn.usage, stopped, turn.error, turn.parts)
 
-    def neighbours(self) -> Sequence[Path]:
-        return self._subagents.paths()
-
-    def absent_files(self) -> Sequence[str]:
-        return self._subagents.absent()
-
     def calls(self) -> Sequence[Call]:
         return [self._call(identity or "", reply) for identity, reply in self._replies.items()]
-
-    def session(self) -> Session:
-        return replace(super().session(), compactions=len(self._boundaries))
 
     def _take(self, line: Line) -> None:
         body = line.message
@@ -95,6 +74,7 @@ class ClaudeCodeSkimmer(Reader):
             self._take_input(line, body)
         elif line.subtype in COMPACTIONS:
             self._boundaries.add(line.uuid)
+            self.compactions = len(self._boundaries)
             self._compaction = "Claude Code compacted the conversation."
         elif line.subtype == "api_error" or line.is_api_error_message:
             if record := self._unanswered.pop(line.agent_id, None):
@@ -111,7 +91,8 @@ class ClaudeCodeSkimmer(Reader):
         if body.usage and body.usage.supersedes(reply.usage):
             reply.usage = body.usage
         reply.stopped = reply.stopped or bool(body.stop_reason)
-        reply.parts.update(dict.fromkeys(parts_of(body.content)))
+        for part in parts_of(body.content):
+            reply.parts[part] = None
 
     def _take_input(self, line: Line, body: LineMessage) -> None:
         self._subagents.note_result(line)
@@ -141,9 +122,9 @@ class ClaudeCodeSkimmer(Reader):
 
 def _adds_nothing(record: bytes) -> bool:
     """Whether it is a tool's progress, or else the user's message or a tool's result that names no subagent."""
-    if record.find(b'"usage"', -_TAIL) >= 0:  # a reply may have been written on after a line that was cut short
-        return False
-    if _TOOL_PROGRESS.search(record, 0, _HEAD):
-        return True
     role = record.find(_ROLE, 0, _HEAD)
-    return role >= 0 and record.startswith(b'user"', role + len(_ROLE)) and b'"agentId"' not in record
+    if role < 0:
+        idle = bool(_TOOL_PROGRESS.search(record, 0, _HEAD))
+    else:
+        idle = record.startswith(b'user"', role + len(_ROLE)) and b'"agentId":' not in record
+    return idle and record.find(b'"output_tokens":', -_TAIL) < 0  # a reply may follow on a line that was cut short

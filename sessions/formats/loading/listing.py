@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sessions.formats.claude_code import neighbours as claude_code
 from sessions.formats.codex import neighbours as codex
 from sessions.formats.gemini_cli import neighbours as gemini_cli
-from sessions.formats.loading.packing import PACKED
+from sessions.formats.loading.packing import PACKINGS
 from sessions.formats.loading.source import PADDING
 
 OWN_FOLDER = Path(".ctxinspect")
@@ -77,7 +77,7 @@ def _may_be_trace(path: Path) -> bool:
         if path.suffix in _SUFFIXES:
             return True
         with path.open("rb") as file:
-            return file.read(256).lstrip(PADDING + _UTF16_MARKS).startswith((b"{", b"[", *PACKED))
+            return file.read(256).lstrip(PADDING + _UTF16_MARKS).startswith((b"{", b"[", *PACKINGS))
     except OSError:
         return True  # loading it will say what is wrong
 

@@ -5,22 +5,23 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.errors import MALFORMED, TraceError
-from sessions.formats.loading.foreign import what_it_is
 from sessions.formats.loading.json_recovery import Fault, Record, problem_in, unglued
 from sessions.formats.loading.registry import reader_for
 from sessions.formats.loading.screening import Screening
 from sessions.formats.loading.source import TraceFile
 from sessions.formats.reader import Reader, cause_of
 from sessions.formats.text_actions import TextActions
-from sessions.formats.threads.naming import Threads
-from sessions.model import Session
+from sessions.model import Call, Session
 from sessions.words import counted
+
+if TYPE_CHECKING:
+    from sessions.formats.threads.sorting import Threads
 
 SAMPLE_SIZES = (20, 200, 2000)
 """A format is looked for in this many of the first records; then the file is refused."""
@@ -59,7 +60,7 @@ class Loader:
         self._reader: Reader | None = None
         self._screening = Screening()
         self._actions = TextActions()
-        self._threads = Threads()
+        self._threads: Threads | None = None
         self._unread: list[str] = []
         """What could not be read, in sentences."""
         self._session: Session | None = None
@@ -111,12 +112,20 @@ class Loader:
         if self._session is None:
             session = self._screening.screened(self._reader.session()) if self._reader else Session(format="")
             session = self._actions.read(session)
-            calls = self._threads.named(session.calls, bool(self._reader and self._reader.coarse_threads))
-            self._session = replace(session, path=str(self._path or "-"), calls=calls)
+            self._session = replace(session, path=str(self._path or "-"), calls=self._in_threads(session.calls))
         unread = [*self._unread, *self._torn_ends()]
         warnings = [*unread, *self._session.warnings]
         missing = [*unread, *self._session.missing]
         return replace(self._session, warnings=_capped(warnings), missing=_capped(missing))
+
+    def _in_threads(self, calls: tuple[Call, ...]) -> tuple[Call, ...]:
+        coarse = bool(self._reader and self._reader.coarse_threads)
+        if not coarse and all(call.thread for call in calls):
+            return calls
+        from sessions.formats.threads.sorting import Threads
+
+        self._threads = self._threads or Threads()
+        return self._threads.named(calls, coarse)
 
     def _torn_ends(self) -> list[str]:
         """A file that is followed may only be waiting for the rest of its last record."""
@@ -195,6 +204,8 @@ class Loader:
         """For a file with no object among its first records. `bad` is the first of them."""
         if bad is None:
             return "it is empty"
+        from sessions.formats.loading.foreign import what_it_is
+
         if cause := what_it_is(self._source.opening):
             return cause
         fault = bad if isinstance(bad, Fault) else Fault(bad[1], problem_in(bad[0]) or "is not a JSON object")

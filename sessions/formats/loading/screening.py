@@ -73,7 +73,7 @@ def _changes(call: Call) -> dict[str, Any]:
 
 def _possible(usage: Usage | None) -> bool:
     """One bad figure spoils the others, since some are sums of it."""
-    for figure in astuple(usage) if usage else ():  # noqa: SIM110 - a generator takes twice as long
-        if figure and not 0 < figure < _MOST:
+    for figure in filter(None, astuple(usage) if usage else ()):  # noqa: SIM110 - a generator takes twice as long
+        if not 0 < figure < _MOST:
             return False
     return True

@@ -3,11 +3,9 @@
 import codecs
 import json
 import os
-import shutil
 import stat
 import sys
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
@@ -33,7 +31,8 @@ class TraceFile:
         """`None` is standard input."""
         self.path = path
         self.name = "standard input" if path is None else str(path)
-        self._file: Path | IO[bytes] = path or _copy_of(sys.stdin.buffer)
+        self._file: Path | IO[bytes] = path or _temporary_file(_blocks(sys.stdin.buffer))
+        """A pipe can be read only once and in order, so a copy stands in for it."""
         self.rewind()
 
     def rewind(self) -> None:
@@ -72,9 +71,10 @@ class TraceFile:
             self._stamp = _stamp(os.fstat(file.fileno()))
             damage = ""
             if packing := packing_of(_head(file)):
-                damage = unpack(packing, file, file := opened.enter_context(tempfile.TemporaryFile()))
+                file = opened.enter_context(_temporary_file())
+                damage = unpack(packing, saved, file)
             if not (encoding := json.detect_encoding(_head(file))).startswith("utf-8"):
-                _transcode(file, file := opened.enter_context(tempfile.TemporaryFile()), encoding)
+                file = opened.enter_context(_as_utf8(file, encoding))
             self.opening = _head(file, _OPENING_BYTES)
             self._size = file.seek(0, os.SEEK_END)
             file.seek(self._offset)
@@ -92,7 +92,7 @@ class TraceFile:
             if not stat.S_ISFIFO(mode):
                 return self._file.open("rb", _BLOCK_BYTES)
             with self._file.open("rb") as pipe:
-                self._file = _copy_of(pipe)
+                self._file = _temporary_file(_blocks(pipe))
         return open(self._file.fileno(), "rb", _BLOCK_BYTES, closefd=False)
 
     def _records(self, file: IO[bytes]) -> Iterator[Record | Fault]:
@@ -126,9 +126,21 @@ class TraceFile:
         self._document = None
 
 
-def _transcode(file: IO[bytes], into: IO[bytes], encoding: str) -> None:
-    blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-    into.writelines(text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+def _temporary_file(blocks: Iterable[bytes] = ()) -> IO[bytes]:
+    import tempfile
+
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
+    file.writelines(blocks)
+    file.flush()
+    return file
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+
+def _as_utf8(file: IO[bytes], encoding: str) -> IO[bytes]:
+    return _temporary_file(text.encode() for text in codecs.iterdecode(_blocks(file), encoding, "replace"))
 
 
 def _head(file: IO[bytes], size: int = 8) -> bytes:
@@ -153,11 +165,3 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
 
 def _mebibytes(size: int) -> str:
     return f"{size / 2**20:,.0f} MiB"
-
-
-def _copy_of(pipe: IO[bytes]) -> IO[bytes]:
-    """A pipe can be read only once and in order; its copy is an ordinary file."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its source)
-    shutil.copyfileobj(pipe, copy)
-    copy.flush()
-    return copy

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from sessions.chain import Chain, Rewriter
 from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
-from sessions.formats.native.store import LOST, Reference, StoredValues, TextChange, members
+from sessions.formats.native.store import LOST, Reference, StoredValues, TextChange
 from sessions.formats.reader import Reader
-from sessions.formats.records import unknown_type
+from sessions.formats.records import apart, unknown_type
 from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, ScriptInfo, Session, ToolRun
@@ -23,9 +23,8 @@ from sessions.providers import APIS, Decoder
 NEWEST_VERSION = 2
 UNANSWERED = "The run ended before the reply did."
 
-_VALUES = (b'"message"', b'"field"', b'"decoded"', b'"piece"')
-_WRITERS_TYPES = ("request", "response", "rope", "envelope", "call", "original")
-"""Like the values, these records must name their writer."""
+_WRITERS_TYPES = {"message", "field", "decoded", "piece", "request", "response", "rope", "envelope", "call", "original"}
+"""The records that must name their writer."""
 _CALL_MEMBERS = {"body", "events", "base64", "status", "error", "messages", "pieces"}
 _PROMPT_FIELDS = {key for api in APIS.values() for key in api.system_keys}
 _LOST_ITEMS = {
@@ -89,7 +88,7 @@ class WriterRecords:
         return dumps(self.lost_item)
 
     def body(self, record: dict[str, Any]) -> dict[str, Any]:
-        body = convert(record["body"], dict[str, Any])
+        body = convert(loads(record["body"]), dict[str, Any])
         for name, id in record.get("fields", {}).items():
             if id not in self._fields:
                 self._fields[id] = None
@@ -131,21 +130,19 @@ class NativeReader(Reader):
         )
 
     def feed(self, record: bytes, line: int) -> None:
-        raw = members(record)
-        value = raw.pop("value") if raw["type"] in _VALUES else None
-        fields = {name: loads(json) for name, json in raw.items()}
-        if "writer" not in fields and fields["type"] not in _WRITERS_TYPES and value is None:
+        fields = apart(record, "value", "body")
+        if "writer" not in fields and fields["type"] not in _WRITERS_TYPES:
             self._about_the_run(fields)
             return
         stream = self._streams[fields["writer"]]
-        if value is not None:
-            stream.store.add(convert(fields["id"], int), value, convert(fields.get("text"), TextChange | None))
-            return
         match fields["type"]:
+            case "message" | "field" | "decoded" | "piece":
+                change = convert(fields["text"], TextChange | None) if "text" in fields else None
+                stream.store.add(convert(fields["id"], int), fields["value"], change)
             case "request":
                 self._request(stream, fields, line)
             case "response" if fields["id"] in stream.waiting:
-                self._response(stream, fields, _content(raw, fields))
+                self._response(stream, fields)
             case "response":
                 self.skipped(f"line {line} is the reply to a request that is missing")
             case "rope":
@@ -153,7 +150,7 @@ class NativeReader(Reader):
             case "envelope":
                 stream.saved.add_envelope(fields["id"], fields, stream.body(fields))
             case "call" | "original" as kind:
-                call = stream.saved.call(fields, stream.listed(fields, "messages"), _content(raw, fields))
+                call = stream.saved.call(fields, stream.listed(fields, "messages"), _content(fields))
                 self._note_lost_messages(stream, line)
                 if kind == "call":
                     self._calls.append(call)
@@ -185,7 +182,8 @@ class NativeReader(Reader):
             self.skipped(f"line {line}: a message of call {len(self._calls) + 1} is missing")
         stream.lost = stream.saved.lost = 0
 
-    def _response(self, stream: WriterRecords, fields: dict[str, Any], content: bytes | None) -> None:
+    def _response(self, stream: WriterRecords, fields: dict[str, Any]) -> None:
+        content = _content(fields)
         response = convert(fields, ResponseRecord)
         sent = stream.waiting[fields["id"]]
         error = response.error
@@ -230,7 +228,7 @@ class NativeReader(Reader):
     def _about_the_script(self, fields: dict[str, Any]) -> None:
         match fields["type"]:
             case "run":
-                given = build(ScriptInfo, fields)
+                given = convert(fields, ScriptInfo)
                 self._run = replace(self._run, command=given.command, directory=given.directory, python=given.python)
             case "rerun":
                 self._run = replace(self._run, replies=convert(fields["replies"], str))
@@ -240,7 +238,7 @@ class NativeReader(Reader):
             case "output":
                 self._output.append(convert((fields["stream"], fields["text"]), tuple[str, str]))
             case "note":
-                self._note(fields["kind"], convert(fields["value"], dict[str, Any]))
+                self._note(fields["kind"], convert(loads(fields["value"]), dict[str, Any]))
             case "exit":
                 self._run = replace(self._run, exit_status=convert(fields["status"], int))
                 for sent in (sent for stream in self._streams.values() for sent in stream.waiting.values()):
@@ -261,12 +259,12 @@ class NativeReader(Reader):
                 self._tool_runs[convert(value["id"], str)] = convert(value, ToolRun)
 
 
-def _content(raw: dict[str, bytes], fields: dict[str, Any]) -> bytes | None:
+def _content(fields: dict[str, Any]) -> bytes | None:
     """A reply's body."""
     if "base64" in fields:
         return base64.b64decode(fields["base64"])
     if "events" not in fields:
-        return raw.get("body")
+        return fields.get("body")
     texts = (
         part if isinstance(part, str) else "".join([part["before"] + each + part["after"] for each in part["each"]])
         for part in fields["events"]

@@ -4,10 +4,11 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import fields, replace
+from msgspec.structs import asdict, fields, replace
 
 from sessions.chain import Chain, Rewriter
-from sessions.formats.native.store import LOST, StoredValues, members
+from sessions.formats.native.store import LOST, StoredValues
+from sessions.formats.records import apart
 from sessions.jsontext import loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers import APIS
@@ -26,14 +27,13 @@ def parts_in(api: str, raw: bytes, tools: list[str]) -> tuple[Part, ...]:
 
 def build(kind: type[S], facts: dict[str, Any], **ready: Any) -> S:
     """A struct from the ready fields and, checked, those of the facts that it has a field for."""
-    types = _types(kind)
-    known = {name: msgspec.convert(value, types[name]) for name, value in facts.items() if name in types.keys() - ready}
-    return kind(**known, **ready)
+    return kind(**asdict(msgspec.convert(facts, _without(kind, *ready))), **ready)
 
 
 @cache
-def _types(kind: type[msgspec.Struct]) -> dict[str, Any]:
-    return {field.name: field.type for field in fields(kind)}
+def _without(kind: type[msgspec.Struct], *names: str) -> type[msgspec.Struct]:
+    others = [(field.name, field.type, field.default) for field in fields(kind) if field.name not in names]
+    return msgspec.defstruct(kind.__name__, others, kw_only=True)
 
 
 class SavedCalls:
@@ -85,9 +85,8 @@ class SavedCalls:
             self.lost += 1
             return _LOST
         if id not in self._messages:
-            saved = members(self._store[id])
-            raw = saved.pop("raw", None)
-            facts = {name: loads(value) for name, value in saved.items()}
+            facts = apart(self._store[id], "raw")
+            raw = facts.get("raw")
             if "parts" in facts:
                 parts = tuple(map(self._part, facts["parts"]))
             else:
@@ -98,11 +97,11 @@ class SavedCalls:
     def _part(self, facts: dict[str, Any]) -> Part:
         match facts["type"]:
             case "text":
-                return build(Text, facts)
+                return msgspec.convert(facts, Text)
             case "rope":
                 return self._ropes[facts["id"]]
             case "tool_call":
-                return build(ToolCall, facts)
+                return msgspec.convert(facts, ToolCall)
             case "tool_result":
                 return build(ToolResult, facts, media=tuple(map(_opaque, facts.get("media", ()))))
         return _opaque(facts)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.chain import EMPTY, LEAST_SPLICED, Chain, Rewriter, Spliced
-from sessions.formats import records
 from sessions.formats.native.growing import EditSteps, GrowingText, begun, edited
 from sessions.model import Message, Rope, Text, View
 
@@ -52,11 +51,6 @@ class _Growing(NamedTuple):
     json: bytes
     at: KeyPath
     text: GrowingText
-
-
-def members(data: bytes) -> dict[str, bytes]:
-    """An object's values as JSON."""
-    return {key: jsontext.dumps(value) for key, value in records.members(data).items()}
 
 
 class StoredValues:
