@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inspector.tui.app import InspectorApp
 from inspector.tui.dialogs.sharing import picture
-from inspector.tui.dialogs.sheets import Sheet
+from inspector.tui.dialogs.sheets import Report
 from inspector.tui.workers.analyst import Trace
 from sample_runs import TRACES
 
@@ -36,7 +36,7 @@ async def draw(wanted: Picture) -> str:
         async def settle() -> None:
             await pilot.pause()
             while not (app.inspector and app.inspector.settled) or (
-                isinstance(app.screen, Sheet) and app.screen.background.busy
+                isinstance(app.screen, Report) and app.screen.result is None
             ):
                 await pilot.pause(0.01)
             await pilot.pause()

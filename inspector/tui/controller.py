@@ -84,9 +84,10 @@ class Controller:
         if fields.keys() & {"changes", "wants_simulation"}:
             fields.setdefault("finding_number", 0)
         self.state = state = replace(before, **fields)
+        self._redraw(before, fields.keys())
         if state.changes is not before.changes or state.watches != before.watches:
             self._analyst.want(state.changes, state.watches)
-        self._redraw(before, fields.keys())
+            self.host.call_after_refresh(self._analyst.wake)  # its work would slow the painting of this key
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change some of the settings in the panel. Raises `InputError` for a bad value."""

@@ -35,6 +35,7 @@ async def settle(pilot):
             await pilot.pause(0.002)
             busy = any(not inspector.settled for screen in app.screen_stack for inspector in screen.query(Inspector))
             busy |= getattr(getattr(app.screen, "background", None), "busy", False)
+            busy |= bool(app.screen._callbacks)  # work that begins once the frame is painted
             # One layout can ask for another, as when a panel opens and then takes the height of its content.
             nodes = [app.screen, *app.screen.query("*")]
             busy |= any(node._layout_required or node.message_queue_size for node in nodes)

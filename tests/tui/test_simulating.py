@@ -1,5 +1,7 @@
 """The side panel, the tuner and the comparison."""
 
+from pkgutil import resolve_name
+
 import pytest
 
 from inspector.tui.side.controls import controls
@@ -114,3 +116,17 @@ async def test_a_rerun_that_costs_money_asks_first(tmp_path):
         assert "costs money" in user.screen
         await user.press("enter")
         assert not user.app.reruns
+
+
+@pytest.mark.parametrize(
+    ("key", "work"), [("T", "inspector.tui.dialogs.tuning.tune"), ("right", "sessions.simulation.simulate")]
+)
+async def test_a_key_is_painted_before_the_work_that_it_starts(key, work, monkeypatch):
+    events, do_work = [], resolve_name(work)
+    monkeypatch.setattr("inspector.tui.workers.analyst.POLL_SECONDS", 600)
+    monkeypatch.setattr(work, lambda *arguments: events.append("work") or do_work(*arguments))
+    async with opened("default") as user:
+        await user.press("s")
+        monkeypatch.setattr(user.app, "_display", lambda _, frame: frame and events.append("frame"))
+        await user.press(key)
+        assert events[0] == "frame" and "work" in events

@@ -130,7 +130,8 @@ class Report(Sheet, Generic[T]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.background.run(self._work, lambda _: self.redraw("done"))
+        """The work would slow the painting of the dialog, so it waits for that."""
+        self.call_after_refresh(self.background.run, self._work, lambda _: self.redraw("done"))
 
     def on_unmount(self) -> None:
         self.background.cancel()

@@ -12,6 +12,7 @@ class SettlingScreen(Screen[None]):
     """
 
     _is_laying_out = False
+    _is_painted = True
 
     def _refresh_layout(self, size: Size | None = None, scroll: bool = False) -> None:
         self._is_laying_out = True
@@ -20,5 +21,11 @@ class SettlingScreen(Screen[None]):
         self.post_message(Update(self))
 
     def _compositor_refresh(self) -> None:
-        if not self._is_laying_out:
+        self._is_painted = not self._is_laying_out
+        if self._is_painted:
             super()._compositor_refresh()
+
+    async def _invoke_and_clear_callbacks(self) -> None:
+        """What was given to `call_after_refresh` waits for the frame that is really painted."""
+        if self._is_painted:
+            await super()._invoke_and_clear_callbacks()

@@ -92,8 +92,10 @@ class Analyst:
         threading.Thread(target=self._run, daemon=True).start()
 
     def want(self, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
-        """Requests coalesce: only the latest is worked on."""
+        """Requests coalesce: only the latest is worked on. That begins at `wake`, or soon after without it."""
         self._wanted = changes, watches
+
+    def wake(self) -> None:
         self._wake.set()
 
     def close(self) -> None:
@@ -125,7 +127,7 @@ class Analyst:
             elif progress < 1:
                 self._send(progress=progress)
             if progress == 1:
-                self._wake.wait(max(POLL_SECONDS, time.monotonic() - started) if loader.follow else None)
+                self._wake.wait(max(POLL_SECONDS, time.monotonic() - started))
 
     def _writer(self) -> Callable[[], bool] | None:
         """If the trace is to be followed, a function that says whether it is still being written."""
