@@ -70,12 +70,10 @@ def report_folder(
     keep_secrets: bool = False,
 ) -> Data:
     """What `report FOLDER --json` prints. With no path, it takes the folders that `list` does."""
-    from sessions.diagnosis.survey import survey, survey_data
+    from sessions.diagnosis.survey import survey_data
 
-    found = survey(
-        [Path(path) for path in paths], reading or Reading.from_options(), progress, keep_secrets=keep_secrets
-    )
-    return masked(survey_data(found), mask=mask, keep_secrets=keep_secrets)
+    data = survey_data([Path(path) for path in paths], reading or Reading.from_options(), progress, keep_secrets)
+    return masked(data, mask=mask, keep_secrets=keep_secrets)
 
 
 def list_runs(

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.compare import side
-from sessions.diagnosis.findings import KINDS, all_findings, find
+from sessions.diagnosis.findings import KINDS, all_findings, find, problems
 from sessions.diagnosis.side_by_side import change
 from sessions.errors import InputError
-from sessions.model import Call
 from sessions.words import call_numbers, counted, dollars, first_warning, listed
 
 
@@ -39,11 +37,11 @@ def check(
         return [Verdict("calls", False, "The trace holds no model call.")]
     verdicts = [_required(run, phrase) for phrase in require]
     if max_input is not None:
-        verdicts.append(_unless(_input_doubt(run), _each_call_within(run, max_input)))
+        verdicts.append(_each_call_within(run, max_input))
     if max_total_input is not None:
-        verdicts.append(_unless(_input_doubt(run), _total_within(run, max_total_input)))
+        verdicts.append(_total_within(run, max_total_input))
     if max_cost is not None:
-        verdicts.append(_unless(_cost_doubt(run), _affordable(run, max_cost)))
+        verdicts.append(_affordable(run, max_cost))
     if baseline:
         verdicts += _no_worse(run, baseline, tolerance)
     if not fail_on and not verdicts:
@@ -92,7 +90,12 @@ def _messages_doubt(run: Inspection) -> str:
 def _unrecorded_parts(run: Inspection) -> list[str]:
     """What the model may have been sent that the trace does not hold."""
     calls = run.session.calls
-    parts = [] if run.session.exact else _unlogged_preamble(calls)
+    parts = []
+    if not run.session.exact and (steps := [c for c in calls if c.purpose == "step" and not c.view_missing]):
+        if not any(message.role == "system" for message in steps[0].view):
+            parts.append("the system prompt")
+        if not any(call.envelope.tools for call in steps):
+            parts.append("the tool definitions")
     if blank := [index for index, call in enumerate(calls) if call.view_missing]:
         parts.append(f"the messages of {call_numbers(blank)}")
     if partial := [index for index, call in enumerate(calls) if call.unrecorded]:
@@ -102,27 +105,17 @@ def _unrecorded_parts(run: Inspection) -> list[str]:
     return parts
 
 
-def _unlogged_preamble(calls: Sequence[Call]) -> list[str]:
-    """What a log leaves out of the beginning of every request."""
-    steps = [call for call in calls if call.purpose == "step" and not call.view_missing]
-    parts = []
-    if steps and not any(message.role == "system" for message in steps[0].view):
-        parts.append("the system prompt")
-    if steps and not any(call.envelope.tools for call in steps):
-        parts.append("the tool definitions")
-    return parts
-
-
 def _each_call_within(run: Inspection, limit: int) -> Verdict:
     over = [index for index, figures in enumerate(run.figures) if figures.input_tokens > limit]
     peak = f"The largest call has {max(figures.input_tokens for figures in run.figures):,} input tokens"
     where = f", passed at {call_numbers(over)}" if over else ""
-    return Verdict("max-input", not over, f"{peak}; the limit is {limit:,}{where}.")
+    return _unless(_input_doubt(run), Verdict("max-input", not over, f"{peak}; the limit is {limit:,}{where}."))
 
 
 def _total_within(run: Inspection, limit: int) -> Verdict:
     total = run.totals.input_tokens
-    return Verdict("max-total-input", total <= limit, f"The run has {total:,} input tokens; the limit is {limit:,}.")
+    text = f"The run has {total:,} input tokens; the limit is {limit:,}."
+    return _unless(_input_doubt(run), Verdict("max-total-input", total <= limit, text))
 
 
 def _required(run: Inspection, phrase: str) -> Verdict:
@@ -146,7 +139,7 @@ def _affordable(run: Inspection, limit: float) -> Verdict:
     if cost is None:
         return Verdict("max-cost", False, "The cost is unknown, since a model has no price; give one with --price.")
     text = f"The run cost {dollars(cost, run.totals.cost_is_floor)}; the limit is {dollars(limit)}."
-    return Verdict("max-cost", cost <= limit, text)
+    return _unless(_cost_doubt(run), Verdict("max-cost", cost <= limit, text))
 
 
 def _found(run: Inspection, kind: str) -> list[Verdict]:
@@ -167,20 +160,22 @@ def _no_worse(run: Inspection, baseline: Inspection, tolerance: float) -> Iterat
 
     Where neither run has a price, only tokens are held.
     """
-    old, new = side(baseline, modelled=True), side(run, modelled=True)
+    old, new = baseline.totals, run.totals
 
     def held(name: str, before: float, after: float, show: Callable[[float], str]) -> Verdict:
         text = f"{name} went from {show(before)} to {show(after)} ({change(before, after) or 'no change'})."
         return Verdict("baseline", after <= before * (1 + tolerance / 100), text)
 
     tokens, doubt = "{:,} tokens".format, _input_doubt(run)
-    yield _unless(doubt, held("Input", old.totals.input_tokens, new.totals.input_tokens, tokens))
-    yield _unless(doubt, held("Peak input", old.totals.peak_input_tokens, new.totals.peak_input_tokens, tokens))
-    if old.cost_usd is not None and new.cost_usd is not None:
-        yield _unless(_cost_doubt(run), held("Cost with the best-case cache", old.cost_usd, new.cost_usd, dollars))
-    elif old.cost_usd is not None or new.cost_usd is not None:
+    yield _unless(doubt, held("Input", old.input_tokens, new.input_tokens, tokens))
+    yield _unless(doubt, held("Peak input", old.peak_input_tokens, new.peak_input_tokens, tokens))
+    was, now = old.modelled_cost_usd, new.modelled_cost_usd
+    if was is not None and now is not None:
+        yield _unless(_cost_doubt(run), held("Cost with the best-case cache", was, now, dollars))
+    elif was is not None or now is not None:
         yield Verdict("baseline", False, "The costs cannot be compared: one run has no price. Give one with --price.")
-    if added := [kind for kind in new.problems if kind not in old.problems]:
+    known = {finding.kind for finding in problems(baseline)}
+    if added := dict.fromkeys(finding.kind for finding in problems(run) if finding.kind not in known):
         yield Verdict("baseline", False, f"New problems: {', '.join(added)}.")
     if baseline.answer is not None and run.answer is None:
         yield Verdict("baseline", False, "The baseline ended in an answer and this run did not.")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
-from sessions.analysis.totals import Totals, totals_data
+from sessions.analysis.totals import totals_data
 from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.diagnosis.findings import problems
 from sessions.diagnosis.findings.phrasing import quoted_at
@@ -29,63 +28,36 @@ Pair = tuple[int | None, int | None]
 """The index of a call in each run; `None` where only the other run has one."""
 
 
-@dataclass(frozen=True)
-class ComparedRun:
-    totals: Totals
-    cost_usd: float | None
-    """With the best-case cache on both sides if either is a simulation."""
-    source: str
-    outcome: str
-    facts_kept: int
-    facts_needed: int
-    problems: tuple[str, ...]
-    """The kinds of finding that are problems."""
-    lost: dict[str, list[int]]
-    """For each watched phrase, the calls at which it was cut or gone."""
-
-
-@dataclass(frozen=True)
-class Comparison:
-    a: ComparedRun
-    b: ComparedRun
+class Comparison(NamedTuple):
+    a: dict[str, Any]
+    b: dict[str, Any]
+    """Each run's totals, outcome, facts and problems, as plain data."""
+    lines: list[tuple[str, str, str, str]]
+    """(what, in A, in B, the change), ready to show. If either run is a simulation, both have the best-case cache."""
     pairs: list[Pair]
     parted: int | None
     """The first pair that was sent different messages or asked for different tools."""
     difference: str
     """What differs there, as a sentence."""
-    modelled: bool
-    """Both costs assume the best-case cache, since a side is a simulation."""
-
-    @property
-    def lines(self) -> list[tuple[str, str, str, str]]:
-        """(what, in A, in B, the change), ready to show."""
-        a = self.a
-        b = self.b
-        rows = side_by_side(a.totals, b.totals, modelled=self.modelled).values()
-        return [
-            *((row.label, row.before, row.after, row.change) for row in rows),
-            ("input is", a.source, b.source, ""),
-            ("facts in view", f"{a.facts_kept} of {a.facts_needed}", f"{b.facts_kept} of {b.facts_needed}", ""),
-            *((f"“{phrase}”", _lost(a.lost[phrase]), _lost(b.lost[phrase]), "") for phrase in a.lost),
-            ("problems", ", ".join(a.problems) or "none", ", ".join(b.problems) or "none", ""),
-            ("outcome", a.outcome, b.outcome, ""),
-        ]
 
 
 def compare(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> Comparison:
-    modelled = a.simulated or b.simulated
-    pairs = list(_aligned(_actions(a), _actions(b)))
+    first, second = _side(a, watch), _side(b, watch)
+    rows = side_by_side(a.totals, b.totals, modelled=a.simulated or b.simulated).values()
+    lines = [(row.label, row.before, row.after, row.change) for row in rows]
+    in_a, in_b = _in_words(first), _in_words(second)
+    lines += [(label, in_a[label], in_b[label], "") for label in in_a]
     parted, difference = _parting(a, b)
-    difference += _later_parting(a, b, parted)
-    return Comparison(side(a, watch, modelled), side(b, watch, modelled), pairs, parted, difference, modelled)
+    pairs = list(_aligned(_actions(a), _actions(b)))
+    return Comparison(first, second, lines, pairs, parted, difference + _later_parting(a, b, parted))
 
 
 def comparison_data(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> dict[str, Any]:
     """What `compare --json` prints."""
     comparison = compare(a, b, watch)
     return {
-        "a": _side_data(comparison.a, a),
-        "b": _side_data(comparison.b, b),
+        "a": comparison.a,
+        "b": comparison.b,
         "parted_at": None if comparison.parted is None else comparison.parted + 1,
         "difference": comparison.difference,
         "table": [list(line) for line in comparison.lines],
@@ -93,18 +65,35 @@ def comparison_data(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> 
     }
 
 
-def _side_data(side: ComparedRun, run: Inspection) -> dict[str, Any]:
+def _side(run: Inspection, watch: Sequence[str]) -> dict[str, Any]:
+    kept = in_view(run, needed(run))
+    outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
     return {
         "path": run.session.path,
         "simulated": run.simulated,
         "flags": run.flags if isinstance(run, Simulation) else [],
-        "totals": totals_data(side.totals),
-        "outcome": side.outcome,
-        "facts_kept": side.facts_kept,
-        "facts_needed": side.facts_needed,
-        "problems": list(side.problems),
-        "watch_lost_at": {phrase: [index + 1 for index in calls] for phrase, calls in side.lost.items()},
+        "totals": totals_data(run.totals),
+        "outcome": "not simulated" if run.simulated else outcome,
+        "facts_kept": sum(kept),
+        "facts_needed": len(kept),
+        "problems": list(dict.fromkeys(finding.kind for finding in problems(run))),
+        "watch_lost_at": {phrase: [index + 1 for index in run.lost(phrase)] for phrase in watch},
     }
+
+
+def _in_words(side: dict[str, Any]) -> dict[str, str]:
+    """One run's cells of the lines that follow the totals, by their labels."""
+    return {
+        "input is": side["totals"]["source"],
+        "facts in view": f"{side['facts_kept']} of {side['facts_needed']}",
+        **{f"“{phrase}”": _lost(numbers) for phrase, numbers in side["watch_lost_at"].items()},
+        "problems": ", ".join(side["problems"]) or "none",
+        "outcome": side["outcome"],
+    }
+
+
+def _lost(numbers: Sequence[int]) -> str:
+    return f"lost at {call_numbers((number - 1 for number in numbers), 2)}" if numbers else "never lost"
 
 
 def _call_data(run: Inspection, index: int | None) -> dict[str, Any] | None:
@@ -120,37 +109,19 @@ def _call_data(run: Inspection, index: int | None) -> dict[str, Any] | None:
     }
 
 
-def side(run: Inspection, watch: Sequence[str] = (), modelled: bool = False) -> ComparedRun:
-    kept = in_view(run, needed(run.recorded))
-    outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
-    return ComparedRun(
-        totals=run.totals,
-        source=run.totals.source,
-        cost_usd=run.totals.modelled_cost_usd if modelled else run.totals.cost_usd,
-        outcome="not simulated" if run.simulated else outcome,
-        facts_kept=sum(kept),
-        facts_needed=len(kept),
-        problems=tuple(dict.fromkeys(finding.kind for finding in problems(run))),
-        lost={phrase: run.lost(phrase) for phrase in watch},
-    )
-
-
-def _lost(calls: Sequence[int]) -> str:
-    return f"lost at {call_numbers(calls, 2)}" if calls else "never lost"
-
-
 class _CallOutline(NamedTuple):
     """What a call was for, and the tools that it asked for."""
 
     purpose: str
-    tools: tuple[Hashable, ...]
+    tools: tuple[str, ...]
 
 
 def _actions(run: Inspection) -> list[_CallOutline]:
-    return [
-        _CallOutline(call.purpose, tuple(signature(use.call) for use in run.asked(index)))
-        for index, call in enumerate(run.session.calls)
-    ]
+    return [_CallOutline(call.purpose, _tools(run, index)) for index, call in enumerate(run.session.calls)]
+
+
+def _tools(run: Inspection, index: int) -> tuple[str, ...]:
+    return tuple(signature(use.call) for use in run.asked(index))
 
 
 def _aligned(a: Sequence[_CallOutline], b: Sequence[_CallOutline]) -> Iterator[Pair]:
@@ -182,8 +153,7 @@ def _parting(a: Inspection, b: Inspection) -> tuple[int | None, str]:
             return index, f"{opening} {_difference(first[index].view, second[index].view, position)}."
         if first[index].envelope.tools != second[index].envelope.tools:
             return index, f"{opening} the tool definitions differ."
-        asked = ([use.call for use in run.asked(index)] for run in (a, b))
-        if len({tuple(map(signature, calls)) for calls in asked}) > 1:
+        if _tools(a, index) != _tools(b, index):
             did = [", ".join(describe(use.call) for use in run.asked(index)[:3]) or "no tool" for run in (a, b)]
             return index, f"{opening} sent the same messages, A asks for {did[0]} and B for {did[1]}."
     if len(first) != len(second):
@@ -196,10 +166,9 @@ def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
     """A reworded prompt parts two runs at once, and would hide where one of them starts to lose results."""
     for index in range(min(len(a.session.calls), len(b.session.calls))):
         x, y = (counts.cut + counts.gone for counts in (a.view_count(index), b.view_count(index)))
-        if x != y and index == parted:
-            return ""
         if x != y:
-            return f" At call {index + 1}, {x:,} results are cut or gone in A and {y:,} in B."
+            results = "1 result is" if x == 1 else f"{x:,} results are"
+            return "" if index == parted else f" At call {index + 1}, {results} cut or gone in A and {y:,} in B."
     return ""
 
 

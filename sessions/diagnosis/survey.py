@@ -4,15 +4,13 @@ A resumed or forked session begins with a copy of another's calls. Each call bel
 and from the others is taken whatever their copied calls would have cost, and been found to waste, on their own.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessions.analysis.copies import CallKeys, call_keys, copied_calls
 from sessions.analysis.inspection import Inspection
@@ -22,14 +20,11 @@ from sessions.analysis.totals import floor_sum, usd_data
 from sessions.diagnosis.findings import Cause, Finding, all_findings
 from sessions.diagnosis.findings.causes import WASTE
 from sessions.masking import Masker
-from sessions.words import first_warning
 
 
-@dataclass(frozen=True)
-class CauseInRun:
+class _CauseInRun(Struct, frozen=True):
     """The findings of one cause in one run."""
 
-    path: Path
     severity: str
     call: int
     """The index of the call at which to see the worst of them."""
@@ -43,10 +38,7 @@ class CauseInRun:
     fix: str
 
 
-@dataclass(frozen=True)
-class RunSummary:
-    """One run, without the calls that belong to an older file."""
-
+class _RunSummary(Struct, frozen=True):
     path: Path
     harness: str
     calls: int
@@ -54,144 +46,69 @@ class RunSummary:
     output_tokens: int
     cost_usd: float | None
     cost_is_floor: bool
-    causes: Mapping[Cause, CauseInRun]
+    causes: Mapping[Cause, _CauseInRun]
     keys: CallKeys
-    warnings: tuple[str, ...]
-
-    @property
-    def problems(self) -> list[Cause]:
-        return [cause for cause, own in self.causes.items() if own.severity == "problem"]
+    warnings: list[str]
 
 
-@dataclass(frozen=True)
-class CauseTotal:
-    """One cause across the runs."""
-
-    cause: Cause
-    runs: list[CauseInRun]
-    """The worst first."""
-
-    @property
-    def heading(self) -> str:
-        return self.cause.heading
-
-    @property
-    def severity(self) -> str:
-        return self.runs[0].severity
-
-    @property
-    def fix(self) -> str:
-        return self.runs[0].fix
-
-    @property
-    def findings(self) -> int:
-        return sum(run.findings for run in self.runs)
-
-    @property
-    def tokens(self) -> int:
-        return sum(run.tokens for run in self.runs)
-
-    @property
-    def cost_usd(self) -> float | None:
-        return floor_sum([run.cost_usd for run in self.runs])
-
-
-@dataclass(frozen=True)
-class Survey:
-    runs: list[RunSummary]
-    """Newest first."""
-    causes: list[CauseTotal]
-    """The worst first."""
-    remarks: list[str]
-    """Which files were left out, and why."""
-    failed: bool
-    """A trace that the user named could not be read."""
-    repeated_calls: int
-    """How many copies of calls were left out."""
-
-    @property
-    def warnings(self) -> list[str]:
-        """A line for each run whose file has a fault."""
-        return [f"{run.path}: {first_warning(run.warnings)}" for run in self.runs if run.warnings]
-
-    @property
-    def calls(self) -> int:
-        return sum(run.calls for run in self.runs)
-
-    @property
-    def input_tokens(self) -> int:
-        return sum(run.input_tokens for run in self.runs)
-
-    @property
-    def cost_usd(self) -> float | None:
-        return floor_sum([run.cost_usd for run in self.runs])
-
-    @property
-    def cost_is_floor(self) -> bool:
-        return any(run.cost_is_floor or run.cost_usd is None for run in self.runs)
-
-
-def survey(
-    paths: Sequence[str | Path], reading: Reading, progress: Progress | None = None, *, keep_secrets: bool = False
-) -> Survey:
-    """Of the runs in these files and folders; with no path, in the usual folders. It uses every core."""
+def survey_data(
+    paths: Sequence[str | Path], reading: Reading, progress: Progress | None, keep_secrets: bool
+) -> dict[str, Any]:
+    """Of the runs in these files and folders, newest first; with no path, in the usual folders. It uses every core."""
     gathered = over_traces(partial(_summarise, keep_secrets=keep_secrets), paths, reading, progress)
     whole = [run for _, run in gathered.results]
-    runs = _each_call_once(whole, copied_calls({run.path: run.keys for run in whole}), reading)
-    by_cause: dict[Cause, list[CauseInRun]] = {}
-    for run in runs:
-        for cause, own in run.causes.items():
-            by_cause.setdefault(cause, []).append(own)
-    causes = [CauseTotal(cause, sorted(own, key=_worst_first)) for cause, own in by_cause.items()]
-    return Survey(
-        runs=runs,
-        causes=sorted(causes, key=_worst_first),
-        remarks=gathered.remarks,
-        failed=gathered.failed,
-        repeated_calls=sum(run.calls for run in whole) - sum(run.calls for run in runs),
-    )
+    runs = _each_call_once(whole, reading)
+    calls = sum(run.calls for run in runs)
+    causes = dict.fromkeys(cause for run in runs for cause in run.causes)
+    listed = [_run_data(run) for run in runs]
+    return {
+        "totals": {
+            "runs": len(runs),
+            "runs_with_problems": sum(bool(run["problems"]) for run in listed),
+            "calls": calls,
+            "repeated_calls": sum(run.calls for run in whole) - calls,
+            "input_tokens": sum(run.input_tokens for run in runs),
+            "output_tokens": sum(run.output_tokens for run in runs),
+            "cost_usd": usd_data(floor_sum([run.cost_usd for run in runs])),
+            "cost_is_floor": any(run.cost_is_floor or run.cost_usd is None for run in runs),
+        },
+        "causes": sorted((_cause_data(cause, runs) for cause in causes), key=_worst_first),
+        "runs": listed,
+        "warnings": gathered.remarks,
+        "failed": gathered.failed,
+    }
 
 
-def _worst_first(each: CauseInRun | CauseTotal) -> tuple[bool, float, int, int]:
-    return each.severity != "problem", -(each.cost_usd or 0), -each.tokens, -each.findings
-
-
-def _summarise(run: Inspection, keep_secrets: bool = True) -> RunSummary:
+def _summarise(run: Inspection, keep_secrets: bool = True) -> _RunSummary:
     """Its words are masked here, where all of the run's secrets are known."""
-    session = run.session
-    totals = run.totals
+    session, totals = run.session, run.totals
     by_cause: dict[Cause, list[Finding]] = {}
     for finding in all_findings(run):
         adds_up = finding.kind in WASTE and finding.severity == "hint"  # however little one run has of it
         if adds_up or not finding.minor:
             by_cause.setdefault(finding.cause, []).append(finding)
-    words = [[f"{worst.explanation} {worst.cost}".strip(), worst.fix] for worst, *_ in by_cause.values()]
+    words = [[f"{worst.explanation} {worst.cost}", worst.fix] for worst, *_ in by_cause.values()]
     warnings = list(dict.fromkeys([*session.missing, *session.warnings]))
     if not keep_secrets:
         masker = Masker()
         masker.learn(session)
         warnings, *words = masker.data([warnings, *words])
-    path = Path(session.path)
-    return RunSummary(
-        path=path,
+    return _RunSummary(
+        path=Path(session.path),
         harness=run.harness.name,
         calls=totals.calls,
         input_tokens=totals.input_tokens,
         output_tokens=totals.output_tokens,
         cost_usd=totals.cost_usd,
         cost_is_floor=totals.cost_is_floor,
-        causes={
-            cause: _added_up(path, findings, text, fix)
-            for (cause, findings), (text, fix) in zip(by_cause.items(), words, strict=True)
-        },
+        causes={cause: _added_up(by_cause[cause], *own) for cause, own in zip(by_cause, words, strict=True)},
         keys=call_keys(session),
-        warnings=tuple(warnings),
+        warnings=warnings,
     )
 
 
-def _added_up(path: Path, findings: Sequence[Finding], text: str, fix: str) -> CauseInRun:
-    return CauseInRun(
-        path=path,
+def _added_up(findings: Sequence[Finding], text: str, fix: str) -> _CauseInRun:
+    return _CauseInRun(
         severity=findings[0].severity,
         call=findings[0].evidence.call,
         calls=frozenset(index for finding in findings for index in finding.calls),
@@ -203,22 +120,22 @@ def _added_up(path: Path, findings: Sequence[Finding], text: str, fix: str) -> C
     )
 
 
-def _each_call_once(
-    runs: Sequence[RunSummary], copied: Mapping[Path, frozenset[int]], reading: Reading
-) -> list[RunSummary]:
+def _each_call_once(runs: Sequence[_RunSummary], reading: Reading) -> list[_RunSummary]:
+    """The runs without the calls that belong to an older file. A pipe cannot be read again, so it keeps them."""
+    copied = copied_calls({run.path: run.keys for run in runs})
     runs = [run for run in runs if len(copied.get(run.path, ())) < run.calls]
-    paths = [run.path for run in runs if run.path in copied]
+    paths = [run.path for run in runs if run.path in copied and run.path.is_file()]
     copies = dict(zip(paths, on_every_core(partial(_summarise_copy, reading, copied), paths), strict=True))
     return [_without(run, copies[run.path], copied[run.path]) if run.path in copies else run for run in runs]
 
 
-def _summarise_copy(reading: Reading, copied: Mapping[Path, frozenset[int]], path: Path) -> RunSummary:
+def _summarise_copy(reading: Reading, copied: Mapping[Path, frozenset[int]], path: Path) -> _RunSummary:
     session = reading.load(path).session
     calls = tuple(call for index, call in enumerate(session.calls) if index in copied[path])
-    return _summarise(reading.inspect(structs.replace(session, calls=calls)))
+    return _summarise(reading.inspect(replace(session, calls=calls)))
 
 
-def _without(run: RunSummary, copy: RunSummary, copied: frozenset[int]) -> RunSummary:
+def _without(run: _RunSummary, copy: _RunSummary, copied: frozenset[int]) -> _RunSummary:
     causes = {}
     for cause, own in run.causes.items():
         older = copy.causes.get(cause)
@@ -242,49 +159,40 @@ def _less(cost: float | None, part: float | None) -> float | None:
     return None if cost is None else max(0, cost - (part or 0))
 
 
-def survey_data(survey: Survey) -> dict[str, Any]:
-    """What `report FOLDER --json` prints."""
+def _cause_data(cause: Cause, runs: Sequence[_RunSummary]) -> dict[str, Any]:
+    """One cause across the runs that have it, the worst first."""
+    shares = sorted((_share_data(run.path, run.causes[cause]) for run in runs if cause in run.causes), key=_worst_first)
     return {
-        "totals": {
-            "runs": len(survey.runs),
-            "runs_with_problems": sum(bool(run.problems) for run in survey.runs),
-            "calls": survey.calls,
-            "repeated_calls": survey.repeated_calls,
-            "input_tokens": survey.input_tokens,
-            "output_tokens": sum(run.output_tokens for run in survey.runs),
-            "cost_usd": usd_data(survey.cost_usd),
-            "cost_is_floor": survey.cost_is_floor,
-        },
-        "causes": [_cause_data(total) for total in survey.causes],
-        "runs": [_run_data(run) for run in survey.runs],
-        "warnings": survey.remarks,
-        "failed": survey.failed,
+        "cause": str(cause),
+        "kind": cause.kind,
+        "heading": cause.heading,
+        "severity": shares[0]["severity"],
+        "findings": sum(share["findings"] for share in shares),
+        "tokens": sum(share["tokens"] for share in shares),
+        "cost_usd": usd_data(floor_sum([share["cost_usd"] for share in shares])),
+        "fix": shares[0]["fix"],
+        "runs": shares,
     }
 
 
-def _cause_data(total: CauseTotal) -> dict[str, Any]:
+def _share_data(path: Path, own: _CauseInRun) -> dict[str, Any]:
     return {
-        "cause": str(total.cause),
-        "kind": total.cause.kind,
-        "heading": total.heading,
-        **_waste_data(total),
-        "runs": [
-            {"path": str(run.path), "call": run.call + 1, **_waste_data(run), "text": run.text} for run in total.runs
-        ],
+        "path": str(path),
+        "call": own.call + 1,
+        "severity": own.severity,
+        "findings": own.findings,
+        "tokens": own.tokens,
+        "cost_usd": usd_data(own.cost_usd),
+        "fix": own.fix,
+        "text": own.text,
     }
 
 
-def _waste_data(each: CauseInRun | CauseTotal) -> dict[str, Any]:
-    return {
-        "severity": each.severity,
-        "findings": each.findings,
-        "tokens": each.tokens,
-        "cost_usd": usd_data(each.cost_usd),
-        "fix": each.fix,
-    }
+def _worst_first(waste: Mapping[str, Any]) -> tuple[bool, float, int, int]:
+    return waste["severity"] != "problem", -(waste["cost_usd"] or 0), -waste["tokens"], -waste["findings"]
 
 
-def _run_data(run: RunSummary) -> dict[str, Any]:
+def _run_data(run: _RunSummary) -> dict[str, Any]:
     return {
         "path": str(run.path),
         "harness": run.harness or None,
@@ -293,6 +201,6 @@ def _run_data(run: RunSummary) -> dict[str, Any]:
         "output_tokens": run.output_tokens,
         "cost_usd": usd_data(run.cost_usd),
         "cost_is_floor": run.cost_is_floor,
-        "warnings": list(run.warnings),
-        "problems": [str(cause) for cause in run.problems],
+        "warnings": run.warnings,
+        "problems": [str(cause) for cause, own in run.causes.items() if own.severity == "problem"],
     }

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -76,16 +77,31 @@ def test_a_folder_adds_up_start_up_context_too_small_for_one_report(tmp_path):
     assert start_up["tokens"] > 0.9 * folder["totals"]["input_tokens"]
 
 
-def test_a_call_in_two_files_counts_once(tmp_path):
+def resumed_session(tmp_path):
+    """A trace of four calls, beside `first.jsonl`, which has the first two of them."""
     resumed = write(tmp_path / "resumed.jsonl", exchanges(reading("abc", 100)))
     lines = [json.loads(line) for line in resumed.read_text().splitlines()]
     for number, line in enumerate(lines):
         line["response"]["id"] = f"chatcmpl-9f2c41d07be84a6593d1{number}"
     resumed.write_text("\n".join(map(json.dumps, lines)))
     (tmp_path / "first.jsonl").write_text("\n".join(map(json.dumps, lines[:2])))
+    return resumed
+
+
+def test_a_call_in_two_files_counts_once(tmp_path):
+    resumed = resumed_session(tmp_path)
     totals = api.report_folder(tmp_path)["totals"]
     assert (totals["calls"], totals["repeated_calls"]) == (4, 2)
     assert totals["input_tokens"] == api.load(resumed).totals.input_tokens
+
+
+def test_a_pipe_that_shares_calls_with_a_file_is_not_read_again(tmp_path):
+    reader, writer = os.pipe()
+    os.write(writer, resumed_session(tmp_path).read_bytes())
+    os.close(writer)
+    report = api.report_folder(tmp_path / "first.jsonl", f"/dev/fd/{reader}")
+    os.close(reader)
+    assert sorted(run["calls"] for run in report["runs"]) == [2, 4]
 
 
 def test_runs_whose_server_numbers_its_replies_are_not_merged():

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from sessions import Reading, compare
+from sessions import Reading, compare, simulate
 from tests.support.agents import reading, record
 
 
@@ -11,3 +11,12 @@ def test_a_summary_call_is_never_paired_with_a_step(tmp_path):
     summarised = Reading().inspect(replace(plain.session, calls=(*steps, summary, last)))
     pairs = [[side and side["index"] for side in pair.values()] for pair in compare(plain, summarised)["calls"]]
     assert pairs == [[1, 1], [2, 2], [None, 3], [3, 4]]
+
+
+def test_a_later_loss_is_told_beside_an_early_difference(tmp_path):
+    conversation = reading("abc")
+    cleared = simulate(record(tmp_path, conversation), policy="clear", keep_results=1, trigger_tokens=0)
+    conversation[0] = {"role": "system", "content": "Be brief."}
+    difference = compare(cleared, record(tmp_path, conversation))["difference"]
+    assert difference.startswith("They part at call 1:")
+    assert difference.endswith("At call 3, 1 result is cut or gone in A and 0 in B.")

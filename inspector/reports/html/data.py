@@ -6,8 +6,8 @@ from inspector.reports.html.calls import calls_data, thread_data
 from inspector.reports.html.evidence import finding_data
 from inspector.reports.html.tables import Numbered, Tables
 from inspector.reports.wording import first_models, trace_name
+from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.compare import side
 from sessions.diagnosis.descriptions import harness_title, notes
 from sessions.diagnosis.findings import Cause, find
 from sessions.diagnosis.side_by_side import SIMULATED, side_by_side
@@ -85,15 +85,14 @@ def _simulation(run: Simulation, texts: Numbered[str]) -> dict[str, Any]:
         outcomes[f"without {counted(len(run.needless), 'needless re-read')}"] = run.totals_without_needless
     columns = [side_by_side(recorded.totals, totals, modelled=True) for totals in outcomes.values()]
     before, after = ({finding.cause: finding for finding in find(each)} for each in (recorded, run))
-    old = side(recorded)
-    new = side(run)
+    facts = needed(run)
     return {
         "recorded": texts[" ".join(detection.settings.flags())],
         "reproduced": texts[detection.summary],
         "settings": texts[" ".join(run.flags)],
         "outcomes": list(outcomes),
         "rows": [[column[name]._asdict() for column in columns] for name in SIMULATED],
-        "facts": (old.facts_kept, new.facts_kept, new.facts_needed),
+        "facts": (sum(in_view(recorded, facts)), sum(in_view(run, facts)), len(facts)),
         "solved": [
             finding.title for cause, finding in before.items() if cause not in after and cause not in _REAL_MISSES
         ],

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stderr
 from functools import partial
 from multiprocessing import resource_tracker
-from pathlib import Path
 
 from inspector.reports.survey import OVERLAP, headline, share
 from inspector.text import short_path
@@ -17,14 +16,15 @@ from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.reading import Reading
-from sessions.diagnosis.survey import CauseTotal, Survey, survey, survey_data
-from sessions.words import counted, dollars
+from sessions.api import Data
+from sessions.diagnosis.survey import survey_data
+from sessions.words import counted, dollars, first_warning
 
 _RUNS_NAMED = 3
 _COSTLIEST_RUNS = 5
 
 
-class Surveyor(Report[Survey]):
+class Surveyor(Report[Data]):
     heading, columns, task_name = "All runs", 130, "Reading the runs"
 
     def __init__(self, folder: str, reading: Reading, open_at: Callable[[str, int | None], object]) -> None:
@@ -35,45 +35,47 @@ class Surveyor(Report[Survey]):
             with redirect_stderr(sys.__stderr__):  # the tracker inherits it, and Textual's has no descriptor
                 resource_tracker.ensure_running()
 
-    def work_out(self, progress: Progress) -> Survey:
-        return survey([self._folder] if self._folder else [], self._reading, progress)
+    def work_out(self, progress: Progress) -> Data:
+        return survey_data([self._folder] if self._folder else [], self._reading, progress, keep_secrets=False)
 
     def hints(self) -> Sequence[Hint]:
         return [("↑↓", "move", None), ("enter", "open the run there", None)] if self.result else []
 
-    def page_of(self, result: Survey, width: int) -> Page:
-        if not result.runs:
+    def page_of(self, result: Data, width: int) -> Page:
+        runs = result["runs"]
+        if not runs:
             return Page.saying("There are no runs to add up.")
-        blocks = [prose(headline(survey_data(result)["totals"]), "bold")]
-        blocks.append(prose(OVERLAP if result.causes else "Nothing wrong or wasteful was found.", "dim"))
-        for cause in result.causes:
-            blocks += self._cause(cause, result)
-        costliest = sorted(result.runs, key=lambda run: (run.cost_usd or 0, run.input_tokens), reverse=True)
+        blocks = [prose(headline(result["totals"]), "bold")]
+        blocks.append(prose(OVERLAP if result["causes"] else "Nothing wrong or wasteful was found.", "dim"))
+        for cause in result["causes"]:
+            blocks += self._cause(cause, result["totals"]["cost_usd"])
+        costliest = sorted(runs, key=lambda run: (run["cost_usd"] or 0, run["input_tokens"]), reverse=True)
         for number, run in enumerate(costliest[:_COSTLIEST_RUNS]):
-            figures = f"{counted(run.calls, 'call')}{dollars(run.cost_usd, run.cost_is_floor):>11}"
-            blocks.append(self._run(run.path, None, figures))
+            figures = f"{counted(run['calls'], 'call')}{dollars(run['cost_usd'], run['cost_is_floor']):>11}"
+            blocks.append(self._run(run["path"], None, figures))
             blocks[-1].above = () if number else heading("Costliest runs")
-        blocks += [prose(remark, "warn", [[]]) for remark in (*result.warnings, *result.remarks)]
+        faults = [f"{run['path']}: {first_warning(run['warnings'])}" for run in runs if run["warnings"]]
+        blocks += [prose(remark, "warn", [[]]) for remark in (*faults, *result["warnings"])]
         return Page.of(blocks)
 
-    def _cause(self, cause: CauseTotal, result: Survey) -> Iterator[Block]:
-        mark, waste = MARKS[cause.severity], ""
-        if cause.cost_usd:
-            waste = f"{dollars(cause.cost_usd)}, {share(cause.cost_usd, result.cost_usd)} of the cost"
-        elif cause.tokens:
-            waste = counted(cause.tokens, "token")
-        head = [Span(f"{mark.text} ", mark.ink), Span(cause.heading, "bold")]
-        head += [Span(f"  in {counted(len(cause.runs), 'run')}", "dim"), GAP, Span(waste, "warn")]
-        worst = partial(self._open, cause.runs[0].path, cause.runs[0].call)
-        yield Block(head, [Passage(f"Fix: {cause.fix}", "good")] if cause.fix else [], action=worst, above=[[]])
-        for run in cause.runs[:_RUNS_NAMED]:
-            cost = dollars(run.cost_usd) if run.cost_usd else ""
-            yield self._run(run.path, run.call, f"call {run.call + 1}{cost:>11}")
+    def _cause(self, cause: Data, spent: float | None) -> Iterator[Block]:
+        mark, runs, waste = MARKS[cause["severity"]], cause["runs"], ""
+        if cause["cost_usd"]:
+            waste = f"{dollars(cause['cost_usd'])}, {share(cause['cost_usd'], spent)} of the cost"
+        elif cause["tokens"]:
+            waste = counted(cause["tokens"], "token")
+        head = [Span(f"{mark.text} ", mark.ink), Span(cause["heading"], "bold")]
+        head += [Span(f"  in {counted(len(runs), 'run')}", "dim"), GAP, Span(waste, "warn")]
+        worst = partial(self._open, runs[0]["path"], runs[0]["call"] - 1)
+        yield Block(head, [Passage(f"Fix: {cause['fix']}", "good")] if cause["fix"] else [], action=worst, above=[[]])
+        for run in runs[:_RUNS_NAMED]:
+            cost = dollars(run["cost_usd"]) if run["cost_usd"] else ""
+            yield self._run(run["path"], run["call"] - 1, f"call {run['call']}{cost:>11}")
 
-    def _run(self, path: Path, call: int | None, figures: str) -> Block:
-        line = [Span(f"  {short_path(str(path))}", "accent"), GAP, Span(figures, "dim")]
+    def _run(self, path: str, call: int | None, figures: str) -> Block:
+        line = [Span(f"  {short_path(path)}", "accent"), GAP, Span(figures, "dim")]
         return Block(line, action=partial(self._open, path, call))
 
-    def _open(self, path: Path, call: int | None) -> None:
+    def _open(self, path: str, call: int | None) -> None:
         self.action_close()
-        self._open_at(str(path), call)
+        self._open_at(path, call)
