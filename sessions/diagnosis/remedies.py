@@ -2,21 +2,26 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
+from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
 from sessions.policies.description import Knob, Policy
 from sessions.policies.own import FULL, RECORDED
 from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
-from sessions.simulation import detected, settings_of
+from sessions.simulation import detected, settings_of, simulate
 from sessions.simulation.detection import is_exact
 from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
 
 _EARLIER_SHARE = 0.6
 """The share of its largest call at which a run that grew too large should compact."""
+_CAP_SHARES = (0.5, 0.75)
+"""How much of the heaviest result a cap may keep, in the order tried. A model reads more than it quotes."""
+_LEAST_CAP_SAVING = 0.01
 
 
 class Fix(NamedTuple):
@@ -36,9 +41,15 @@ def fix_for(
     if remedy not in _SETTABLE:
         return Fix(general)
     present = settings_in_force(run)
-    wanted = _remedied(run, present, remedy, item)
-    if wanted is None or wanted == present:
-        return Fix(general, _tool_cap(item) if remedy is Remedy.CAP_RESULTS else {})
+    if remedy is Remedy.CAP_RESULTS:
+        return _harmless_cap(run, present, item, general) if item and item.tool else Fix(general)
+    return _changing(run, remedy, general, present, _remedied(run, present, remedy, item), grave)
+
+
+def _changing(run: Inspection, remedy: Remedy, general: str, present: Settings, wanted: Settings, grave: bool) -> Fix:
+    """The fix that leads from the present settings to the wanted ones."""
+    if wanted == present:
+        return Fix(general)
     policy = wanted.description
     moved = [knob for knob in wanted.knobs if wanted[knob] != present[knob]]
     changes = {"policy": policy.name} | {knob.name: wanted[knob] for knob in moved}
@@ -48,26 +59,46 @@ def fix_for(
         return Fix(general, changes)
     if not grave and any(present[knob] != settings_of(run.recorded)[knob] for knob in moved):
         return Fix("This comes with the settings that you are trying; `tune` weighs it against what they gain.")
-    return Fix(_in_words(run, remedy, general, present, wanted, grave), changes)
-
-
-def _in_words(run: Inspection, remedy: Remedy, general: str, present: Settings, wanted: Settings, grave: bool) -> str:
-    policy = wanted.description
-    moved = (knob for knob in wanted.knobs if wanted[knob] != present[knob])
     moves = _joined([_move(knob, present[knob], wanted[knob], not is_exact(run, knob)) for knob in moved])
+    text = _in_words(run, remedy, general, policy, moves)
+    if not grave and remedy is Remedy.COMPACT_EARLIER:
+        text += " That is a first try; `tune` finds the value that loses few facts."
+    return Fix(text, changes)
+
+
+def _in_words(run: Inspection, remedy: Remedy, general: str, policy: Policy, moves: str) -> str:
     if remedy in _KEEPING_MORE and not policy.always_on and is_far_from_limit(run):
         moves += ", or turn compaction off, since the whole history easily fits"
     if not is_theirs(run, policy):
-        text = f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}."
-    else:
-        text = f"{moves[0].upper()}{moves[1:]}."
-        if remedy is Remedy.KEEP_INSTRUCTIONS:
-            text += f" To be safe in a longer run: {general[0].lower()}{general[1:]}"
-    if not grave and remedy is Remedy.COMPACT_EARLIER:
-        text += " That is a first try; `tune` finds the value that loses few facts."
-    elif remedy is Remedy.CAP_RESULTS:
-        text += " Simulate that first, since the model may have needed what it cuts."
+        return f"{general} The run behaves like the {policy.name} policy; in its terms, {moves}."
+    text = f"{moves[0].upper()}{moves[1:]}."
+    if remedy is Remedy.KEEP_INSTRUCTIONS:
+        text += f" To be safe in a longer run: {general[0].lower()}{general[1:]}"
     return text
+
+
+def _harmless_cap(run: Inspection, present: Settings, item: TrackedItem, general: str) -> Fix:
+    """A cap is advised only if, in a simulation, it saves input and hides no needed fact that is now in view."""
+    seen = list(compress(needed(run), in_view(run, needed(run))))
+    knobs = _serving(run, present, Remedy.CAP_RESULTS, item)
+    for share in _CAP_SHARES:
+        characters = share * len(item.text)
+        value = rounded_down(characters / knobs[0].characters) if knobs else 0
+        if knobs and knobs[0].steps[0] <= value < (present[knobs[0]] or math.inf):
+            wanted = present.having({knobs[0]: value})
+            fix = _changing(run, Remedy.CAP_RESULTS, general, present, wanted, grave=False)
+        else:  # the harness has no limit that goes so low, so what if the tool itself returned less?
+            caps = {**dict(present[TOOL_CAPS]), item.tool: rounded_down(characters)}
+            wanted = settings_of(run).having({TOOL_CAPS: caps})
+            fix = Fix(f"{general} Try {caps[item.tool]:,} characters at most.", {TOOL_CAPS.name: wanted[TOOL_CAPS]})
+        capped = simulate(run, wanted)
+        saving = 1 - capped.totals.input_tokens / run.totals.input_tokens
+        if saving < _LEAST_CAP_SAVING:
+            return Fix(general)
+        if all(in_view(capped, seen)):
+            outcome = f"In a simulation, this saves {saving:.0%} of the input and hides no fact that the run used."
+            return Fix(f"{fix.text} {outcome}", fix.changes)
+    return Fix(f"{general} In a simulation, merely cutting the result short hides facts that the run used.")
 
 
 def general_words(run: Inspection, remedy: Remedy, advice: str = "") -> str:
@@ -106,33 +137,30 @@ _SETTABLE = {
 }
 
 
-def _remedied(run: Inspection, present: Settings, remedy: Remedy, item: TrackedItem | None) -> Settings | None:
+def _remedied(run: Inspection, present: Settings, remedy: Remedy, item: TrackedItem | None) -> Settings:
+    """The present settings if none carries the remedy out."""
     if remedy is Remedy.COMPACT_EARLIER:
         return _compacting_earlier(run, present)
-    policy = present.description
-    knobs = [knob for knob in present.knobs if remedy in knob.remedies and _applies(run, policy, knob, item)]
+    knobs = _serving(run, present, remedy, item)
     if remedy in _KEEPING_MORE:
         return _keeping_more(run, present, knobs)
     if not knobs:
-        return None
+        return present
     knob = knobs[0]
     if remedy is Remedy.LONGER_CACHE:
         return present.having({knob: knob.steps[-1]})
     if remedy is Remedy.STOP_REUSE:
         others = [tool for tool in run.tools_called if present.reuses(tool) and item and tool != item.tool]
         return present.having({knob: others})
-    if remedy is Remedy.RAISE_RESULT_LIMIT:
-        return present.having({knob: 2 * present[knob]}) if present[knob] else None
-    half = rounded_down(len(item.text) / knob.characters / 2) if item else 0
-    return present.having({knob: half}) if knob.steps[0] <= half < (present[knob] or math.inf) else None
+    return present.having({knob: 2 * present[knob]}) if present[knob] else present  # a result's limit is raised
 
 
-def _applies(run: Inspection, policy: Policy, knob: Knob, item: TrackedItem | None) -> bool:
-    """The knobs that go with any policy are real settings only where the harness takes our own policies."""
-    takes_ours = any(own.flag for each in run.harness.policies for own in each.knobs)
-    if knob not in policy.knobs and not takes_ours:
-        return False
-    return not knob.tools or (item is not None and item.tool in knob.tools)
+def _serving(run: Inspection, present: Settings, remedy: Remedy, item: TrackedItem | None) -> list[Knob]:
+    """The knobs for a remedy. Those that go with any policy are real only where the harness takes our own policies."""
+    takes_ours = any(knob.flag for policy in run.harness.policies for knob in policy.knobs)
+    knobs = present.knobs if takes_ours else present.description.knobs
+    tool = item.tool if item else None
+    return [knob for knob in knobs if remedy in knob.remedies and (not knob.tools or tool in knob.tools)]
 
 
 def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Settings:
@@ -144,22 +172,14 @@ def _keeping_more(run: Inspection, present: Settings, knobs: list[Knob]) -> Sett
     return present.having({**policy.safeguards, **raised})
 
 
-def _compacting_earlier(run: Inspection, present: Settings) -> Settings | None:
+def _compacting_earlier(run: Inspection, present: Settings) -> Settings:
     if present.description in (FULL, RECORDED):
         usable = (policy for policy in run.harness.policies if policy.tuned and policy.is_offered)
-        if (first := next(usable, None)) is None:
-            return None
-        return generous(run, present.under(first), input_limit(run))
+        first = next(usable, None)
+        return generous(run, present.under(first), input_limit(run)) if first else present
     lower = generous(run, present, min(input_limit(run), run.totals.peak_input_tokens), _EARLIER_SHARE)
     numbers = present.description.tuned_numbers
     return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
-
-
-def _tool_cap(item: TrackedItem | None) -> dict[str, Any]:
-    """What if the tool returned half as much?"""
-    if item is None or not item.tool:
-        return {}
-    return {TOOL_CAPS.name: ((item.tool, max(1, rounded_down(len(item.text) / 2))),)}
 
 
 def _joined(moves: list[str]) -> str:
@@ -175,8 +195,12 @@ def _move(knob: Knob, old: Any, new: Any, bounded: bool) -> str:
     if type(old) is int and type(new) is int:
         start = "" if bounded else f" from {old:,}"
         return f"{'raise' if new > old else 'lower'} {knob.name}{start} to {new:,} {knob.unit}".rstrip()
-    if new is None:
-        return f"unset {knob.name}"
-    if type(new) is int:
-        return f"set {knob.name} to {new:,}"
-    return f"set {knob.name} to {list(new) if isinstance(new, tuple) else new!r}"
+    return f"unset {knob.name}" if new is None else f"set {knob.name} to {value_in_words(new)}"
+
+
+def value_in_words(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    if type(value) is int:
+        return f"{value:,}"
+    return repr(list(value) if isinstance(value, tuple) else value)

@@ -13,7 +13,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
 from sessions.analysis.totals import known_sum, usd_data
 from sessions.diagnosis.findings import Finding, find, problems
-from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force
+from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force, value_in_words
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
@@ -161,7 +161,7 @@ def _change(judge: Judge, best: Candidate) -> str:
     moved = [
         knob for knob in policy.knobs if best.settings[knob] != present[knob] or (not same and knob in policy.tuned)
     ]
-    values = listed([f"{knob.name} to {_value(best.settings[knob])} {knob.unit}".rstrip() for knob in moved])
+    values = listed([f"{knob.name} to {value_in_words(best.settings[knob])} {knob.unit}".rstrip() for knob in moved])
     if not same:
         lacking = "" if is_theirs(run, policy) else ", which you would have to write"
         return f"Use {policy.name}{lacking}: {policy.help}. Set {values}."
@@ -194,12 +194,6 @@ def _trouble(judge: Judge) -> str:
     if judge.recorded.unwatched:
         return "the loss of a watched phrase"
     return f"the call of {judge.recorded.peak:,} tokens, which is over the limit"
-
-
-def _value(value: Any) -> str:
-    if value is None:
-        return "nothing"
-    return f"{value:,}" if type(value) is int else repr(value)
 
 
 def _facts(candidate: Candidate) -> str:

@@ -13,6 +13,18 @@ def test_a_large_result_is_a_hint_that_a_cap_removes(tmp_path):
     assert found(simulate(run, {"tool_caps": {"dump": 4000}}), "oversized_result") == []
 
 
+@pytest.mark.parametrize(("place", "cap"), [(0.2, 15_000), (0.6, 22_000), (0.9, None)])
+def test_a_cap_is_advised_only_if_it_hides_nothing_that_the_run_used(tmp_path, place, cap):
+    text = document("all", 30_000)
+    at = int(place * len(text))
+    dump = ("dump", "all", f"{text[:at]} ticket TCK-48213 {text[at:]}")
+    reads = (("read", name, document(name, 200)) for name in "abcdef")
+    run = record(tmp_path, doing(dump, *reads, answer="See TCK-48213."), model="gpt-4o")
+    (finding,) = found(run, "oversized_result")
+    assert finding.changes == ({"tool_caps": (("dump", cap),)} if cap else {})
+    assert ("hides no fact" if cap else "hides facts") in finding.fix
+
+
 def test_the_same_text_from_two_calls_is_a_duplicate_while_both_are_in_view(tmp_path):
     run = record(tmp_path, doing(("read", "a", document("a")), ("read", "link", document("a"))))
     (finding,) = found(run, "duplicate")
