@@ -1,13 +1,11 @@
 """From a session's turns to its calls: named by thread, priced by their usage, and in order of time."""
 
-from functools import lru_cache
-
+from sessions.formats.agent_logs import in_order_of_time, rebuilt_envelope
 from sessions.formats.claude_code.tree import CallNode, Speaker
 from sessions.formats.claude_code.usage import API, billed
 from sessions.formats.records import duration, seconds
-from sessions.formats.subagents import in_order_of_time
 from sessions.formats.threads.naming import MAIN, Numbering
-from sessions.model import Call, Envelope, Stop, Tool
+from sessions.model import Call, Stop
 
 _STOPS: dict[str | None, Stop] = {
     "max_tokens": "length",
@@ -69,7 +67,7 @@ class SessionCalls:
         started = seconds(turn.started)
         small = turn.model in self._small_window_models and not (usage and (usage.input_tokens or 0) > _SMALL_WINDOW)
         turn.call = Call(
-            envelope=turn.envelope or rebuilt_envelope(turn.model, agent.tools),
+            envelope=turn.envelope or rebuilt_envelope(API, turn.model, agent.tools),
             view=turn.sent,
             reply=turn.said(),
             model=turn.model,
@@ -89,9 +87,3 @@ class SessionCalls:
             window=_SMALL_WINDOW if small else None,
         )
         return turn.call
-
-
-@lru_cache(maxsize=256)
-def rebuilt_envelope(model: str, tools: tuple[Tool, ...] = ()) -> Envelope:
-    """For a call whose request the log does not hold."""
-    return Envelope(API, model, tools)

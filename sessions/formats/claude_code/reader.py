@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions import jsontext
+from sessions.formats.agent_logs import stopping_error
 from sessions.formats.claude_code import side_calls
 from sessions.formats.claude_code.calls import SessionCalls
 from sessions.formats.claude_code.lines import SYNTHETIC, Content, Line, LineMessage, read_line
@@ -35,7 +36,6 @@ from sessions.formats.claude_code.tree import (
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import Delegations
 from sessions.model import Call, Message, Part, Session, Text, ToolCall, ToolResult
-from sessions.previews import preview
 from sessions.words import counted
 
 _BOOKKEEPING = {
@@ -209,7 +209,7 @@ class ClaudeCodeReader(Reader):
         """A logged request that failed is a call. An error in the place of a reply was not tried again."""
         error = _error_text(line)
         if line.is_api_error_message and not agent.sidechain:
-            self.stopped_by = f"an error: {preview(error, 100)}"
+            self.stopped_by = stopping_error(error)
         request = self._requests.unanswered.pop(line.agent_id, None)
         if request and agent.last:
             turn = self._new_turn(line, agent.last, request.envelope.model)

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from sessions import jsontext
 from sessions.chain import EMPTY
+from sessions.formats.agent_logs import rebuilt_envelope
 from sessions.formats.claude_code import side_calls
-from sessions.formats.claude_code.calls import rebuilt_envelope
 from sessions.formats.claude_code.lines import COMPACTIONS, SYNTHETIC, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
-from sessions.formats.claude_code.usage import LoggedUsage, billed
+from sessions.formats.claude_code.usage import API, LoggedUsage, billed
 from sessions.formats.records import seconds
 from sessions.formats.threads.naming import MAIN
 from sessions.model import Call, Message, Part, View
@@ -104,7 +104,7 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
     def _call(self, identity: str, reply: _Reply) -> Call:
         usage, passes, service = billed(reply.model, reply.usage, reply.stopped)
         return Call(
-            envelope=rebuilt_envelope(reply.model),
+            envelope=rebuilt_envelope(API, reply.model),
             view=self._prompt,
             view_missing=True,
             reply=(Message("assistant", tuple(reply.parts)),) if reply.parts else (),

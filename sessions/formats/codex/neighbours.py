@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from sessions.errors import TraceError
 from sessions.formats.loading.source import TraceFile
@@ -19,11 +18,6 @@ _THREAD_ID = re.compile(rb'"id":\s*"([\w-]+)"')
 _PARENT_ID = re.compile(rb'"parent_thread_id":\s*"([\w-]+)"')
 _SETTLED_SECONDS = 5
 """A folder that changed more lately may hold a file whose first line is yet to be written."""
-
-
-class _Lineage(NamedTuple):
-    thread_id: str
-    parent_id: str
 
 
 def log_folders() -> list[Path]:
@@ -38,7 +32,7 @@ def subagent_files(paths: Sequence[Path]) -> list[Path]:
 
 def subagent_rollouts(session: Path) -> list[Path]:
     """Those of its subagents and of theirs, each after its parent's."""
-    if not session.is_file() or not (own := _lineage(session).thread_id):
+    if not session.is_file() or not (own := _lineage(session)[0]):
         return []
     indexes = [_children_in(folder) for folder in _folders_during(session)]
     found: dict[str, Path] = {}
@@ -99,17 +93,18 @@ def _index(folder: Path, absolute: Path, version: float) -> dict[str, list[tuple
     return children
 
 
-def _lineage(path: Path) -> _Lineage:
+def _lineage(path: Path) -> tuple[str, str]:
+    """The ids of its thread and of the parent of that."""
     try:
         status = path.stat()
         return _read_lineage(path.absolute(), status.st_ino, status.st_mtime_ns)
     except (OSError, TraceError):
-        return _Lineage("", "")  # with no telling whose it is, it is not this session's
+        return "", ""  # with no telling whose it is, it is not this session's
 
 
 @lru_cache(maxsize=8192)
-def _read_lineage(path: Path, inode: int, changed: int) -> _Lineage:
+def _read_lineage(path: Path, inode: int, changed: int) -> tuple[str, str]:
     first = next(iter(TraceFile(path)), None)
     record = first[0] if isinstance(first, tuple) else b""
-    found = _THREAD_ID.search(record), _PARENT_ID.search(record)
-    return _Lineage(*(match[1].decode() if match else "" for match in found))
+    own, parent = _THREAD_ID.search(record), _PARENT_ID.search(record)
+    return own[1].decode() if own else "", parent[1].decode() if parent else ""

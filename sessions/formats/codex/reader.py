@@ -1,5 +1,6 @@
 """Reads a Codex session: its own rollout, the one that it was forked from, and those of its subagents."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,13 @@ from msgspec.structs import replace
 
 from sessions import jsontext
 from sessions.errors import MALFORMED, TraceError
+from sessions.formats.agent_logs import JoinedFiles, ThreadFile
 from sessions.formats.codex.neighbours import rollout_of, subagent_rollouts
 from sessions.formats.codex.rollout import Rollout
 from sessions.formats.loading.source import TraceFile
 from sessions.formats.reader import Reader
-from sessions.formats.subagents import NamedCalls, in_order_of_time
-from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Session
+from sessions.providers.values import dig
 
 _NO_TOOLS = "This log lacks the tool definitions, so their tokens show as unrecorded."
 _NO_LIMITS = "Codex may have cut a long tool output again before sending it; this log has it as first stored."
@@ -30,9 +31,9 @@ class CodexReader(Reader):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._main = Rollout()
-        self._rollouts = {path: self._main}
-        self._named = NamedCalls()
+        self._rollouts: defaultdict[Path | None, Rollout] = defaultdict(Rollout)
+        self._main = self._rollouts[path]
+        self._joined = JoinedFiles()
         self._has_output_limits = False
 
     @classmethod
@@ -42,8 +43,7 @@ class CodexReader(Reader):
 
     def feed(self, record: bytes, line: int) -> None:
         fields = jsontext.loads(record)
-        if (rollout := self._rollouts.get(self.current_file)) is None:
-            rollout = self._rollouts[self.current_file] = Rollout()
+        rollout = self._rollouts[self.current_file]
         is_first = not rollout.meta
         rollout.take(fields)
         self._has_output_limits = self._has_output_limits or "metadata" in fields
@@ -65,17 +65,7 @@ class CodexReader(Reader):
         return [f"rollout-…-{thread_id}.jsonl" for thread_id in sorted(absent)]
 
     def calls(self) -> Sequence[Call]:
-        numbering = Numbering()
-        names: dict[str, str] = {}
-        calls: list[Call] = []
-        for rollout in self._rollouts.values():
-            name = numbering.name(MAIN if rollout is self._main else _label(rollout.meta))
-            parent = "" if rollout is self._main else names.get(_parent_id(rollout.meta), MAIN)
-            names[rollout.thread_id] = name
-            for call in rollout.calls():
-                own = (numbering.name("summary"), name) if call.purpose == "summary" else (name, parent)
-                calls.append(self._named.in_thread(call, *own))
-        return in_order_of_time(calls) if len(self._rollouts) > 1 else calls
+        return self._joined.calls([_thread_file(rollout) for rollout in self._rollouts.values()])
 
     def session(self) -> Session:
         session = super().session()
@@ -110,20 +100,11 @@ class CodexReader(Reader):
             rollout.inherited = True
 
 
-def _subagent(meta: dict[str, Any]) -> Any:
-    """How a subagent was started: a word such as "review", or an object with one member."""
-    source = meta.get("source")
-    return source.get("subagent") if isinstance(source, dict) else None
-
-
-def _parent_id(meta: dict[str, Any]) -> str:
-    kind = _subagent(meta)
-    spawn = kind.get("thread_spawn") if isinstance(kind, dict) else None
-    return str((spawn if isinstance(spawn, dict) else meta).get("parent_thread_id"))
-
-
-def _label(meta: dict[str, Any]) -> str:
-    kind = _subagent(meta)
-    task = str(meta.get("agent_path") or "").rpartition("/")[2]
-    name = task or meta.get("agent_role") or (kind.get("other") if isinstance(kind, dict) else kind)
-    return f"subagent: {name}" if name else "subagent"
+def _thread_file(rollout: Rollout) -> ThreadFile:
+    """A subagent's source says how it was started: a word such as "review", or an object with one member."""
+    meta = rollout.meta
+    source = dig(meta, "source.subagent")
+    kind = source.get("other") if isinstance(source, dict) else source
+    name = str(meta.get("agent_path") or "").rpartition("/")[2] or meta.get("agent_role") or kind
+    parent_id = dig(source, "thread_spawn.parent_thread_id") or meta.get("parent_thread_id")
+    return ThreadFile(rollout.calls(), f"subagent: {name}" if name else "subagent", rollout.thread_id, str(parent_id))

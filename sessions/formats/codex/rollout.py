@@ -1,21 +1,34 @@
 """Rebuilds the calls of one Codex thread from the records of its file."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from sessions.formats.agent_logs import rebuilt_envelope, stopping_error
 from sessions.formats.codex.history import API, NEVER_SENT, RolloutHistory
 from sessions.formats.codex.signs import held_in, held_in_event
-from sessions.formats.records import seconds, unknown_type
-from sessions.model import Call, Envelope, Message, Service, Tool, Usage, View
-from sessions.previews import preview
+from sessions.formats.records import duration, seconds, unknown_type
+from sessions.model import Call, Message, Service, Usage, View
 from sessions.providers.responses import with_fees
 from sessions.words import counted
 
 _FIGURES = ("input", "cached_input", "cache_write_input", "output", "reasoning_output")
 _SPAWNED = re.compile(r'\{\s*"agent_id":\s*"([\w-]+)"')
+
+
+class _OpenReply(Struct):
+    """A reply whose usage has not come yet."""
+
+    sent: View
+    """The history when the model began it."""
+    started: str | None
+    ended: str | None
+    messages: list[Message] = []
+    items: list[dict[str, Any]] = []
+    answered: bool = False
+    """Something came after it, so further output is another call's."""
 
 
 class Rollout:
@@ -36,12 +49,7 @@ class Rollout:
         self._model = self._effort = ""
         self._service = Service()
         self._window: int | None = None
-        self._sent: View | None = None
-        """The history when the model began a reply whose usage has not come yet."""
-        self._reply: list[Message] = []
-        self._reply_items: list[dict[str, Any]] = []
-        self._answered = False
-        """Something came after that reply, so further output is another call's."""
+        self._reply: _OpenReply | None = None
         self._reply_follows = False
         """Some versions write a call's usage first and its reply afterwards."""
         self._unsent: list[Message] = []
@@ -49,8 +57,6 @@ class Rollout:
         self._recorded: Usage | None = None
         """That of the last `token_usage_record`, which a `token_count` event repeats."""
         self._asked_at: str | None = None
-        self._started: str | None = None
-        self._ended: str | None = None
         self._compaction = ""
 
     @property
@@ -81,11 +87,14 @@ class Rollout:
 
     def calls(self) -> list[Call]:
         """Results that the last call's successor has yet to receive are still unsent."""
-        if not (self._calls and self._unsent):
-            return self._calls
-        if self._calls[-1].unsent != tuple(self._unsent):
-            self._calls[-1] = replace(self._calls[-1], unsent=tuple(self._unsent))
+        if self._unsent:
+            self._amend_last_call(unsent=tuple(self._unsent))
         return self._calls
+
+    def _amend_last_call(self, **fields: Any) -> None:
+        """It stays the same object unless something changes."""
+        if self._calls and any(getattr(self._calls[-1], name) != value for name, value in fields.items()):
+            self._calls[-1] = replace(self._calls[-1], **fields)
 
     def _open(self, meta: dict[str, Any]) -> None:
         if self.meta:
@@ -100,7 +109,7 @@ class Rollout:
             case "token_count" if info := event.get("info"):
                 self._count(info, time)
             case "task_started" | "turn_started":
-                self._sent = None
+                self._reply = None
                 self._window = _window_in(event) or self._window
                 if self.inherited:
                     self.inherited = _made_at(event.get("turn_id") or "") < _made_at(self.thread_id)
@@ -114,7 +123,7 @@ class Rollout:
             case "item_completed" if not self.inherited and event["item"].get("kind") == "started":
                 self.spawned.update(filter(None, [event["item"].get("agent_thread_id")]))
             case "task_complete" if not self.inherited and (error := event.get("error")):
-                self.stopped_by = f"an error: {preview(str(error.get('message')), 100)}"
+                self.stopped_by = stopping_error(error.get("message"))
             case kind if held := held_in_event(event):
                 raise unknown_type(held, kind)
 
@@ -123,60 +132,59 @@ class Rollout:
             return
         self._total, usage = info["total_token_usage"], _usage(info["last_token_usage"])
         self._window = _window_in(info)
-        if usage != self._recorded:
-            if usage.input_tokens or usage.output_tokens:
-                self._finish_call(usage, time)
-        elif self._calls and self._calls[-1].window != self._window:
-            self._calls[-1] = replace(self._calls[-1], window=self._window)
+        if usage == self._recorded:
+            self._amend_last_call(window=self._window)
+        elif usage.input_tokens or usage.output_tokens:
+            self._finish_call(usage, time)
 
     def _add(self, item: dict[str, Any], metadata: dict[str, Any] | None, time: str | None) -> None:
         before, message = self.history.view, self.history.add(item, metadata)
         if message.role != "assistant":
             self._add_input(message, time)
         elif self._reply_follows:
-            self._calls[-1] = replace(self._calls[-1], reply=(*self._calls[-1].reply, message))
+            self._amend_last_call(reply=(*self._calls[-1].reply, message))
         else:
-            if self._sent is None or self._answered:
-                self._sent, self._reply, self._reply_items, self._answered = before, [], [], False
-                self._started = self._asked_at or time
+            if self._reply is None or self._reply.answered:
+                self._reply = _OpenReply(before, self._asked_at or time, time)
                 self._send_results()
-            self._reply.append(message)
-            self._reply_items.append(item)
-            self._ended = time
+            self._reply.messages.append(message)
+            self._reply.items.append(item)
+            self._reply.ended = time
 
     def _add_input(self, message: Message, time: str | None) -> None:
-        self._answered, self._asked_at = True, time
+        self._asked_at = time
         self._reply_follows = self._reply_follows and message.role == "tool" and bool(self._calls[-1].reply)
         for result in message.results:
             if result.name == "spawn_agent" and not self.inherited:
                 self.spawned.update(_SPAWNED.findall(result.text))
-        if message.role == "tool" and self._sent is None:
+        if self._reply:
+            self._reply.answered = True
+        elif message.role == "tool":
             self._unsent.append(message)
 
     def _send_results(self) -> None:
-        if self._unsent and self._calls and self._calls[-1].unsent:
-            self._calls[-1] = replace(self._calls[-1], unsent=())
+        if self._unsent:
+            self._amend_last_call(unsent=())
         self._unsent = []
 
     def _finish_call(self, usage: Usage, time: str | None, identity: str = "") -> None:
-        if self._sent is None:
-            self._reply, self._reply_items, self._started, self._ended = [], [], self._asked_at, time
-        view, self._sent = self.history.view if self._sent is None else self._sent, None
+        reply = self._reply or _OpenReply(self.history.view, self._asked_at, time)
+        self._reply = None
         if self.inherited:
             return
         self._send_results()
-        self._reply_follows = not self._reply and bool(usage.output_tokens)
-        self._unsent = self._results_since(view)
-        started, ended = seconds(self._started), seconds(self._ended)
+        self._reply_follows = not reply.messages and bool(usage.output_tokens)
+        self._unsent = self._results_since(reply.sent)
+        started = seconds(reply.started)
         call = Call(
-            envelope=_envelope(self._model, self._effort, self.history.tools),
-            view=view,
-            reply=tuple(self._reply),
+            envelope=rebuilt_envelope(API, self._model, self.history.tools, self._effort),
+            view=reply.sent,
+            reply=tuple(reply.messages),
             model=self._model,
-            usage=with_fees(usage, self._reply_items),
+            usage=with_fees(usage, reply.items),
             service=self._service,
             started=started,
-            seconds=max(0, ended - started) if started and ended else None,
+            seconds=duration(started, seconds(reply.ended)),
             identity=identity or f"{self.thread_id} {len(self._calls)}",
             window=self._window,
             compaction=self._compaction,
@@ -211,7 +219,9 @@ class Rollout:
     def _settle(self) -> None:
         """The history is about to be replaced, so results that are unsent stay so."""
         self.calls()
-        self._sent, self._unsent, self._reply_follows = None, [], False
+        self._reply = None
+        self._unsent = []
+        self._reply_follows = False
 
 
 def _wrote(call: Call, compaction: dict[str, Any]) -> bool:
@@ -222,11 +232,6 @@ def _wrote(call: Call, compaction: dict[str, Any]) -> bool:
         return bool(call.identity == response_id)
     text = call.reply[-1].text.strip() if call.reply else ""
     return not call.reply or (bool(text) and (compaction.get("message") or "").rstrip().endswith(text))
-
-
-@lru_cache(maxsize=64)
-def _envelope(model: str, effort: str, tools: tuple[Tool, ...]) -> Envelope:
-    return Envelope(API, model, tools, {"model": model, "reasoning": {"effort": effort}} if effort else {})
 
 
 def _window_in(event: dict[str, Any]) -> int | None:

@@ -49,4 +49,5 @@ def held_in_event(event: dict[str, Any]) -> str:
 
 
 def _first_match(payload: dict[str, Any], signs: _Signs) -> str:
-    return next((held for members, held in signs.items() if all(map(payload.__contains__, members))), "")
+    present = set(payload)
+    return next((held for members, held in signs.items() if present.issuperset(members)), "")

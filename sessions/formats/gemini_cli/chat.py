@@ -1,14 +1,12 @@
 """Rebuilds the calls of one Gemini CLI chat from the records of its file."""
 
-from functools import lru_cache
-
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
+from sessions.formats.agent_logs import rebuilt_envelope, stopping_error
 from sessions.formats.gemini_cli.history import API, ChatHistory
-from sessions.formats.records import seconds, unknown_type
-from sessions.model import Call, Envelope, Usage, View
-from sessions.previews import preview
+from sessions.formats.records import duration, seconds, unknown_type
+from sessions.model import Call, Usage, View
 from sessions.providers import APIS
 from sessions.providers.values import Json
 from sessions.words import counted
@@ -74,7 +72,7 @@ class GeminiChat:
             elif self._latest and self._latest["id"] == name:
                 self._latest |= entry
         elif kind == "error":
-            self.stopped_by = f"an error: {preview(str(entry.get('content')), 100)}"
+            self.stopped_by = stopping_error(entry.get("content"))
         elif kind != "user" and (entry.get("tokens") or isinstance(entry.get("content"), list)):
             raise unknown_type("a message", kind)
         self._history.put(entry)
@@ -93,12 +91,12 @@ class GeminiChat:
         view, model = self._history.view(earlier), str(entry.get("model") or "")
         started, ended = self._asked_at, seconds(entry.get("timestamp"))
         self._calls[entry["id"]] = Call(
-            envelope=_envelope(model),
+            envelope=rebuilt_envelope(API, model),
             view=view,
             model=model,
             usage=_usage(entry),
             started=started or ended,
-            seconds=ended - started if started and ended and ended > started else None,
+            seconds=duration(started, ended),
             identity=str(entry["id"]),
             compaction=_compaction(earlier, view) if earlier else "",
         )
@@ -136,8 +134,3 @@ def _compaction(earlier: View, view: View) -> str:
     masked = sum(result.text.startswith(_MASKED) for message in new for result in message.results)
     masked -= sum(result.text.startswith(_MASKED) for message in old - set(added) for result in message.results)
     return f"Gemini CLI masked {counted(masked, 'old tool result')}." if masked > 0 else ""
-
-
-@lru_cache(maxsize=64)
-def _envelope(model: str) -> Envelope:
-    return Envelope(API, model)
