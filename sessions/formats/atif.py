@@ -12,7 +12,7 @@ from sessions.formats.logged.documents import DocumentReader
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import mapping, moment, number, word
 from sessions.formats.text_actions import COMMANDS_AS_TOOLS
-from sessions.model import Origin, Session, Usage
+from sessions.model import Origin, Usage
 from sessions.providers.values import Json, listed, string
 
 
@@ -29,7 +29,6 @@ class AtifReader(DocumentReader):
         self._files: list[Path] = []
         self._unfinished: dict[tuple[str, str], LoggedConversation] = {}
         """Those that go on in another file, by session and agent."""
-        self._compactions = 0
         self._compacted: dict[LoggedConversation, str] = {}
 
     @classmethod
@@ -38,9 +37,6 @@ class AtifReader(DocumentReader):
 
     def neighbours(self) -> Sequence[Path]:
         return self._files
-
-    def session(self) -> Session:
-        return replace(super().session(), compactions=self._compactions or None)
 
     def read(self, document: Json) -> None:
         agent = mapping(document, "agent")
@@ -52,10 +48,10 @@ class AtifReader(DocumentReader):
         if following := word(document, "continued_trajectory_ref"):
             self._unfinished[key] = conversation
             self._refer(following)
-        for step in document["steps"]:
-            self._step(
-                conversation, step, after_summary=bool(continued or mapping(agent, "extra").get("continuation_index"))
-            )
+        after_summary = bool(continued or mapping(agent, "extra").get("continuation_index"))
+        for position, step in enumerate(document["steps"], 1):
+            with self.part(f"step {position}"):
+                self._step(conversation, step, after_summary=after_summary)
         final = {key.removeprefix("total_"): value for key, value in mapping(document, "final_metrics").items()}
         if not continued and (usage := _usage(final)):
             self.totals.append(usage)
@@ -106,7 +102,7 @@ class AtifReader(DocumentReader):
         for result in results:
             conversation.add(result | {"role": "user"}, "summary")
         if counts:
-            self._compactions += 1
+            self.compactions = (self.compactions or 0) + 1
             self._compacted[conversation] = string(step.get("message")) or "compaction"
 
     def _refer(self, name: str) -> None:

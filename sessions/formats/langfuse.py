@@ -6,16 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions import jsontext
-from sessions.errors import MALFORMED
 from sessions.formats.logged.messages import request_in, response_in, unwrapped
-from sessions.formats.logged.tree import TREE_LIMITS, Operation, OperationKind, TreeReader
+from sessions.formats.logged.tree import Operation, OperationKind, TreeReader
 from sessions.formats.logged.usage import usage_of
-from sessions.formats.logged.values import first, mapping, moment, number, word
-from sessions.formats.reader import cause_of
+from sessions.formats.logged.values import first, mapping, moment, number, objects_in, word
 from sessions.formats.spans import genai
 from sessions.model import Usage
-from sessions.previews import shortened
 from sessions.providers.values import Json, listed
 
 _KINDS: dict[str, OperationKind] = {"GENERATION": "model", "AGENT": "agent", "TOOL": "tool"}
@@ -25,21 +21,22 @@ _WRITE = re.compile("cache_?(creation|write)", re.IGNORECASE)
 
 class LangfuseReader(TreeReader):
     name = "langfuse"
-    limits = (*TREE_LIMITS, "Many integrations do not log the tool definitions.")
+    noun = "observation"
+    limits = (*TreeReader.limits, "Many integrations do not log the tool definitions.")
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
-        return any(_observations(list(sample)))
+        return any(cls.nodes(sample))
 
-    def feed(self, record: bytes, line: int) -> None:
-        for observation, trace in _observations(jsontext.loads(record)):
-            try:
-                self._take(observation, trace)
-            except MALFORMED as error:
-                name = shortened(word(observation, "name", "id"), 60)
-                self.skipped(f"line {line}: the observation {name!r} is not valid ({cause_of(error)}) and was skipped")
+    @classmethod
+    def nodes(cls, record: Any) -> Iterator[Json]:
+        """The object that holds an observation may name its session."""
+        for node, holder in objects_in(record, ("trace", "traces", "data", "observations", "children")):
+            timed = node.keys() & {"startTime", "start_time"} and node.keys() & {"traceId", "trace_id"}
+            if timed and "id" in node and word(node, "type").isupper():
+                yield node | {"sessionId": word((mapping(holder, "trace") or holder) | node, "sessionId", "session_id")}
 
-    def _take(self, observation: Json, trace: Json) -> None:
+    def take(self, observation: Json) -> None:
         kind = _KINDS.get(observation["type"].upper(), "")
         metadata = mapping(observation, "metadata")
         operation = Operation(
@@ -48,7 +45,7 @@ class LangfuseReader(TreeReader):
             parent=word(observation, "parentObservationId", "parent_observation_id"),
             kind=kind,
             agent=word(observation, "name") if kind == "agent" else "",
-            conversation=word(trace | observation, "sessionId", "session_id"),
+            conversation=observation["sessionId"],
             started=moment(first(observation, "startTime", "start_time")),
             ended=moment(first(observation, "endTime", "end_time")),
         )
@@ -111,17 +108,3 @@ def _columns(observation: Json) -> Json:
     sent = first(observation, "inputUsage", "promptTokens")
     received = first(observation, "outputUsage", "completionTokens")
     return {"input": sent, "output": received}
-
-
-def _observations(record: Any, trace: Json | None = None) -> Iterator[tuple[Json, Json]]:
-    """Each with the object that holds it, which may name its session."""
-    for node in listed(record):
-        if isinstance(node, list):
-            yield from _observations(node, trace)
-        elif isinstance(node, dict):
-            timed = node.keys() & {"startTime", "start_time"} and node.keys() & {"traceId", "trace_id"}
-            if timed and "id" in node and word(node, "type").isupper():
-                yield node, trace or {}
-            for key in ("trace", "traces", "data", "observations", "children"):
-                if key in node:
-                    yield from _observations(node[key], mapping(node, "trace") or node)

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sessions import jsontext
 from sessions.formats.logged.messages import request_in, response_in, unwrapped
-from sessions.formats.logged.tree import TREE_LIMITS, Operation, OperationKind, TreeReader
+from sessions.formats.logged.tree import Operation, OperationKind, TreeReader
 from sessions.formats.logged.usage import usage_of
-from sessions.formats.logged.values import mapping, moment, word
+from sessions.formats.logged.values import mapping, moment, objects_in, word
 from sessions.providers.values import Json, listed, string
 
 _KINDS: dict[str, OperationKind] = {"llm": "model", "chat_model": "model", "tool": "tool"}
@@ -18,7 +17,7 @@ _KINDS: dict[str, OperationKind] = {"llm": "model", "chat_model": "model", "tool
 
 class LangSmithReader(TreeReader):
     name = "langsmith"
-    limits = TREE_LIMITS
+    noun = "run"
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
@@ -28,19 +27,24 @@ class LangSmithReader(TreeReader):
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
-        return any("run_type" in run and run.keys() & {"id", "inputs"} for run in _runs(list(sample)))
+        return any("run_type" in run and run.keys() & {"id", "inputs"} for run in cls.nodes(sample))
 
-    def feed(self, record: bytes, line: int) -> None:
-        for run in _runs(jsontext.loads(record)):
-            id = word(run, "id", "run_id") or f"unnamed {len(self._types)}"
-            run = self._early.pop(id, {}) | {key: value for key, value in run.items() if value}
-            if kind := word(run, "run_type").lower() or self._types.get(id):
-                self._types[id] = kind
-                self._take(id, _KINDS.get(kind, ""), run)
-            else:
-                self._early[id] = run
+    @classmethod
+    def nodes(cls, record: Any) -> Iterator[Json]:
+        for node, holder in objects_in(record, ("post", "patch", "runs", "child_runs")):
+            if node.keys() & {"run_type", "dotted_order", "outputs", "end_time"}:
+                yield node | {"parent_run_id": node.get("parent_run_id") or holder.get("id")}
 
-    def _take(self, id: str, kind: OperationKind, run: Json) -> None:
+    def take(self, node: Json) -> None:
+        id = word(node, "id", "run_id") or f"unnamed {len(self._types)}"
+        run = self._early.pop(id, {}) | {key: value for key, value in node.items() if value}
+        if kind := word(run, "run_type").lower() or self._types.get(id):
+            self._types[id] = kind
+            self._take_run(id, _KINDS.get(kind, ""), run)
+        else:
+            self._early[id] = run
+
+    def _take_run(self, id: str, kind: OperationKind, run: Json) -> None:
         metadata = mapping(run, "extra", "metadata") or mapping(run, "metadata")
         operation = Operation(
             id=id,
@@ -70,14 +74,3 @@ class LangSmithReader(TreeReader):
 
 def _counts(run: Json) -> Json:
     return {key: value for key, value in run.items() if key.endswith(("_tokens", "_token_details"))}
-
-
-def _runs(record: Any, parent: Any = None) -> Iterator[Json]:
-    for node in listed(record):
-        if isinstance(node, list):
-            yield from _runs(node)
-        elif isinstance(node, dict):
-            if node.keys() & {"run_type", "dotted_order", "outputs", "end_time"}:
-                yield node | {"parent_run_id": node.get("parent_run_id") or parent}
-            for key in ("post", "patch", "runs", "child_runs"):
-                yield from _runs(node.get(key), node.get("id"))

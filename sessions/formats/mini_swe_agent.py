@@ -30,27 +30,30 @@ class MiniSweAgentReader(DocumentReader):
         if cost := number(mapping(document, "info", "model_stats").get("instance_cost")):
             self.totals.append(Usage(cost_usd=cost))
         self.exit_status = word(mapping(document, "info"), "exit_status")
-        commanded = False
-        for item in document["messages"]:
-            extra = mapping(item, "extra")
-            role = item.get("role")
-            if item.get("object") == "response":
-                for piece in item["output"]:
-                    conversation.add(piece, **_call_fields(item, extra))
-            elif role == "assistant":
-                command = _command(item, extra)
-                commanded = command is not None
-                item = item if command is None else with_command(item, SHELL, command)
-                conversation.add(item, **_call_fields(extra.get("response"), extra))
-            elif extra.get("interrupt_type") == "FormatError":
-                self._refused(conversation, item, extra)
-            elif role == "user" and commanded and not extra.get("interrupt_type"):
+        for position, item in enumerate(document["messages"], 1):
+            with self.part(f"message {position}"):
+                self._add(conversation, item)
+
+    def _add(self, conversation: LoggedConversation, item: Json) -> None:
+        extra = mapping(item, "extra")
+        role = item.get("role")
+        view = conversation.transcript.view
+        if item.get("object") == "response":
+            for piece in item["output"]:
+                conversation.add(piece, **_call_fields(item, extra))
+        elif role == "assistant":
+            command = _command(item, extra)
+            item = item if command is None else with_command(item, SHELL, command)
+            conversation.add(item, **_call_fields(extra.get("response"), extra))
+        elif extra.get("interrupt_type") == "FormatError":
+            self._refused(conversation, item, extra)
+        elif role == "user" and view and view.last.role == "assistant" and not extra.get("interrupt_type"):
+            if view.last.tool_calls:
                 conversation.add(item | {"role": "tool"})
-                commanded = False
-            elif role == "user" and _follows_bare_reply(conversation) and not extra.get("interrupt_type"):
+            else:
                 conversation.add(item, "injected")  # a complaint about the reply's format
-            elif role != "exit":
-                conversation.add(item)
+        elif role != "exit":
+            conversation.add(item)
 
     def _refused(self, conversation: LoggedConversation, complaint: Json, extra: Json) -> None:
         """A reply in the wrong format was paid for, but only the complaint about it joins the history."""
@@ -68,11 +71,6 @@ def _command(item: Json, extra: Json) -> str | None:
         return word(mapping(actions[0]), "command")
     blocks = shell_blocks("\n".join(message.text for message in messages_of(item)))
     return blocks[0].code if len(blocks) == 1 else None
-
-
-def _follows_bare_reply(conversation: LoggedConversation) -> bool:
-    view = conversation.transcript.view
-    return bool(view) and view.last.role == "assistant" and not view.last.tool_calls
 
 
 def _call_fields(body: Any, extra: Json) -> Json:

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from sessions import jsontext
 from sessions.formats.logged.transcript import MessagePool
 from sessions.formats.logged.usage import usage_of
-from sessions.formats.logged.values import literal, mapping, moment, number, word
+from sessions.formats.logged.values import literal, mapping, moment, number, objects_in, word
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Message, Part, ScriptInfo, Session, Text, ToolCall, ToolRun, Usage, total_usage
-from sessions.providers.values import Json, listed, string
+from sessions.providers.values import Json, string
 
 _LOGGERS_CUT = re.compile(r"\.\.\. \[truncated, (\d+) total chars\]\Z")
 
@@ -48,12 +48,13 @@ class PromptiseReader(Reader):
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
-        return any(event.keys() >= {"entry_id", "event_type", "metadata"} for event in _events(list(sample)))
+        return any(event.keys() >= {"entry_id", "event_type", "metadata"} for event in _events(sample))
 
     def feed(self, record: bytes, line: int) -> None:
         for event in _events(jsontext.loads(record)):
-            if event["entry_id"] not in self._threads:
-                self._take(event, mapping(event, "metadata"))
+            with self.part(f"line {line}: the event {word(event, 'event_type')!r}"):
+                if event["entry_id"] not in self._threads:
+                    self._take(event, mapping(event, "metadata"))
 
     def calls(self) -> Sequence[Call]:
         return self._calls
@@ -155,6 +156,4 @@ def _preview(what: str, text: str) -> tuple[str, str]:
 
 
 def _events(record: Any) -> Iterator[Json]:
-    for node in listed(record):
-        if isinstance(node, dict):
-            yield from _events(node["entries"]) if "entries" in node else [node]
+    return (node for node, _ in objects_in(record, ["entries"]) if "entries" not in node)

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessions import jsontext
-from sessions.errors import MALFORMED
-from sessions.formats.reader import cause_of
-from sessions.formats.records import members, parsed, seconds
+from sessions.formats.records import duration, members, parsed, seconds
 from sessions.formats.wire import ExchangeReader
 from sessions.model import Call
 from sessions.providers import api_for
@@ -55,14 +53,13 @@ class ClaudeTraceReader(_ProxyReader):
         if not _is_model_call(parsed(request.get("method")), url := parsed(request["url"])):
             return
         started = float(parsed(request.get("timestamp")) or 0)
-        ended = seconds(parsed(fields.get("logged_at")))
         self.add(
             request["body"],
             parsed(response.get("body_raw")) or response.get("body"),
             url=url,
             status=parsed(response.get("status_code")),
             started=started or None,
-            seconds=max(0, ended - started) if started and ended else None,
+            seconds=duration(started, seconds(parsed(fields.get("logged_at")))),
             error=None if response else "No response came.",
         )
 
@@ -82,10 +79,8 @@ class ClaudeTapReader(_ProxyReader):
             return
         blobs = parsed(fields["blobs"])
         for number, packed in enumerate(parsed(fields["records"]), 1):
-            try:
+            with self.part(f"record {number}"):
                 self._exchange(_unpacked(packed["record"], blobs) if _TAP_PACKED in packed else packed)
-            except MALFORMED as error:
-                self.skipped(f"record {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _exchange(self, fields: dict[str, Any]) -> None:
         request = members(fields["request"])
@@ -121,12 +116,9 @@ class HarReader(_ProxyReader):
         return isinstance(sample[0]["log"]["entries"], list)
 
     def feed(self, record: bytes, line: int) -> None:
-        entries = jsontext.loads(record)["log"]["entries"]
-        for number, entry in enumerate(entries, 1):
-            try:
+        for number, entry in enumerate(jsontext.loads(record)["log"]["entries"], 1):
+            with self.part(f"entry {number}"):
                 self._entry(entry)
-            except MALFORMED as error:
-                self.skipped(f"entry {number} is not valid ({cause_of(error)}) and was skipped")
 
     def _entry(self, entry: dict[str, Any]) -> None:
         request = entry["request"]

@@ -1,10 +1,12 @@
 """What a file format implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
+from sessions.errors import MALFORMED
 from sessions.model import Call, Session
 from sessions.previews import shortened
 from sessions.words import counted
@@ -53,6 +55,14 @@ class Reader(ABC):
         """Warn that a record or a file could not be read, which may have held calls."""
         self.warnings.append(warning)
         self.missing.append(warning)
+
+    @contextmanager
+    def part(self, name: str) -> Iterator[None]:
+        """Around the reading of one of a record's many parts, so that a malformed one costs only itself."""
+        try:
+            yield
+        except MALFORMED as error:
+            self.skipped(f"{name} is not valid ({cause_of(error)}) and was skipped")
 
     @classmethod
     @abstractmethod

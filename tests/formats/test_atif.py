@@ -70,3 +70,13 @@ def test_an_observation_without_a_tool_call_is_still_a_result(tmp_path):
     first, second = loaded(tmp_path, trajectory(*OPENING, typed, ANSWERING)).calls
     assert second.view.last.results[0].id == first.tool_calls[0].id and not first.reply[0].text
     assert json.loads(first.tool_calls[0].arguments) == {"keys": "ls"}
+
+
+def test_a_malformed_step_costs_only_itself(tmp_path):
+    session = loaded(tmp_path, trajectory(*OPENING, ASKING, {"message": "Whose?"}, ANSWERING))
+    assert len(session.calls) == 2 and session.missing == ("step 4 is not valid (it has no 'source') and was skipped",)
+
+
+def test_steps_keep_their_order_when_the_clock_is_set_back(tmp_path):
+    steps = ASKING | {"timestamp": "2026-10-25T02:59:00"}, ANSWERING | {"timestamp": "2026-10-25T02:01:00"}
+    assert_is_the_run(loaded(tmp_path, trajectory(*OPENING, *steps)))

@@ -82,3 +82,9 @@ def test_a_result_that_no_call_received(tmp_path):
     tool = post("x", 3) | {"run_type": "tool", "outputs": {"output": CHAT[3]}}
     [call] = loaded(tmp_path, MERGED[0], tool).calls
     assert [message.text for message in call.unsent] == [RESULT]
+
+
+def test_a_malformed_run_costs_only_itself(tmp_path):
+    broken = post("x", 3) | {"name": "odd", "start_time": ["ten", "sharp"]}
+    session = loaded(tmp_path, {"runs": [MERGED[0], broken, MERGED[1]]})
+    assert len(session.calls) == 2 and session.missing[0].startswith("line 1: the run 'odd' is not valid")

@@ -67,3 +67,10 @@ def test_failed_and_unfinished_calls(tmp_path):
 def test_the_basic_level_has_totals_alone(tmp_path, key, total):
     session = loaded(tmp_path, event("agent.output", **{key: 100}), event("agent.output", **{key: 250}))
     assert not session.calls and session.usage.input_tokens == total and "BASIC" in session.warnings[0]
+
+
+def test_a_malformed_event_of_a_dump_costs_only_itself(tmp_path):
+    events = invocation()
+    del events[4]["entry_id"]
+    session = loaded(tmp_path, {"entries": events})
+    assert len(session.calls) == 2 and session.missing[0].startswith("line 1: the event 'tool.result' is not valid")

@@ -256,7 +256,7 @@ def test_conversations_get_threads_and_parents_may_form_a_loop(tmp_path):
 
 def test_a_malformed_span_is_named_and_the_rest_are_read(tmp_path):
     session = loaded(tmp_path, {"spans": [span(1, chat(2)), span(2, [{"value": 1}]), span(3, chat(4))]})
-    assert len(session.calls) == 2 and "'span 2' is malformed" in session.warnings[0]
+    assert len(session.calls) == 2 and "'span 2' is not valid" in session.warnings[0]
 
 
 def test_spans_without_model_calls_say_so(tmp_path):

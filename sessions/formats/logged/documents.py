@@ -3,17 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from sessions import jsontext
+from sessions.formats.agent_logs import in_order_of_time
 from sessions.formats.logged.conversation import LoggedConversation
 from sessions.formats.logged.endings import stopped_by
 from sessions.formats.logged.transcript import MessagePool
 from sessions.formats.reader import Reader
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, ScriptInfo, Session, Usage, total_usage
-from sessions.providers.values import Json
 
 
 class DocumentReader(Reader):
@@ -26,23 +27,22 @@ class DocumentReader(Reader):
         """What runs report for themselves. It is used if no call reports anything."""
         self.exit_status = ""
         """The last run's, in its harness's words."""
-        self._conversations: list[LoggedConversation] = []
+        self.conversations: list[LoggedConversation] = []
         self._names = Numbering()
 
     @abstractmethod
-    def read(self, document: Json) -> None: ...
+    def read(self, document: Any) -> None: ...
 
     def feed(self, record: bytes, line: int) -> None:
         self.read(jsontext.loads(record))
 
     def begin(self, envelope: Envelope, name: str = "") -> LoggedConversation:
-        thread = self._names.name(name if name and self._conversations else MAIN)
-        self._conversations.append(LoggedConversation(self.store, envelope, thread))
-        return self._conversations[-1]
+        thread = self._names.name(name if name and self.conversations else MAIN)
+        self.conversations.append(LoggedConversation(self.store, envelope, thread))
+        return self.conversations[-1]
 
     def calls(self) -> Sequence[Call]:
-        calls = [call for conversation in self._conversations for call in conversation.calls]
-        return sorted(calls, key=lambda call: call.started or 0) if all(call.started for call in calls) else calls
+        return in_order_of_time([call for conversation in self.conversations for call in conversation.calls])
 
     def session(self) -> Session:
         session = replace(super().session(), stopped_by=stopped_by(self.exit_status))

@@ -1,29 +1,29 @@
 """Traces that are trees of operations (spans, runs, observations), of which some are model calls."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from sessions import jsontext
 from sessions.chain import EMPTY
 from sessions.formats.logged.messages import LoggedRequest, LoggedResponse, messages_of
 from sessions.formats.logged.transcript import GrowingView, MessagePool
+from sessions.formats.logged.values import word
 from sessions.formats.reader import Reader
+from sessions.formats.records import duration
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Message, Session, Usage, View, total_usage
+from sessions.previews import shortened
 from sessions.providers.values import Json
 from sessions.words import counted
 
 OperationKind = Literal["", "model", "agent", "tool", "embedding"]
 
-TREE_LIMITS = (
-    "Messages are as the tracing library logged them, which may differ from what it sent.",
-    "Compaction is not marked: it shows only as a difference between one prompt and the next.",
-    "Embeddings and other operations that are not chat or completion calls are left out.",
-)
 _CUT_JSON = ('[{"', '[[{"', '{"')
 """How a limit on length leaves a prompt: as JSON that no longer parses."""
 
@@ -61,6 +61,13 @@ class TreeReader(Reader):
 
     coarse_threads = True
     mixed = True
+    limits: ClassVar[tuple[str, ...]] = (
+        "Messages are as the tracing library logged them, which may differ from what it sent.",
+        "Compaction is not marked: it shows only as a difference between one prompt and the next.",
+        "Embeddings and other operations that are not chat or completion calls are left out.",
+    )
+    noun: ClassVar[str]
+    """The format's word for an operation."""
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
@@ -69,6 +76,20 @@ class TreeReader(Reader):
         self._calls: dict[tuple[str, str], Call] = {}
         self._totals: list[Usage] = []
         self._prompts: dict[View, Message | None] = {}
+
+    @classmethod
+    @abstractmethod
+    def nodes(cls, record: Any) -> Iterator[Json]:
+        """The objects in a record that stand for operations."""
+
+    @abstractmethod
+    def take(self, node: Json) -> None:
+        """`add` the operation that it stands for."""
+
+    def feed(self, record: bytes, line: int) -> None:
+        for node in self.nodes(jsontext.loads(record)):
+            with self.part(f"line {line}: the {self.noun} {shortened(word(node, 'name', 'id'), 60)!r}"):
+                self.take(node)
 
     def add(self, operation: Operation) -> None:
         """An operation that comes again is brought up to date."""
@@ -115,7 +136,7 @@ class TreeReader(Reader):
                 pending=bool(operation.started)
                 and not (operation.ended or reply or operation.usage or operation.error),
                 started=operation.started,
-                seconds=max(0, operation.ended - operation.started) if operation.started and operation.ended else None,
+                seconds=duration(operation.started, operation.ended),
                 thread=thread,
                 unsent=unsent.get(operation, ()),
             )

@@ -1,21 +1,22 @@
 """Token counts, under any provider's or library's names."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from sessions.formats.logged.values import mapping, number
 from sessions.model import Usage
 
-# Names are compared in lower case, without dots and underscores.
+_NOISE = re.compile(r"\b(flex|priority)_|[._]")
+"""Names are compared in lower case, without dots, underscores and the service tier that LangChain puts before them."""
 _INPUT = ("inputtokens", "prompttokens", "prompttokencount", "prompt", "input")
 _OUTPUT = ("outputtokens", "completiontokens", "candidatestokencount", "completion", "output")
 _TOTAL = ("totaltokens", "totaltokencount", "total")
 _READ = (
     *("cachereadinputtokens", "prompttokensdetailscachedtokens", "inputtokensdetailscachedtokens", "cachedtokens"),
-    *("inputtokendetailscacheread", "inputtokendetailsprioritycacheread", "inputtokendetailsflexcacheread"),
-    *("promptdetailscacheread", "prompttokendetailscacheread", "cachedcontenttokencount", "cachedinputtokens"),
-    *("inputtokenscached", "cachereadtokens", "detailscachereadtokens", "detailscachereadinputtokens"),
-    *("inputtokendetailscachereadtokens", "promptcachehittokens"),
+    *("inputtokendetailscacheread", "promptdetailscacheread", "prompttokendetailscacheread", "cachedcontenttokencount"),
+    *("cachedinputtokens", "inputtokenscached", "cachereadtokens", "detailscachereadtokens"),
+    *("detailscachereadinputtokens", "inputtokendetailscachereadtokens", "promptcachehittokens"),
 )
 _WRITE = (
     *("cachecreationinputtokens", "cachewriteinputtokens", "inputtokendetailscachecreation", "promptdetailscachewrite"),
@@ -67,7 +68,7 @@ def _has_anthropic_names(figures: Mapping[str, float]) -> bool:
 def _flat(counts: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
     figures: dict[str, float] = {}
     for key, value in counts.items():
-        name = prefix + key.lower().replace("_", "").replace(".", "")
+        name = prefix + _NOISE.sub("", key.lower())
         if isinstance(value, dict):
             figures |= _flat(value, name)
         elif (amount := number(value)) is not None:

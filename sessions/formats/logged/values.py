@@ -3,7 +3,7 @@
 import ast
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sessions import jsontext
@@ -50,6 +50,18 @@ def mapping(value: Any, *path: str) -> Json:
     if not isinstance(value, dict):
         return {}
     return mapping(value.get(path[0]), *path[1:]) if path else value
+
+
+def objects_in(value: Any, keys: Sequence[str], holder: Json | None = None) -> Iterator[tuple[Json, Json]]:
+    """Every object that lists and these keys lead to, however deep, each with the object that holds it."""
+    if isinstance(value, list):
+        for member in value:
+            yield from objects_in(member, keys, holder)
+    elif isinstance(value, dict):
+        yield value, holder or {}
+        for key in keys:
+            if key in value:
+                yield from objects_in(value[key], keys, value)
 
 
 def number(value: Any) -> float | None:

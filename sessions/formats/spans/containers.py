@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sessions.formats.logged.values import first, mapping, moment, number, word
+from sessions.formats.logged.values import first, mapping, moment, number, objects_in, word
 from sessions.providers.values import Json, listed
 
 _LISTS = (
@@ -42,15 +42,7 @@ class TracerSpan(Struct):
 
 def entries(record: Any) -> Iterator[Json]:
     """The objects that stand for spans and log records, however deep the container keeps them."""
-    for node in listed(record):
-        if isinstance(node, list):
-            yield from entries(node)
-        elif isinstance(node, dict):
-            if is_span(node) or _is_log(node):
-                yield node
-            for key in _LISTS:
-                if key in node:
-                    yield from entries(node[key])
+    return (node for node, _ in objects_in(record, _LISTS) if is_span(node) or _is_log(node))
 
 
 def is_span(node: Json) -> bool:
@@ -86,12 +78,14 @@ def event_of(node: Json) -> Event:
     return Event(*_ids(node), name, fields)
 
 
+def prefixed(attributes: Json, prefix: str) -> Json:
+    """The attributes whose names begin so, without that beginning."""
+    return {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
+
+
 def under(attributes: Json, prefix: str) -> Any:
     """The value of this name, else the attributes below it as nested objects and lists."""
-    if prefix in attributes:
-        return attributes[prefix]
-    start = prefix + "."
-    return nested({key[len(start) :]: value for key, value in attributes.items() if key.startswith(start)})
+    return attributes[prefix] if prefix in attributes else nested(prefixed(attributes, f"{prefix}."))
 
 
 def nested(value: Any) -> Any:
@@ -139,8 +133,7 @@ def _attributes(node: Json) -> Json:
     held = first(node, "attributes", "tags", "fields")
     if isinstance(held, list):
         held = {pair["key"]: _value(pair.get("value")) for pair in held if isinstance(pair, dict)}
-    columns = {key.removeprefix("attributes."): value for key, value in node.items() if key.startswith("attributes.")}
-    return dict(_dotted(mapping(held) | columns))
+    return dict(_dotted(mapping(held) | prefixed(node, "attributes.")))
 
 
 def _dotted(attributes: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -16,7 +16,7 @@ from sessions.formats.logged.messages import (
 from sessions.formats.logged.tree import OperationKind
 from sessions.formats.logged.usage import usage_of
 from sessions.formats.logged.values import first, mapping, parsed, word
-from sessions.formats.spans.containers import Event, TracerSpan, under
+from sessions.formats.spans.containers import Event, TracerSpan, prefixed, under
 from sessions.model import Usage
 from sessions.providers.values import Json, listed
 
@@ -46,7 +46,7 @@ def kind_of(span: TracerSpan) -> OperationKind:
 def usage_in(attributes: Json) -> Usage | None:
     counts: Json = {}
     for prefix in ("ai.usage.", "llm.usage.", "gen_ai.usage."):
-        counts |= {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
+        counts |= prefixed(attributes, prefix)
     counts.pop("cost", None)  # the tracer's own estimate
     return usage_of(counts or attributes.get("langfuse.observation.usage_details"), cache_included=True)
 
@@ -114,8 +114,7 @@ def _numbered(attributes: Json, prefix: str) -> list[Any]:
 def _event_message(role: str, fields: Json) -> Json:
     said = parsed(fields.get("message"))
     if said is None:
-        prefix = "message."
-        said = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
+        said = prefixed(fields, "message.")
     message = {"role": role, "content": None} | fields | (said if isinstance(said, dict) else {"content": said})
     if is_message(message["content"]) and isinstance(message["content"], dict):
         return dict(message["content"])

@@ -1,37 +1,38 @@
 """Spans as operations."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from sessions import jsontext
-from sessions.errors import MALFORMED
-from sessions.formats.logged.tree import TREE_LIMITS, Operation, TreeReader
+from sessions.formats.logged.tree import Operation, TreeReader
 from sessions.formats.logged.values import first, word
 from sessions.formats.spans import genai, openinference
 from sessions.formats.spans.containers import Event, TracerSpan, entries, event_of, is_span, span_of
-from sessions.model import Call, Session
-from sessions.previews import shortened
+from sessions.model import Call
+from sessions.providers.values import Json
 
 
 class SpanReader(TreeReader):
     name = "otel-genai"
-    limits = (*TREE_LIMITS, "A limit on the length of attributes, if one was set, cuts logged text without a mark.")
+    noun = "span"
+    limits = (
+        *TreeReader.limits,
+        "A limit on the length of attributes, if one was set, cuts logged text without a mark.",
+    )
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        self._format = self.name
         self._spans = 0
         self._logs: dict[tuple[str, str], list[Event]] = defaultdict(list)
         self._unread_logs: set[tuple[str, str]] = set()
 
     @classmethod
     def recognises(cls, sample: Sequence[Any]) -> bool:
-        for node in islice(entries(list(sample)), 2000):
+        for node in islice(entries(sample), 2000):
             if not is_span(node):
                 if genai.holds_content(event_of(node)):
                     return True
@@ -39,35 +40,28 @@ class SpanReader(TreeReader):
                 return True
         return False
 
-    def feed(self, record: bytes, line: int) -> None:
-        for node in entries(jsontext.loads(record)):
-            try:
-                if is_span(node):
-                    self._take(span_of(node))
-                elif genai.holds_content(event := event_of(node)):
-                    self._logs[event.trace, event.span].append(event)
-                    self._unread_logs.add((event.trace, event.span))
-            except MALFORMED:
-                self.skipped(
-                    f"line {line}: the span {shortened(word(node, 'name'), 60)!r} is malformed and was skipped"
-                )
+    @classmethod
+    def nodes(cls, record: Any) -> Iterator[Json]:
+        return entries(record)
+
+    def take(self, node: Json) -> None:
+        if is_span(node):
+            self._take_span(span_of(node))
+        elif genai.holds_content(event := event_of(node)):
+            self._logs[event.trace, event.span].append(event)
+            self._unread_logs.add((event.trace, event.span))
 
     def calls(self) -> Sequence[Call]:
         while self._unread_logs:
             trace, span = key = self._unread_logs.pop()
             operation = Operation(id=span, trace=trace, kind="model")
-            try:
+            with self.part(f"a log event of span {span}"):
                 self.exchange(operation, *genai.exchange({}, self._logs[key]))
-            except MALFORMED:
-                self.skipped(f"the log events of span {span} are malformed and were skipped")
             operation.usage = genai.usage_in(self._logs[key][-1].fields)
             self.add(operation)
         return super().calls()
 
-    def session(self) -> Session:
-        return replace(super().session(), format=self._format)
-
-    def _take(self, span: TracerSpan) -> None:
+    def _take_span(self, span: TracerSpan) -> None:
         attributes = span.attributes
         self._spans += 1
         label = word(attributes, openinference.KIND).upper()
@@ -94,7 +88,7 @@ class SpanReader(TreeReader):
         elif operation.kind == "model" or operation.usage:
             request, response = genai.exchange(attributes, span.events)
             if inferred or (label == "LLM" and not request.items):
-                self._format = "openinference"
+                self.name = "openinference"
                 request, response = openinference.exchange(attributes, whole=not span.lost_attributes)
             if operation.kind == "agent":  # its input is the task, not a prompt
                 request = replace(request, items=[])

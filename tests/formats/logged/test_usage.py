@@ -44,3 +44,10 @@ def test_a_placeholder_is_unknown(counts):
 )
 def test_times_in_any_unit(value):
     assert moment(value) == 1767225600
+
+
+@pytest.mark.parametrize("tier", ["", "flex_", "priority_"])
+def test_langchain_puts_the_service_tier_before_each_detail(tier):
+    details = {"input_token_details": {f"{tier}cache_read": 600}, "output_token_details": {f"{tier}reasoning": 20}}
+    usage = usage_of({"input_tokens": 900, "output_tokens": 30} | details)
+    assert (usage.cache_read_tokens, usage.reasoning_tokens) == (600, 20)
