@@ -1,7 +1,5 @@
 """Hold a run to limits, as a gate for continuous integration."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 

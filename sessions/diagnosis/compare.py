@@ -1,7 +1,5 @@
 """Set two inspections side by side. Either may be a simulation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """Two runs' totals beside each other, as the report, the page, the app and `compare` show them."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from sessions.analysis.totals import Totals

@@ -1,7 +1,5 @@
 """Input that a run carried and could have done without: large results, copies, a very long history."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
@@ -19,7 +17,7 @@ LARGE_TOKENS = 4000
 LARGE_CHARS = 8000
 """No shorter text is counted to see whether it is large."""
 DUPLICATE_CHARS = 500
-LEAST_SHARE = 0.02
+WEIGHED_SHARE = 0.02
 """What takes a smaller share of a run's input is not weighed at all."""
 LONG_CONTEXT = 200_000
 """The window within which most agents work."""
@@ -43,7 +41,7 @@ def _large_results(inspection: Inspection, total: int) -> list[Weight]:
         for item, stays in scale.stays.items()
         if item.tool_uses and len(item.text) >= LARGE_CHARS and max(stay.visible.shown for stay in stays) >= LARGE_CHARS
     }
-    if sum(loads.values()) < LEAST_SHARE * total:
+    if sum(loads.values()) < WEIGHED_SHARE * total:
         return []
     heaviest = nlargest(20, loads, key=loads.__getitem__)
     return [weight for scale, item in heaviest if (weight := scale.weigh(item)).size >= LARGE_TOKENS]
@@ -56,7 +54,7 @@ def oversized(inspection: Inspection) -> Iterator[Finding]:
     total = inspection.totals.input_tokens
     weights = _large_results(inspection, total)
     tokens = min(total, sum(weight.tokens for weight in weights))
-    if tokens <= LEAST_SHARE * total:
+    if tokens <= WEIGHED_SHARE * total:
         return
     first, usd = max(weights, key=lambda weight: weight.tokens), known_sum(weight.cost_usd for weight in weights)
     others = f"With {counted(len(weights) - 1, 'more large result')} it" if len(weights) > 1 else "It"
@@ -91,7 +89,7 @@ def _smaller(inspection: Inspection, item: TrackedItem) -> str:
 def duplicates(inspection: Inspection) -> Iterator[Finding]:
     total = inspection.totals.input_tokens
     extras = [(scale, *extra) for scale in scales(inspection) for extra in _extra_copies(inspection, scale)]
-    if sum(_load([stay]) for *_, stay in extras) <= LEAST_SHARE * total:
+    if sum(_load([stay]) for *_, stay in extras) <= WEIGHED_SHARE * total:
         return
     weights: list[tuple[Weight, TrackedItem, int]] = [
         (scale.weigh(item, [stay]), original, scale.thread.indexes[stay.start])
@@ -99,7 +97,7 @@ def duplicates(inspection: Inspection) -> Iterator[Finding]:
     ]
     tokens = min(total, sum(weight.tokens for weight, *_ in weights))
     usd = known_sum(weight.cost_usd for weight, *_ in weights)
-    if tokens <= LEAST_SHARE * total:
+    if tokens <= WEIGHED_SHARE * total:
         return
     first, original, index = max(weights, key=lambda each: each[0].tokens)
     calls = tuple(sorted({index for *_, index in weights}))

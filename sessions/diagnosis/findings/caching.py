@@ -1,7 +1,5 @@
 """Input paid for at the full price that the prompt cache could have served."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -133,15 +131,10 @@ def _misses(inspection: Inspection, thread: str, own: Sequence[Step]) -> Iterato
 
 def _served(own: Sequence[Step]) -> list[Step]:
     """The steps that were answered, each with how it differs from the one that was answered before it."""
-    served: list[Step] = []
-    for step in own:
-        if step.call.error or step.call.pending:
-            continue
-        before = served[-1].call if served else step.before
-        if before and before is not step.before:
-            served.append(step._replace(before=before, change=step.call.view.change(before.view)))
-        else:
-            served.append(step)
+    served = [step for step in own if not (step.call.error or step.call.pending)]
+    for position, (before, step) in enumerate(pairwise(served), 1):
+        if before.call is not step.before:
+            served[position] = step._replace(before=before.call, change=step.call.view.change(before.call.view))
     return served
 
 
@@ -225,19 +218,11 @@ def compaction_cost_more(inspection: Inspection) -> Iterator[Finding]:
     cost, uncut = (known_sum(own.modelled_cost_usd for own in side) for side in (figures, full))
     if not cost or not uncut or cost < uncut * 1.05 or peak > NEAR * (window or math.inf):
         return
-    yield _needless_compaction(inspection, calls, full, cost, uncut)
-
-
-def _needless_compaction(
-    inspection: Inspection, calls: tuple[int, ...], full: Sequence[Figures], cost: float, uncut: float
-) -> Finding:
-    figures, peak = inspection.figures, max(own.input_tokens for own in full)
     saved = sum(own.input_tokens for own in full) - sum(own.input_tokens for own in figures)
     savings = counted(saved, "token") if saved > 0 else "no tokens"
-    summaries = (
-        " and the summaries" if any(c.passes or c.purpose == "summary" for c in inspection.session.calls) else ""
-    )
-    return Finding(
+    has_summaries = any(call.passes or call.purpose == "summary" for call in inspection.session.calls)
+    summaries = " and the summaries" if has_summaries else ""
+    yield Finding(
         cause=Cause.NEEDLESS_COMPACTION,
         remedy=Remedy.COMPACT_LESS,
         severity="hint",

@@ -1,7 +1,5 @@
 """The first thing in a request that differs from the one before, which is where the prompt cache stops."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Replies and runs that stop short."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,12 +1,8 @@
 """A model that goes round in circles: the same call, the same error, or replies rejected one after another."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-
-from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.items import TrackedItem
@@ -20,7 +16,6 @@ from sessions.diagnosis.findings.phrasing import amount, calls_opening, quoted, 
 from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, names_of, repeats
 from sessions.diagnosis.findings.rereads import visible_at
 from sessions.diagnosis.findings.reuse import stale_uses
-from sessions.remedy import Remedy
 from sessions.words import call_numbers, counted
 
 TIMES = 3
@@ -69,8 +64,7 @@ def _same_result(inspection: Inspection, found: Sequence[Repeat]) -> Finding:
     opening = f"{calls_opening(calls_of(found))} asked for {names_of(found)} again with the earlier result in full view"
     grave = _is_persistent(found)
     if cut := found[0].item.cut:
-        finding = finding_of(inspection, Cause.TOOL_CUT, found, f"{opening}; each time {cut.words}.", grave=grave)
-        return replace(finding, remedy=Remedy.RAISE_RESULT_LIMIT)
+        return finding_of(inspection, Cause.TOOL_CUT, found, f"{opening}; each time {cut.words}.", grave=grave)
     fix = "More context will not help: have the result say what to do next, or stop the agent when it repeats."
     return finding_of(inspection, Cause.SAME_RESULT, found, f"{opening}, and got the same.", grave=grave, fix=fix)
 
@@ -141,8 +135,7 @@ def _forgotten_failure(inspection: Inspection, found: Sequence[Repeat]) -> Findi
     )
     grave = any(each.idle for each in found) or _is_persistent(found)
     fix = "Keep failures in view when compacting."
-    finding = finding_of(inspection, Cause.FAILURE_DROPPED, found, explanation, grave=grave, fix=fix)
-    return replace(finding, remedy=Remedy.KEEP_MORE_HISTORY)
+    return finding_of(inspection, Cause.FAILURE_DROPPED, found, explanation, grave=grave, fix=fix)
 
 
 def _error_series(recorded: Inspection) -> list[list[Repeat]]:

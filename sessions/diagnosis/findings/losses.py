@@ -1,8 +1,7 @@
 """What a call needed and could not see: the task, the system prompt, a standing instruction or another fact."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import compress
 from typing import Literal, NamedTuple
 
@@ -39,11 +38,12 @@ def losses(inspection: Inspection) -> Iterator[Finding]:
     """For each sort of fact, one finding on those that fared worst."""
     suspects = needed(inspection) if inspection.simulated else _suspects(inspection)
     facts = [fact for fact in suspects if fact.kind != "result"]  # those are told as re-reads
+    read = cache(_summary_in)
     found: list[_Loss] = []
     for fact, fate in zip(facts, fates(inspection, facts), strict=True):
         if fate.lost:
             found.append(_Loss(fact, fate.lost, "gone"))
-        elif fate.at_risk and (loss := _under_summary(inspection, fact, fate.at_risk)):
+        elif fate.at_risk and (loss := _under_summary(inspection, fact, fate.at_risk, read)):
             found.append(loss)
     groups = (
         (_lost_task, [loss for loss in found if loss.fact.kind == "task"]),
@@ -71,7 +71,9 @@ def _suspects(recorded: Inspection) -> Iterator[Fact]:
         yield from values_used(recorded, name, without(lacking, summaries))
 
 
-def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -> _Loss | None:
+def _under_summary(
+    inspection: Inspection, fact: Fact, spans: Sequence[range], read: Callable[[Call], str]
+) -> _Loss | None:
     """`None` if the summaries that took the fact's place give its sense. The first and the last are read.
 
     An instruction about one job may rightly be left out once that is done.
@@ -79,7 +81,7 @@ def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -
     if not inspection.simulated and fact.kind not in ("task", "instruction"):
         return None
     calls = inspection.session.threads[fact.thread].calls
-    summaries = {at: _summary_in(inspection, calls[at]) for at in (spans[0].start, spans[-1].stop - 1)}
+    summaries = {at: read(calls[at]) for at in (spans[0].start, spans[-1].stop - 1)}
     if inspection.simulated and any(PLACEHOLDER in summary for summary in summaries.values()):
         return _Loss(fact, spans, "at risk")
     is_lasting = fact.kind == "task" or holds_for_good(fact.text)
@@ -93,15 +95,8 @@ def _under_summary(inspection: Inspection, fact: Fact, spans: Sequence[range]) -
     return None
 
 
-def _summary_in(inspection: Inspection, call: Call) -> str:
-    read = inspection.kept(_summaries_read)
-    if call not in read:
-        read[call] = "\n".join(message.text for message in call.view if message.is_summary)
-    return read[call]
-
-
-def _summaries_read(_inspection: Inspection) -> dict[Call, str]:
-    return {}
+def _summary_in(call: Call) -> str:
+    return "\n".join(message.text for message in call.view if message.is_summary)
 
 
 def _calls(inspection: Inspection, group: Sequence[_Loss]) -> tuple[int, ...]:
@@ -239,8 +234,8 @@ def _without_system_prompt(own: Sequence[Step]) -> Iterator[tuple[Step, Message]
     count = 0
     prompt: Message | None = None
     for step in own:
-        joined, left = _prompts(step.change.added), _prompts(step.change.removed)
-        count += len(joined) - len(left)
+        joined = _prompts(step.change.added)
+        count += len(joined) - len(_prompts(step.change.removed))
         if joined and step.change.kept == 0 and step.change.added[0] is joined[0]:
             prompt = joined[0]
         elif not count and prompt and step.before and _tool_names(step.before) != _tool_names(step.call):

@@ -1,7 +1,5 @@
 """Requests that are not what the conversation called for: pairs split, reasoning left out, history sent twice."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -123,31 +121,26 @@ def _extra_replies(own: Sequence[Step]) -> Iterator[tuple[int, int]]:
     in_view: dict[str, int] = defaultdict(int)
     extra: dict[str, int] = {}
     for step in own:
-        left, joined = _reply_marks(step.change.removed), _reply_marks(step.change.added)
-        _tally(in_view, left, -1)
-        _tally(in_view, joined)
-        if step.before is None or not (step.before.reply or step.before.error):
-            _tally(written, joined)  # what the model wrote is known only from the requests
-        for mark in {*left, *joined}:
-            if (copies := in_view[mark] - written[mark]) > 0 and written[mark]:
-                extra[mark] = copies
-            else:
-                extra.pop(mark, None)
+        is_unlogged = step.before is None or not (step.before.reply or step.before.error)
+        for change, messages in ((-1, step.change.removed), (1, step.change.added)):
+            for mark in _reply_marks(messages):
+                in_view[mark] += change
+                if is_unlogged and change > 0:  # what the model wrote is known only from the requests
+                    written[mark] += 1
+                if in_view[mark] > written[mark] > 0:
+                    extra[mark] = in_view[mark] - written[mark]
+                else:
+                    extra.pop(mark, None)
         if extra:
             yield step.call_index, sum(extra.values())
-        _tally(written, _reply_marks(step.call.reply))
+        for mark in _reply_marks(step.call.reply):
+            written[mark] += 1
 
 
-def _tally(counts: dict[str, int], marks: Iterable[str], change: int = 1) -> None:
-    for mark in marks:
-        counts[mark] += change
-
-
-def _reply_marks(messages: Iterable[Message]) -> list[str]:
+def _reply_marks(messages: Iterable[Message]) -> Iterator[str]:
     """What tells each reply from others: the id of its first tool call, or else its text."""
-    marks = []
     for message in messages:
         if message.role == "assistant" and not message.generated:
             calls = message.tool_calls
-            marks.append(calls[0].id if calls else message.text.strip())
-    return [mark for mark in marks if mark]
+            if mark := calls[0].id if calls else message.text.strip():
+                yield mark

@@ -1,7 +1,5 @@
 """Tell a tool call that got the model nothing new from polling, checking an edit and other ordinary repeats."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,10 +17,18 @@ from sessions.analysis.transcript import ToolUse
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, some
+from sessions.remedy import Remedy
 from sessions.words import counted
 
 NOTABLE_SHARE = 0.1
 """The share of a run's calls from which even one or two repeats are worth a word."""
+
+_REMEDIES = {
+    Cause.RESULT_CUT: Remedy.KEEP_MORE_OF_EACH_RESULT,
+    Cause.RESULT_DROPPED: Remedy.KEEP_MORE_HISTORY,
+    Cause.FAILURE_DROPPED: Remedy.KEEP_MORE_HISTORY,
+    Cause.TOOL_CUT: Remedy.RAISE_RESULT_LIMIT,
+}
 
 
 class Repeat(Struct, frozen=True):
@@ -157,6 +163,7 @@ def finding_of(
         calls=calls,
         explanation=explanation,
         cost=cost,
+        remedy=_REMEDIES.get(cause),
         fix=fix,
         evidence=Evidence(found[0].index, found[0].item),
         tokens=tokens or None,

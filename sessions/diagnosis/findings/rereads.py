@@ -1,7 +1,5 @@
 """Results that the model fetched again after compaction had cut or dropped them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,7 +12,6 @@ from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import brief, calls_opening, some
 from sessions.diagnosis.findings.repetition import Repeat, calls_of, finding_of, most_often, repeats
 from sessions.policies.offload import OFFLOADED
-from sessions.remedy import Remedy
 
 GRAVE_SHARE = 0.2
 """The share of a run's calls from which three re-reads or more are a problem."""
@@ -22,12 +19,9 @@ GRAVE_SHARE = 0.2
 
 def rereads(inspection: Inspection) -> Iterator[Finding]:
     """The model's actions are the recording's, so a simulation can make a re-read needless but cannot cause one."""
-    missed = [each for each in repeats(inspection) if each.use in inspection.missed]
-    found = [
-        each
-        for each in missed
-        if visible_at(inspection, each).state != "whole" and not inspection.outcomes.failed(each.item)
-    ]
+    missed = (each for each in repeats(inspection) if each.use in inspection.missed)
+    unseen = (each for each in missed if visible_at(inspection, each).state != "whole")
+    found = [each for each in unseen if not inspection.outcomes.failed(each.item)]
     if not found:
         return
     calls, counts = calls_of(found), Counter(each.item.signature for each in found)
@@ -40,15 +34,9 @@ def rereads(inspection: Inspection) -> Iterator[Finding]:
     names = list(dict.fromkeys(_name(inspection, each) for each in [first, *found]))
     how = _how_lost(inspection, first, several=len(names) > 1)
     explanation = f"{calls_opening(calls)} fetched {some(names, 'result', most=2)} again after {how}."
-    if visible_at(inspection, first).state == "cut":
-        cause, remedy = Cause.RESULT_CUT, Remedy.KEEP_MORE_OF_EACH_RESULT
-    else:
-        cause, remedy = Cause.RESULT_DROPPED, Remedy.KEEP_MORE_HISTORY
-    yield replace(
-        finding_of(inspection, cause, found, explanation, grave=grave),
-        remedy=remedy,
-        evidence=Evidence(first.index, first.item),
-    )
+    cause = Cause.RESULT_CUT if visible_at(inspection, first).state == "cut" else Cause.RESULT_DROPPED
+    finding = finding_of(inspection, cause, found, explanation, grave=grave)
+    yield replace(finding, evidence=Evidence(first.index, first.item))
 
 
 def visible_at(inspection: Inspection, repeat: Repeat) -> VisiblePart:

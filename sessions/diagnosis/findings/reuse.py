@@ -1,7 +1,5 @@
 """Tool calls that were answered with an earlier result, though their result changes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from sessions.analysis.inspection import Inspection

@@ -1,13 +1,11 @@
 """What every call carries before the conversation begins: tools that are never called, and a heavy start."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import known_sum
 from sessions.analysis.weights import Scale, scales
-from sessions.diagnosis.findings.bulk import LEAST_SHARE, MANY_CALLS
+from sessions.diagnosis.findings.bulk import MANY_CALLS, WEIGHED_SHARE
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import quoted, some, tense, took
@@ -36,7 +34,7 @@ def unused_tools(inspection: Inspection) -> Iterator[Finding]:
     sizes = [own.composition.tools for own in figures if own.consumed]
     size = round(share * min(sizes, default=0))
     tokens = size * len(sizes)
-    if size < 100 or tokens < LEAST_SHARE * total:
+    if size < LEAST_START or tokens < WEIGHED_SHARE * total:
         return
     usd = scale.opening_cost(size, start)
     yield Finding(

@@ -1,7 +1,5 @@
 """A context that outgrows its window: requests too long, compactions that free little, and cuts that no one saw."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain, pairwise
 

@@ -1,7 +1,5 @@
 """The tuner's result, in words and as data."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What some settings would do to each of the runs that are being tuned."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

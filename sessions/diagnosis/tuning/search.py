@@ -1,7 +1,5 @@
 """Which settings to try, and which of them is best."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
