@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,14 +20,13 @@ from sessions.errors import InputError
 from sessions.harnesses.launch import Launch, Redirect
 from sessions.interpreter import own_search_path, require_posix
 from sessions.model import ScriptInfo
+from sessions.recording.live_trace import LiveTrace
 from sessions.recording.notes import SETTINGS_VARIABLE
 from sessions.recording.output import pump
-from sessions.recording.paths import new_trace
 from sessions.recording.portable import privacy
 from sessions.recording.portable.tracefile import TRACE_VARIABLE
-from sessions.recording.redirection import Redirection, client_redirect
+from sessions.recording.redirection import client_redirect, redirected
 from sessions.recording.relay import Relay
-from sessions.recording.running import RunningMarker
 
 if TYPE_CHECKING:
     from sessions.recording.replay.player import Player
@@ -37,6 +36,8 @@ HOOK = str(Path(__file__).with_name("hook"))
 KEEPER = str(Path(__file__).with_name("keeper.py"))
 _INSISTING = 5.0
 """A second Ctrl-C within this many seconds stops a command that went on after the first."""
+_GRACE = 2.0
+"""The seconds in which a script whose rerun has failed may end by itself."""
 
 
 class Recording:
@@ -72,35 +73,40 @@ class Recording:
         launch = Launch(words, {**os.environ, **(environment or {})}, Path(directory or os.getcwd()))
         _check_runnable(launch)
         redirect = redirect or client_redirect(words[0])
-        self._redirection = Redirection(launch, redirect) if redirect else None
-        try:
-            self.path = new_trace(path, _label(command))
-        except InputError:
-            self._close_redirection()
-            raise
+        with ExitStack() as cleanup:
+            if redirect:
+                launch, forwarders = redirected(launch, redirect, cleanup)
+            self._trace = LiveTrace(path, _label(command))
+            self._cleanup = cleanup.pop_all()
+        self.path = self._trace.path
         self.exit_status: int | None = None
         """As a shell gives it: 128 plus the number of a signal that ended the command."""
-        self.player = player
         self._done = threading.Event()
         self._interrupted_at: float | None = None
         self._lifeline, lifeline = socket.socketpair()
-        self._marker = RunningMarker(self.path)
-        self._relay = Relay(self.path, player, self.stop)
-        self._writer = self._relay.writer
+        writer = self._trace.writer
         shown, secrets = privacy.clean_command(command)
-        self._writer.record("run", time=time.time(), command=shown, python=python, directory=str(launch.directory))
+        writer.record("run", time=time.time(), command=shown, python=python, directory=str(launch.directory))
 
-        if self._redirection:
-            self._redirection.start(self._writer, player)
-            launch = self._redirection.launch.with_variables(player.environment if player else {})
+        if player:
+            stopping = threading.Timer(_GRACE, self.stop)
+            stopping.daemon = True
+            player.begin(writer, stopping.start)
+            launch = launch.with_variables(player.environment)
+        if redirect:
+            for forwarder in forwarders:
+                forwarder.start(writer, player)
             if announce:
-                announce(f"recording the calls to {', '.join(self._redirection.upstreams)} in {self.path}")
+                upstreams = ", ".join(forwarder.shown_upstream for forwarder in forwarders)
+                announce(f"recording the calls to {upstreams} in {self.path}")
         else:
-            launch = _with_hook(launch, self._writer.path, changes or {}).with_variables(self._relay.environment)
+            relay = Relay(self._trace, player)
+            self._cleanup.callback(relay.close)
+            launch = _with_hook(launch, writer.path, changes or {}).with_variables(relay.environment)
         if not passthrough:
             self._streams = streams.under_the_app()
         else:
-            self._streams = streams.Streams() if self._redirection else streams.passed_through()
+            self._streams = streams.Streams() if redirect else streams.passed_through()
         self._keeper, ended = _start_keeper(launch, self._streams, lifeline)
         if self._streams.keyboard:
             self._streams.keyboard.start(self._lifeline, self._count_interrupt)
@@ -123,7 +129,7 @@ class Recording:
     @property
     def failure(self) -> OSError | None:
         """Why some of the trace could not be written."""
-        return self._writer.failure
+        return self._trace.writer.failure
 
     @property
     def takes_input(self) -> bool:
@@ -163,21 +169,16 @@ class Recording:
         if before is not None and self._interrupted_at - before < _INSISTING:
             self.stop()
 
-    def _close_redirection(self) -> None:
-        if self._redirection:
-            self._redirection.close()
-
     def _attend(self, ended: int, secrets: list[str]) -> None:
         try:
-            pump(self._streams.channels, ended, self._writer, secrets)
+            pump(self._streams.channels, ended, self._trace.writer, secrets)
         finally:
             status = self._keeper.wait()
             status = 128 - status if status < 0 else status
             self._streams.close()
-            self._close_redirection()
-            self._writer.record("exit", time=time.time(), status=status)
-            self._relay.close()
-            self._marker.remove()
+            self._cleanup.close()
+            self._trace.writer.record("exit", time=time.time(), status=status)
+            self._trace.close()
             os.close(ended)
             self._lifeline.close()
             self.exit_status = status

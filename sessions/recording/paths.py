@@ -12,13 +12,13 @@ from sessions.recording.portable import tracefile
 FOLDER = Path(".ctxinspect")
 
 
-def new_trace(path: str | Path | None, label: str = "run", beside: Path = Path()) -> Path:
+def new_trace(path: str | Path | None, label: str = "run") -> Path:
     """Create a trace at this path, or else under an unused name in the default folder. No trace is ever replaced."""
     try:
-        return _at(Path(path)) if path else _in_folder(beside / FOLDER, label)
+        return _at(Path(path)) if path else _in_default_folder(label)
     except OSError as error:
         hint = "" if path else "; name another place with -o"
-        raise InputError(f"cannot write a trace to {path or beside / FOLDER}: {error.strerror}{hint}") from error
+        raise InputError(f"cannot write a trace to {path or FOLDER}: {error.strerror}{hint}") from error
 
 
 def _at(path: Path) -> Path:
@@ -32,15 +32,15 @@ def _at(path: Path) -> Path:
     return path
 
 
-def _in_folder(folder: Path, label: str) -> Path:
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_bytes(b"*\n")
+def _in_default_folder(label: str) -> Path:
+    FOLDER.mkdir(mode=0o700, exist_ok=True)
+    if not (FOLDER / ".gitignore").exists():
+        (FOLDER / ".gitignore").write_bytes(b"*\n")
     stem = re.sub(r"[^\w.-]+", "-", label).strip(".-")[:60] + time.strftime("-%Y%m%d-%H%M%S")
-    path = folder / f"{stem}.jsonl"
+    path = FOLDER / f"{stem}.jsonl"
     for number in count(2):
         with suppress(FileExistsError):
             tracefile.create(path)
             break
-        path = folder / f"{stem}-{number}.jsonl"
+        path = FOLDER / f"{stem}-{number}.jsonl"
     return path

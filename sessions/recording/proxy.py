@@ -10,9 +10,10 @@ import socket
 import threading
 import urllib.request
 from collections.abc import Mapping
+from concurrent.futures import Future, InvalidStateError
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import aiohttp
 from aiohttp import web
@@ -20,13 +21,11 @@ from yarl import URL
 
 from sessions.errors import InputError
 from sessions.harnesses.recognition import harness_calling
-from sessions.recording.paths import new_trace
+from sessions.recording.live_trace import LiveTrace
 from sessions.recording.portable.compression import decompressed
 from sessions.recording.portable.endpoints import is_endpoint, is_model_socket
 from sessions.recording.portable.privacy import clean_error, secrets_of_request
 from sessions.recording.portable.writer import Exchange, Writer
-from sessions.recording.relay import Relay
-from sessions.recording.running import RunningMarker
 
 if TYPE_CHECKING:
     from sessions.recording.replay.player import Player
@@ -37,8 +36,8 @@ _OWN_NAMES = ("127.0.0.1", "localhost", "::1")
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade"}
 _SET_AFRESH = {"host", "expect", "content-length"}
 _ADDED_BY_DEFAULT = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
-_LONGEST_HEADER = 1 << 20
-"""Tokens and cookies outgrow aiohttp's own limit of 8 KB."""
+_AS_IT_COMES: dict[str, Any] = {"auto_decompress": False, "max_line_size": 1 << 20, "max_field_size": 1 << 20}
+"""How both ends read HTTP. Tokens and cookies outgrow aiohttp's own limit of 8 KB for a header."""
 _SILENT = logging.Logger(__name__, logging.CRITICAL)
 """A client that speaks no HTTP gets a 400; the terminal, which may be showing the app, gets no traceback."""
 
@@ -50,6 +49,7 @@ class Forwarder:
     """
 
     _writer: Writer
+    _client: aiohttp.ClientSession
 
     def __init__(self, upstream: str, port: int | None = None) -> None:
         self._upstream = _checked(upstream)
@@ -62,8 +62,7 @@ class Forwarder:
         self._harness_noted = False
         self._wanted_websocket = False
         """A client asked for a websocket to its model, and has made no call over HTTP since."""
-        self._loop = asyncio.new_event_loop()
-        self._stopped = asyncio.Event()
+        self._stopped: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self, writer: Writer, player: Player | None = None) -> None:
@@ -78,19 +77,20 @@ class Forwarder:
 
     def stop(self) -> None:
         """Returns at once; `wait` for the end."""
-        if self._thread.ident is None:
-            self._listener.close()
-            self._loop.close()
-        with contextlib.suppress(RuntimeError):  # it has stopped already
-            self._loop.call_soon_threadsafe(self._stopped.set)
+        with contextlib.suppress(InvalidStateError):  # it has been stopped already
+            self._stopped.set_result(None)
 
-    def wait(self, seconds: float | None = None) -> None:
+    def wait(self) -> None:
         if self.running:
-            self._thread.join(seconds)
+            self._thread.join()
+
+    def close(self) -> None:
+        self.stop()
+        self.wait()
+        self._listener.close()
 
     def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
+        asyncio.run(self._serve())
         if self._wanted_websocket:
             self._writer.warn("the client asked for a websocket, which the proxy does not forward")
 
@@ -99,28 +99,19 @@ class Forwarder:
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
-            auto_decompress=False,
             skip_auto_headers=_ADDED_BY_DEFAULT,
-            max_line_size=_LONGEST_HEADER,
-            max_field_size=_LONGEST_HEADER,
-        ) as client:
-            handler = partial(self._handle, client)
+            **_AS_IT_COMES,
+        ) as self._client:
             server = web.Server(
-                handler,
-                logger=_SILENT,
-                access_log=None,
-                handler_cancellation=True,
-                auto_decompress=False,
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
+                self._handle, logger=_SILENT, access_log=None, handler_cancellation=True, **_AS_IT_COMES
             )
             runner = web.ServerRunner(server, shutdown_timeout=0.5)
             await runner.setup()
             await web.SockSite(runner, self._listener, backlog=1024).start()
-            await self._stopped.wait()
+            await asyncio.wrap_future(self._stopped)
             await runner.cleanup()
 
-    async def _handle(self, client: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.url.host not in _OWN_NAMES:  # also stops a web page whose name was pointed at this machine
             return _refusal(403, f"this proxy answers only at {self.origin}; use it as the base URL")
         if not _from_this_machine(request.headers.get("Origin", self.origin)):
@@ -135,7 +126,7 @@ class Forwarder:
         answer = self._player.answer(request.method, str(url), content, request.headers) if self._player else None
         exchange = self._record(request, url, content)
         if answer is None:
-            return await self._forward(client, request, url, content, exchange)
+            return await self._forward(request, url, content, exchange)
         if exchange:
             exchange.answered(answer)
         return web.Response(status=answer.status, body=answer.content, headers={"Content-Type": answer.content_type})
@@ -151,16 +142,11 @@ class Forwarder:
         return self._writer.request(str(url), content, request.headers)
 
     async def _forward(
-        self,
-        client: aiohttp.ClientSession,
-        request: web.BaseRequest,
-        url: URL,
-        content: bytes,
-        exchange: Exchange | None,
+        self, request: web.BaseRequest, url: URL, content: bytes, exchange: Exchange | None
     ) -> web.StreamResponse:
         response = web.StreamResponse()
         try:
-            async with client.request(
+            async with self._client.request(
                 request.method,
                 url,
                 headers=_passed_on(request.headers, _SET_AFRESH),
@@ -200,14 +186,13 @@ class Proxy(Forwarder):
     def __init__(self, upstream: str, port: int | None = None, path: str | Path | None = None) -> None:
         super().__init__(upstream, port)
         try:
-            self.path = new_trace(path, "proxy")
+            self._trace = LiveTrace(path, "proxy")
         except InputError:
-            self.stop()
+            self.close()
             raise
-        self._marker = RunningMarker(self.path)
-        self._relay = Relay(self.path)
-        self._relay.writer.record("output", stream="stdout", text=self.instructions)
-        self.start(self._relay.writer)
+        self.path = self._trace.path
+        self._trace.writer.record("output", stream="stdout", text=self.instructions)
+        self.start(self._trace.writer)
 
     @property
     def instructions(self) -> str:
@@ -230,8 +215,7 @@ class Proxy(Forwarder):
         try:
             super()._run()
         finally:
-            self._relay.close()
-            self._marker.remove()
+            self._trace.close()
 
 
 def _from_this_machine(origin: str) -> bool:

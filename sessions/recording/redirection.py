@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,7 @@ from sessions.harnesses.launch import Launch, Redirect, Via
 from sessions.harnesses.registry import harnesses
 
 if TYPE_CHECKING:
-    from sessions.recording.portable.writer import Writer
     from sessions.recording.proxy import Forwarder
-    from sessions.recording.replay.player import Player
 
 _USUAL_VARIABLES = {
     ("OPENAI_BASE_URL", "OPENAI_API_BASE"): "https://api.openai.com/v1",
@@ -47,37 +46,18 @@ def _by_variables(own_variables: Sequence[str], launch: Launch, via: Via) -> Lau
     return launch.with_variables({name: via(upstream) for name, upstream in upstreams.items()})
 
 
-class Redirection:
-    """A launch, changed to call the proxy, with a forwarder for each address that it would have called."""
+def redirected(launch: Launch, redirect: Redirect, cleanup: ExitStack) -> tuple[Launch, list[Forwarder]]:
+    """The launch, changed to call the proxy, and a forwarder for each address that it would have called."""
+    from sessions.recording.proxy import Forwarder  # only now, since aiohttp is slow to import
 
-    def __init__(self, launch: Launch, redirect: Redirect) -> None:
-        self._forwarders: dict[str, Forwarder] = {}
-        try:
-            self.launch = _past_network_proxy(redirect(launch, self._via))
-        except InputError:
-            self.close()
-            raise
+    forwarders: dict[str, Forwarder] = {}
 
-    @property
-    def upstreams(self) -> list[str]:
-        return [forwarder.shown_upstream for forwarder in self._forwarders.values()]
+    def via(upstream: str) -> str:
+        if upstream not in forwarders:
+            forwarders[upstream] = cleanup.enter_context(closing(Forwarder(upstream, port=0)))
+        return forwarders[upstream].base_url
 
-    def start(self, writer: Writer, player: Player | None) -> None:
-        for forwarder in self._forwarders.values():
-            forwarder.start(writer, player)
-
-    def close(self) -> None:
-        for forwarder in self._forwarders.values():
-            forwarder.stop()
-        for forwarder in self._forwarders.values():
-            forwarder.wait()
-
-    def _via(self, upstream: str) -> str:
-        from sessions.recording.proxy import Forwarder  # only now, since aiohttp is slow to import
-
-        if upstream not in self._forwarders:
-            self._forwarders[upstream] = Forwarder(upstream, port=0)
-        return self._forwarders[upstream].base_url
+    return _past_network_proxy(redirect(launch, via)), list(forwarders.values())
 
 
 def _past_network_proxy(launch: Launch) -> Launch:
