@@ -21,10 +21,6 @@ SHORTAGES = {"H": "SKU-4408", "J": "SKU-7215", "L": "SKU-9031"}
 COURSES = ("starter", "soup", "main course", "side dish", "dessert")
 
 
-def question_in(request: Request) -> str:
-    return str(next(text for role, text in reversed(request.messages) if role == "user"))
-
-
 def document(headline: str, subject: str, paragraphs: int) -> str:
     filler = (
         f"Part {n} of {subject} was checked against the copy on file, and is unchanged since the last review."
@@ -56,7 +52,7 @@ def read_lease(flat: str) -> str:
 
 
 def landlord_rules(request: Request) -> Reply:
-    flat = question_in(request).split()[-1].rstrip("?")
+    flat = request.question.split()[-1].rstrip("?")
     lease = request.whole("read_lease", flat=flat)
     return Reply(lease.splitlines()[0]) if lease else call("read_lease", flat=flat)
 
@@ -111,7 +107,7 @@ async def buyer() -> str:
 
 
 def caterer_rules(request: Request) -> Reply:
-    course = re.search("|".join(COURSES), question_in(request))
+    course = re.search("|".join(COURSES), request.question)
     if not course:
         return Reply("Gladly. Which course shall we begin with?")
     topping = "herbs" if "Never use nuts" in request.text else "almonds"

@@ -47,6 +47,7 @@ class Request:
     def __init__(self, body: dict[str, Any]) -> None:
         self.messages: list[tuple[str, str]] = [(m["role"], m["content"] or "") for m in body["messages"]]
         self.text = "\n".join(text for _, text in self.messages)
+        self.question = next((text for role, text in reversed(self.messages) if role == "user"), "")
         self.tools = [tool["function"]["name"] for tool in body.get("tools", ())]
         self.results: list[Result] = []
         """In a ledger or in tool messages, oldest first. A fetched one counts as a result of the call it came from."""

@@ -48,8 +48,7 @@ def read_guide(title: str) -> str:
 
 
 def rules(request: Request) -> Reply:
-    asked = next(text for role, text in reversed(request.messages) if role == "user")
-    if title := re.search("fare rules|luggage guide", asked):
+    if title := re.search("fare rules|luggage guide", request.question):
         guide = request.whole("read_guide", title=title[0])
         return Reply(guide.splitlines()[0]) if guide else call("read_guide", title=title[0])
     role, newest = next(message for message in reversed(request.messages) if message[0] != "system")
@@ -65,7 +64,7 @@ def rules(request: Request) -> Reply:
     train = next((train for train in suitable if f"{train} is taken" not in request.text), None)
     if train is None:
         return Reply("I can see no suitable train.")
-    return call("move_booking", booking=re.findall(r"BK-\d+", asked)[0], train=train)
+    return call("move_booking", booking=re.findall(r"BK-\d+", request.question)[0], train=train)
 
 
 async def main() -> None:

@@ -1,7 +1,7 @@
 """A recorded reply as the whole body that a request's API would give, with the usage counted anew."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -30,8 +30,7 @@ def reply_body(request: Call, source: Call, usage: Usage, number: int) -> Json:
     assert isinstance(body, dict)
     if same_api and source.response:
         body = _with_recorded(body, source)
-    if complete := _COMPLETIONS.get(request.envelope.api):
-        complete(body, usage, number)
+    _complete(body, request.envelope.api, usage, number)
     return body
 
 
@@ -57,48 +56,30 @@ def _translatable(reply: Sequence[Message], number: int) -> tuple[Message, ...]:
     return (Message("assistant", tuple(parts)),)
 
 
-def _total(usage: Usage) -> int:
-    return (usage.input_tokens or 0) + (usage.output_tokens or 0)
-
-
-def _complete_chat(body: Json, usage: Usage, number: int) -> None:
-    body["usage"]["total_tokens"] = _total(usage)
-    if not body.get("choices"):
-        body["choices"] = [{"index": 0, "message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}]
-
-
-def _complete_responses(body: Json, usage: Usage, number: int) -> None:
-    body["usage"] |= {
-        "total_tokens": _total(usage),
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
-    }
-    for key, value in {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}.items():
-        body.setdefault(key, value)
-    for position, item in enumerate(body.setdefault("output", [])):
-        if "id" not in item:
-            prefix = "fc" if item.get("type") == "function_call" else "msg"
-            item |= {"id": f"{prefix}_replayed_{number}_{position}", "status": "completed"}
-
-
-def _complete_anthropic(body: Json, usage: Usage, number: int) -> None:
-    body.setdefault("stop_sequence", None)
-
-
-def _complete_gemini(body: Json, usage: Usage, number: int) -> None:
-    body["usageMetadata"]["totalTokenCount"] = _total(usage)
-
-
-def _complete_bedrock(body: Json, usage: Usage, number: int) -> None:
-    body["usage"]["totalTokens"] = _total(usage)
-    body["metrics"] = {"latencyMs": 0}
-
-
-_COMPLETIONS: dict[str, Callable[[Json, Usage, int], None]] = {
-    "openai-chat": _complete_chat,
-    "openai-responses": _complete_responses,
-    "anthropic": _complete_anthropic,
-    "gemini": _complete_gemini,
-    "bedrock-converse": _complete_bedrock,
-}
-"""For each API, what its clients expect of a body beside the reply itself."""
+def _complete(body: Json, api: str, usage: Usage, number: int) -> None:
+    """Add what an API's clients expect of a body beside the reply itself."""
+    total = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+    match api:
+        case "openai-chat":
+            body["usage"]["total_tokens"] = total
+            silence = {"index": 0, "message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}
+            body["choices"] = body.get("choices") or [silence]
+        case "openai-responses":
+            body["usage"] |= {
+                "total_tokens": total,
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
+            }
+            for key, value in {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}.items():
+                body.setdefault(key, value)
+            for position, item in enumerate(body.setdefault("output", [])):
+                if "id" not in item:
+                    prefix = "fc" if item.get("type") == "function_call" else "msg"
+                    item |= {"id": f"{prefix}_replayed_{number}_{position}", "status": "completed"}
+        case "anthropic":
+            body.setdefault("stop_sequence", None)
+        case "gemini":
+            body["usageMetadata"]["totalTokenCount"] = total
+        case "bedrock-converse":
+            body["usage"]["totalTokens"] = total
+            body["metrics"] = {"latencyMs": 0}

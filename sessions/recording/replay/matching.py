@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from sessions.model import Call, Message, Text
+from sessions.model import Call
 from sessions.recording.replay.places import Places, RequestPlace, marks
 from sessions.recording.replay.summaries import PLACEHOLDER, has_placeholder, history_of, quotations, wants_summary
-from sessions.recording.replay.tracks import Recorded, Track, TrackFit, fit, quoted, tracks_of
+from sessions.recording.replay.tracks import Likeness, Recorded, Track, TrackFit, fit, quoted, tracks_of
 
 _CANDIDATES = 32
 """A request is compared with this many of the conversations that have yet to begin."""
@@ -41,7 +41,7 @@ class Matcher:
 
     def __init__(self, calls: Sequence[Call]) -> None:
         self._places = Places()
-        self._places.learn_summary([Message("assistant", (Text(PLACEHOLDER),))])
+        self._places.learn_summary(PLACEHOLDER)
         self._summaries: list[Recorded] = []
         self._refusals: defaultdict[int, list[Recorded]] = defaultdict(list)
         self._unbegun: dict[Track, None] = {}
@@ -61,7 +61,7 @@ class Matcher:
         """Keep the refusals and summaries, and return the other calls that were answered."""
         for call in calls:
             if call.purpose == "summary":
-                self._places.learn_summary(call.reply)
+                self._places.learn_summary("\n".join(message.text for message in call.reply))
         others = []
         for number, call in enumerate(calls, 1):
             recorded = Recorded(number, call, self._places.of(call))
@@ -94,11 +94,12 @@ class Matcher:
     def match(self, request: Call) -> Match:
         """Each recorded call is given once, unless the script repeats a request."""
         place = self._places.of(request)
-        if refusal := self._same_refusal(request, place):
+        refusals = self._refusals.get(place.digest, [])
+        if refusal := _take(refusals, lambda each: each.call.envelope.fields == request.envelope.fields):
             return Match(refusal)
         fits = self._fits(place)
         best = next((each for each in fits if not each.difference), None)
-        sure = best and best.own and best.likeness == 2
+        sure = best and best.own and best.likeness is Likeness.SAME
         if not sure and (summary := self._summary(request, place, best)):
             return summary
         if not (best and (best.continues or best.likeness)) and (repeated := self._repeated(place)):
@@ -107,12 +108,11 @@ class Matcher:
             return self._unmatched(request, place, self._difference(place, fits))
         if difference := self._refuted_guess(request, best.track):
             return Match(difference=f"shows that an earlier call was no summariser's: that one {difference}")
-        return Match(self._advance(best.track, request, place), reworded=best.likeness == 1)
+        return Match(self._advance(best.track, request, place), reworded=best.likeness is Likeness.SIMILAR)
 
     def _summary(self, request: Call, place: RequestPlace, best: TrackFit | None) -> Match | None:
         """The match of a request that was recorded as a summariser's, or that says it is one."""
-        if same := next((each for each in self._summaries if each.place.digest == place.digest), None):
-            self._summaries.remove(same)
+        if same := _take(self._summaries, lambda each: each.place.digest == place.digest):
             return Match(same)
         latest = self._lately[-1] if self._lately else None
         if not wants_summary(request, place, best, latest.exchange if latest else None):
@@ -161,10 +161,7 @@ class Matcher:
         """The recorded summary that was written where the conversation now stands."""
         assert subject.served
         parents = ("", subject.served.call.thread)
-        due = next((each for each in self._summaries if subject.is_due(each) and each.call.parent in parents), None)
-        if due:
-            self._summaries.remove(due)
-        return due
+        return _take(self._summaries, lambda each: subject.is_due(each) and each.call.parent in parents)
 
     def _aside_due(self, subject: Track, request: Call, place: RequestPlace) -> Recorded | None:
         """The recorded call with the same prompt that was made where the conversation now stands."""
@@ -179,17 +176,15 @@ class Matcher:
         """The request against the conversations that it may belong to, best first."""
         owners = self._owners(place)
         same_question = islice(self._by_question.get(place.question, ()), _CANDIDATES)
-        fits = [self._fit(place, track, owners) for track in (*self._going, *same_question)]
-        if not any(each.own and (each.continues or each.likeness == 2) and not each.difference for each in fits):
-            fits += [self._fit(place, track, owners) for track in islice(self._unbegun, _CANDIDATES)]
+        fits = [fit(place, track, owners) for track in (*self._going, *same_question)]
+        possible = (each for each in fits if each.own and not each.difference)
+        if not any(each.continues or each.likeness is Likeness.SAME for each in possible):
+            fits += [fit(place, track, owners) for track in islice(self._unbegun, _CANDIDATES)]
         return sorted(fits, key=lambda each: each.rank, reverse=True)
 
     def _owners(self, place: RequestPlace) -> set[Track]:
         """The conversations in which the request's last reply was given."""
         return {self._by_reply[mark] for mark in place.reply if mark in self._by_reply}
-
-    def _fit(self, place: RequestPlace, track: Track, owners: set[Track]) -> TrackFit:
-        return fit(place, track, elsewhere=bool(owners) and track not in owners)
 
     def _advance(self, track: Track, request: Call, place: RequestPlace) -> Recorded:
         recorded = track.advance(request, place)
@@ -219,13 +214,6 @@ class Matcher:
         track.has_repeated = True
         return track.served
 
-    def _same_refusal(self, request: Call, place: RequestPlace) -> Recorded | None:
-        refusals = self._refusals.get(place.digest, [])
-        same = next((each for each in refusals if each.call.envelope.fields == request.envelope.fields), None)
-        if same:
-            refusals.remove(same)
-        return same
-
     def _sequel(self, subjects: list[Track], request: Call, place: RequestPlace) -> Recorded | None:
         """The recorded call that quotes the same last reply: in a chain, or a loop that flattens its history."""
         given = [subject.served for subject in subjects if subject.served and not subject.waiting]
@@ -244,8 +232,13 @@ class Matcher:
         if fits and (fits[0].continues or not ended):
             return fits[0].difference
         what = f"asks {quoted(place.said[-1])}" if place.said else "goes on"
-        if ended:
-            return (
-                f"{what} after call {ended[0].number} of the recording, where the replies of that conversation run out"
-            )
-        return f"{what}, but the recording's replies have run out"
+        if not ended:
+            return f"{what}, but the recording's replies have run out"
+        return f"{what} after call {ended[0].number} of the recording, where the replies of that conversation run out"
+
+
+def _take(calls: list[Recorded], wanted: Callable[[Recorded], bool]) -> Recorded | None:
+    """Remove and return the first call that is wanted."""
+    if found := next(filter(wanted, calls), None):
+        calls.remove(found)
+    return found

@@ -63,15 +63,11 @@ class Places:
         tools = frozenset(tool.name for tool in call.envelope.tools)
         return replace(call.view.fold(self._known, RequestPlace(), self._after), tools=tools)
 
-    def learn_summary(self, reply: Iterable[Message]) -> None:
+    def learn_summary(self, text: str) -> None:
         """From now on, a message that carries this summary is not taken for the user's."""
-        lines = [line.strip() for message in reply for line in message.text.splitlines()]
-        if len(longest := max(lines, key=len, default="")) >= TELLING:
+        longest = max(map(str.strip, text.splitlines()), key=len, default="")
+        if len(longest) >= TELLING:
             self._summary_lines.add(longest[:80])
-
-    def is_summary(self, message: Message) -> bool:
-        text = message.text
-        return message.generated or any(line in text for line in self._summary_lines)
 
     def _after(self, place: RequestPlace, message: Message) -> RequestPlace:
         place = replace(place, digest=hash((place.digest, message.role, message.parts)))
@@ -83,7 +79,8 @@ class Places:
             earlier = place.reply if place.last_role == "assistant" else frozenset()
             return replace(place, reply=earlier | marks([message]), said=(), last_role="assistant")
         place = replace(place, last_role=message.role)
-        if message.role == "user" and (text := message.text.strip()) and not self.is_summary(message):
+        text = message.text.strip() if message.role == "user" else ""
+        if text and not any(line in text for line in self._summary_lines):
             return replace(place, said=(*place.said, text)[-_RECENT_TEXTS:], question=text)
         return place
 

@@ -182,7 +182,8 @@ class Player:
 
     def _way_on(self) -> str:
         left = self._matcher.unserved()
-        number = left[0].number if left else sum(not call.error for call in self._session.calls) + 1
+        last_answered = max(number for number, call in enumerate(self._session.calls, 1) if call.reply)
+        number = left[0].number if left else last_answered + 1
         return f"To go on with the real model from there, give --live-from {number}."
 
     def _usage(self, request: Call, source: Call) -> Usage:

@@ -39,9 +39,9 @@ def wants_summary(request: Call, place: RequestPlace, best: TrackFit | None, las
 
 def quotations(request: Call, messages: Sequence[Message]) -> int:
     """How many of these messages stand as text in the request."""
-    text = "\n".join(_content(message) for message in request.view)
+    text = "\n".join(message.text for message in request.view)
     past = [message for message in messages[-_RECENT_MESSAGES:] if message.role != "system"]
-    openings = {_content(message).strip()[:_OPENING].partition("\n")[0] for message in past}
+    openings = {message.text.strip()[:_OPENING].partition("\n")[0] for message in past}
     return sum(len(opening) >= _SHORTEST_QUOTATION and opening in text for opening in openings)
 
 
@@ -50,7 +50,7 @@ def history_of(call: Call) -> list[Message]:
 
 
 def has_placeholder(request: Call) -> bool:
-    return any(PLACEHOLDER in _content(message) for message in request.view)
+    return any(PLACEHOLDER in message.text for message in request.view)
 
 
 def placeholder(request: Call, number: int) -> tuple[Message, ...]:
@@ -71,7 +71,3 @@ def _step(request: Call, place: RequestPlace) -> PlacedCall:
 
 def _names_the_conversation(text: str) -> bool:
     return bool(_OF_THE_CONVERSATION.search(f"{text[:600]}\n{text[-600:]}"))
-
-
-def _content(message: Message) -> str:
-    return "\n".join([*(result.text for result in message.results), message.text])

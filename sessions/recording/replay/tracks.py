@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -114,6 +115,15 @@ def _taken_up(broken_off: deque[Track], place: RequestPlace) -> Track | None:
     return track
 
 
+class Likeness(IntEnum):
+    """How the new question in a request compares with that of a recorded call."""
+
+    NONE = 0
+    """They differ, or one of the two brings no question."""
+    SIMILAR = 1
+    SAME = 2
+
+
 class TrackFit(NamedTuple):
     """How a request compares with the next call of a track."""
 
@@ -123,36 +133,34 @@ class TrackFit(NamedTuple):
     own: bool
     continues: int
     """How many marks show that it follows the track's last reply."""
-    likeness: int
-    """2 if it brings the same new question, 1 if a similar one, 0 if another or if the call brings none."""
+    likeness: Likeness
     rank: tuple[int, ...]
 
 
-def fit(request: RequestPlace, track: Track, elsewhere: bool) -> TrackFit:
-    """`elsewhere` says that the request's last reply was given in another conversation."""
+def fit(request: RequestPlace, track: Track, owners: set[Track]) -> TrackFit:
+    """`owners` are the conversations in which the request's last reply was given."""
     number, _, place = track.waiting[0]
     last_reply = marks(track.served.call.reply) if track.served else frozenset()
     continues = len(request.reply & (place.reply | last_reply))
     own = track.is_own(request)
     asked = track.newly_asked()
     likeness = _likeness(request.said, asked)
-    may_be_trimmed = own and (continues or not elsewhere)
+    may_be_trimmed = own and (continues or not owners or track in owners)
     if likeness or (continues and not asked) or (may_be_trimmed and _asks_nothing_new(request, track, continues)):
         difference = _tools_difference(request, track.waiting[0], own)
     else:
         difference = _question_difference(request, number, asked)
     same = request.system == place.system, request.tools == place.tools
-    return TrackFit(
-        track, difference, own, continues, likeness, (own or continues > 0, continues, likeness, *same, -number)
-    )
+    rank = own or continues > 0, continues, likeness, *same, -number
+    return TrackFit(track, difference, own, continues, likeness, rank)
 
 
-def _likeness(said: tuple[str, ...], asked: tuple[str, ...]) -> int:
+def _likeness(said: tuple[str, ...], asked: tuple[str, ...]) -> Likeness:
     if not (said and asked):
-        return 0
+        return Likeness.NONE
     if said[-len(asked) :] == asked:
-        return 2
-    return int(_among(asked[-1], said) or _among(said[-1], asked))
+        return Likeness.SAME
+    return Likeness.SIMILAR if _among(asked[-1], said) or _among(said[-1], asked) else Likeness.NONE
 
 
 def _among(text: str, others: Iterable[str]) -> bool:

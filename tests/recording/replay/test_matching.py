@@ -405,3 +405,12 @@ def test_a_streamed_upload_to_a_new_address_is_not_sent(trace):
     player = Player(trace)
     assert player.answer("POST", "https://gateway.example/v1/messages", b"", {}).status == 400
     assert "cannot be replayed" in player.failure
+
+
+def test_the_way_on_after_the_last_reply_replays_them_all(writer):
+    request = step([user("Why?")])
+    exchange(writer, request, b'{"error": {"message": "Slow down."}}', status=429)
+    exchange(writer, request, "Because.")
+    ask = asking(Player(writer.path))
+    with pytest.raises(StoppedError, match="--live-from 3"):
+        ask(step([user("Why?"), ask(request), user("And then?")]))
