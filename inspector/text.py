@@ -17,6 +17,8 @@ def printable(text: str) -> str:
 
 def printable_json(data: bytes) -> bytes:
     """The same JSON with the 8-bit control characters escaped too, which JSON allows and terminals obey."""
+    if b"\xc2" not in data:  # far quicker than the pattern
+        return data
     return _C1_CONTROL.sub(lambda found: b"\\u%04x" % ord(found[1]), data)
 
 

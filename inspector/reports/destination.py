@@ -2,10 +2,10 @@
 
 import os
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from inspector.text import printable_json
 from sessions.errors import InputError
@@ -13,48 +13,39 @@ from sessions.formats import Loader
 from sessions.model import Session
 
 
-@contextmanager
-def draft_for(path: str | Path, source: Session, private: bool) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole."""
+def write(pieces: Iterable[bytes], path: str | Path, source: Session, private: bool) -> None:
+    """A stream may be a terminal. Every format holds its recorded text as JSON, or has made it printable."""
     given = Path(os.path.expanduser(path))
     try:
-        if str(path).endswith(("/", os.sep)) or given.is_dir():
+        if path == "-":
+            sys.stdout.buffer.writelines(map(printable_json, pieces))
+        elif str(path).endswith(("/", os.sep)) or given.is_dir():
             raise InputError(f"cannot write {path}: it is a folder; name a file")
-        if path != "-" and given.exists() and _is_input(given, source):
+        elif given.exists() and _is_input(given, source):
             raise InputError(f"cannot write {path}: it is part of the trace being exported; choose another name")
-        if path != "-" and _is_recording(given):
+        elif _is_recording(given):
             raise InputError(f"cannot write {path}: it is a recording, which cannot be made again; choose another name")
-        stream = path == "-" or (given.exists() and not given.is_file())
-        target = Path(os.path.realpath(given))
-        if not stream and not target.parent.is_dir():
+        elif given.exists() and not given.is_file():
+            with given.open("wb") as device:
+                device.writelines(map(printable_json, pieces))
+        elif (target := Path(os.path.realpath(given))).parent.is_dir():
+            _replace(target, pieces, private)
+        else:
             raise InputError(f"cannot write {path}: there is no folder {given.parent}")
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=None if stream else target.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600 if private else 0o666)
-            yield draft
-            if stream:
-                _pour(draft, path)
-            else:
-                draft.replace(target)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-    except InputError as error:
-        if isinstance(cause := error.__cause__, OSError):  # it would name the draft
-            raise InputError(f"cannot write {path}: {cause.strerror}") from cause
-        raise
 
 
-def _pour(draft: Path, path: str | Path) -> None:
-    """The stream may be a terminal. Every format holds its recorded text as JSON, or has made it printable."""
-    with draft.open("rb") as file:
-        lines = map(printable_json, file)
-        if path == "-":
-            sys.stdout.buffer.writelines(lines)
-        else:
-            with open(path, "wb") as device:
-                device.writelines(lines)
+def _replace(target: Path, pieces: Iterable[bytes], private: bool) -> None:
+    """The new file takes the target's place once it is whole."""
+    with TemporaryDirectory(prefix=".export-", dir=target.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600 if private else 0o666)
+        with draft.open("wb") as file:
+            file.writelines(pieces)
+        draft.replace(target)
 
 
 def _is_recording(path: Path) -> bool:

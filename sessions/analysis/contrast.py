@@ -1,7 +1,7 @@
 """What one call was sent, set against the call before it in its thread."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
@@ -17,6 +17,8 @@ class Contrast(NamedTuple):
     removed: list[Message]
     added: list[Message]
     """Neither list has the messages that only moved, or were only spelled differently."""
+    positions: list[int]
+    """Where the added messages stand in the view."""
     lost: list[TrackedItem]
     back: list[TrackedItem]
     """The rows of which less, and more, is in view, in order of arrival."""
@@ -35,13 +37,18 @@ def contrast(run: Inspection, index: int) -> Contrast | None:
         had = visibility.at(item, earlier).shown if item.arrived <= earlier else len(item.text)
         return visibility.at(item, position).shown - had
 
-    kept, removed, added = thread.calls[position].view.change(thread.calls[earlier].view)
+    view = thread.calls[position].view
+    edits = view.edits(thread.calls[earlier].view)
+    removed = dict(each for edit in edits for each in enumerate(edit.removed, edit.kept))
+    added = dict(each for edit in edits for each in enumerate(edit.added, edit.kept))
+    new = _without(added, removed.values())
     gains = {item: gain(item) for item in _touched(run, thread, slice(earlier + 1, position + 1))}
     return Contrast(
         earlier=thread.indexes[earlier],
-        kept=kept,
-        removed=_without(removed, added),
-        added=_without(added, removed),
+        kept=edits[0].kept if edits else len(view),
+        removed=list(_without(removed, added.values()).values()),
+        added=list(new.values()),
+        positions=list(new),
         lost=[item for item, chars in gains.items() if chars < 0],
         back=[item for item, chars in gains.items() if chars > 0],
     )
@@ -57,12 +64,14 @@ def _touched(run: Inspection, thread: Thread, positions: slice) -> list[TrackedI
     return sorted(dict.fromkeys(touched), key=lambda item: item.arrived)
 
 
-def _without(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:
+def _without(messages: dict[int, Message], others: Collection[Message]) -> dict[int, Message]:
     """Each of the others cancels the earliest copy of itself, so a message that was sent once more stays."""
+    if not (messages and others):
+        return messages
     moved = Counter(message.parts for message in others)
-    rest = []
-    for message in messages:
+    rest = {}
+    for position, message in messages.items():
         moved[message.parts] -= 1
         if moved[message.parts] < 0:
-            rest.append(message)
+            rest[position] = message
     return rest

@@ -25,7 +25,7 @@ def opened(browser, tmp_path):
     page.on("pageerror", complaints.append)
 
     def show(run, address="", size=(1280, 720)):
-        path.write_bytes(html(run, Masker()))
+        path.write_bytes(b"".join(html(run, Masker())))
         page.set_viewport_size({"width": size[0], "height": size[1]})
         page.goto(path.as_uri() + address)
         return page

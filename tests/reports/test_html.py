@@ -92,7 +92,7 @@ def test_the_theme_can_be_switched(opened, tmp_path):
 def test_the_page_grows_with_what_is_new(tmp_path, policy):
     def page(calls):
         sent = exchanges(reading(map(str, range(calls)), 100), policy=policy)
-        return html(load(write(tmp_path / "run.jsonl", sent)), None)
+        return b"".join(html(load(write(tmp_path / "run.jsonl", sent)), None))
 
     none, some, more = page(0), page(20), page(80)
     assert len(more) - len(none) < 4.5 * (len(some) - len(none))

@@ -1,6 +1,5 @@
 """What the page shows of each call and each thread."""
 
-from collections import Counter
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -67,24 +66,12 @@ def _changes(run: Inspection, call: Call, found: Contrast | None, tables: Tables
     rows = tables.rows[call.thread]
     return {
         "earlier": found.earlier,
-        "added": runs_of(_added_positions(call, earlier, found)),
+        "added": runs_of(found.positions),
         "arrived": runs_of(tables.message(call, message) for message in found.added),
         "removed": runs_of(tables.message(earlier, message) for message in found.removed),
         "lost": runs_of(rows[item] for item in found.lost),
         "back": runs_of(rows[item] for item in found.back),
     }
-
-
-def _added_positions(call: Call, earlier: Call, found: Contrast) -> list[int]:
-    """Where the added messages stand in the view. Of several copies of one, the last are the new ones."""
-    unplaced = Counter(found.added)
-    positions: list[int] = []
-    changed = [each for edit in call.view.edits(earlier.view) for each in enumerate(edit.added, edit.kept)]
-    for position, message in reversed(changed):
-        if unplaced[message]:
-            unplaced[message] -= 1
-            positions.append(position)
-    return positions[::-1]
 
 
 def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def page(scene: Scene) -> Page:
     if not (found := contrast(scene.run, scene.state.call)):
         text = NOT_RECORDED if scene.call.view_missing else "This is the thread's first call, so all of it is new."
         return Page.saying(text, [scene.headline()])
-    earlier, kept, removed, added, lost, back = found
+    earlier, kept, removed, added, _, lost, back = found
 
     def as_row(row: TrackedItem, above: Sequence[Line]) -> Block:
         return row_block(scene, row, scene.visibility.at(row, scene.position), above=above)
