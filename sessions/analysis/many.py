@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PARALLEL_BYTES = 2**20
-"""Less than this is analysed sooner than other processes start."""
+"""A smaller file is analysed sooner than other processes start."""
+_SECONDS_ALONE = 0.1
+"""For this long, small files are done in this process. That may be all of them, and loads what the workers need."""
 
 
 @dataclass
@@ -103,7 +106,8 @@ def on_every_core(
 ) -> list[T]:
     """What a function gives for each file, in order. Progress is counted in files."""
     results: dict[int, T] = {}
-    for index, result in enumerate(map(function, paths)) if in_this_process else _as_they_finish(function, paths):
+    alone = in_this_process or (os.cpu_count() or 1) < 2 or not all(path.is_file() for path in paths)  # as for a pipe
+    for index, result in enumerate(map(function, paths)) if alone else _as_they_finish(function, paths):
         results[index] = result
         if progress:
             progress(len(results), len(paths))
@@ -111,19 +115,21 @@ def on_every_core(
 
 
 def _as_they_finish(function: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[tuple[int, T]]:
-    sizes = [path.stat().st_size for path in paths if path.is_file()]
-    workers = min(len(paths), os.cpu_count() or 1)
-    has_pipe = len(sizes) < len(paths)  # which another process could not read
-    if has_pipe or workers < 2 or sum(sizes) < _PARALLEL_BYTES:
-        yield from enumerate(map(function, paths))
+    sizes = [path.stat().st_size for path in paths]
+    waiting = sorted(range(len(paths)), key=sizes.__getitem__, reverse=True)
+    deadline = time.monotonic() + _SECONDS_ALONE
+    while len(waiting) == 1 or (waiting and sizes[waiting[-1]] < _PARALLEL_BYTES and time.monotonic() < deadline):
+        smallest = waiting.pop()
+        yield smallest, function(paths[smallest])
+    if not waiting:
         return
 
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
-    largest_first = sorted(range(len(paths)), key=sizes.__getitem__, reverse=True)
+    workers = min(len(waiting), os.cpu_count() or 1)
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        indexes = {pool.submit(function, paths[index]): index for index in largest_first}
+        indexes = {pool.submit(function, paths[index]): index for index in waiting}
         for future in as_completed(indexes):
             yield indexes[future], future.result()
     except BrokenExecutor:
