@@ -8,7 +8,7 @@ import click
 from inspector.cli.options import settings_options
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options, trace_argument
-from inspector.cli.viewing import open_trace, print_json, print_lines
+from inspector.cli.viewing import open_trace, print_result
 from inspector.reports.layout import paragraph
 from sessions import api
 from sessions.analysis.reading import Reading
@@ -63,10 +63,7 @@ def command(
     run = open_trace(trace, reading, changes)
     with ProgressLine("Checking"):
         result = api.check(run, baseline=before, **rules, **masking)
-    if as_json:
-        print_json(result)
-    else:
-        print_lines(map(_line, result["checks"]))
+    print_result(result, as_json, lambda result: map(_line, result["checks"]))
     sys.exit(0 if result["passed"] else 1)
 
 

@@ -8,7 +8,7 @@ import click
 from inspector.cli.options import settings_options
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
-from inspector.cli.viewing import open_trace, print_json, print_lines
+from inspector.cli.viewing import open_trace, print_result
 from inspector.reports.layout import columns, paragraph
 from inspector.reports.wording import if_known
 from inspector.text import one_line, printable
@@ -45,10 +45,7 @@ def command(
     b = open_trace(second, reading, changes) if second else None
     with ProgressLine("Comparing"):
         comparison = api.compare(a, b or simulate(a, changes), watch, **masking)
-    if as_json:
-        print_json(comparison)
-    else:
-        print_lines(_lines(comparison))
+    print_result(comparison, as_json, _lines)
 
 
 def _lines(comparison: dict[str, Any]) -> Iterator[str]:

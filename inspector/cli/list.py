@@ -9,7 +9,7 @@ import click
 
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options
-from inspector.cli.viewing import print_json, print_lines, tell
+from inspector.cli.viewing import print_result, tell
 from inspector.reports.layout import columns
 from inspector.text import one_line, short_path
 from sessions import api
@@ -34,10 +34,8 @@ def command(paths: tuple[str, ...], as_json: bool, masking: Masking, reading: Re
     runs, failed = listing["runs"], listing["failed"]
     for remark in listing["warnings"]:
         tell(remark)
-    if as_json and (runs or not failed):
-        print_json(runs)
-    elif runs:
-        print_lines(_table(runs))
+    if runs or (as_json and not failed):
+        print_result(runs, as_json, _table)
     elif not failed:
         tell("no traces were found" + ("" if paths else "; record one with `ctxinspect demo`, or name a folder"))
     sys.exit(2 if failed else 0)

@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 import time
-from types import TracebackType
 
 _PATIENCE_SECONDS = 0.7
 """Work that ends sooner shows nothing."""
@@ -22,26 +21,19 @@ class ProgressLine:
         """With a unit, such as "traces", progress is shown as a count and not as a share."""
         self._label = label
         self._unit = unit
-        self._amounts: tuple[int, int] | None = None
+        self._amounts = 0, 0
         self._ended = threading.Event()
         self._drawing = threading.Thread(target=self._draw_until_ended, daemon=True)
 
     def __call__(self, done: int, total: int) -> None:
         self._amounts = done, total
 
-    def begin(self, label: str) -> None:
-        """Go on to the next stage of the work."""
-        self._label = label
-        self._amounts = None
-
     def __enter__(self) -> ProgressLine:
         if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             self._drawing.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._ended.set()
         if self._drawing.is_alive():
             self._drawing.join()
@@ -56,7 +48,7 @@ class ProgressLine:
         _write(_ERASE_LINE)
 
     def _bar(self) -> str:
-        done, total = self._amounts or (0, 0)
+        done, total = self._amounts
         if not total:
             return "… "
         cells = ("━" * (_BAR_CELLS * done // total)).ljust(_BAR_CELLS, "·")

@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 import click
 
+from sessions.user_patterns import UserPattern
+
 Command = Callable[..., Any]
 
 
@@ -49,11 +51,10 @@ def masking_options(command: Command) -> Command:
     @click.option("--keep-secrets", is_flag=True, help="Do not mask keys, tokens and passwords.")
     @wraps(command)
     def gathered(*args: Any, mask: tuple[str, ...], keep_secrets: bool, **given: Any) -> Any:
-        from sessions.masking import Masker
-
         if mask and keep_secrets:
             raise click.UsageError("--mask and --keep-secrets contradict each other.")
-        Masker(mask)  # refuse a bad pattern before any slow work
+        for pattern in mask:
+            UserPattern(pattern)  # refuse a bad one before any slow work
         return command(*args, masking=Masking(mask=mask, keep_secrets=keep_secrets), **given)
 
     return gathered

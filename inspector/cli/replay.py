@@ -1,17 +1,13 @@
 """`ctxinspect replay`, which is also what a bare path or no argument means."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from inspector.cli.options import settings_options
 from inspector.cli.reading import reading_options, watch_option
 from inspector.cli.viewing import has_terminal, open_app, open_trace, print_report
-
-if TYPE_CHECKING:
-    from sessions.analysis.reading import Reading
+from sessions.analysis.reading import Reading
 
 
 @click.command()

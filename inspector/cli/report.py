@@ -10,7 +10,7 @@ import click
 from inspector.cli.options import settings_options
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
-from inspector.cli.viewing import open_trace, print_json, print_lines, print_report, tell
+from inspector.cli.viewing import open_trace, print_report, print_result, tell
 from sessions import api
 from sessions.analysis.reading import Reading
 
@@ -42,14 +42,8 @@ def command(
         if watch or changes:
             raise click.UsageError("--watch and the compaction settings take one trace. For many, try 'tune FOLDER'.")
         _report_many(paths, as_json, masking, reading)
-        return
-    run = open_trace(paths[0], reading, changes)
-    if not as_json:
-        print_report(run, watch, all_calls, **masking)
-        return
-    with ProgressLine("Analysing"):
-        report = api.report(run, watch, **masking)
-    print_json(report)
+    else:
+        print_report(open_trace(paths[0], reading, changes), watch, all_calls, as_json, **masking)
 
 
 def _report_many(paths: Sequence[str], as_json: bool, masking: Masking, reading: Reading) -> None:
@@ -59,10 +53,8 @@ def _report_many(paths: Sequence[str], as_json: bool, masking: Masking, reading:
         report = api.report_folder(*paths, reading=reading, progress=progress, **masking)
     for remark in report["warnings"]:
         tell(remark)
-    if not report["runs"]:
-        tell(f"no traces were found in {', '.join(paths)}")
-    elif as_json:
-        print_json(report)
+    if report["runs"]:
+        print_result(report, as_json, survey_lines)
     else:
-        print_lines(survey_lines(report))
+        tell(f"no traces were found in {', '.join(paths)}")
     sys.exit(2 if report["failed"] or not report["runs"] else 0)

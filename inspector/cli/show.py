@@ -7,7 +7,7 @@ import click
 from inspector.cli.options import settings_options
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, masking_options, reading_options, trace_argument
-from inspector.cli.viewing import open_trace, print_json, print_lines
+from inspector.cli.viewing import open_trace, print_result
 from inspector.reports.messages import messages
 from sessions import api
 from sessions.analysis.reading import Reading
@@ -27,7 +27,4 @@ def command(
     run = open_trace(trace, reading, changes)
     with ProgressLine("Analysing"):
         shown = api.request(run, number, **masking) if as_json else api.show(run, number, **masking)
-    if as_json:
-        print_json(shown)
-    else:
-        print_lines(messages(shown))
+    print_result(shown, as_json, messages)

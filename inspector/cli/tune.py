@@ -1,25 +1,24 @@
 """`ctxinspect tune`"""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from inspector.cli.options import settings_options, whole_number
 from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options, watch_option
-from inspector.cli.viewing import open_trace, print_json, print_lines, tell
+from inspector.cli.viewing import open_trace, print_result, tell
 from inspector.reports.layout import columns, paragraph
+from inspector.reports.wording import marked_size
 from inspector.text import one_line, printable
+from sessions import api
+from sessions.analysis.inspection import Inspection
+from sessions.analysis.many import over_traces
+from sessions.analysis.reading import Reading
 from sessions.errors import InputError
-from sessions.words import counted, dollars
-
-if TYPE_CHECKING:
-    from sessions.analysis.inspection import Inspection
-    from sessions.analysis.reading import Reading
+from sessions.words import SOURCE_MARKS, counted, dollars
 
 _MOST_NAMED = 10
 
@@ -39,20 +38,13 @@ def command(traces: tuple[str, ...], as_json: bool, reading: Reading, masking: M
     It searches the settings of the run's own harness, or those of --policy. Several traces, or a folder,
     get one advice for all.
     """
-    from sessions import api
-
     runs = _runs(traces, reading)
     with ProgressLine("Simulating") as progress:
         data = api.tune(*runs, progress=progress, **wishes, **masking)
-    if as_json:
-        print_json(data)
-    else:
-        print_lines(_lines(data))
+    print_result(data, as_json, _lines)
 
 
 def _runs(traces: Sequence[str], reading: Reading) -> list[Inspection]:
-    from sessions.analysis.many import over_traces
-
     if len(traces) == 1 and not os.path.isdir(traces[0]):
         return [open_trace(traces[0], reading)]
     with ProgressLine("Reading", "traces") as progress:
@@ -78,19 +70,23 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
     if data["check"]:
         yield f"Then check it on the script, whose tools really run:\n  {printable(data['check'])}\n"
     shown = [data["best"], *([] if data["best"]["as_recorded"] else [data["recorded"]]), *data["candidates"][1:]]
-    rows = [_row(candidate, candidate is shown[0]) for candidate in shown]
+    rows = [_row(candidate, candidate is shown[0], data["recorded_label"]) for candidate in shown]
     yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
-    legend = " ! marks settings that pass the limit on input, or send what the provider refuses."
-    yield "\n" + click.style(paragraph(METHOD + legend if any("!" in row[3] for row in rows) else METHOD), dim=True)
+    sources = {candidate["source"] for candidate in shown}
+    notes = [METHOD]
+    notes += [f"{mark} marks {source} tokens." for source, mark in SOURCE_MARKS.items() if mark and source in sources]
+    if any("!" in row[3] for row in rows):
+        notes.append("! marks settings that pass the limit on input, or send what the provider refuses.")
+    yield "\n" + click.style(paragraph(" ".join(notes)), dim=True)
 
 
-def _row(candidate: dict[str, Any], is_best: bool) -> list[str]:
+def _row(candidate: dict[str, Any], is_best: bool, recorded_label: str) -> list[str]:
     sound = candidate["fits_window"] and not candidate["refused"]
     return [
         "best" if is_best else "",
         dollars(candidate["cost_usd"], candidate["cost_is_floor"]),
-        f"{candidate['input_tokens']:,}",
-        f"{candidate['peak_input_tokens']:,}{'' if sound else '!'}",
+        marked_size(candidate["input_tokens"], candidate["source"]),
+        marked_size(candidate["peak_input_tokens"], candidate["source"]) + ("" if sound else "!"),
         f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}",
-        "as recorded" if candidate["as_recorded"] else one_line(" ".join(candidate["flags"])),
+        recorded_label if candidate["as_recorded"] else one_line(" ".join(candidate["flags"])),
     ]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.reading import Reading
 
+T = TypeVar("T")
+
 
 def has_terminal() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
@@ -25,14 +27,14 @@ def has_terminal() -> bool:
 
 def open_trace(path: str | PathLike[str], reading: Reading, changes: Mapping[str, Any] | None = None) -> Inspection:
     """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
-    from sessions.simulation import simulate
-
     with ProgressLine("Reading") as progress:
         recorded = reading.load(os.fspath(path), progress)
     for warning in recorded.session.warnings:
         tell(f"{path}: {warning}")
     if not changes:
         return recorded
+    from sessions.simulation import simulate
+
     with ProgressLine("Simulating"):
         return simulate(recorded, changes)
 
@@ -44,24 +46,26 @@ def tell(message: str) -> None:
     click.echo(printable(f"ctxinspect: {Masker().text(message)}"), err=True)
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    click.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
-
-
-def print_json(data: Any) -> None:
+def print_result(data: T, as_json: bool, lines: Callable[[T], Iterable[str]]) -> None:
+    """Print what a function of `sessions.api` gave, as JSON or as the lines that stand for it."""
     from sessions.jsontext import indented
 
-    click.echo(printable_json(indented(data)))
+    if as_json:
+        click.echo(printable_json(indented(data)))
+    else:
+        click.echo("\n".join(lines(data)), color=False if os.environ.get("NO_COLOR") else None)
 
 
-def print_report(inspection: Inspection, watch: Sequence[str] = (), all_calls: bool = False, **masking: Any) -> None:
-    """The text report, which also stands in for the app where there is no terminal."""
+def print_report(
+    inspection: Inspection, watch: Sequence[str] = (), all_calls: bool = False, as_json: bool = False, **masking: Any
+) -> None:
+    """As text, it also stands in for the app where there is no terminal."""
     from inspector.reports.table import table
     from sessions import api
 
     with ProgressLine("Analysing"):
-        lines = list(table(api.report(inspection, watch, brief=True, all_calls=all_calls, **masking)))
-    print_lines(lines)
+        report = api.report(inspection, watch, brief=not as_json, all_calls=all_calls or as_json, **masking)
+    print_result(report, as_json, table)
 
 
 def open_app(path: str | PathLike[str] | None, **options: Any) -> None:

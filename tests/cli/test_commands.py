@@ -202,3 +202,9 @@ def test_a_call_of_unknown_size_does_not_pass_a_limit(sparse, rule):
     result = ctxinspect("check", sparse, rule, 5000)
     assert result.exit_code == 1
     assert "unknown at call 2" in result.stdout
+
+
+def test_tunes_table_says_how_its_tokens_are_known(trace):
+    text = ctxinspect("tune", trace).stdout
+    assert re.search(r"^best +\$\S+ +=[\d,]+ +=[\d,]+ ", text, re.MULTILINE)
+    assert "= marks counted tokens." in " ".join(text.split())
