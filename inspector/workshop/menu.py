@@ -43,7 +43,9 @@ class Lessons(Sheet):
         done = sum(progress.finished for progress in planned)
         header = [Span("Context engineering, on recorded runs", "bold"), GAP]
         header.append(Span(f"{done} of {len(planned)} done ", "good" if done else "dim"))
-        page = Page.of([self._block(*each) for each in enumerate(self._lessons, 1)], [header, []], self._start)
+        page = Page(
+            [self._block(*each) for each in enumerate(self._lessons, 1)], header=[header, []], start=self._start
+        )
         about = boxed(self._chosen.lesson.about, width, ABOUT_LINES)
         page.footer = [[], *([Span(line, "made")] for line in about)]
         page.legend = "● solved · ◐ shown · ○ to do"

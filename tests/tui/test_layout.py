@@ -55,14 +55,14 @@ def make_block(text, head, is_open, above):
 
 @given(st.lists(st.builds(make_block, texts, st.booleans(), st.booleans(), st.integers(0, 2)), min_size=1, max_size=5))
 def test_a_page_has_the_same_lines_forward_and_back(blocks):
-    layout = Layout(Page.of(blocks), 12, "page", set())
+    layout = Layout(Page(blocks), 12, "page", set())
     forward = list(layout.walk(layout.first()))
     assert forward == sorted(set(forward)) == list(layout.walk(layout.last(), forward=False))[::-1]
 
 
 def test_search_looks_inside_folded_blocks_and_moves_on():
     blocks = [make_block(text, True, False, 0) for text in ("hay", "hay needle", "hay", "needle")]
-    layout, needle = Layout(Page.of(blocks), 40, "page", set()), re.compile("needle")
+    layout, needle = Layout(Page(blocks), 40, "page", set()), re.compile("needle")
     assert layout.find(needle, None) == Spot(1, 0, 4)
     layout.set_open(1, True)
     assert layout.find(needle, Spot(1, 0, 0)) == Spot(3, 0, 0)

@@ -8,7 +8,7 @@ from inspector.text import one_line
 from inspector.tui.calls.marks import MARKS, WATCH_MARKS, marked_calls
 from inspector.tui.calls.wording import duration
 from inspector.tui.state import State
-from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
@@ -27,15 +27,9 @@ def call_list(state: State, thread: Thread, width: int, change: Callable[..., ob
     columns = _Columns(thread, width, len(state.snapshot.watches), state.snapshot.has_prices)
     run, timeline = state.inspection, state.timeline
     if not (run and timeline):
-        return Page(len(thread.calls), partial(_uncounted, columns, thread), [columns.header()])
-    rows = _Rows(state, run, timeline, columns, change)
-    listed = timeline.rows[thread.name]
-
-    def block(number: int) -> Block:
-        row = listed[number]
-        return rows.branch(row) if isinstance(row, Branch) else rows.call(row)
-
-    return Page(len(listed), block, [columns.header()], legend=_legend(state, run, width))
+        return Page(Section(range(len(thread.calls)), partial(_uncounted, columns, thread)), header=[columns.header()])
+    rows = Section(timeline.rows[thread.name], _Rows(state, run, timeline, columns, change).block)
+    return Page(rows, header=[columns.header()], legend=_legend(state, run, width))
 
 
 class _Columns:
@@ -87,7 +81,10 @@ class _Rows:
         self._columns, self._change = columns, change
         self._findings = {finding.evidence.call: MARKS[finding.severity] for finding in reversed(state.findings)}
 
-    def call(self, index: int) -> Block:
+    def block(self, row: int | Branch) -> Block:
+        return self._branch(row) if isinstance(row, Branch) else self._call(row)
+
+    def _call(self, index: int) -> Block:
         run, columns, snapshot = self._run, self._columns, self._snapshot
         call, figures = run.session.calls[index], run.figures[index]
         line = [
@@ -102,7 +99,7 @@ class _Rows:
         line += [Span(f" {mark}", ink) for mark, ink in marks]
         return Block(line, above=list(self._above(index)), subject=index)
 
-    def branch(self, branch: Branch) -> Block:
+    def _branch(self, branch: Branch) -> Block:
         run, columns = self._run, self._columns
         first = run.session.calls[branch.indexes[0]]
         calls = counted(len(branch.indexes), _PURPOSES.get(first.purpose, "call"))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from inspector.reports.wording import input_size, next_step
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.picker import Picker
-from inspector.tui.dialogs.sheets import Menu, Progress, Report
+from inspector.tui.dialogs.sheets import Menu, Progress, Report, choice
 from inspector.tui.widgets.hints import Hint
-from inspector.tui.widgets.page import Block, Page, prose
+from inspector.tui.widgets.page import Block, Page, Section, prose
 from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
@@ -48,21 +48,19 @@ class Comparer(Report[_Compared]):
 
     def page_of(self, result: _Compared, width: int) -> Page:
         (a, b), comparison = result
-        top, half = self._totals(result, width), (width - 2) // 2
+        half = (width - 2) // 2
         peak = max(1, a.totals.peak_input_tokens, b.totals.peak_input_tokens)
 
-        def block(index: int) -> Block:
-            if index < len(top):
-                return top[index]
-            number = index - len(top)
+        def block(number: int) -> Block:
             pair = comparison.pairs[number]
-            above: list[Line] = [] if number else [[], [Span(f"{'   A    input':<{half + 2}}   B    input", "dim")]]
-            if number == comparison.parted:
-                above.append([Span("── they part here ".ljust(width, "─"), "made")])
+            above = [[Span("── they part here ".ljust(width, "─"), "made")]] if number == comparison.parted else []
             line = [*_call(a, pair[0], peak, half), Span("│ ", "faint"), *_call(b, pair[1], peak, half)]
-            return Block(line, above=above, action=partial(self._go, pair[self._open_side]))
+            call = pair[self._open_side]
+            go = None if call is None else partial(self._controller.change, call=call)
+            return Block(line, above=above, action=go)
 
-        return Page(len(top) + len(comparison.pairs), block)
+        columns = [Span(f"{'   A    input':<{half + 2}}   B    input", "dim")]
+        return Page(self._totals(result, width), Section(range(len(comparison.pairs)), block, columns))
 
     def _totals(self, result: _Compared, width: int) -> list[Block]:
         column = min(36, (width - 26) // 2)
@@ -77,11 +75,6 @@ class Comparer(Report[_Compared]):
             note = "A simulation holds the model's actions fixed. Both are priced with the best-case cache."
             blocks.append(prose(note, "dim"))
         return [*_about_replies(result.runs[1]), *blocks]
-
-    def _go(self, call: int | None) -> None:
-        if call is not None and (run := self._controller.state.inspection) and call < len(run.session.calls):
-            self.action_close()
-            self._controller.change(call=call)
 
 
 def _about_replies(rerun: Inspection) -> list[Block]:
@@ -131,10 +124,10 @@ def offer_comparison(controller: Controller, run: Inspection) -> None:
     choices = []
     if simulation := controller.state.snapshot.simulation:
         both = partial(show, Side("recorded", run.recorded), Side("simulated", simulation))
-        choices.append(([Span("The recording with the simulation")], both))
+        choices.append(choice("The recording with the simulation", both))
     if controller.earlier_trace:
-        choices.append(([Span("This rerun with the run before it")], partial(compare_with_earlier, controller)))
+        choices.append(choice("This rerun with the run before it", partial(compare_with_earlier, controller)))
     if choices:
-        controller.push(Menu("Compare", [*choices, ([Span("This view with another trace…")], pick)]))
+        controller.push(Menu("Compare", choices, [choice("This view with another trace…", pick)]))
     else:
         pick()

@@ -1,12 +1,13 @@
 """The help sheet."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import ClassVar
 
 from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.keys import KEYS, MOVING
 from inspector.tui.panes import PANES
-from inspector.tui.widgets.page import Block, Page, heading
+from inspector.tui.widgets.page import Block, Page, Section, heading
 from inspector.tui.widgets.spans import Span
 from inspector.tui.widgets.wrapping import wrapped
 
@@ -31,24 +32,19 @@ MARKS = (
 
 class Help(Sheet):
     heading, columns = "Help", 100
-    first_groups: ClassVar[Mapping[str, Iterable[tuple[str, str]]]] = {"Moving": MOVING}
+    first_groups: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {"Moving": MOVING}
 
     def page(self, width: int) -> Page:
-        groups: dict[str, Iterable[tuple[str, str]]] = {
+        groups: dict[str, Sequence[tuple[str, str]]] = {
             **self.first_groups,
             **{title: [(key.shown, key.help) for key in keys] for title, keys in KEYS.items()},
             "What the panes show": [(pane.label, pane.about) for pane in PANES.values()],
             "Marks": MARKS,
         }
-        blocks: list[Block] = []
-        for title, rows in groups.items():
-            blocks += _group(title, rows, width, is_first=not blocks)
-        return Page.of(blocks)
+        return Page(*(Section(rows, partial(_row, width), heading(title)) for title, rows in groups.items()))
 
 
-def _group(title: str, rows: Iterable[tuple[str, str]], width: int, is_first: bool) -> Iterator[Block]:
-    for n, (key, text) in enumerate(rows):
-        above = () if n else heading(title, first=is_first)
-        first, *rest = wrapped(text, max(10, width - 12))
-        more = [[Span(" " * 12 + line)] for line in rest]
-        yield Block([Span(f"{key:>10}  ", "bold accent"), Span(first)], more, above=above)
+def _row(width: int, row: tuple[str, str]) -> Block:
+    key, text = row
+    first, *rest = wrapped(text, max(10, width - 12))
+    return Block([Span(f"{key:>10}  ", "bold accent"), Span(first)], [[Span(" " * 12 + line)] for line in rest])

@@ -29,11 +29,11 @@ class Palette(Sheet):
     def page(self, width: int) -> Page:
         header = [[Span(f"› {self._typed}", "bold"), Span("▏", "accent")]]
         blocks = [
-            Block([Span(text), GAP, Span(key, "bold accent")], action=partial(self._choose, action))
+            Block([Span(text), GAP, Span(key, "bold accent")], action=partial(self._run_action, action))
             for text, key, action in _COMMANDS
             if all(word in text.lower() for word in self._typed.lower().split())
         ]
-        return Page.of(blocks, header) if blocks else Page.saying("No command has these words.", header)
+        return Page(blocks, header=header) if blocks else Page.saying("No command has these words.", header)
 
     def hints(self) -> Sequence[Hint]:
         return [("type", "to narrow", None), ("↑↓", "move", None), ("enter", "do it", None)]
@@ -47,7 +47,3 @@ class Palette(Sheet):
             return
         event.stop().prevent_default()
         self.redraw(self._typed)
-
-    def _choose(self, action: str) -> None:
-        self.action_close()
-        self._run_action(action)

@@ -5,7 +5,8 @@ from functools import partial
 
 from inspector.text import one_line
 from inspector.tui.controller import Controller
-from inspector.tui.dialogs.sheets import Menu, Question
+from inspector.tui.dialogs.sheets import Menu, Question, choice
+from inspector.tui.widgets.page import Block
 from inspector.tui.widgets.spans import Span
 from sessions.user_patterns import phrase_pattern
 
@@ -32,6 +33,7 @@ def ask_watch(controller: Controller) -> None:
     if not watches:
         controller.push(question)
         return
-    stops = [([Span("Stop watching ", "dim"), Span(one_line(phrase))], partial(stop, phrase)) for phrase in watches]
-    another = [Span("Watch another phrase…")], partial(controller.push, question)
-    controller.push(Menu("Watch", [another, *stops]))
+    stops = [
+        Block([Span("Stop watching ", "dim"), Span(one_line(each))], action=partial(stop, each)) for each in watches
+    ]
+    controller.push(Menu("Watch", [choice("Watch another phrase…", partial(controller.push, question))], stops))

@@ -15,8 +15,8 @@ from inspector.text import one_line
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Question, Sheet
 from inspector.tui.widgets.hints import Hint
-from inspector.tui.widgets.page import Block, Page, Passage, heading
-from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading
+from inspector.tui.widgets.spans import GAP, Span
 from inspector.tui.workers.analyst import Trace
 from sessions.errors import InputError, TraceError
 from sessions.words import counted, dollars
@@ -53,6 +53,7 @@ class Picker(Sheet):
         self._going: list[Path] = []
         self._all, self._without = bool(folder), Path(without).resolve()
         self._overviews: Overviews = {}
+        self.outline.before_action = lambda: None  # the line for the older runs leaves the picker open
 
     def on_mount(self) -> None:
         self._list()
@@ -128,30 +129,21 @@ class Picker(Sheet):
     def page(self, width: int) -> Page:
         runs = self._runs or []
         shown = runs if self._all else runs[:RECENT]
-        title = heading(
-            f"In {self._folder}" if self._folder else "Recent runs",
-            "" if self._folder else "recorded here, or by a coding agent",
-            True,
+        title = heading("Recent runs", "recorded here, or by a coding agent")
+        if self._folder:
+            title = heading(f"In {self._folder}")
+        empty = "No traces here." if self._folder else _NO_RUNS
+        absence = Block(brief=[Passage("Looking…" if self._runs is None else empty, "dim")])
+        older = Block([Span(f"  ▸ {counted(len(runs) - len(shown), 'older run')}", "dim")], action=self._show_all)
+        samples = [self._entry(sample.path, name, sample.about) for name, sample in sample_runs.TRACES.items()]
+        return Page(
+            Section(shown, lambda run: self._entry(run.path, *self._words(run)), title),
+            Section([] if runs else [absence], heading=title),
+            [older] if len(shown) < len(runs) else [],
+            Section(samples, heading=heading("Samples", "no API key needed")),
+            start=0 if runs else 1,
+            legend="~ not reported by the provider",
         )
-        rest: list[Block] = []
-        if not runs:
-            empty = "No traces here." if self._folder else _NO_RUNS
-            rest.append(Block(brief=[Passage("Looking…" if self._runs is None else empty, "dim")], above=title))
-        elif len(shown) < len(runs):
-            rest.append(
-                Block([Span(f"  ▸ {counted(len(runs) - len(shown), 'older run')}", "dim")], action=self._show_all)
-            )
-        for n, (name, sample) in enumerate(sample_runs.TRACES.items()):
-            rest.append(
-                self._entry(sample.path, name, sample.about, () if n else heading("Samples", "no API key needed"))
-            )
-
-        def block(index: int) -> Block:
-            if index >= len(shown):
-                return rest[index - len(shown)]
-            return self._entry(shown[index].path, *self._words(shown[index]), () if index else title)
-
-        return Page(len(shown) + len(rest), block, start=0 if runs else 1, legend="~ not reported by the provider")
 
     def _words(self, run: Found) -> tuple[str, str]:
         """A run's heading, and the line below it. A file that is named by an id goes by its first prompt."""
@@ -168,7 +160,7 @@ class Picker(Sheet):
             about += [overview.format, copied, overview.model, other]
         return name, " · ".join(filter(None, about))
 
-    def _entry(self, path: Path, name: str, about: str, above: Sequence[Line]) -> Block:
+    def _entry(self, path: Path, name: str, about: str) -> Block:
         overview, totals = self._overviews.get(path), Span("…", "dim")
         if isinstance(overview, TraceError):
             totals = Span("unreadable", "bad")
@@ -178,13 +170,8 @@ class Picker(Sheet):
             totals = Span(f"{counted(own.calls, 'call')}{size:>16}{dollars(own.cost_usd, own.cost_is_floor):>10}")
         live = Span("  ● live" if path in self._going else "", "bold good")
         head = [Span(f"  {name}", "bold accent"), live, GAP, totals]
-        return Block(
-            head,
-            [[Span(f"    {one_line(about)}", "dim")]],
-            action=partial(self._open, str(path)),
-            above=above,
-            subject=path,
-        )
+        below = [Span(f"    {one_line(about)}", "dim")]
+        return Block(head, [below], action=partial(self._open, str(path)), subject=path)
 
     def _show_all(self) -> None:
         self._all = True

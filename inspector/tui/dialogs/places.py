@@ -5,7 +5,8 @@ from functools import partial
 from inspector.text import one_line
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
-from inspector.tui.widgets.spans import GAP, Line, Span
+from inspector.tui.widgets.page import Block, Section
+from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.model import Thread
@@ -18,14 +19,14 @@ def ask_thread(controller: Controller, run: Inspection) -> None:
         controller.tell("This trace has only one thread.")
         return
 
-    def line(thread: Thread) -> Line:
+    def block(thread: Thread) -> Block:
         figures, first = [run.figures[index] for index in thread.indexes], thread.calls[0]
         task = next((message.text for message in reversed(first.view) if message.from_user), "")
         sizes = f"{counted(len(figures), 'call'):>11}{sum(each.input_tokens for each in figures):>13,} in"
-        return [Span(one_line(thread.name, 30), "bold"), Span(f"  {one_line(task)}", "dim"), GAP, Span(sizes)]
+        line = [Span(one_line(thread.name, 30), "bold"), Span(f"  {one_line(task)}", "dim"), GAP, Span(sizes)]
+        return Block(line, action=partial(controller.change, call=thread.indexes[0]))
 
-    choices = [(line(thread), partial(controller.change, call=thread.indexes[0])) for thread in threads]
-    controller.push(Menu("Threads", choices, threads.index(run.locate(controller.state.call)[0])))
+    controller.push(Menu("Threads", Section(threads, block), start=threads.index(run.locate(controller.state.call)[0])))
 
 
 def ask_call(controller: Controller, run: Inspection) -> None:

@@ -4,14 +4,13 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu
 from inspector.tui.state import State
-from inspector.tui.widgets.page import Block, Passage
+from inspector.tui.widgets.page import Block, Passage, prose
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.analyst import Trace
 from sessions.analysis.inspection import Inspection
@@ -33,27 +32,27 @@ def offer_rerun(controller: Controller) -> None:
         return
     script = _located(recorded.session.script, Path(controller.trace.path))
     lead = [
-        Passage(f"$ {command_line(script)}", "bold", ""),
-        Passage(f"in {script.directory or 'this folder'}", "dim", ""),
-        Passage(_settings_note(state, script), "made", ""),
-        Passage(TOOLS_RUN_AGAIN, "warn", ""),
+        prose(f"$ {command_line(script)}", "bold"),
+        prose(f"in {script.directory or 'this folder'}", "dim"),
+        prose(_settings_note(state, script), "made"),
+        prose(TOOLS_RUN_AGAIN, "warn"),
     ]
-    ways = _ways(recorded, _turning_points(state, recorded))
-    choices = [([Span(way.label, "bold")], partial(_start, controller, script, way.live_from)) for way in ways]
-    menu = Menu(
-        "Rerun the script?",
-        [([Span("Cancel")], lambda: None), *choices],
-        lead=[Block(brief=[passage]) for passage in lead],
-        notes=[None, *(way.cost for way in ways)],
-    )
-    controller.push(menu)
+    ways = [
+        Block(
+            [Span(label, "bold")], [_cost(recorded, live_from)], action=partial(_start, controller, script, live_from)
+        )
+        for live_from, label in _ways(state, recorded).items()
+    ]
+    cancel = Block([Span("Cancel")], action=lambda: None, above=[[]])
+    controller.push(Menu("Rerun the script?", lead, [cancel], ways, start=len(lead)))
 
 
-class _Way(NamedTuple):
-    label: str
-    cost: Passage
-    live_from: int | None
-    """The number of the first call that the model itself answers; `None` if the recording answers all."""
+def _ways(state: State, recorded: Inspection) -> dict[int | None, str]:
+    """By the number of the first call that the model itself answers; `None` if the recording answers all."""
+    ways: dict[int | None, str] = {None: "On the recorded replies"}
+    for number, why in _turning_points(state, recorded).items():
+        ways[number] = f"On those, and on the model from call {number}, {why}"
+    return ways | {1: "On the model"}
 
 
 def _turning_points(state: State, recorded: Inspection) -> dict[int, str]:
@@ -66,17 +65,12 @@ def _turning_points(state: State, recorded: Inspection) -> dict[int, str]:
     return {number: why for number, why in sorted(points.items()) if number > 1}
 
 
-def _ways(recorded: Inspection, turning_points: dict[int, str]) -> list[_Way]:
-    def cost(live_from: int) -> Passage:
-        if recorded.session.script.stand_in:
-            return Passage("The stand-in model costs nothing.", "good")
-        return Passage(f"This costs money. {live_cost(recorded, live_from)}", "warn")
-
-    free = Passage("Free, and needs no key. Shows what each call is now sent, not what the model would do.", "good")
-    ways = [_Way("On the recorded replies", free, None)]
-    for number, why in turning_points.items():
-        ways.append(_Way(f"On those, and on the model from call {number}, {why}", cost(number), number))
-    return [*ways, _Way("On the model", cost(1), 1)]
+def _cost(recorded: Inspection, live_from: int | None) -> Passage:
+    if live_from is None:
+        return Passage("Free, and needs no key. Shows what each call is now sent, not what the model would do.", "good")
+    if recorded.session.script.stand_in:
+        return Passage("The stand-in model costs nothing.", "good")
+    return Passage(f"This costs money. {live_cost(recorded, live_from)}", "warn")
 
 
 def _settings_note(state: State, script: ScriptInfo) -> str:

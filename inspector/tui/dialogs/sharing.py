@@ -16,7 +16,7 @@ from inspector.reports.export import export
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.state import State
-from inspector.tui.widgets.page import prose
+from inspector.tui.widgets.page import Block, prose
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.precompute import details, prepared
 from inspector.tui.workers.snapshot import Snapshot
@@ -38,7 +38,7 @@ _EXTENSIONS = re.compile(r"\.\w+(\.(gz|zst|xz))?$")
 
 def offer_export(controller: Controller) -> None:
     choices = [
-        ([Span(f"{kind:<7}", "bold"), Span(about, "dim")], partial(_ask_where, controller, kind))
+        Block([Span(f"{kind:<7}", "bold"), Span(about, "dim")], action=partial(_ask_where, controller, kind))
         for kind, (_, about) in KINDS.items()
     ]
     view = "simulation" if controller.state.simulated else "recording"
@@ -86,8 +86,8 @@ def _saved(controller: Controller, path: Path, masker: Masker, place: str = "") 
     app, link = controller.host.app, path.resolve().as_uri() + place
     where = "the finding's evidence" if "finding" in place else "this call"
     lead = [prose(saved), prose(f"This link opens it at {where}:", "dim", [[]]), prose(link, "accent")]
-    choices = [([Span("Copy the link")], partial(app.copy_to_clipboard, link))]
-    controller.push(Menu("The page is ready", choices, lead=lead))
+    copy = Block([Span("Copy the link")], action=partial(app.copy_to_clipboard, link), above=[[]])
+    controller.push(Menu("The page is ready", lead, [copy], start=len(lead)))
 
 
 def _masked(snapshot: Snapshot, reading: Reading, masker: Masker) -> Snapshot:

@@ -1,7 +1,6 @@
 """The kinds of dialog: a page to read, wait for or choose from, and a question with a line to type in."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
@@ -17,7 +16,7 @@ from inspector.text import one_line, printable
 from inspector.tui.dialogs.backdrop import Backdrop
 from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.outline import Bar, Outline
-from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.screen import SettlingScreen
 from inspector.tui.widgets.spans import Line, Span, bar, width_of
 from inspector.tui.workers.background import Background
@@ -57,7 +56,10 @@ class Dialog(ModalScreen[None], SettlingScreen):
 
 
 class Sheet(Dialog):
-    """Subclasses give `page`. The keys among their `hints` work as well as showing."""
+    """Subclasses give `page`. Choosing a line that has an action closes the sheet, and then does that.
+
+    The keys among the `hints` work as well as showing.
+    """
 
     heading = ""
     columns, rows = 120, 60
@@ -67,6 +69,7 @@ class Sheet(Dialog):
     def __init__(self) -> None:
         super().__init__()
         self.outline = Outline("sheet", self.redraw, lambda _: self.moved())
+        self.outline.before_action = self.action_close
         self.background = Background(self)
         self._keys = Bar(self._key_line, "keys", "band")
 
@@ -153,47 +156,25 @@ class Report(Sheet, Generic[T]):
         if self._refusal or self._share is None:
             return Page.saying(self._refusal or f"{self.task_name}…")
         line = [Span(f"{self.task_name}  "), bar(self._share, 30, "accent"), Span(f" {self._share:.0%}")]
-        return Page(1, lambda _: Block(line, above=[[]]), has_cursor=False)
+        return Page([Block(line, above=[[]])], has_cursor=False)
 
 
 class Menu(Sheet):
-    """Choosing a line closes the menu and does what the line says."""
-
     columns, is_snug = 100, True
 
-    def __init__(
-        self,
-        heading: str,
-        choices: Sequence[tuple[Line, Callable[[], object]]],
-        start: int = 0,
-        lead: Sequence[Block] = (),
-        notes: Sequence[Passage | None] = (),
-        headings: Mapping[int, Sequence[Line]] | None = None,
-        others: Sequence[tuple[str, str, Callable[[], object]]] = (),
-    ) -> None:
-        """`lead` stands above the choices, each of the `notes` below its own, and `headings` above the numbered ones.
-
-        The `others` are choices that have a key in place of a line.
-        """
+    def __init__(self, heading: str, *sections: Section | Sequence[Block], start: int = 0) -> None:
         super().__init__()
-        self._others = [(key, meaning, partial(self._choose, action)) for key, meaning, action in others]
-        self.heading, self._start = heading, len(lead) + start
-        self._blocks = [*lead, *(Block(line, action=partial(self._choose, action)) for line, action in choices)]
-        for block, note in zip(self._blocks[len(lead) :], notes, strict=False):
-            block.brief = [note] if note else []
-        self._blocks[len(lead)].above = [[]] if lead else []
-        for number, lines in (headings or {}).items():
-            self._blocks[len(lead) + number].above = lines
+        self.heading, self._page = heading, Page(*sections, start=start)
 
     def page(self, width: int) -> Page:
-        return Page.of(self._blocks, start=self._start)
+        return self._page
 
     def hints(self) -> Sequence[Hint]:
-        return [("↑↓", "move", None), ("enter", "choose", None), *self._others]
+        return [("↑↓", "move", None), ("enter", "choose", None)]
 
-    def _choose(self, action: Callable[[], object]) -> None:
-        self.action_close()
-        action()
+
+def choice(label: str, action: Callable[[], object]) -> Block:
+    return Block([Span(label)], action=action)
 
 
 class Question(Dialog):

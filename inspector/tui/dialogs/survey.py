@@ -13,7 +13,7 @@ from inspector.text import short_path
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.dialogs.sheets import Progress, Report
 from inspector.tui.widgets.hints import Hint
-from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.reading import Reading
 from sessions.api import Data
@@ -50,13 +50,13 @@ class Surveyor(Report[Data]):
         for cause in result["causes"]:
             blocks += self._cause(cause, result["totals"]["cost_usd"])
         costliest = sorted(runs, key=lambda run: (run["cost_usd"] or 0, run["input_tokens"]), reverse=True)
-        for number, run in enumerate(costliest[:_COSTLIEST_RUNS]):
-            figures = f"{counted(run['calls'], 'call')}{dollars(run['cost_usd'], run['cost_is_floor']):>11}"
-            blocks.append(self._run(run["path"], None, figures))
-            blocks[-1].above = () if number else heading("Costliest runs")
         faults = [f"{run['path']}: {first_warning(run['warnings'])}" for run in runs if run["warnings"]]
-        blocks += [prose(remark, "warn", [[]]) for remark in (*faults, *result["warnings"])]
-        return Page.of(blocks)
+        remarks = [prose(remark, "warn", [[]]) for remark in (*faults, *result["warnings"])]
+        return Page(blocks, Section(costliest[:_COSTLIEST_RUNS], self._costly, heading("Costliest runs")), remarks)
+
+    def _costly(self, run: Data) -> Block:
+        figures = f"{counted(run['calls'], 'call')}{dollars(run['cost_usd'], run['cost_is_floor']):>11}"
+        return self._run(run["path"], None, figures)
 
     def _cause(self, cause: Data, spent: float | None) -> Iterator[Block]:
         mark, runs, waste = MARKS[cause["severity"]], cause["runs"], ""
@@ -66,7 +66,7 @@ class Surveyor(Report[Data]):
             waste = counted(cause["tokens"], "token")
         head = [Span(f"{mark.text} ", mark.ink), Span(cause["heading"], "bold")]
         head += [Span(f"  in {counted(len(runs), 'run')}", "dim"), GAP, Span(waste, "warn")]
-        worst = partial(self._open, runs[0]["path"], runs[0]["call"] - 1)
+        worst = partial(self._open_at, runs[0]["path"], runs[0]["call"] - 1)
         yield Block(head, [Passage(f"Fix: {cause['fix']}", "good")] if cause["fix"] else [], action=worst, above=[[]])
         for run in runs[:_RUNS_NAMED]:
             cost = dollars(run["cost_usd"]) if run["cost_usd"] else ""
@@ -74,8 +74,4 @@ class Surveyor(Report[Data]):
 
     def _run(self, path: str, call: int | None, figures: str) -> Block:
         line = [Span(f"  {short_path(path)}", "accent"), GAP, Span(figures, "dim")]
-        return Block(line, action=partial(self._open, path, call))
-
-    def _open(self, path: str, call: int | None) -> None:
-        self.action_close()
-        self._open_at(path, call)
+        return Block(line, action=partial(self._open_at, path, call))

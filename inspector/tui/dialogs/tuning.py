@@ -9,7 +9,7 @@ from inspector.tui.controller import Controller
 from inspector.tui.dialogs.rerun import offer_rerun
 from inspector.tui.dialogs.sheets import Progress, Question, Report
 from inspector.tui.widgets.hints import Hint
-from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading, prose
 from inspector.tui.widgets.spans import Span, bar, width_of
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.tuning import METHOD, Candidate, Tuning, Wishes, tune
@@ -46,20 +46,18 @@ class Tuner(Report[Tuning]):
         lead = [prose(advice, "bold")]
         if code := result.code(result.best):
             lead.append(Block(brief=[Passage(code, "tool")], above=[[]]))
-        rows = [self._row(result, candidate, width) for candidate in result.listed]
-        room = _bar_width(width)
-        rows[0].above = [[], [Span(f"{'':5}{'cost':>9} {'':{room}}{'facts':>9}{'peak':>10}  settings", "dim")]]
+        columns = Span(f"{'':5}{'cost':>9} {'':{_bar_width(width)}}{'facts':>9}{'peak':>10}  settings", "dim")
+        rows = Section(result.listed, partial(self._row, result, width), [columns])
         notes = [METHOD]
         if self._wishes.watch:
             notes.append("Watched phrases count as facts.")
         if not all(candidate.sound for candidate in result.listed):
             notes.append("! passes the limit on input, or sends what the provider refuses.")
-        end = [prose(" ".join(notes), "dim", [[]])]
-        if result.check:
-            end.append(Block(brief=[Passage(result.check, "tool")], above=heading("To check it in a shell")))
-        return Page.of([*lead, *rows, *end], start=len(lead))
+        check = [Block(brief=[Passage(result.check, "tool")])] if result.check else []
+        end = Section(check, heading=heading("To check it in a shell"))
+        return Page(lead, rows, [prose(" ".join(notes), "dim", [[]])], end, start=len(lead))
 
-    def _row(self, tuning: Tuning, candidate: Candidate, width: int) -> Block:
+    def _row(self, tuning: Tuning, width: int, candidate: Candidate) -> Block:
         label = "best" if candidate is tuning.best else ""
         dearest = max(each.expense for each in tuning.listed) or 1
         peak = f"{candidate.peak:,}" if candidate.sound else f"!{candidate.peak:,}"
@@ -71,18 +69,15 @@ class Tuner(Report[Tuning]):
             Span(f"{peak:>10}", "" if candidate.sound else "bad"),
         ]
         words = "as recorded" if candidate is tuning.recorded else _words(candidate)
-        apply = partial(self._apply, candidate)
+        apply = partial(self._controller.attempt, candidate.settings.fields())
         if width_of(line) + 2 + len(words) > width:
             return Block(line, [Passage(f"└ {words}", "dim", " " * 7)], action=apply, subject=candidate)
         return Block([*line, Span(f"  {words}")], action=apply, subject=candidate)
 
-    def _apply(self, candidate: Candidate) -> None:
-        self.action_close()
-        self._controller.attempt(candidate.settings.fields())
-
     def _rerun(self) -> None:
         assert self.result
-        self._apply(self.outline.block.subject or self.result.best)
+        self.action_close()
+        self._controller.attempt((self.outline.block.subject or self.result.best).settings.fields())
         offer_rerun(self._controller)
 
     def _copy(self) -> None:

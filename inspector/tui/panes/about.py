@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from inspector.tui.panes.scene import Scene
-from inspector.tui.widgets.page import Block, Page, Passage, heading
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading
 from sessions.diagnosis.descriptions import REBUILT, STAND_IN, summary
 from sessions.simulation import Simulation
 from sessions.words import call_numbers, counted, dollars, listed
@@ -18,19 +18,18 @@ _SOURCES = {
 
 def page(scene: Scene) -> Page:
     run = scene.run
-    sections: list[tuple[str, str, Iterable[str]]] = [
-        ("Your function failed", "bad", filter(None, [scene.state.refusal])),
-        ("Warnings", "warn", run.session.warnings),
-        ("This simulation", "made", _simulation(run) if isinstance(run, Simulation) else ()),
-        ("This trace", "", _trace(scene)),
-        ("Not recorded", "warn", run.session.limits),
-        ("Figures", "", _figures(scene) if run.session.calls else ()),
-    ]
-    blocks: list[Block] = []
-    for title, ink, texts in sections:
-        for n, text in enumerate(texts):
-            blocks.append(Block(brief=[Passage(text, ink)], above=() if n else heading(title, first=not blocks)))
-    return Page.of(blocks)
+    return Page(
+        _section("Your function failed", "bad", filter(None, [scene.state.refusal])),
+        _section("Warnings", "warn", run.session.warnings),
+        _section("This simulation", "made", _simulation(run) if isinstance(run, Simulation) else ()),
+        _section("This trace", "", _trace(scene)),
+        _section("Not recorded", "warn", run.session.limits),
+        _section("Figures", "", _figures(scene) if run.session.calls else ()),
+    )
+
+
+def _section(title: str, ink: str, texts: Iterable[str]) -> Section:
+    return Section(list(texts), lambda text: Block(brief=[Passage(text, ink)]), heading(title))
 
 
 def _trace(scene: Scene) -> Iterator[str]:

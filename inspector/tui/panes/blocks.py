@@ -1,6 +1,6 @@
 """Messages and results as blocks, for the panes that list them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from inspector.text import one_line
 from inspector.tui.panes.scene import Scene
@@ -18,9 +18,7 @@ _BRIEF = 500
 _UNSEEN = "  ░ "
 
 
-def message_block(
-    scene: Scene, message: Message, label: Span, above: Sequence[Line] = (), roomy: bool = False
-) -> Block:
+def message_block(scene: Scene, label: Span, message: Message, roomy: bool = False) -> Block:
     """With room, what the user or the model said is shown beyond its first line."""
     ink = "made" if message.generated else _ROLE_INKS[message.role]
     head = [label, Span(f"{message.origin if message.generated else message.role:<9} ", f"bold {ink}")]
@@ -32,7 +30,7 @@ def message_block(
         if not (brief and isinstance(part, Text)):
             head += _gist(scene, part)
     head += [GAP, *_size(scene, message)]
-    return Block(head, brief, lambda: [each for part in message.parts for each in _passages(part)], above=above)
+    return Block(head, brief, lambda: [each for part in message.parts for each in _passages(part)])
 
 
 def _opening(said: str, width: int) -> list[Passage]:
@@ -80,27 +78,26 @@ def _passages(part: Part) -> Iterator[Passage]:
         yield Passage(part.text, "", "    ")
 
 
-def fate(row: TrackedItem, visible: VisiblePart) -> Span:
+def _fate(row: TrackedItem, visible: VisiblePart) -> Span:
     mark, ink = SIGHTS[visible.state]
     size = f"{visible.shown:,} of {len(row.text):,}" if visible.state == "cut" else f"{len(row.text):,}"
     return Span(f"{mark} {visible.state}, {size} chars", ink)
 
 
-def row_block(
-    scene: Scene, row: TrackedItem, visible: VisiblePart, lead: Line = (), above: Sequence[Line] = ()
-) -> Block:
+def row_block(scene: Scene, row: TrackedItem, visible: VisiblePart | None = None, lead: Line = ()) -> Block:
     """A result or user message as a call saw it. Opening it shows the part that the model did not see."""
     text, indexes = row.text, scene.thread.indexes
+    visible = visible or scene.visibility.at(row, scene.position)
     again = [indexes[position] for position in scene.visibility.repeats(row)]
     head = [*lead, Span(row.label, "tool" if row.kind == "result" else "good")]
     head += [Span(f"  ↺ again at {call_numbers(again, 3)}", "bad")] if again else []
     is_quoted = visible.quoted and visible.state == "whole" and not lead
-    head += [GAP, Span("quoted  " if is_quoted else "", "dim"), fate(row, visible)]
+    head += [GAP, Span("quoted  " if is_quoted else "", "dim"), _fate(row, visible)]
     brief: list[Line] = []
     if cut := row.cut:
         brief.append([Span(f"    ✂ {cut.words}", "warn")])
     if visible.state == "whole":
-        return Block(head, brief, lambda: [Passage(text, "", "    ")], above=above, subject=row)
+        return Block(head, brief, lambda: [Passage(text, "", "    ")], subject=row)
     unseen = f"{counted(len(text) - visible.shown, 'character')} that the model did not see"
     if visible.state == "cut":
         brief.append([Span(f"    {one_line(text[: min(visible.head, 800)], scene.width)}", "dim")])
@@ -112,4 +109,4 @@ def row_block(
         rule = Passage(f"{unseen} at call {scene.state.call + 1}:", "bold warn", _UNSEEN)
         return [*seen, rule, Passage(text[visible.head : end], "warn", _UNSEEN), *tail]
 
-    return Block(head, brief, full, opens_at=1 if visible.head else 0, above=above, subject=row)
+    return Block(head, brief, full, opens_at=1 if visible.head else 0, subject=row)

@@ -1,22 +1,18 @@
 """What a call lost and gained against the one before it in its thread."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
-from inspector.tui.widgets.page import Block, Page, heading, prose
-from inspector.tui.widgets.spans import Line, Span
+from inspector.tui.widgets.page import Page, Section, heading, prose
+from inspector.tui.widgets.spans import Span
 from sessions.analysis.contrast import contrast
 from sessions.analysis.items import TrackedItem
 from sessions.diagnosis.descriptions import NOT_RECORDED
 from sessions.model import Message
 from sessions.words import counted
-
-T = TypeVar("T")
-Maker = Callable[[], Block]
 
 
 def page(scene: Scene) -> Page:
@@ -25,29 +21,27 @@ def page(scene: Scene) -> Page:
         return Page.saying(text, [scene.headline()])
     earlier, kept, removed, added, _, lost, back = found
 
-    def as_row(row: TrackedItem, above: Sequence[Line]) -> Block:
-        return row_block(scene, row, scene.visibility.at(row, scene.position), above=above)
+    def messages(title: str, sign: Span, each: Sequence[Message]) -> Section:
+        return Section(each, partial(message_block, scene, sign), heading(title, counted(len(each), "message")))
 
-    def as_message(sign: Span) -> Callable[[Message, Sequence[Line]], Block]:
-        return lambda message, above: message_block(scene, message, sign, above)
+    def results(title: str, each: Sequence[TrackedItem]) -> Section:
+        return Section(each, partial(row_block, scene), heading(title, _census(each)))
 
-    makers: list[Maker] = [partial(prose, text, "made") for text in _remarks(scene, earlier)]
-    makers += _section("Added", counted(len(added), "message"), added, as_message(Span("+ ", "bold good")), not makers)
-    makers += _section("Lost from view", _census(lost), lost, as_row, not makers)
-    makers += _section("Back in view", _census(back), back, as_row, not makers)
-    makers += _section(
-        "Removed", counted(len(removed), "message"), removed, as_message(Span("− ", "bold bad")), not makers
-    )
-    now, then = scene.run.figures[scene.state.call], scene.run.figures[earlier]
     header = scene.headline(
         f"against call {earlier + 1}",
-        Span(f"{now.input_tokens - then.input_tokens:+,} tokens"),
+        Span(f"{scene.figures.input_tokens - scene.run.figures[earlier].input_tokens:+,} tokens"),
         Span(f"+{len(added):,} −{len(removed):,} messages"),
-        f"the first {kept:,} unchanged ({now.shared_tokens:,} tokens)",
+        f"the first {kept:,} unchanged ({scene.figures.shared_tokens:,} tokens)",
     )
-    if not makers:
-        return Page.saying("It was sent the same messages again.", [header])
-    return Page(len(makers), lambda index: makers[index](), [header])
+    changes = Page(
+        [prose(text, "made") for text in _remarks(scene, earlier)],
+        messages("Added", Span("+ ", "bold good"), added),
+        results("Lost from view", lost),
+        results("Back in view", back),
+        messages("Removed", Span("− ", "bold bad"), removed),
+        header=[header],
+    )
+    return changes if changes.size else Page.saying("It was sent the same messages again.", [header])
 
 
 def _census(rows: Sequence[TrackedItem]) -> str:
@@ -67,9 +61,3 @@ def _remarks(scene: Scene, earlier: int) -> Iterator[str]:
         yield f"The model changed from {before.model} to {call.model}."
     if call.envelope.tools != before.envelope.tools:
         yield "The tool definitions changed."
-
-
-def _section(
-    title: str, note: str, items: Sequence[T], make: Callable[[T, Sequence[Line]], Block], first: bool
-) -> list[Maker]:
-    return [partial(make, item, () if n else heading(title, note, first)) for n, item in enumerate(items)]

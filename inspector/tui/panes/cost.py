@@ -6,7 +6,7 @@ from functools import partial
 from inspector.tui.panes.composition import key, stacked
 from inspector.tui.panes.scene import Scene
 from inspector.tui.panes.turns import costly_turns
-from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, merged, width_of
 from sessions.analysis.weights import Weight
 from sessions.metering.figures import Figures
@@ -17,35 +17,20 @@ _EIGHTHS = " ▁▂▃▄▅▆▇"
 
 
 def page(scene: Scene) -> Page:
-    turns, chart, details = costly_turns(scene), _chart(scene), scene.state.details
-    if turns:
-        chart[0].above = [[]]
-    top = turns + chart
-    tools, results = (details.heavy_tools, details.heavy_results) if details else ((), ())
-
-    def block(index: int) -> Block:
-        if index < len(top):
-            return top[index]
-        if (rank := index - len(top)) < len(tools):
-            return _weight(scene, tools, rank, "Most costly tools")
-        return _weight(scene, results, rank - len(tools), "Most costly results")
-
-    lead = [*scene.headline(), Span("  ")]
-    header = [
-        *lead,
-        *key(
-            scene.run.figures[scene.state.call].composition, scene.width - width_of(lead), scene.state.snapshot.written
-        ),
-    ]
+    details, lead = scene.state.details, [*scene.headline(), Span("  ")]
+    turns, chart = costly_turns(scene), _chart(scene)
+    chart.above = [[]] if turns.items else ()
     return Page(
-        len(top) + len(tools) + len(results),
-        block,
-        [header],
+        turns,
+        [chart],
+        _weights(scene, "Most costly tools", details.heavy_tools if details else ()),
+        _weights(scene, "Most costly results", details.heavy_results if details else ()),
+        header=[[*lead, *key(scene, scene.width - width_of(lead))]],
         legend="sent: what each call held of it, added up, in counted tokens",
     )
 
 
-def _chart(scene: Scene) -> list[Block]:
+def _chart(scene: Scene) -> Block:
     """A column for each call or, if they do not fit, for an even sample of them that includes the chosen one."""
     indexes, figures, room = scene.thread.indexes, scene.run.figures, max(1, scene.width - _AXIS)
     step = -(-len(indexes) // room)
@@ -72,13 +57,8 @@ def _chart(scene: Scene) -> list[Block]:
         Span("─" * ((len(shown) - here) * cell - 1), "dim"),
     ]
     labels = [Span(f"{'':{_AXIS}}{ends[0]}{ends[1]:>{max(len(ends[1]) + 1, len(shown) * cell - len(ends[0]))}}", "dim")]
-    return [
-        Block(
-            [Span("What each call's input was made of", "bold")],
-            [*map(row, reversed(range(height))), base, labels],
-            point=point,
-        )
-    ]
+    title = [Span("What each call's input was made of", "bold")]
+    return Block(title, [*map(row, reversed(range(height))), base, labels], point=point)
 
 
 def _column(figures: Figures, height: int, top: int) -> list[Span]:
@@ -90,13 +70,15 @@ def _column(figures: Figures, height: int, top: int) -> list[Span]:
     return cells
 
 
-def _weight(scene: Scene, weights: Sequence[Weight], rank: int, title: str) -> Block:
-    weight, room = weights[rank], max(4, scene.width // 8)
-    note = Span(f"  {counted(weight.results, 'result')}" if weight.results > 1 else "", "dim")
-    figures = f"{weight.size:>9,}{weight.calls:>7,}{weight.tokens:>14,} "
-    share = bar(weight.tokens / (weights[0].tokens or 1), room, "tool")
-    head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]
-    columns = [Span(title, "bold"), GAP, Span(f"{'size':>9}{'calls':>7}{'sent':>14} {'cost':>{room + 10}}", "dim")]
-    return Block(
-        head, action=partial(scene.actions.open, weight.index, weight.item), above=() if rank else [[], columns]
-    )
+def _weights(scene: Scene, title: str, weights: Sequence[Weight]) -> Section:
+    room = max(4, scene.width // 8)
+
+    def block(weight: Weight) -> Block:
+        note = Span(f"  {counted(weight.results, 'result')}" if weight.results > 1 else "", "dim")
+        figures = f"{weight.size:>9,}{weight.calls:>7,}{weight.tokens:>14,} "
+        share = bar(weight.tokens / (weights[0].tokens or 1), room, "tool")
+        head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]
+        return Block(head, action=partial(scene.actions.open, weight.index, weight.item))
+
+    columns = Span(f"{'size':>9}{'calls':>7}{'sent':>14} {'cost':>{room + 10}}", "dim")
+    return Section(weights, block, [Span(title, "bold"), GAP, columns])

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from inspector.text import one_line
 from inspector.tui.calls.marks import WATCH_MARKS
 from inspector.tui.panes.scene import WORKING, Scene
-from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.facts import Fact, Fate
 from sessions.words import call_numbers
@@ -18,22 +18,15 @@ def page(scene: Scene) -> Page:
     details, watches = scene.state.details, scene.state.snapshot.watches
     if not details:
         return Page.saying(WORKING)
-    first = [_watched(scene, phrase) for phrase in watches] or [
-        prose("Press w to follow any phrase from call to call.", "dim")
-    ]
-    first[0].above = heading("Watched", first=True)
+    advice = prose("Press w to follow any phrase from call to call.", "dim")
+    nothing = [] if details.facts else [prose("No task, failure or reused value was found in this trace.", "dim")]
     needed = heading("Needed by the run", f"{details.facts_kept:,} of {len(details.facts):,} in view when needed")
-    if not details.facts:
-        first.append(prose("No task, failure or reused value was found in this trace.", "dim", needed))
-
-    def block(index: int) -> Block:
-        if index < len(first):
-            return first[index]
-        made = _fact(scene, *details.facts[index - len(first)])
-        made.above = needed if index == len(first) else ()
-        return made
-
-    return Page(len(first) + len(details.facts), block, legend="● in view ◐ cut or at risk ○ gone · enter shows it")
+    return Page(
+        Section([_watched(scene, phrase) for phrase in watches] or [advice], heading=heading("Watched")),
+        Section(details.facts, lambda fact: _fact(scene, *fact), needed),
+        Section(nothing, heading=needed),
+        legend="● in view ◐ cut or at risk ○ gone · enter shows it",
+    )
 
 
 def _watched(scene: Scene, phrase: str) -> Block:
@@ -42,17 +35,12 @@ def _watched(scene: Scene, phrase: str) -> Block:
     story = [(state, own) for state, own in stretches if state != "not yet"]
     words = [f"{state} at {call_numbers(own, 2)}" for state, own in story[:6]]
     text = "; ".join([*words, "…"] if len(story) > 6 else words) or "It is nowhere in this thread."
-    mark, ink = WATCH_MARKS[states[scene.state.call]]
-    head = [
-        Span(f"{mark} ", ink),
-        Span(one_line(phrase, 80)),
-        GAP,
-        Span(f"{states[scene.state.call]} at call {scene.state.call + 1}", ink),
-    ]
-    call = next((own[0] for state, own in story if state != "seen"), story[0][1][0] if story else None)
-    return Block(
-        head, [Passage(text, "dim")], action=None if call is None else partial(scene.actions.open, call, None, phrase)
-    )
+    here = states[scene.state.call]
+    mark, ink = WATCH_MARKS[here]
+    head = [Span(f"{mark} ", ink), Span(one_line(phrase, 80)), GAP, Span(f"{here} at call {scene.state.call + 1}", ink)]
+    starts = [own[0] for state, own in story if state != "seen"] or [own[0] for _, own in story]
+    action = partial(scene.actions.open, starts[0], None, phrase) if starts else None
+    return Block(head, [Passage(text, "dim")], action=action)
 
 
 def _fact(scene: Scene, fact: Fact, fate: Fate) -> Block:

@@ -4,7 +4,7 @@ from functools import partial
 
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.panes.scene import WORKING, Scene
-from inspector.tui.widgets.page import Block, Page, Passage
+from inspector.tui.widgets.page import Block, Page, Passage, Section
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.words import call_numbers, dollars
 
@@ -35,4 +35,5 @@ def page(scene: Scene) -> Page:
         brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(fix, "good")]
         return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] if index else ())
 
-    return Page(len(state.findings), block, header, start=state.finding_number, legend="enter goes to the evidence")
+    blocks = Section(range(len(state.findings)), block)
+    return Page(blocks, header=header, start=state.finding_number, legend="enter goes to the evidence")

@@ -9,7 +9,7 @@ from typing import Any
 from inspector.text import one_line
 from inspector.tui.panes.blocks import message_block, row_block
 from inspector.tui.panes.scene import Scene
-from inspector.tui.widgets.page import Block, Page, Passage, heading, prose
+from inspector.tui.widgets.page import Block, Page, Passage, Section, heading, prose
 from inspector.tui.widgets.spans import GAP, Span, bar
 from sessions.diagnosis.descriptions import NOT_RECORDED
 from sessions.model import Message, Rope
@@ -23,15 +23,14 @@ _LABEL = re.compile(r"- \[\d+\]")
 def page(scene: Scene) -> Page:
     written = [message for message in scene.call.view if message.generated]
     makers = [maker for message in written for maker in _parts(scene, message, alone=len(written) == 1)]
-    budget = list(_layers(scene))
+    budget = _layers(scene)
     if not makers:
-        return Page.of(budget or [prose(_absence(scene), "dim", [[]])], [scene.headline("no ledger or summary")])
-    tokens = scene.run.figures[scene.state.call].composition.ledger
+        absence = [] if budget.items else [prose(_absence(scene), "dim", [[]])]
+        return Page(absence, budget, header=[scene.headline("no ledger or summary")])
+    tokens = scene.figures.composition.ledger
     kinds = " and ".join(dict.fromkeys(message.origin for message in written))
     header = [scene.headline(Span(kinds, "made"), f"{counted(tokens, 'token')} written by compaction")]
-    return Page(
-        len(makers) + len(budget), lambda n: makers[n]() if n < len(makers) else budget[n - len(makers)], header
-    )
+    return Page(Section(makers, lambda make: make()), budget, header=header)
 
 
 def _absence(scene: Scene) -> str:
@@ -45,7 +44,7 @@ def _absence(scene: Scene) -> str:
 def _parts(scene: Scene, message: Message, alone: bool) -> Iterator[Callable[[], Block]]:
     rope = message.parts[0] if message.parts else None
     if not isinstance(rope, Rope):
-        yield lambda: replace(message_block(scene, message, Span("")), open=alone)
+        yield lambda: replace(message_block(scene, Span(""), message), open=alone)
         return
     pieces = list(rope.pieces)
     starts = [0, *(n for n, piece in enumerate(pieces) if n and len(piece) < 16 and _LABEL.fullmatch(piece))]
@@ -70,26 +69,25 @@ def _ending(text: str, shown: int, pieces: Sequence[str], width: int) -> list[Sp
     return [Span(f"    {one_line(text[start:], width)}", "made")]
 
 
-def _layers(scene: Scene) -> Iterator[Block]:
+def _layers(scene: Scene) -> Section:
     """A budget's layers: as the agent noted them, or as the simulated budget shares itself out at this call."""
     run = scene.run
     rows, note = list(run.session.script.layers), "as the agent's context engine last reported them"
     if run.simulated:
         if settings_of(run).policy != "budget":
-            return
+            return Section(())
         history = run.transcript(scene.call.thread).at_calls[scene.position].history
         report = layers(history, settings_of(run), scene.call.envelope)
         rows = [*report.layers, *report.dropped]
         note = f"{report.total_tokens:,} of a budget of {report.budget:,} tokens"
     largest = max((row["tokens"] for row in rows), default=0) or 1
-    for n, row in enumerate(rows):
-        state = _fate(row)
-        line = [Span(row["name"]), GAP, Span(f"priority {row['priority']:>2}  ", "dim")]
-        line += [
-            Span(f"{state:<10}", "dim" if state == "required" else "warn"),
-            bar(row["tokens"] / largest, 12, "made"),
-        ]
-        yield Block([*line, Span(f"{row['tokens']:>8,} tok", "dim")], above=() if n else heading("Layers", note))
+    return Section(rows, partial(_layer, largest), heading("Layers", note))
+
+
+def _layer(largest: int, row: Mapping[str, Any]) -> Block:
+    fate = Span(f"{_fate(row):<10}", "dim" if row.get("required") else "warn")
+    size = [bar(row["tokens"] / largest, 12, "made"), Span(f"{row['tokens']:>8,} tok", "dim")]
+    return Block([Span(row["name"]), GAP, Span(f"priority {row['priority']:>2}  ", "dim"), fate, *size])
 
 
 def _fate(layer: Mapping[str, Any]) -> str:

@@ -10,7 +10,7 @@ from rich.cells import set_cell_size
 from inspector.text import one_line
 from inspector.tui.panes.blocks import SIGHTS
 from inspector.tui.panes.scene import Scene
-from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import Line, Span, fit, merged
 from sessions.analysis.items import TrackedItem
 from sessions.words import counted
@@ -25,8 +25,8 @@ def page(scene: Scene) -> Page:
         return Page.saying("This thread has no tool results or user messages to follow.")
     step = min(grid.zoom, -(-len(rows) // MANY_ROWS))
 
-    def block(index: int) -> Block:
-        row = max(rows[index * step : (index + 1) * step], key=lambda row: len(row.tool_uses))
+    def block(first: int) -> Block:
+        row = max(rows[first : first + step], key=lambda row: len(row.tool_uses))
         return Block(grid.line(row), action=partial(grid.open, row), subject=row, point=grid.point)
 
     legend = "█ whole ▒ cut · gone ↺ fetched again ✂ cut by the tool"
@@ -35,7 +35,7 @@ def page(scene: Scene) -> Page:
         scale += f", 1 row in {step}"
     arrived = max(0, bisect_right(rows, scene.position, key=lambda row: row.arrived) - 1)
     start = 0 if len(rows) < 3 * scene.height else arrived // step  # a loop is best read from where it begins
-    return Page(-(-len(rows) // step), block, grid.axis(scale), start, legend)
+    return Page(Section(range(0, len(rows), step), block), header=grid.axis(scale), start=start, legend=legend)
 
 
 class _Grid:
@@ -62,18 +62,13 @@ class _Grid:
                 numbers = longer if len(longer) < scene.width - self._label else numbers  # half a number misleads
         marks = []
         for start in self.starts:
-            compacts = any(scene.run.view_count(index).compaction for index in indexes[start : start + self.zoom])
-            mark = (
-                Span("▼", "bold accent")
-                if start // self.zoom == self._column
-                else Span("◆" if compacts else " ", "made")
-            )
-            marks.append(mark._replace(text=mark.text.ljust(cell)))
+            if start // self.zoom == self._column:
+                marks.append(Span("▼".ljust(cell), "bold accent"))
+            else:
+                compacts = any(scene.run.view_count(index).compaction for index in indexes[start : start + self.zoom])
+                marks.append(Span(("◆" if compacts else " ").ljust(cell), "made"))
         return [
-            [
-                *fit([Span(f"Call {scene.state.call + 1}", "bold")], self._label + 1),
-                Span(numbers, "dim"),
-            ],
+            [*fit([Span(f"Call {scene.state.call + 1}", "bold")], self._label + 1), Span(numbers, "dim")],
             [*fit([Span(scale or "◆ compaction", "dim")], self._label + 1), *merged(marks)],
         ]
 

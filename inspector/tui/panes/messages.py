@@ -1,42 +1,39 @@
 """Everything that a call was sent, in order, and its reply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from inspector.text import one_line
 from inspector.tui.panes.blocks import message_block
 from inspector.tui.panes.composition import composition_line
 from inspector.tui.panes.scene import Scene
 from inspector.tui.panes.turns import miss_words
-from inspector.tui.widgets.page import Block, Page, Passage, prose
+from inspector.tui.widgets.page import Block, Page, Passage, Section, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.turns import RunShape
 from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
+from sessions.model import Tool
 from sessions.words import counted, dollars
 
 
 def page(scene: Scene) -> Page:
-    call = scene.call
-    before, after, messages = list(_preamble(scene)), list(_reply(scene)), list(call.view)
+    messages = list(scene.call.view)
     digits, roomy = len(str(len(messages))), scene.height > 14
 
     def block(index: int) -> Block:
-        if index < len(before):
-            return before[index]
-        if (number := index - len(before)) < len(messages):
-            return message_block(scene, messages[number], Span(f"{number + 1:>{digits}} ", "dim"), roomy=roomy)
-        return after[number - len(messages)]
+        return message_block(scene, Span(f"{index + 1:>{digits}} ", "dim"), messages[index], roomy)
 
-    size = len(before) + len(messages) + len(after)
-    header = [
-        scene.headline(*_remarks(scene)),
-        composition_line(scene.run.figures[scene.state.call], scene.width, scene.state.snapshot.written),
-    ]
-    legend = f"{counted(len(messages), 'message')}, {scene.exactness} · tok: tokens by our count"
-    return Page(size, block, header, size - 1, "" if call.view_missing else legend)
+    reply = list(_reply(scene, Span(" " * (digits + 1)), roomy))
+    label = f"── {'recorded reply' if scene.run.simulated else 'reply'} "
+    reply[0].above = [[Span(label, "dim"), Span("─" * (scene.width - len(label)), "faint")]]
+    made = Page(list(_preamble(scene, digits)), Section(range(len(messages)), block), reply)
+    made.header, made.start = [scene.headline(*_remarks(scene)), composition_line(scene)], made.size - 1
+    if not scene.call.view_missing:
+        made.legend = f"{counted(len(messages), 'message')}, {scene.exactness} · tok: tokens by our count"
+    return made
 
 
 def _remarks(scene: Scene) -> Iterator[str | Span]:
-    call, figures = scene.call, scene.run.figures[scene.state.call]
+    call, figures = scene.call, scene.figures
     if figures.input_unknown:
         yield "input unknown"
     else:
@@ -61,10 +58,10 @@ def _cache_remark(scene: Scene) -> Span:
     words = f"{cached:,} cached" if usage and usage.cache_read_tokens is not None else f"{cached:,} cached (best case)"
     if index not in shape.cache_misses:
         return Span(words, "dim")
-    return Span(miss_words(scene.state, index), "warn")
+    return Span(miss_words(scene, index), "warn")
 
 
-def _preamble(scene: Scene) -> Iterator[Block]:
+def _preamble(scene: Scene, digits: int) -> Iterator[Block]:
     call = scene.call
     if call.view_missing:
         yield prose(NOT_RECORDED, "warn")
@@ -75,30 +72,24 @@ def _preamble(scene: Scene) -> Iterator[Block]:
     if tools := call.envelope.tools:
         names = one_line(", ".join(tool.name for tool in tools), scene.width)
         tokens = Span(f"{scene.run.meter.tool_tokens(call):>7,} tok", "dim")
-        yield Block(
-            [Span(f"{'':{len(str(len(call.view)))}} tools     ", "bold dim"), Span(names, "dim"), GAP, tokens],
-            full=lambda: [
-                passage
-                for tool in tools
-                for passage in (
-                    Passage(tool.name, "tool", "    "),
-                    Passage(tool.raw.decode(errors="replace"), "", "      "),
-                )
-            ],
-        )
+        head = [Span(f"{'':{digits}} tools     ", "bold dim"), Span(names, "dim"), GAP, tokens]
+        yield Block(head, full=lambda: list(_definitions(tools)))
 
 
-def _reply(scene: Scene) -> Iterator[Block]:
+def _definitions(tools: Sequence[Tool]) -> Iterator[Passage]:
+    for tool in tools:
+        yield Passage(tool.name, "tool", "    ")
+        yield Passage(tool.raw.decode(errors="replace"), "", "      ")
+
+
+def _reply(scene: Scene, indent: Span, roomy: bool) -> Iterator[Block]:
     call = scene.call
-    label = f"── {'recorded reply' if scene.run.simulated else 'reply'} "
-    rule = [[Span(label, "dim"), Span("─" * (scene.width - len(label)), "faint")]]
     for message in call.reply:
-        yield message_block(scene, message, Span(" " * (len(str(len(call.view))) + 1)), rule, scene.height > 14)
-        rule = []
+        yield message_block(scene, indent, message, roomy)
     if call.error:
-        yield prose(f"The call failed: {call.error}", "bad", rule)
+        yield prose(f"The call failed: {call.error}", "bad")
     elif not call.reply:
-        yield prose("No reply yet." if call.pending else "The reply was not recorded.", "dim", rule)
+        yield prose("No reply yet." if call.pending else "The reply was not recorded.", "dim")
     for extra in call.passes:
         usage = f"{extra.usage.input_tokens or 0:,} in, {extra.usage.output_tokens or 0:,} out"
         yield prose(f"Also billed with this call: {extra.label} ({usage})", "made")

@@ -13,12 +13,10 @@ def page(scene: Scene) -> Page:
     run, following = scene.run.session.script, scene.state.snapshot.following
     if not (run.command or run.output):
         return Page.saying("This trace holds no output of a script. `ctxinspect run SCRIPT` records that too.")
-    status = "running" if following else "its end was not recorded"
-    ending = (
-        Span(status, "dim")
-        if run.exit_status is None
-        else Span(f"exit status {run.exit_status}", "bad" if run.exit_status else "good")
-    )
+    if run.exit_status is None:
+        ending = Span("running" if following else "its end was not recorded", "dim")
+    else:
+        ending = Span(f"exit status {run.exit_status}", "bad" if run.exit_status else "good")
     header = [joined([[ending], [Span(" ".join(run.command), "bold")], [Span(run.python, "dim")]], scene.width)]
     blocks = []
     for stream, chunks in groupby(run.output, key=lambda chunk: chunk[0]):
@@ -26,7 +24,7 @@ def page(scene: Scene) -> Page:
         blocks.append(Block(brief=[Passage(text, "warn", "! ") if stream == "stderr" else Passage(text)]))
     if not blocks:
         return Page.saying(f"The script has printed nothing{' yet' if following else ''}.", header)
-    return Page.of(blocks, header, -1, "! standard error")
+    return Page(blocks, header=header, start=-1, legend="! standard error")
 
 
 def _plain(text: str) -> str:

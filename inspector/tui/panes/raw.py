@@ -16,7 +16,7 @@ def page(scene: Scene) -> Page:
     blocks = [_body("request", request_body(call))]
     if (response := response_body(call)) is not None:
         blocks.append(_body("response", response))
-    return Page.of(blocks, [scene.headline(scene.exactness, call.envelope.api, call.envelope.url, status)])
+    return Page(blocks, header=[scene.headline(scene.exactness, call.envelope.api, call.envelope.url, status)])
 
 
 def _body(label: str, body: object) -> Block:

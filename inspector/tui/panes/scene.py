@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from inspector.tui.state import Actions, State
 from inspector.tui.widgets.spans import Line, Span, joined
+from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.visibility import Visibility
+from sessions.metering.figures import Figures
 from sessions.model import Call, Thread
 
 WORKING = "Working it out…"
@@ -22,6 +24,14 @@ class Scene:
     @property
     def call(self) -> Call:
         return self.run.session.calls[self.state.call]
+
+    @property
+    def figures(self) -> Figures:
+        return self.run.figures[self.state.call]
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.run.kept(Timeline)
 
     @property
     def thread(self) -> Thread:

@@ -38,8 +38,8 @@ def tabs_line(state: State, actions: Actions, width: int, numbered: bool) -> Lin
 
 def _tab(state: State, actions: Actions, tab: tuple[str, ...], padding: str, numbered: bool) -> Line:
     label = PANES[state.pane if state.pane in tab else tab[0]].label
-    if tab[0] == "ledger" and state.snapshot.written == {"summary"}:
-        label = "Summary"
+    if tab[0] == "ledger":
+        label = state.snapshot.written_label.title()
     number = f"{_LETTERS.get(tab[0], TABS.index(tab) + 1)} " if numbered else ""
     choose = partial(actions.change, pane=tab[0])
     if state.pane in tab:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from inspector.text import one_line
 from inspector.tui.calls.wording import duration
 from inspector.tui.panes.scene import Scene
-from inspector.tui.state import State
-from inspector.tui.widgets.page import Block, Passage
+from inspector.tui.widgets.page import Block, Passage, Section, heading
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.turns import RunShape, Turn
 from sessions.diagnosis.findings.causes import Cause
@@ -24,22 +23,17 @@ class _Share(NamedTuple):
     """Where to look."""
 
 
-def costly_turns(scene: Scene) -> list[Block]:
-    timeline = scene.state.timeline
-    turns = timeline.costly_turns[scene.thread.name] if timeline else []
-    if len(turns) < 2:
-        return []
-    blocks = [_block(scene, turn) for turn in turns[:_MOST]]
-    blocks[0].above = [[Span("Most costly turns", "bold"), Span(f"  of {len(turns):,}", "dim")]]
-    return blocks
+def costly_turns(scene: Scene) -> Section:
+    turns = scene.timeline.costly_turns[scene.thread.name]
+    title = heading("Most costly turns", f"of {len(turns):,}")
+    return Section(turns[:_MOST] if len(turns) > 1 else (), partial(_block, scene), title)
 
 
 def _block(scene: Scene, turn: Turn) -> Block:
     total = scene.run.totals.cost_usd
     size = f"{turn.input_tokens:,} in"
     if turn.cost_usd and total:
-        is_floor = bool(scene.state.timeline and scene.state.timeline.is_floor(turn))
-        size = f"{dollars(turn.cost_usd, is_floor)}, {turn.cost_usd / total:.0%} of the run"
+        size = f"{dollars(turn.cost_usd, scene.timeline.is_floor(turn))}, {turn.cost_usd / total:.0%} of the run"
     head = [Span(f"turn {turn.number} ", "bold good"), Span(f"› {one_line(turn.prompt, scene.width)}", "good")]
     shares = sorted(_shares(scene, turn), reverse=True)
     parts = [f"{dollars(share.usd):>8}  {share.words}" if share.usd else share.words for share in shares[:_MOST]]
@@ -50,10 +44,10 @@ def _block(scene: Scene, turn: Turn) -> Block:
     )
 
 
-def miss_words(state: State, call: int) -> str:
+def miss_words(scene: Scene, call: int) -> str:
     """That the cache missed at a call, and why if that is known."""
+    state, pause = scene.state, scene.timeline.pauses.get(call)
     cause = state.details.miss_causes.get(call) if state.details and not state.hides_findings else None
-    pause = state.timeline.pauses.get(call) if state.timeline else None
     if pause and cause in (None, Cause.PAUSE):
         return f"cache miss after a pause of {duration(pause)}"
     return cause.heading if cause else "cache miss"
@@ -68,7 +62,7 @@ def _shares(scene: Scene, turn: Turn) -> Iterator[_Share]:
     misses: dict[str, list[int]] = {}
     for index in turn.indexes:
         if index in shape.cache_misses:
-            misses.setdefault(miss_words(scene.state, index), []).append(index)
+            misses.setdefault(miss_words(scene, index), []).append(index)
     for words, missed in misses.items():
         yield _Share(cost(missed), f"{call_numbers(missed, 3)} ({words})", missed[0])
     if others := [index for index in turn.indexes if index not in shape.cache_misses]:

@@ -1,13 +1,14 @@
 """Ask for a policy, or for a knob's value."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from inspector.tui.controller import Controller
-from inspector.tui.dialogs.sheets import Menu, Question
+from inspector.tui.dialogs.sheets import Menu, Question, choice
 from inspector.tui.side.controls import Control, value_text
-from inspector.tui.widgets.page import heading
-from inspector.tui.widgets.spans import Line, Span
+from inspector.tui.widgets.hints import Hint
+from inspector.tui.widgets.page import Block, Section, heading
+from inspector.tui.widgets.spans import Span
 from sessions.errors import InputError
 from sessions.policies.description import Policy
 from sessions.simulation.choosing import is_function
@@ -18,28 +19,30 @@ _FUNCTION = (
 )
 
 
-def ask_policy(controller: Controller, groups: Mapping[str, Sequence[Policy]], present: str) -> None:
-    names = [policy.name for group in groups.values() for policy in group]
-    choices: list[tuple[Line, Callable[[], object]]] = []
-    headings = {}
-    for title, group in groups.items():
-        headings[len(choices)] = heading(title, first=not choices)
+class PolicyMenu(Menu):
+    def __init__(self, controller: Controller, groups: Mapping[str, Sequence[Policy]], start: int) -> None:
+        super().__init__("Policy", *(self._group(*group) for group in groups.items()), start=start)
+        self._controller = controller
+
+    def _group(self, title: str, group: Sequence[Policy]) -> Section:
         width = max(len(policy.name) for policy in group) + 2
-        for policy in group:
+
+        def block(policy: Policy) -> Block:
             line = [Span(f"  {policy.name:<{width}}", "bold accent"), Span(policy.help, "dim")]
-            choices.append((line, partial(controller.attempt, {"policy": policy.name})))
-    start = names.index(present) if present in names else 0
-    function = ("f", "a function of your own", partial(_ask_function, controller))
-    controller.push(Menu("Policy", choices, start, headings=headings, others=[function]))
+            return Block(line, action=partial(self._controller.attempt, {"policy": policy.name}))
 
+        return Section(group, block, heading(title))
 
-def _ask_function(controller: Controller) -> None:
-    def answer(text: str) -> None:
-        if not is_function(text.strip()):
-            raise InputError("give a file and a function, such as trim.py:newest")
-        controller.adjust({"policy": text.strip()})
+    def hints(self) -> Sequence[Hint]:
+        return [*super().hints(), ("f", "a function of your own", self._ask_function)]
 
-    controller.push(Question("A function of your own", _FUNCTION, answer))
+    def _ask_function(self) -> None:
+        def answer(text: str) -> None:
+            if not is_function(text.strip()):
+                raise InputError("give a file and a function, such as trim.py:newest")
+            self._controller.adjust({"policy": text.strip()})
+
+        self.app.switch_screen(Question("A function of your own", _FUNCTION, answer))
 
 
 def ask_value(controller: Controller, control: Control) -> None:
@@ -48,7 +51,7 @@ def ask_value(controller: Controller, control: Control) -> None:
 
     if control.knob.kind == "choice":
         steps = control.knob.steps
-        choices = [([Span(value_text(step))], partial(controller.attempt, control.given(step))) for step in steps]
-        controller.push(Menu(control.owners_name, choices, steps.index(control.value)))
+        choices = [choice(value_text(step), partial(controller.attempt, control.given(step))) for step in steps]
+        controller.push(Menu(control.owners_name, choices, start=steps.index(control.value)))
     else:
         controller.push(Question(control.owners_name, control.help, answer, control.text))

@@ -14,7 +14,7 @@ def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
     blocks = [prose(f"✓ Gone here: {'; '.join(state.cured)}", "bold good")] if state.cured else []
     finding = state.finding
     if not finding:
-        return Page.of([*blocks, prose("✓ Nothing to report.", "good")])
+        return Page([*blocks, prose("✓ Nothing to report.", "good")])
     mark = MARKS[finding.severity]
     cost = f" ({dollars(finding.cost_usd)})" if finding.cost_usd else ""
     passages = [
@@ -24,7 +24,7 @@ def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
     ]
     blocks += [Block(brief=[passage], action=open_evidence) for passage in passages]
     keys = {"x tries the fix": finding.changes, "f lists all": len(state.findings) > 1}
-    return Page.of(blocks, legend=" · ".join(key for key, applies in keys.items() if applies))
+    return Page(blocks, legend=" · ".join(key for key, applies in keys.items() if applies))
 
 
 def finding_title(state: State) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 from inspector.tui.controller import Controller
 from inspector.tui.side.controls import Control, controls
-from inspector.tui.side.editing import ask_policy, ask_value
+from inspector.tui.side.editing import PolicyMenu, ask_value
 from inspector.tui.side.policies import offered
 from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
@@ -43,7 +43,7 @@ class SettingsPage:
             blocks.append(Block([Span("▾ fewer settings" if is_unfolded else "▸ more settings", "dim")], action=fold))
         if is_unfolded:
             blocks += [self._block(control, spells_out) for control in rest]
-        return Page.of(blocks, legend=self._legend())
+        return Page(blocks, legend=self._legend())
 
     def help(self, row: int, control: Control | None, is_roomy: bool) -> list[Line]:
         """About the line under the cursor. Without room for a long name beside its value, the name is given here."""
@@ -67,23 +67,25 @@ class SettingsPage:
         self._controller.attempt(control.stepped(direction, idle_above))
 
     def step_policy(self, direction: int) -> None:
-        names = [policy.name for group in self._offered().values() for policy in group]
-        here = names.index(self._chosen.policy) if self._chosen.policy in names else 0
+        _, names, here = self._offered()
         self._controller.attempt({"policy": names[(here + direction) % len(names)]})
 
-    def _offered(self) -> dict[str, list[Policy]]:
-        return offered(self._detected, list(self._controller.functions.values()))
+    def _list_policies(self) -> None:
+        groups, _, here = self._offered()
+        self._controller.push(PolicyMenu(self._controller, groups, here))
+
+    def _offered(self) -> tuple[dict[str, list[Policy]], list[str], int]:
+        """The policies in their groups, all their names, and the place of the chosen one."""
+        groups = offered(self._detected, list(self._controller.functions.values()))
+        names = [policy.name for group in groups.values() for policy in group]
+        return groups, names, names.index(self._chosen.policy) if self._chosen.policy in names else 0
 
     def _policy_block(self) -> Block:
         name, is_changed = self._chosen.policy, self._chosen.policy != self._detected.settings.policy
         room = self._width - 13
         value = self._stepper(name if len(name) <= room else f"…{name[1 - room :]}", is_changed, self.step_policy)
         nearest = [[Span(f"nearest: {self._settings.policy}", "dim")]] if self._is_nearest else []
-
-        def choose() -> None:
-            ask_policy(self._controller, self._offered(), name)
-
-        return Block([Span("policy"), _pencil(is_changed), GAP, *value], nearest, action=choose)
+        return Block([Span("policy"), _pencil(is_changed), GAP, *value], nearest, action=self._list_policies)
 
     def _block(self, control: Control, spells_out: bool) -> Block:
         is_changed, step = self._is_changed(control), partial(self.step, control)

@@ -37,13 +37,13 @@ def totals_page(state: State, width: int, height: int | None) -> Page:
     if not recorded or not recorded.session.calls:
         return Page.saying("")
     if state.refusal:
-        return Page.of([prose(f"✗ {state.refusal}", "bad"), prose("Save the file to try again.", "dim", [[]])])
+        return Page([prose(f"✗ {state.refusal}", "bad"), prose("Save the file to try again.", "dim", [[]])])
     if state.changes and not simulation and snapshot.refusal:
         return Page.saying("Running your function…")
     if not simulation:
-        return Page.of(_fitted(list(_alone(state, recorded)), _about_detection(state), width, height))
+        return Page(_fitted(list(_alone(state, recorded)), _about_detection(state), width, height))
     blocks = _fitted(list(_beside(state, recorded, simulation)), _notes(state, simulation), width, height)
-    return Page.of(blocks, legend="* both with the best-case cache")
+    return Page(blocks, legend="* both with the best-case cache")
 
 
 def totals_title(state: State) -> str:

@@ -46,6 +46,8 @@ class Outline(Widget, can_focus=True):
         self.sought: UserPattern | None = None
         self.chosen: Callable[[], object] | None = None
         """What Enter does on a block that has no action of its own."""
+        self.before_action: Callable[[], object] = lambda: None
+        """Is called whenever a block's action is about to be."""
         self.keeps_cursor = False
         """Show the cursor even without the focus."""
         self.cursor = self._top = Spot(0, 0)
@@ -192,6 +194,7 @@ class Outline(Widget, can_focus=True):
     def action_choose(self) -> None:
         index = self.cursor.block
         if action := self.block.action or self.chosen:
+            self.before_action()
             action()
         elif self.lines.is_open(index):
             self.lines.set_open(index, False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -54,30 +54,46 @@ def prose(text: str, ink: str = "", above: Sequence[Line] = ()) -> Block:
     return Block(brief=[Passage(text, ink, "")], above=above)
 
 
-def heading(text: str, note: str = "", first: bool = False) -> list[Line]:
-    line = [Span(text, "bold"), Span(f"  {note}", "dim")]
-    return [line] if first else [[], line]
+def heading(text: str, note: str = "") -> Line:
+    return [Span(text, "bold"), Span(f"  {note}", "dim")]
 
 
-@dataclass
+class Section(NamedTuple):
+    """A block for each item, made only when it is wanted. With no items, the heading is left out too."""
+
+    items: Sequence[Any]
+    make: Callable[[Any], Block] = lambda block: block
+    heading: Line = ()
+
+
 class Page:
-    size: int
-    block: Callable[[int], Block]
-    header: Sequence[Line] = ()
-    """Stays in place while the blocks scroll."""
-    start: int = 0
-    """The block on which the cursor starts; -1 is the page's last line."""
-    legend: str = ""
-    footer: Sequence[Line] = ()
-    has_cursor: bool = True
-
-    @staticmethod
-    def of(blocks: Sequence[Block], header: Sequence[Line] = (), start: int = 0, legend: str = "") -> Page:
-        return Page(len(blocks), blocks.__getitem__, header, start, legend)
+    def __init__(
+        self,
+        *sections: Section | Sequence[Block],
+        header: Sequence[Line] = (),
+        start: int = 0,
+        legend: str = "",
+        has_cursor: bool = True,
+    ) -> None:
+        """The `header` stays in place while the blocks scroll. The cursor starts on block `start`; -1 is the end."""
+        self._sections = [each if isinstance(each, Section) else Section(each) for each in sections]
+        self.size = sum(len(section.items) for section in self._sections)
+        self.header, self.start, self.legend, self.has_cursor = header, start, legend, has_cursor
+        self.footer: Sequence[Line] = ()
 
     @staticmethod
     def saying(text: str, header: Sequence[Line] = ()) -> Page:
-        return Page(1, lambda _: prose(text, "dim", above=[[]]), header, has_cursor=False)
+        return Page([prose(text, "dim", above=[[]])], header=header, has_cursor=False)
+
+    def block(self, index: int) -> Block:
+        """A heading has a blank line above it, unless it opens the page."""
+        gap: list[Line] = [[]] if index else []
+        for items, make, title in self._sections:
+            if index < len(items):
+                block = make(items[index])
+                return replace(block, above=[*gap, title, *block.above]) if title and not index else block
+            index -= len(items)
+        raise IndexError(index)
 
 
 class Spot(NamedTuple):

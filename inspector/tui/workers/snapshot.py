@@ -65,6 +65,10 @@ class Snapshot:
         """The recording and its simulation, as far as they exist."""
         return [run for run in (self.recorded, self.simulation) if run]
 
+    @property
+    def written_label(self) -> str:
+        return "summary" if self.written == {"summary"} else "ledger"
+
     @cached_property
     def dearest(self) -> float:
         """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
