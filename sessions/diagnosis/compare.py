@@ -9,6 +9,7 @@ from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
 from sessions.analysis.totals import totals_data
+from sessions.chain import common_length
 from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.diagnosis.findings import problems
 from sessions.diagnosis.findings.phrasing import quoted_at
@@ -124,10 +125,10 @@ def _tools(run: Inspection, index: int) -> tuple[str, ...]:
 
 def _aligned(a: Sequence[_CallOutline], b: Sequence[_CallOutline]) -> Iterator[Pair]:
     """Calls that asked for the same tools are paired, and those between them in order, if they have one purpose."""
-    if a == b:
-        yield from ((index, index) for index in range(len(a)))
-        return
-    for _, in_a, a_end, in_b, b_end in SequenceMatcher(None, a, b).get_opcodes():
+    same = common_length(a, b)  # left to itself, the matcher may pair a run's start with the other's repeat of it
+    yield from ((index, index) for index in range(same))
+    for _, *bounds in SequenceMatcher(None, a[same:], b[same:]).get_opcodes():
+        in_a, a_end, in_b, b_end = (same + bound for bound in bounds)
         while in_a < a_end and in_b < b_end:
             if a[in_a].purpose == b[in_b].purpose:
                 yield in_a, in_b

@@ -20,3 +20,10 @@ def test_a_later_loss_is_told_beside_an_early_difference(tmp_path):
     difference = compare(cleared, record(tmp_path, conversation))["difference"]
     assert difference.startswith("They part at call 1:")
     assert difference.endswith("At call 3, 1 result is cut or gone in A and 0 in B.")
+
+
+def test_the_calls_before_two_runs_part_are_paired_with_each_other(tmp_path):
+    data = compare(record(tmp_path, reading("ababab", 100)), record(tmp_path, reading("ab", 100)))
+    pairs = [[side and side["index"] for side in pair.values()] for pair in data["calls"]]
+    assert data["parted_at"] == 3
+    assert pairs == [[1, 1], [2, 2], [3, None], [4, None], [5, None], [6, None], [7, 3]]
