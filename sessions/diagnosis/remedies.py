@@ -178,8 +178,13 @@ def _compacting_earlier(run: Inspection, present: Settings) -> Settings:
         first = next(usable, None)
         return generous(run, present.under(first), input_limit(run)) if first else present
     lower = generous(run, present, min(input_limit(run), run.totals.peak_input_tokens), _EARLIER_SHARE)
-    numbers = present.description.tuned_numbers
-    return present.having({knob: lower[knob] for knob in numbers if lower[knob] < (present[knob] or math.inf)})
+    return present.having({knob: lower[knob] for knob in keeping_more_at(present, lower)})
+
+
+def keeping_more_at(settings: Settings, others: Settings) -> list[Knob]:
+    """The tuned numbers at which the first settings keep more than the others. One that is unset keeps all."""
+    numbers = settings.description.tuned_numbers
+    return [knob for knob in numbers if settings[knob] is None or settings[knob] > others[knob]]
 
 
 def _joined(moves: list[str]) -> str:

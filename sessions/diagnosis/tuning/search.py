@@ -6,7 +6,7 @@ from typing import Any
 
 from sessions.analysis.reading import Progress
 from sessions.diagnosis.findings import problems
-from sessions.diagnosis.remedies import settings_in_force
+from sessions.diagnosis.remedies import keeping_more_at, settings_in_force
 from sessions.diagnosis.tuning.judging import Candidate, Judge
 from sessions.policies.description import Policy
 from sessions.policies.own import FULL, OWN_POLICIES
@@ -111,9 +111,7 @@ class Search:
         def at(share: float) -> Candidate:
             settings = generous(self._run, start, self._limit, share)
             if in_use and share == 1:
-                numbers = policy.tuned_numbers  # none is lowered, and one that is unset keeps all
-                higher = [knob for knob in numbers if start[knob] is None or start[knob] > settings[knob]]
-                settings = settings.having({knob: start[knob] for knob in higher})
+                settings = settings.having({knob: start[knob] for knob in keeping_more_at(start, settings)})
             return self._judge(settings)
 
         if at(1).sound or not self.troubled:  # the most that fits is a cure; on a run that long, it saves nothing

@@ -3,8 +3,10 @@ import pytest
 from sessions import load
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.findings import find
+from sessions.diagnosis.remedies import fix_for
 from sessions.metering.meter import Meter
 from sessions.metering.prices import Price, Pricing
+from sessions.remedy import Remedy
 from sessions.simulation import simulate
 from tests.support import chats
 from tests.support.agents import SYSTEM, USER, exchanges, reading, record, step, write
@@ -104,3 +106,10 @@ def test_a_request_that_the_server_cut_is_a_problem(tmp_path):
     run = logged(tmp_path, lines)
     assert causes(run) == ["server_cut"]
     assert "it read 4,096" in find(run)[0].explanation
+
+
+def test_compacting_earlier_never_raises_a_trigger_of_zero(tmp_path):
+    run = simulate(record(tmp_path, reading("abcdefgh")), {"policy": "clear", "keep_results": 8, "trigger_tokens": 0})
+    changes = fix_for(run, Remedy.COMPACT_EARLIER).changes
+    assert changes["keep_results"] < 8
+    assert "trigger_tokens" not in changes
