@@ -55,9 +55,9 @@ def loops(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _is_persistent(found: Sequence[Repeat]) -> bool:
-    """Whether one tool call was repeated twice, or three calls in a row were repeats."""
-    calls = calls_of(found)
-    return most_often(found) > 1 or any(b - a == 2 for a, b in zip(calls, calls[2:], strict=False))
+    """Whether a thread repeated one tool call twice, or three of its calls in a row were repeats."""
+    places = {(repeat.thread, repeat.position) for repeat in found}
+    return most_often(found) > 1 or any({(thread, at + 1), (thread, at + 2)} <= places for thread, at in places)
 
 
 def _same_result(inspection: Inspection, found: Sequence[Repeat]) -> Finding:
@@ -157,24 +157,24 @@ def _error_series(recorded: Inspection) -> list[list[Repeat]]:
             # An exit status alone, as of a search with no match, is the same error only from the same command.
             key = item.tool, _message(recorded, item) or item.signature
             own = open_series.get(key)
-            if own is None or use.asked - (own[-1].use.asked or 0) > RECENT:
+            if own is None or use.asked - own[-1].position > RECENT:
                 series.append(own := [])
                 open_series[key] = own
-            own.append(Repeat(use, thread.indexes[use.asked], item, idle=False))
+            own.append(Repeat(use, thread, use.asked, item, idle=False))
     return [own for own in series if len(calls_of(own)) >= TIMES and not _was_waited_out(recorded, own)]
 
 
 def _was_fixed(recorded: Inspection, series: Sequence[Repeat]) -> bool:
     """Whether it was always the same call, and that worked in the end, as a test does after enough edits."""
     signatures = {each.item.signature for each in series}
-    items = recorded.items(recorded.session.calls[series[0].index].thread)
+    items = recorded.items(series[0].thread.name)
     latest = items.by_signature[series[0].item.signature][-1]
     return len(signatures) == 1 and not recorded.outcomes.failed(latest) and latest.arrived > series[-1].item.arrived
 
 
 def _was_waited_out(recorded: Inspection, series: Sequence[Repeat]) -> bool:
     """Whether one call was simply made until it worked, as for a service that is starting."""
-    return series[-1].index - series[0].index < len(series) and _was_fixed(recorded, series)
+    return series[-1].position - series[0].position < len(series) and _was_fixed(recorded, series)
 
 
 def _message(inspection: Inspection, item: TrackedItem) -> str:

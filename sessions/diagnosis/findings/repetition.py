@@ -17,6 +17,7 @@ from sessions.analysis.transcript import ToolUse
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import amount, some
+from sessions.model import Thread
 from sessions.remedy import Remedy
 from sessions.words import counted
 
@@ -33,12 +34,17 @@ _REMEDIES = {
 
 class Repeat(Struct, frozen=True):
     use: ToolUse
-    index: int
-    """The call that asked."""
+    thread: Thread
+    position: int
+    """Of the call that asked."""
     item: TrackedItem
     """The result that the model had been given before."""
     idle: bool
     """Nothing had happened since then that could call for another go."""
+
+    @property
+    def index(self) -> int:
+        return self.thread.indexes[self.position]
 
 
 def repeats(inspection: Inspection) -> list[Repeat]:
@@ -73,11 +79,11 @@ class _Repetition:
                     yield repeat
 
     def _repeat(self, use: ToolUse, position: int) -> Repeat | None:
-        index, missed = self._transcript.thread.indexes[position], self._missed.get(use)
+        thread, missed = self._transcript.thread, self._missed.get(use)
         now = self._items.wanted(use)
         when, item = self._latest.get(now.signature, (0, None)) if now else (0, None)
         if now is None or item is None or not self._alike(item, now):
-            return Repeat(use, index, missed, idle=False) if missed else None
+            return Repeat(use, thread, position, missed, idle=False) if missed else None
         # The user may well ask for the same again, but a result that compaction took is missed in any turn.
         is_same_turn = when >= self._turn
         has_media = bool(use.result and use.result.media)
@@ -86,7 +92,7 @@ class _Repetition:
         acts_again = self._outcomes.acts(use.call) and not self._outcomes.failed(item)
         reasons = self._news if acts_again else self._actions
         idle = is_same_turn and not _between(reasons, when, position + 1)
-        return Repeat(use, index, missed or item, idle)
+        return Repeat(use, thread, position, missed or item, idle)
 
     def _alike(self, before: TrackedItem, now: TrackedItem) -> bool:
         """Failures of one call count as the same result however they are worded."""
@@ -136,9 +142,9 @@ def names_of(found: Sequence[Repeat]) -> str:
 
 
 def most_often(found: Sequence[Repeat]) -> int:
-    """The most calls that idly repeated any one tool call."""
-    pairs = {(repeat.item.signature, repeat.index) for repeat in found if repeat.idle}
-    return max(Counter(signature for signature, _ in pairs).values(), default=0)
+    """The most calls of one thread that idly repeated any one tool call."""
+    idle = {(repeat.thread, repeat.item.signature, repeat.position) for repeat in found if repeat.idle}
+    return max(Counter((thread, signature) for thread, signature, _ in idle).values(), default=0)
 
 
 def finding_of(

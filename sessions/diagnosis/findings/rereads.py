@@ -41,8 +41,7 @@ def rereads(inspection: Inspection) -> Iterator[Finding]:
 
 def visible_at(inspection: Inspection, repeat: Repeat) -> VisiblePart:
     """What the call that asked again could see of the earlier result."""
-    thread, position = inspection.locate(repeat.index)
-    return inspection.visibility(thread.name).at(repeat.item, position)
+    return inspection.visibility(repeat.thread.name).at(repeat.item, repeat.position)
 
 
 def _name(inspection: Inspection, repeat: Repeat) -> str:

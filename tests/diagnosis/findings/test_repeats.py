@@ -1,7 +1,8 @@
 import pytest
 
+from sessions import load
 from sessions.simulation import simulate
-from tests.support.agents import document, reading, record
+from tests.support.agents import document, exchanges, reading, record, write
 from tests.support.runs import causes, doing, found, problems
 
 LOOPING = reading("abcababa")
@@ -174,3 +175,26 @@ def test_a_reread_or_two_in_a_long_run_is_not_told(tmp_path, again, expected):
 def test_a_stamp_on_each_result_does_not_hide_a_loop(tmp_path, result, cause):
     run = record(tmp_path, doing(*(("search", "crates", result.format(n=n)) for n in range(4))))
     assert [(finding.cause, finding.severity) for finding in found(run, "loop")] == [(cause, "problem")]
+
+
+def in_turns(folder, *conversations):
+    """Agents with their own prompts, whose calls alternate in one log."""
+    prompted = ([{"role": "system", "content": f"You are agent {n}."}, *own[1:]] for n, own in enumerate(conversations))
+    calls = [call for turn in zip(*map(exchanges, prompted), strict=True) for call in turn]
+    run = load(write(folder / "run.jsonl", calls))
+    assert len(run.step_threads) == len(conversations)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("readings", "kinds"),
+    [(["aa", "bb", "cc"], []), (["aab", "caa"], []), (["abcabc", "defghi"], ["loop"])],
+    ids=["each repeats once at the same time", "each repeats the same call once", "one makes three repeats in a row"],
+)
+def test_repeats_are_counted_for_each_agent_apart(tmp_path, readings, kinds):
+    assert problems(in_turns(tmp_path, *map(reading, readings))) == kinds
+
+
+def test_a_call_made_until_it_worked_is_no_loop_though_another_agent_spoke_between(tmp_path):
+    run = in_turns(tmp_path, doing(FAIL, FAIL, FAIL, ("pay", "x", "Paid.")), reading("abcd"))
+    assert found(run, "loop") == []
