@@ -19,6 +19,8 @@ class CallBill(Struct, frozen=True, gc=False):
     terms: Terms
     tariff: Tariff | None
     output: int | None
+    cache: CacheUse
+    """As reported."""
     extras: float
     """USD for server-side tools, audio and images, beyond the price of text."""
     unpriced: tuple[str, ...]
@@ -69,7 +71,7 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> CallBill:
         extras, unpriced = tariff.extras(usage)
         if not is_whole:
             unpriced += ("output that the trace lacks",)
-    return CallBill(terms, tariff, output, extras, unpriced, refused, unknown)
+    return CallBill(terms, tariff, output, CacheUse.reported(usage), extras, unpriced, refused, unknown)
 
 
 def _counted_output(call: Call, placeholder: int | None, counter: BlockCounter) -> tuple[int | None, bool]:

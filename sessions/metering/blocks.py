@@ -157,9 +157,9 @@ class BlockCounter:
         return size, digest
 
     def _add_piece(self, so_far: tuple[float, int, int], piece: str) -> tuple[float, int, int]:
-        """The hash is a sum, so that a stretch can be taken out of it."""
+        """The hash is a sum, so that a stretch can be taken out of it. Unsquared, swapped pieces often add up alike."""
         size, digest, position = so_far
-        return size + self.formula.unscaled(piece), digest + hash((position, piece)), position + 1
+        return size + self.formula.unscaled(piece), digest + hash((position, piece)) ** 2, position + 1
 
 
 def _kind_of(message: Message) -> int:

@@ -6,198 +6,127 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from sessions.metering.blocks import CountedBlock
-from sessions.metering.breakpoints import Breakpoints
-from sessions.metering.cache_rules import CacheRule
-from sessions.metering.counter import START, Count, Prefix
+from sessions.metering.baseline import RecordedCall
+from sessions.metering.breakpoints import Breakpoints, Placer
+from sessions.metering.counter import Count
 from sessions.metering.figures import CacheUse, Figures
+from sessions.metering.prefixes import START, Prefix
+from sessions.metering.sent import PromptRequest, SentTree
 from sessions.model import Call
 from sessions.providers.values import HOUR
 
 
-class PromptRequest(Struct, frozen=True, gc=False):
-    count: Count
-    input_tokens: int
-    rule: CacheRule
-    model: str
-    thread: str
-    started: float | None
-
-    def position(self, prefix: Prefix, more: int = 0) -> int:
-        """The input up to `more` tokens past a prefix. What our count lacks is taken to come first."""
-        count = self.count
-        rest = count.end.tokens - prefix.tokens - more + count.framing
-        counted = count.end.tokens + count.tools + count.other + count.framing
-        if self.input_tokens >= counted:
-            return self.input_tokens - rest
-        return self.input_tokens * (counted - rest) // counted
-
-
 class PromptCache:
-    """The entries of every model's cache. Give it one run's requests in order."""
+    """The caches of all the models of a run or a simulation. Give it the calls in order."""
 
     def __init__(self) -> None:
+        self._placer = Placer()
         self._previous: dict[str, PromptRequest] = {}
         self._stores: dict[object, _Entries] = {}
         """For each model and set of tools."""
+        self._changed: set[str] = set()
+        """The threads that have sent something other than the recording did."""
 
-    def pause_before(self, request: PromptRequest) -> float:
-        """The seconds since its thread's previous request, or 0 if that is not known."""
-        before = self._previous.get(request.thread)
-        return request.started - before.started if before and before.started and request.started else 0.0
+    def send(self, call: Call, recorded: RecordedCall, count: Count, size: int) -> tuple[CacheUse, CacheUse]:
+        """What the rules allow from an empty cache, and that with any further reads that the recording shows."""
+        reported = recorded.bill.cache
+        terms = recorded.bill.terms
+        if recorded.bill.refused or call.view_missing:  # there is nothing to model
+            return reported, reported
+        request = PromptRequest(count, size, recorded.rule, terms.model, call.thread, call.started)
+        before = self._previous.get(call.thread)
+        self._previous[call.thread] = request
+        modelled = self._modelled(call, recorded, request, before)
+        best = modelled
+        expired = call.cache_seconds and before and not request.is_within(call.cache_seconds, before)
+        if reported.read > modelled.read and terms.same_cache and not expired:
+            best = modelled.reading(min(reported.read, self._as_recorded(request, recorded.count)))
+        if count.end.key != recorded.count.end.key:
+            self._changed.add(call.thread)
+        return modelled, best
 
-    def send(self, request: PromptRequest, breakpoints: Breakpoints) -> CacheUse:
-        before = self._previous.get(request.thread)
-        self._previous[request.thread] = request
-        shared = _shared(before, request) if before else 0
-        if request.rule.trigger == "never":
-            return CacheUse(shared)
+    def _modelled(
+        self, call: Call, recorded: RecordedCall, request: PromptRequest, before: PromptRequest | None
+    ) -> CacheUse:
+        rule = request.rule
         count = request.count
+        shared = request.repeated(before) if before else 0
+        if rule.trigger == "never":
+            return CacheUse(shared)
         # Where a log lacks the system prompt, nothing shows that two threads have the same one.
         owner = request.thread if count.end.system_end is START and not count.preamble.complete else None
         key = request.model, count.preamble.key, owner
-        entries = self._stores.get(key) or self._stores.setdefault(key, _Entries())
-        if request.rule.trigger != "automatic":
-            return CacheUse(shared, *entries.by_breakpoint(request, breakpoints))
-        repeats = before and before.model == request.model and _alive(before, before.rule.lifetime, request)
+        entries = self._stores.get(key) or self._stores.setdefault(key, _Entries(request))
+        if rule.trigger != "automatic":
+            return CacheUse(shared, *entries.by_breakpoint(request, self._placer.place(call, recorded, count)))
+        repeats = before and before.model == request.model and request.is_within(before.rule.lifetime, before)
         read = max(shared if repeats else 0, entries.by_token(request))
-        read -= read % request.rule.step
-        return CacheUse(shared, read if read >= request.rule.minimum else 0)
+        read -= read % rule.step
+        return CacheUse(shared, read if read >= rule.minimum else 0)
+
+    def _as_recorded(self, request: PromptRequest, recorded: Count) -> int:
+        """How much of a request the cache would hold if it did in the recording, as it may from an earlier run."""
+        end = request.count.end
+        if end.key == recorded.end.key and request.thread not in self._changed:
+            return request.input_tokens
+        return request.position(end.system_end.tokens) if end.system_end.key == recorded.end.system_end.key else 0
 
 
 class _Entries:
-    """What the cache holds for one model and set of tools.
+    """What the cache holds for one model and set of tools."""
 
-    A request with a new head, such as a system prompt with a clock in it, can share nothing beyond that head. Such a
-    request is not walked, or the work would grow with the square of the calls.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, first: PromptRequest) -> None:
+        self._sent = SentTree(first)
         self._entries: dict[int, tuple[PromptRequest, int]] = {}
         """By a prefix's key: the last request to use it, and its lifetime."""
-        self._heads: set[int] = set()
-        self._unwalked: dict[int, PromptRequest] = {}
-        """By its head's key, the latest request, while each with that head has continued the one before."""
 
     def by_token(self, request: PromptRequest) -> int:
-        """The longest beginning that any live request shares. Stores this one's."""
+        """The most that a live request shares: the longest beginning, else the system prompt, else the tools."""
+        longest, sender = self._sent.add(request)
         end = request.count.end
-        entries = self._entries
         entry = (request, request.rule.lifetime)
-        head = end.head_end
-        last = self._unwalked.pop(end.head_end.key, None)
-        if head.key not in self._heads:
-            self._heads.add(head.key)
-            self._unwalked[head.key] = request
-            longest = self._store(head, request)
-        elif last and _continues(end, last.count.end):
-            self._unwalked[head.key] = request
-            longest = last.count.end
-            entries[longest.key] = (last, last.rule.lifetime)
-        else:
-            if last:
-                self._store(last.count.end, last, every_block=True)
-            longest = self._store(end, request)
         read = 0
         for known in (longest, end.system_end, START):
-            earlier, lifetime = entries.get(known.key, entry)
-            entries[known.key] = entry
-            if earlier is not request and _alive(earlier, lifetime, request) and not read:
-                if known is START:
-                    read = _reach(earlier, request, START, earlier.count.end.first, end.first)
-                else:
-                    read = _reach(earlier, request, known)
+            first_use = (sender, sender.rule.lifetime) if known.depth <= longest.depth else entry
+            earlier, lifetime = self._entries.get(known.key, first_use)
+            self._entries[known.key] = entry
+            if not read and earlier is not request and request.is_within(lifetime, earlier):
+                more = 0
+                if known is START and end.first and earlier.count.end.first:
+                    more = request.count.counter.shared_beginning(earlier.count.end.first, end.first)
+                read = request.reach(earlier, known, more)
         return read
-
-    def _store(self, prefix: Prefix, request: PromptRequest, every_block: bool = False) -> Prefix:
-        """Store a prefix and its beginnings back to the longest that was there, and return that."""
-        entry = (request, request.rule.lifetime)
-        while (prefix.key not in self._entries or (every_block and prefix.head)) and (earlier := prefix.earlier):
-            self._entries[prefix.key] = entry
-            prefix = earlier
-        return prefix
 
     def by_breakpoint(self, request: PromptRequest, breakpoints: Breakpoints) -> tuple[int, int, int]:
         """What is read, what is written, and how much of that for an hour or more."""
+        longest, _ = self._sent.add(request)
         rule = request.rule
-        head = request.count.end.head_end
-        read = 0
         breakpoints = breakpoints[: rule.breakpoints]
-        known_head = head.key in self._heads
-        self._heads.add(head.key)
+        read = 0
         for point, _ in breakpoints:
-            prefix: Prefix | None = point if known_head else point.head_end
-            while prefix and not read and point.depth - prefix.depth <= rule.lookback:
-                if (entry := self._entries.get(prefix.key)) and _alive(entry[0], entry[1], request):
-                    read = _reach(entry[0], request, prefix)
-                    self._entries[prefix.key] = (request, entry[1])
-                prefix = prefix.parent or prefix.earlier
+            start = longest if longest.depth < point.depth else point
+            if read := self._look_back(request, start, point.depth - rule.lookback):
+                break
         stored = read
         stored_1h = read
         for point, seconds in breakpoints:
-            if (position := request.position(point)) >= rule.minimum:
+            if (position := request.position(point.tokens)) >= rule.minimum:
                 self._entries[point.key] = (request, seconds)
                 stored = max(stored, position)
                 if seconds >= HOUR:
                     stored_1h = max(stored_1h, position)
         return read, stored - read, stored_1h - read
 
-
-def _continues(end: Prefix, beginning: Prefix) -> bool:
-    while end.depth > beginning.depth and (earlier := end.earlier):
-        end = earlier
-    return end.key == beginning.key
-
-
-def _alive(earlier: PromptRequest, lifetime: int, now: PromptRequest) -> bool:
-    return earlier.started is None or now.started is None or now.started - earlier.started <= lifetime
-
-
-def _shared(before: PromptRequest, now: PromptRequest) -> int:
-    """How much of a request repeats the beginning of another."""
-    old = before.count.end
-    new = now.count.end
-    same_tools = before.count.preamble.key == now.count.preamble.key
-    if not same_tools:
-        if now.rule.order[0] == "tools":
-            return 0
-        old = old.system_end
-        new = new.system_end
-    elif old.head and new.head and old.head.key != new.head.key and old.head.depth == new.head.depth:
-        old = old.head
-        new = new.head
-    old_next = None
-    new_next = None
-    while old.key != new.key:
-        if old.depth > new.depth and (earlier := old.parent or old.earlier):
-            old_next = old.block
-            old = earlier
-        elif earlier := new.parent or new.earlier:
-            new_next = new.block
-            new = earlier
-    if same_tools:
-        return _reach(before, now, new, old_next, new_next)
-    return min(new.tokens + _partly(now, old_next, new_next), now.input_tokens)
-
-
-def _reach(
-    before: PromptRequest,
-    now: PromptRequest,
-    common: Prefix,
-    old: CountedBlock | None = None,
-    new: CountedBlock | None = None,
-) -> int:
-    """The tokens that two requests with the same tools share: a common prefix, and the beginning of what follows."""
-    more = _partly(now, old, new)
-    if common.key == before.count.end.key:
-        return min(before.position(common), now.position(now.count.end))
-    if common.depth < now.count.end.system_end.depth and now.rule.order[0] == "system":
-        return min(common.tokens + more, now.input_tokens)  # the tools and all else come after the difference
-    return min(before.position(common, more), now.position(common, more))
-
-
-def _partly(now: PromptRequest, old: CountedBlock | None, new: CountedBlock | None) -> int:
-    return now.count.counter.shared_beginning(old, new) if old and new else 0
+    def _look_back(self, request: PromptRequest, prefix: Prefix, least_depth: int) -> int:
+        """Read and renew the longest live entry among a prefix and its beginnings."""
+        while prefix and prefix.depth >= least_depth:
+            entry = self._entries.get(prefix.key)
+            if entry and request.is_within(entry[1], entry[0]):
+                self._entries[prefix.key] = (request, entry[1])
+                if read := request.reach(entry[0], prefix):
+                    return read
+            prefix = prefix.up_to(prefix.depth - 1) if prefix.stretch else prefix.parent
+        return 0
 
 
 class CacheFit(Struct):

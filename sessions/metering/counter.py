@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from functools import reduce
 from itertools import takewhile
 
 from msgspec import Struct
 
+from sessions.chain import EMPTY
 from sessions.metering.blocks import (
     CONVERSATION,
     LEDGER,
@@ -21,85 +22,15 @@ from sessions.metering.blocks import (
     Preamble,
 )
 from sessions.metering.figures import Composition
+from sessions.metering.prefixes import KEY_BASE, KEY_MODULUS, START, Prefix
 from sessions.metering.shares import apportion
 from sessions.metering.steps import BilledSizes
-from sessions.model import Call, Message, Text, ToolResult, View
+from sessions.metering.stretches import Stretches
+from sessions.model import Call, Message, ToolResult, View
 from sessions.providers.clearing import ServerClearing
 
 _ROUNDING_TOKENS = 32
 _ROUNDING_SHARE = 0.5
-
-
-class Prefix(Struct, frozen=True, eq=False, gc=False):
-    """A view up to the end of one block."""
-
-    parent: Prefix | None
-    block: CountedBlock
-    depth: int
-    key: int
-    """A hash of all the content so far, whatever its spelling on the wire: the head's key plus a hash of the rest."""
-    tokens: int
-    """Without reasoning that the model is not given for good."""
-    sums: list[int]
-    """By kind of block."""
-    opaque: bool
-    first: CountedBlock | None
-    system: Prefix | None
-    """Where the system prompt ends; `None` while it has not."""
-    head: Prefix | None
-    """Where the leading messages of the system role end, a ledger among them or not; `None` while they have not."""
-    marked: Prefix | None
-    """The nearest earlier prefix that ends in a cache breakpoint."""
-    twin: Prefix | None = None
-    """The same conversation under another head. It stands in for `parent` and `marked`."""
-
-    @property
-    def system_end(self) -> Prefix:
-        return self.system or self
-
-    @property
-    def head_end(self) -> Prefix:
-        return self.head or self
-
-    @property
-    def earlier(self) -> Prefix | None:
-        """This prefix without its last block."""
-        if self.twin and self.twin.parent:
-            return self.twin.parent.under(self.head_end)
-        return self.parent
-
-    def under(self, head: Prefix) -> Prefix:
-        """With another head, at a cost that does not grow with the conversation."""
-        if (old := self.head) is None:
-            return head
-        return Prefix(
-            None,
-            self.block,
-            self.depth - old.depth + head.depth,
-            self.key - old.key + head.key,
-            self.tokens - old.tokens + head.tokens,
-            [own - gone + new for own, gone, new in zip(self.sums, old.sums, head.sums, strict=True)],
-            self.opaque or head.opaque,
-            head.first,
-            head.system_end,
-            head,
-            None,
-            self,
-        )
-
-    def breakpoints(self) -> Iterator[Prefix]:
-        """From the last one back."""
-        if self.twin:
-            yield from (point.under(self.head_end) for point in self.twin.breakpoints() if point.head)
-            yield from self.head_end.breakpoints()
-            return
-        prefix = self if self.block.cache_seconds else self.marked
-        while prefix:
-            yield prefix
-            prefix = prefix.marked
-
-
-START = Prefix(None, CountedBlock(Text(""), SYSTEM, 0, 0), 0, 0, 0, [0] * 6, False, None, None, None, None)
 
 
 class Count(Struct, frozen=True, gc=False):
@@ -143,7 +74,8 @@ class TokenCounter:
         self.blocks = blocks
         self._sizes = sizes
         self.knows_steps = bool(sizes.known)
-        self._prefixes: dict[View, Prefix] = dict(base._prefixes) if base else {}
+        self._prefixes: dict[View, Prefix] = dict(base._prefixes) if base else {EMPTY: START}
+        self._stretches = Stretches()
         self._heads: dict[Prefix, list[Message]] = {}
         self._by_tool: dict[View, dict[str, int]] = {}
         self._clearings: dict[str, ServerClearing] = defaultdict(ServerClearing)
@@ -190,21 +122,27 @@ class TokenCounter:
 
     def _prefix(self, view: View) -> Prefix:
         front, base = view.halves
-        end = base.fold(self._prefixes, START, self._extend)
+        for first, last in self._stretches.find(base, self._prefixes):
+            start = self._folded(self._stretches.history(first.last))
+            end = self._folded(self._stretches.history(last.last))
+            self._prefixes[last] = self._folded(first).plus_stretch(start, end)
+        end = self._folded(base)
         if not front.size:
             return end
         if end.head_end not in self._heads:
             self._heads[end.head_end] = list(takewhile(lambda message: message.role == "system", base))
         replaced = self._heads[end.head_end]
-        head = front.fold(self._prefixes, START, self._extend)
+        head = self._folded(front)
         if head.head or len(replaced) < front.size:  # more than the head differs
-            return view.fold(self._prefixes, START, self._extend)
-        for message in replaced[front.size :]:
-            head = self._extend(head, message)
-        return end.under(head)
+            return self._folded(view)
+        return reduce(self._extend, replaced[front.size :], head).plus_stretch(end.head_end, end)
+
+    def _folded(self, view: View) -> Prefix:
+        return view.fold(self._prefixes, START, self._extend)
 
     def _extend(self, prefix: Prefix, message: Message) -> Prefix:
         sizes = self._sizes
+        ends_turn = not sizes.keeps_reasoning and message.from_user
         for block in self.blocks.blocks(message):
             if block.restarts:
                 prefix = prefix.head_end
@@ -212,25 +150,25 @@ class TokenCounter:
             sums = prefix.sums.copy()
             sums[block.kind] += tokens
             sums[UNRECORDED] += unrecorded
-            if not sizes.keeps_reasoning:
-                if block.kind == REASONING:
-                    tokens = 0
-                elif sums[REASONING] and message.from_user:
-                    sums[REASONING] = 0
-            head = prefix.head or (None if message.role == "system" else prefix)
-            head_key = head.key if head else 0
+            turns = prefix.turns
+            if block.kind == REASONING and not sizes.keeps_reasoning:
+                tokens = 0
+            elif ends_turn:
+                sums[REASONING] = 0
+                turns += 1
             prefix = Prefix(
                 prefix,
                 block,
                 prefix.depth + 1,
-                head_key + hash((prefix.key - head_key, block.digest)),
+                (prefix.key * KEY_BASE + block.digest) % KEY_MODULUS,
                 prefix.tokens + tokens + unrecorded,
                 sums,
-                prefix.opaque or block.opaque,
+                prefix.opaque + block.opaque,
+                turns,
                 prefix.first or block,
                 prefix.system or (None if block.kind == SYSTEM else prefix),
-                head,
-                prefix if prefix.block.cache_seconds else prefix.marked,
+                prefix.head or (None if message.role == "system" else prefix),
+                prefix if prefix.block.cache_seconds or prefix.stretch else prefix.marked,
             )
         return prefix
 

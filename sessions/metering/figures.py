@@ -33,9 +33,7 @@ class CacheUse(Struct, frozen=True, gc=False):
     written_1h: int = 0
 
     @classmethod
-    def reported(cls, usage: Usage | None) -> CacheUse:
-        if usage is None:
-            return cls()
+    def reported(cls, usage: Usage) -> CacheUse:
         return cls(0, usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
 
     def reading(self, tokens: int) -> CacheUse:

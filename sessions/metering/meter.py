@@ -12,12 +12,12 @@ from sessions.metering import breakpoints
 from sessions.metering.baseline import Baseline, RecordedCall
 from sessions.metering.bills import reported_input
 from sessions.metering.blocks import BlockCounter
+from sessions.metering.cache import PromptCache
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import Count, TokenCounter
-from sessions.metering.figures import CacheUse, Composition, Figures, FigureSource
+from sessions.metering.figures import Composition, Figures, FigureSource
 from sessions.metering.formulas import Formula
 from sessions.metering.prices import Pricing
-from sessions.metering.run_cache import RunCache
 from sessions.metering.shares import apportion
 from sessions.metering.terms import Charge, KnownTerms
 from sessions.model import Call, Message, Session
@@ -64,7 +64,7 @@ class Meter:
         if not self._baseline.calls:
             self._baseline = Baseline([call.recorded or call for call in calls], self._terms, self._blocks)
         meter = self.for_simulation()
-        cache = RunCache()
+        cache = PromptCache()
         return [meter._figures(call, cache) for call in calls]
 
     def billed_figures(self, calls: Sequence[Call]) -> list[Figures] | None:
@@ -77,15 +77,14 @@ class Meter:
             bill = self._baseline.bill(call)
             if not bill.terms.same_cache:
                 return None
-            use = CacheUse.reported(call.usage)
-            charge = bill.charge(call, bill.cost(size, use))
+            charge = bill.charge(call, bill.cost(size, bill.cache))
             figures.append(
                 Figures(
                     input_tokens=size,
                     source="counted" if self._stand_in else "reported",
                     output_tokens=bill.output,
-                    cache_read_tokens=use.read,
-                    cache_write_tokens=use.written,
+                    cache_read_tokens=bill.cache.read,
+                    cache_write_tokens=bill.cache.written,
                     cost_usd=charge.usd,
                     unpriced=charge.unpriced,
                     consumed=not bill.refused,
@@ -129,7 +128,7 @@ class Meter:
         rule = recorded.rule
         if rule.trigger != "marked":
             return rule
-        return replace(rule, lifetime=call.cache_seconds or breakpoints.lifetime(original, recorded.count, rule))
+        return replace(rule, lifetime=call.cache_seconds or breakpoints.lifetime(original, recorded))
 
     def _scratch_of(self, counter: TokenCounter) -> TokenCounter:
         return self._scratch.get(counter) or self._scratch.setdefault(counter, counter.scratch())
@@ -143,7 +142,7 @@ class Meter:
         count = self._scratch_of(recorded.count.counter).count(call)
         return recorded, count, recorded.input_with(count)
 
-    def _figures(self, call: Call, cache: RunCache) -> Figures:
+    def _figures(self, call: Call, cache: PromptCache) -> Figures:
         if call.not_made:
             return _NOT_MADE
         recorded, count, size = self._sized(call)
@@ -153,7 +152,7 @@ class Meter:
         actual = best
         cost = modelled_cost
         if reported_input(call) and bill.terms.same_cache and not call.replayed:
-            actual = CacheUse.reported(call.usage)
+            actual = bill.cache
             cost = bill.cost(size, actual)
         charge = bill.charge(call, cost)
         if call.passes:

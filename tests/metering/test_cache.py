@@ -210,3 +210,11 @@ def test_what_the_count_lacks_is_part_of_the_stable_prefix():
         run.send([user(question)], usage=Usage(5000))
     logged = [replace(call, envelope=Envelope("openai-chat")) for call in run.calls]
     assert Meter().measure(logged)[1].modelled_cache_read_tokens == 4992
+
+
+def test_a_ledger_whose_entries_swap_places_is_another_ledger():
+    call = Run().send([user("Begin.")])
+    for number in range(60):
+        entries = [f"- first {number}\n", f"- second {number}\n"]
+        ledgers = [Message("system", (Rope(EMPTY.plus(each)),), origin="ledger") for each in (entries, entries[::-1])]
+        assert Meter().measure([simulated(call, [ledger]) for ledger in ledgers])[1].shared_tokens < 4
