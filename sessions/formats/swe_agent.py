@@ -62,13 +62,14 @@ class SweAgentReader(DocumentReader):
                 continue  # the harness ended the run in the model's name
             sent = query or previous
             previous = step.get("messages")
-            view = self._view(sent) if sent else self._next_view(history, turn)
-            if kept and turn < len(history.calls):
-                reply = history.calls[turn].reply
-                unsent = history.calls[turn].unsent
+            logged = history.calls[turn] if turn < len(history.calls) else None
+            view = logged.view if logged else history.transcript.view
+            if sent:
+                view = self._view(sent)
+            if kept and logged:
+                reply, unsent = logged.reply, logged.unsent
             else:
-                reply = tuple(self.store.view(_reply(step)))
-                unsent = ()
+                reply, unsent = tuple(self.store.view([{"role": "assistant", "content": step.get("response")}])), ()
             conversation.call(view, reply, view_missing=not view, unsent=unsent)
 
     def _view(self, messages: list[Json]) -> View:
@@ -76,9 +77,6 @@ class SweAgentReader(DocumentReader):
         for item, origin in _items(messages):
             transcript.extend([item], origin)
         return transcript.view
-
-    def _next_view(self, history: LoggedConversation, turn: int) -> View:
-        return history.calls[turn].view if turn < len(history.calls) else history.transcript.view
 
 
 def _turns(steps: list[Json], history: list[Json]) -> Iterator[tuple[int, bool]]:
@@ -89,7 +87,7 @@ def _turns(steps: list[Json], history: list[Json]) -> Iterator[tuple[int, bool]]
     replies = [item for item in history if item["role"] == "assistant" and not item.get("is_demo")]
     turn = 0
     for step in steps:
-        kept = len(steps) == len(replies) or (turn < len(replies) and _wrote(step, replies[turn]))
+        kept = len(steps) == len(replies) or (turn < len(replies) and _action(step) == _action(replies[turn]))
         yield turn, kept
         turn += kept
 
@@ -99,12 +97,8 @@ def _is_exit(text: Any) -> bool:
     return isinstance(text, str) and text.startswith("Exit due to ")
 
 
-def _wrote(step: Json, reply: Json) -> bool:
-    return word(step, "action").strip() == word(reply, "action").strip()
-
-
-def _reply(step: Json) -> list[Json]:
-    return [{"role": "assistant", "content": step.get("response")}]
+def _action(item: Json) -> str:
+    return word(item, "action").strip()
 
 
 def _items(messages: Sequence[Json]) -> Iterator[tuple[Json, Origin]]:
@@ -113,7 +107,7 @@ def _items(messages: Sequence[Json]) -> Iterator[tuple[Json, Origin]]:
         origin: Origin = "injected" if item.get("is_demo") else ""
         if commanded and item["role"] == "user":
             item = item | {"role": "tool"}
-        action = word(item, "action").strip()
+        action = _action(item)
         commanded = item["role"] == "assistant" and bool(action) and not item.get("tool_calls")
         yield with_command(item, _tool(action), action) if commanded else item, origin
 

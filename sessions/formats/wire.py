@@ -122,10 +122,7 @@ def _about_call(call: Call, session: Session) -> dict[str, Any]:
     notes |= known(compaction=call.compaction, window=call.window, unrecorded=call.unrecorded)
     if len(session.threads) > 1:
         notes |= known(thread=call.thread, purpose=call.purpose, parent=call.parent)
-    if call.view_missing:
-        notes["view_missing"] = True
-    if call.replayed:
-        notes["replayed"] = True
+    notes |= known(view_missing=call.view_missing or None, replayed=call.replayed or None)
     if call.response is None and not call.recorded:  # a response that is built anew has no place for these
         if call.passes:
             notes["passes"] = msgspec.to_builtins(call.passes)

@@ -29,8 +29,8 @@ from sessions.formats.claude_code.tree import (
     Node,
     PromptNode,
     Speaker,
-    messages_of,
-    segment,
+    messages_between,
+    side_speaker,
     take_views_from,
 )
 from sessions.formats.reader import Reader
@@ -267,8 +267,8 @@ class ClaudeCodeReader(Reader):
             self._calls.note_automatic_compaction(agent, tokens)
         self._requests.forget_old_lines(line.agent_id)
         if kept := details.get("preservedSegment"):
-            nodes = segment(self._nodes.get(kept.get("headUuid")), self._nodes.get(kept.get("tailUuid")))
-            self._kept[kept.get("anchorUuid")] = messages_of(nodes), kept.get("tailUuid")
+            messages = messages_between(self._nodes.get(kept.get("headUuid")), self._nodes.get(kept.get("tailUuid")))
+            self._kept[kept.get("anchorUuid")] = messages, kept.get("tailUuid")
         return Node(agent, None, [])
 
     def _note_compaction(self, agent: Speaker, description: str) -> None:
@@ -278,11 +278,8 @@ class ClaudeCodeReader(Reader):
 
 def _new_agent(line: Line) -> Speaker:
     """The id of an agent that does a side task names the task."""
-    if not (task := _SIDE_TASK.fullmatch(line.agent_id or "")):
-        return Speaker(bool(line.is_sidechain))
-    if task[1] == "compact":
-        return Speaker(bool(line.is_sidechain), "summary", "summary")
-    return Speaker(bool(line.is_sidechain), task[1].replace("_", " "), "side")
+    task = _SIDE_TASK.fullmatch(line.agent_id or "")
+    return side_speaker(task[1]) if task else Speaker(bool(line.is_sidechain))
 
 
 def _said(message: Message, parent: Node) -> Node:

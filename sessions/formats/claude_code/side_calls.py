@@ -1,7 +1,6 @@
 """The calls that Claude Code logs in a file apart: those that write a summary, a title and the like."""
 
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.formats.claude_code.lines import Line, LineMessage
 from sessions.formats.claude_code.messages import parts_of
-from sessions.formats.claude_code.tree import CallNode, Node, Speaker
+from sessions.formats.claude_code.tree import CallNode, Node, side_speaker
 from sessions.formats.claude_code.usage import LoggedUsage
 from sessions.model import Message
 
@@ -56,7 +55,8 @@ class SideCalls:
 
     def take(self, line: Line) -> CallNode | None:
         """Gives a call once it has ended."""
-        record = _model_call(line.attachment)
+        is_marker = line.attachment and line.attachment.get("type") == "model_call"
+        record = msgspec.convert(line.attachment, _ModelCall, strict=False) if is_marker else _ModelCall()
         turn = self._begin(line, record.source, record.sent) if record.sent else self._turns.get(line.parent_uuid)
         if turn is None:
             return None
@@ -75,7 +75,7 @@ class SideCalls:
         return turn
 
     def _begin(self, line: Line, source: str, sent: _Sent) -> CallNode:
-        agent = Speaker(True, "summary", "summary") if source == "compact" else Speaker(True, _label(source), "side")
+        agent = side_speaker(source)
         turn = CallNode(agent, None, [], sent=EMPTY, model=sent.model, compaction="", started=line.timestamp)
         stretches = sent.sources.runs if sent.sources else []
         ends = [self._node_of(stretch.last) for stretch in stretches if stretch.agent_id != WRITER]
@@ -86,13 +86,3 @@ class SideCalls:
             if isinstance(node, CallNode) and node.envelope:
                 turn.envelope = replace(node.envelope, model=sent.model or node.envelope.model)
         return turn
-
-
-def _model_call(attachment: dict[str, Any] | None) -> _ModelCall:
-    if attachment and attachment.get("type") == "model_call":
-        return msgspec.convert(attachment, _ModelCall, strict=False)
-    return _ModelCall()
-
-
-def _label(source: str) -> str:
-    return source.replace("_", " ") or "side call"

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.chain import EMPTY
 from sessions.formats.claude_code.messages import CLEARED
+from sessions.formats.claude_code.requests import SentRequest
 from sessions.formats.claude_code.usage import LoggedUsage
 from sessions.model import Call, Envelope, Message, Opaque, Part, Purpose, Tool, ToolResult, View
-
-if TYPE_CHECKING:
-    from sessions.formats.claude_code.requests import SentRequest
 
 
 class Speaker(Struct, eq=False):
@@ -36,6 +33,13 @@ class Speaker(Struct, eq=False):
     """As its first snapshot lists them."""
 
 
+def side_speaker(task: str) -> Speaker:
+    """The writer of a summary, a title or the like."""
+    if task == "compact":
+        return Speaker(True, "summary", "summary")
+    return Speaker(True, task.replace("_", " ") or "side call", "side")
+
+
 class Node(Struct, eq=False):
     """A place in a conversation, with the messages that it adds."""
 
@@ -44,6 +48,9 @@ class Node(Struct, eq=False):
     messages: list[Message]
     view: View | None = None
     """The context up to here. Once a call has needed it, the node is closed to further messages."""
+
+    def added(self) -> Sequence[Message]:
+        return self.messages
 
     def after(self, view: View) -> View:
         return view.plus(self.messages)
@@ -95,9 +102,12 @@ class CallNode(Node, eq=False, kw_only=True):
             self.reply = (Message("assistant", tuple(self.parts)),)
         return self.reply
 
+    def added(self) -> Sequence[Message]:
+        return (*self.said(), *self.messages, *self.notes)
+
     def after(self, view: View) -> View:
         self.call = None  # its results are no longer unsent
-        return self.sent.plus((*self.said(), *self.messages, *self.notes))
+        return self.sent.plus(self.added())
 
 
 class PromptNode(Node, eq=False, kw_only=True):
@@ -160,21 +170,13 @@ def _spoken(parts: Iterable[Part]) -> tuple[Part, ...]:
     return tuple(part for part in parts if not isinstance(part, Opaque))
 
 
-def segment(head: Node | None, tail: Node | None) -> list[Node]:
-    """The nodes from `head` to `tail`; none unless the one leads to the other."""
+def messages_between(head: Node | None, tail: Node | None) -> list[Message]:
+    """What the nodes from `head` to `tail` add, for a compaction that keeps them."""
     nodes = []
     while tail is not None:
         nodes.append(tail)
         if tail is head:
-            return nodes[::-1]
+            nodes[0].context()  # their results do get sent after all
+            return [message for node in reversed(nodes) for message in node.added()]
         tail = tail.parent
     return []
-
-
-def messages_of(nodes: Iterable[Node]) -> list[Message]:
-    """What these nodes add, for a compaction that keeps them. Their results do get sent after all."""
-    messages: list[Message] = []
-    for node in nodes:
-        node.context()
-        messages += (*node.said(), *node.messages, *node.notes) if isinstance(node, CallNode) else node.messages
-    return messages

@@ -60,25 +60,20 @@ def with_command(item: Json, tool: str, command: str = "") -> Json:
     if isinstance(content, list):
         content = "\n".join(string(block.get("text")) for block in content)
     text = string(content)
-    command = command.strip()
-    blocks = [block for block in fenced(text) if block.code == command or not command]
-    if blocks:
-        before = text[: blocks[-1].start]
-        command = blocks[-1].code
-        after = text[blocks[-1].end :]
-    elif command and command in text:
-        before, _, after = text.rpartition(command)
-        if (opening := before.rfind("```")) >= 0 and after.lstrip().startswith("```"):  # it holds fences itself
-            before = before[:opening]
-            after = after.lstrip()[3:]
-    elif command:
-        before = text
-        after = ""
-    else:
-        before = ""
-        command = text
-        after = ""
+    rest, command = _parted(text, command.strip())
     if tool != SHELL and command.split()[:1] == [tool]:
         command = command.removeprefix(tool).lstrip()
     call = {"name": tool, "arguments": command if mapping(command) and command == text else {"command": command}}
-    return item | {"content": (before + after).strip(), "tool_calls": [call]}
+    return item | {"content": rest.strip(), "tool_calls": [call]}
+
+
+def _parted(text: str, command: str) -> tuple[str, str]:
+    """The text without the command and its fence, and the command."""
+    if blocks := [block for block in fenced(text) if block.code == command or not command]:
+        return text[: blocks[-1].start] + text[blocks[-1].end :], blocks[-1].code
+    if not command:
+        return "", text
+    before, _, after = text.rpartition(command)
+    if "```" in before and after.lstrip().startswith("```"):  # it holds fences itself
+        return before.rpartition("```")[0] + after.lstrip()[3:], command
+    return before + after, command

@@ -37,7 +37,8 @@ def usage_of(counts: Any, *, cache_included: bool = False) -> Usage | None:
 
     The figures themselves overrule that where they cannot be read so. Zero in and zero out is a logger's placeholder.
     """
-    figures = _flat(mapping(counts))
+    if not (figures := _flat(mapping(counts))):
+        return None
 
     def count(names: tuple[str, ...]) -> int | None:
         return next((int(figures[name]) for name in names if name in figures), None)

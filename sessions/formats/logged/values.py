@@ -14,7 +14,7 @@ from sessions.providers.values import Json
 def first(source: Mapping[str, Any], *keys: str) -> Any:
     """The value of the first of these keys that holds something."""
     for key in keys:
-        if (value := source.get(key)) is not None and value != "" and value != [] and value != {}:
+        if (value := source.get(key)) or value == 0:
             return value
     return None
 
@@ -46,7 +46,8 @@ def literal(text: str) -> Any:
 
 def mapping(value: Any, *path: str) -> Json:
     """The object at this path, or an empty one."""
-    value = parsed(value)
+    if isinstance(value, str):
+        value = parsed(value)
     if not isinstance(value, dict):
         return {}
     return mapping(value.get(path[0]), *path[1:]) if path else value

@@ -78,13 +78,12 @@ class WriterRecords:
         self.items = Rewriter(self._item)
         self.lost_item = _LOST_ITEMS["messages"]
         """What stands for a message that is missing, in the shape of the request that is being read."""
-        self.lost = 0
         self._fields: dict[int, Any] = {}
 
     def _item(self, _: Chain[bytes], id: int) -> bytes:
         if id in self.store:
             return self.store.abridged(id)
-        self.lost += 1
+        self.store.lost += 1
         return dumps(self.lost_item)
 
     def body(self, record: dict[str, Any]) -> dict[str, Any]:
@@ -162,7 +161,7 @@ class NativeReader(Reader):
 
     def session(self) -> Session:
         run = replace(self._run, output=tuple(self._output), tool_runs=dict(self._tool_runs))
-        whole = replace(self._whole, calls=tuple(self._calls), warnings=(*self.warnings,), script=run)
+        whole = replace(self._whole, calls=tuple(self.calls()), warnings=(*self.warnings,), script=run)
         if not whole.harness and run.settings is None:
             name, version = harness_importing(self._modules)
             whole = replace(whole, harness=name, harness_version=version)
@@ -178,9 +177,9 @@ class NativeReader(Reader):
         stream.waiting[request.id] = sent
 
     def _note_lost_messages(self, stream: WriterRecords, line: int) -> None:
-        for _ in range(stream.lost + stream.saved.lost):
+        for _ in range(stream.store.lost):
             self.skipped(f"line {line}: a message of call {len(self._calls) + 1} is missing")
-        stream.lost = stream.saved.lost = 0
+        stream.store.lost = 0
 
     def _response(self, stream: WriterRecords, fields: dict[str, Any]) -> None:
         content = _content(fields)

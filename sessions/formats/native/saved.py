@@ -38,8 +38,6 @@ def _without(kind: type[msgspec.Struct], *names: str) -> type[msgspec.Struct]:
 
 class SavedCalls:
     def __init__(self, store: StoredValues) -> None:
-        self.lost = 0
-        """How many messages were asked for that the trace lacks."""
         self._store = store
         self._messages: dict[int, Message] = {}
         self._views: Rewriter[int, Message] = Rewriter(lambda _, id: self._message(id))
@@ -82,7 +80,7 @@ class SavedCalls:
 
     def _message(self, id: int) -> Message:
         if id not in self._store:
-            self.lost += 1
+            self._store.lost += 1
             return _LOST
         if id not in self._messages:
             facts = apart(self._store[id], "raw")

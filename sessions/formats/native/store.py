@@ -55,6 +55,8 @@ class _Growing(NamedTuple):
 
 class StoredValues:
     def __init__(self) -> None:
+        self.lost = 0
+        """How many messages were asked for that the trace lacks."""
         self._values: dict[int, bytes] = {}
         self._growing: dict[int, _Growing] = {}
         self._number = next(_STORES)

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sessions.formats.logged.tree import Operation
 from sessions.formats.logged.values import first, mapping, moment, number, objects_in, word
 from sessions.providers.values import Json, listed
 
@@ -20,20 +21,14 @@ _FAILED = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
 class Event(Struct):
     """A span event, or a log record that belongs to a span."""
 
-    trace: str
-    span: str
     name: str
     fields: Json
 
 
 class TracerSpan(Struct):
-    trace: str
-    id: str
-    parent: str
+    operation: Operation
+    """With what every container says: its ids, times and error."""
     name: str
-    started: float | None
-    ended: float | None
-    error: str
     attributes: Json
     """By dotted name."""
     events: list[Event]
@@ -47,16 +42,16 @@ def entries(record: Any) -> Iterator[Json]:
 
 def is_span(node: Json) -> bool:
     named = "name" in node or "operationName" in node
-    known = _ids(node)[1] or ("attributes" in node and first(node, "start_time", "startTime"))
+    known = ids_of(node)[1] or ("attributes" in node and first(node, "start_time", "startTime"))
     return bool(named and known)
 
 
 def _is_log(node: Json) -> bool:
-    return bool(node.keys() & {"body", "eventName", "event_name"} and _ids(node)[1])
+    return bool(node.keys() & {"body", "eventName", "event_name"} and ids_of(node)[1])
 
 
 def span_of(node: Json) -> TracerSpan:
-    trace, own = _ids(node)
+    trace, own = ids_of(node)
     attributes = _attributes(node)
     if kind := word(node, "span_kind"):
         attributes.setdefault("openinference.span.kind", kind)
@@ -66,16 +61,16 @@ def span_of(node: Json) -> TracerSpan:
     if started and not ended:
         ended = started + (number(node.get("duration")) or 0) / 1e6
     lost = bool(number(first(node, "droppedAttributesCount", "dropped_attributes_count", "dropped_attributes")))
-    name = word(node, "name", "operationName")
     error = _error(node, attributes, events)
-    return TracerSpan(trace, own, _parent(node), name, started, ended, error, attributes, events, lost)
+    operation = Operation(id=own, trace=trace, parent=_parent(node), started=started, ended=ended, error=error)
+    return TracerSpan(operation, word(node, "name", "operationName"), attributes, events, lost)
 
 
 def event_of(node: Json) -> Event:
     body = node.get("body")
     fields = _attributes(node) | mapping(_value(body) if isinstance(body, dict) and len(body) == 1 else body)
     name = word(node, "eventName", "event_name", "name") or word(fields, "event.name", "event")
-    return Event(*_ids(node), name, fields)
+    return Event(name, fields)
 
 
 def prefixed(attributes: Json, prefix: str) -> Json:
@@ -105,7 +100,8 @@ def nested(value: Any) -> Any:
     return members if max(map(int, tree)) < len(tree) else [None, *members]
 
 
-def _ids(node: Json) -> tuple[str, str]:
+def ids_of(node: Json) -> tuple[str, str]:
+    """Those of its trace and its span."""
     context = node | mapping(first(node, "context", "spanContext", "_spanContext"))
     trace = first(context, "traceId", "traceID", "trace_id", "context.trace_id")
     own = first(context, "spanId", "spanID", "span_id", "context.span_id")

@@ -40,7 +40,7 @@ def kind_of(span: TracerSpan) -> OperationKind:
     if operation := word(attributes, *_OPERATIONS):
         return _KINDS.get(operation.rpartition(".")[2].lower(), "")
     asked = attributes.keys() & {"gen_ai.prompt", "gen_ai.prompt.0.content", "gen_ai.input.messages", _INPUTS[0]}
-    return "model" if "gen_ai.request.model" in attributes and (asked or span.error) else ""
+    return "model" if "gen_ai.request.model" in attributes and (asked or span.operation.error) else ""
 
 
 def usage_in(attributes: Json) -> Usage | None:
@@ -58,7 +58,7 @@ def holds_content(event: Event) -> bool:
 def exchange(attributes: Json, events: list[Event]) -> tuple[LoggedRequest, LoggedResponse]:
     sent = []
     received = []
-    events = events + [Event("", "", word(e, "event.name"), e) for e in map(mapping, _list(attributes, "events"))]
+    events = events + [Event(word(e, "event.name"), e) for e in map(mapping, _list(attributes, "events"))]
     for event in events:
         if event.name == "gen_ai.choice":
             if not int(event.fields.get("index") or 0):

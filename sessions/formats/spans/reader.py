@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sessions.formats.logged.tree import Operation, TreeReader
 from sessions.formats.logged.values import first, word
 from sessions.formats.spans import genai, openinference
-from sessions.formats.spans.containers import Event, TracerSpan, entries, event_of, is_span, span_of
+from sessions.formats.spans.containers import Event, TracerSpan, entries, event_of, ids_of, is_span, span_of
 from sessions.model import Call
 from sessions.providers.values import Json
 
@@ -48,8 +48,8 @@ class SpanReader(TreeReader):
         if is_span(node):
             self._take_span(span_of(node))
         elif genai.holds_content(event := event_of(node)):
-            self._logs[event.trace, event.span].append(event)
-            self._unread_logs.add((event.trace, event.span))
+            self._logs[ids_of(node)].append(event)
+            self._unread_logs.add(ids_of(node))
 
     def calls(self) -> Sequence[Call]:
         while self._unread_logs:
@@ -67,16 +67,12 @@ class SpanReader(TreeReader):
         label = word(attributes, openinference.KIND).upper()
         usage = openinference.usage_in(attributes)
         inferred = bool(usage) or any(key.startswith("llm.input_messages") for key in attributes)
-        operation = Operation(
-            id=span.id or f"unnamed {self._spans}",
-            trace=span.trace,
-            parent=span.parent,
+        operation = replace(
+            span.operation,
+            id=span.operation.id or f"unnamed {self._spans}",
             kind=openinference.KINDS.get(label) or genai.kind_of(span),
             agent=word(attributes, "gen_ai.agent.name", "agent.name") or (span.name if label == "AGENT" else ""),
             conversation=word(attributes, "gen_ai.conversation.id", "session.id"),
-            started=span.started,
-            ended=span.ended,
-            error=span.error,
             usage=usage or genai.usage_in(attributes),
             model=word(attributes, "gen_ai.response.model", "llm.model_name", "langfuse.observation.model.name"),
             response_id=word(attributes, "gen_ai.response.id"),
