@@ -91,6 +91,8 @@ def _harmless_cap(run: Inspection, present: Settings, item: TrackedItem, general
             caps = {**dict(present[TOOL_CAPS]), item.tool: rounded_down(characters)}
             wanted = settings_of(run).having({TOOL_CAPS: caps})
             fix = Fix(f"{general} Try {caps[item.tool]:,} characters at most.", {TOOL_CAPS.name: wanted[TOOL_CAPS]})
+        if not fix.changes:
+            return fix
         capped = simulate(run, wanted)
         saving = 1 - capped.totals.input_tokens / run.totals.input_tokens
         if saving < _LEAST_CAP_SAVING:
