@@ -98,48 +98,54 @@ def _always_on(run: Inspection) -> _Guess | None:
     policy = next((policy for policy in run.harness.policies if policy.always_on), None)
     if policy is None or not run.step_threads:
         return None
-    trial = _Trial(run, _telling_thread(run), plain=True)
+    trial = _Trial(run, Wordings())  # such a harness writes no sentences that a simulation would copy
     guesses = (trial.settled(policy, values) for values in policy.guess(trial.clues))
     return next(filter(None, guesses), _Guess(Settings(policy), {}))
-
-
-def _telling_thread(run: Inspection) -> str:
-    """The main thread, unless only another was compacted."""
-    names = sorted(run.step_threads, key=lambda name: name != run.main)
-    return next((name for name in names if run.transcript(name).compacted), names[0])
 
 
 def _detect(run: Inspection) -> Detection:
     calls = sum(len(thread.calls) for thread in run.step_threads.values())
     compacted = any(run.transcript(name).compacted for name in run.step_threads)
     if own := run.kept(_always_on):
-        count = _Trial(run, _telling_thread(run), plain=True).reproduced(own.settings) if compacted else calls
+        count = _reproduced(run, own.settings, Wordings()) if compacted else calls
         return Detection(own.settings, own.settings.description, count, calls, run.harness, compacted, own.bounds)
     noted = run.kept(noted_settings)
     if not calls:
         return Detection(noted or Settings(FULL), FULL, 0, 0, run.harness, compacted=False)
 
-    trial = _Trial(run, _telling_thread(run), plain=False)
-    if noted and trial.reproduced(noted) == calls:
+    wordings = run.kept(recorded_wording)
+    if noted and _reproduced(run, noted, wordings) == calls:
         return Detection(noted, noted.description, calls, calls, run.harness)
-    if named_harness(run).ceiling and compacted and trial.reproduced(full := trial.base.under(FULL)) == calls:
+    full = Settings(FULL, {MAX_RESULT_CHARS: wordings.cap})
+    if named_harness(run).ceiling and compacted and _reproduced(run, full, wordings) == calls:
         return Detection(full, FULL, calls, calls, run.harness)
-    return _by_guessing(run, trial, calls, compacted)
+    return _by_guessing(run, wordings, calls, compacted)
 
 
-def _by_guessing(run: Inspection, trial: _Trial, calls: int, compacted: bool) -> Detection:
+def _by_guessing(run: Inspection, wordings: Wordings, calls: int, compacted: bool) -> Detection:
+    trial = _Trial(run, wordings)
     cleared = any(call.cleared_results for call in run.session.calls)
-    best = trial.best(_candidates(run, trial.clues, compacted or bool(trial.clues.wordings.sentences)))
+    best = trial.best(_candidates(run, trial.clues, compacted or bool(wordings.sentences)))
     if not compacted and not cleared and not (best and best.agreed == trial.judged):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)
     if not best:
         return Detection(trial.base, None, 0, calls, run.harness)
-    settings, bounds, reproduced = best.settings, best.bounds, trial.reproduced(best.settings)
+    settings = best.settings
     if not trial.resembles(best):
         return Detection(settings.under(RECORDED), None, 0, calls, run.harness)
+    reproduced = calls if best.agreed == calls else _reproduced(run, settings, wordings)
     explained = reproduced == calls or (best.agreed == trial.judged and not trial.is_whole)
     start = settings if explained else settings.under(RECORDED)
-    return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, bounds)
+    return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, best.bounds)
+
+
+def _reproduced(run: Inspection, settings: Settings, wordings: Wordings) -> int:
+    """How many of all the threads' steps these settings reproduce."""
+    count = 0
+    for name, thread in run.step_threads.items():
+        simulated = Simulator(run, name, settings, run.meter.for_simulation(), wordings).calls()
+        count += list(agreement(thread.calls, simulated)).count(None)
+    return count
 
 
 def _candidates(run: Inspection, clues: Clues, compacted: bool) -> list[Policy]:
@@ -162,12 +168,12 @@ class _Guess:
 
 
 class _Trial:
-    """Tries settings on the thread that shows most of the compaction."""
+    """Tries settings on the main thread, unless only another was compacted."""
 
-    def __init__(self, run: Inspection, thread: str, plain: bool) -> None:
-        """`plain`: the harness writes no sentences that a simulation would copy."""
+    def __init__(self, run: Inspection, wordings: Wordings) -> None:
+        names = sorted(run.step_threads, key=lambda name: name != run.main)
+        thread = next((name for name in names if run.transcript(name).compacted), names[0])
         self._run, self._thread = run, thread
-        wordings = Wordings() if plain else run.kept(recorded_wording)
         window = run.figures[run.session.threads[thread].indexes[-1]].window
         self.clues = Clues(list(self._sent()), wordings, window)
         calls = run.session.threads[thread].calls
@@ -190,12 +196,6 @@ class _Trial:
         policy = guess.settings.description
         has_ledger = "ledger_header" in self.clues.wordings.sentences
         return policy in self._run.harness.policies or has_ledger or guess.agreed > self._first
-
-    def reproduced(self, settings: Settings) -> int:
-        """How many of all the threads' steps these settings reproduce."""
-        threads = self._run.step_threads.items()
-        pairs = (agreement(thread.calls, self._simulator(name, settings).calls()) for name, thread in threads)
-        return sum(difference is None for differences in pairs for difference in differences)
 
     def best(self, candidates: list[Policy]) -> _Guess | None:
         """The first guess that reproduces the thread, or else the one that gets furthest."""
@@ -248,18 +248,14 @@ class _Trial:
     def _first_difference(self, settings: Settings, stop: int) -> tuple[int, int]:
         """The first call that differs, and there 1 if the simulation sends more, else -1. With no difference, 0."""
         recorded = self._run.session.threads[self._thread].calls[:stop]
-        simulated, compared = tee(islice(self._simulator(self._thread, settings).calls(), stop))
+        simulator = Simulator(self._run, self._thread, settings, self._run.meter.for_simulation(), self.clues.wordings)
+        simulated, compared = tee(islice(simulator.calls(), stop))
         for position, (call, difference) in enumerate(zip(simulated, agreement(recorded, compared), strict=True)):
             if difference is not None:
                 ours, theirs = _amount(call.view), _amount(recorded[position].view)
                 summarised_more = len(call.passes) > len(recorded[position].passes)
                 return position, -1 if ours < theirs or (ours == theirs and summarised_more) else 1
         return len(recorded), 0
-
-    def _simulator(self, thread: str, settings: Settings) -> Simulator:
-        return Simulator(
-            self._run, thread, settings, self._run.meter.for_simulation(), self.clues.wordings, straight=False
-        )
 
 
 def _amount(view: View) -> tuple[int, int]:

@@ -111,12 +111,12 @@ class _Reader:
 
     def _shortened(self, sentence: str, tool: str, keep: int, total: int) -> None:
         """Two of the three numbers can be equal. Then the words tell which is meant, unless another cut does."""
-        ambiguous = len({keep, total - keep, total}) < 3
-        if ambiguous and "shortened" in self._sentences and not self._ambiguous:
+        if "shortened" in self._sentences and not self._ambiguous:
             return
+        self._ambiguous = len({keep, total - keep, total}) < 3
         kept, cut = {"keep": keep}, {"cut": total - keep}
         numbers = kept | {"total": total} | cut if _states_what_is_kept(sentence) else cut | {"total": total} | kept
-        self._sentences["shortened"], self._ambiguous = _template(sentence, tool, **numbers), ambiguous
+        self._sentences["shortened"] = _template(sentence, tool, **numbers)
 
     def _note(self, text: str) -> None:
         self._sentences["note_header"], *lines = text.split("\n")

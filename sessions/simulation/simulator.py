@@ -40,7 +40,13 @@ class Replay:
 
 class Simulator:
     def __init__(
-        self, recorded: Inspection, thread: str, settings: Settings, meter: Meter, wordings: Wordings, straight: bool
+        self,
+        recorded: Inspection,
+        thread: str,
+        settings: Settings,
+        meter: Meter,
+        wordings: Wordings,
+        straight: bool = False,
     ) -> None:
         """`straight`: leave each needless re-read out of the history, so that later calls cannot lean on it."""
         self.replay = Replay()
