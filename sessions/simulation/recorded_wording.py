@@ -16,7 +16,7 @@ from sessions.policies.ledger import syntax
 from sessions.policies.mechanisms.caps import earlier_cap
 from sessions.policies.offload import OFFLOADED
 
-_NUMBER = re.compile(r"\d+(?:,\d{3})*")
+_NUMBER = re.compile(r"\d{1,15}(?:,\d{3}){0,4}")
 _LONGEST_PLACEHOLDER = 200
 _KEPT_WORDS = re.compile(r"(first|showing|kept|only) $")
 _CUT_WORDS = re.compile(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sessions.analysis.inspection import Inspection
 from sessions.chain import EMPTY
 from sessions.harnesses import UNKNOWN, Harness
+from sessions.metering.figures import Figures
 from sessions.metering.meter import Meter
 from sessions.model import Call, Envelope, Message, Pass, Usage, View
 from sessions.policies import knobs
@@ -71,7 +72,7 @@ class RecordedSurroundings(Surroundings):
         self._envelopes: dict[Envelope, Envelope] = {}
         self.noted = recorded.kept(noted_settings)
         self.kept_summaries: set[int] = set()
-        self._written: dict[tuple[str, Message, int], str] = {}
+        self._written: dict[tuple[str, Message | Call, int], str] = {}
         self._passes: list[Pass] = []
         self._compaction = ""
         self._clears_as_recorded = settings.description is RECORDED or settings.description.always_on
@@ -115,19 +116,23 @@ class RecordedSurroundings(Surroundings):
         )
 
     @property
+    def _figures(self) -> Figures:
+        return self._recorded.figures[self._thread.indexes[self._position]]
+
+    @property
     def window(self) -> int | None:
-        return self._recorded.figures[self._thread.indexes[self._position]].window
+        return self._figures.window
 
     def input_tokens(self, view: View) -> int:
         call = self.call
         if view is call.view and call.cleared_results == self._cleared[0]:
-            return self._recorded.figures[self._thread.indexes[self._position]].input_tokens
+            return self._figures.input_tokens
         return self._meter.input_tokens(
             replace(call, view=view, usage=None, held=0, cleared_results=self._cleared[0], recorded=call)
         )
 
     def output_tokens(self) -> int:
-        return self._recorded.figures[self._thread.indexes[self._position]].output_tokens or 0
+        return self._figures.output_tokens or 0
 
     def text_tokens(self, text: str) -> int:
         return self._meter.text_tokens(self.call, text)
@@ -150,7 +155,7 @@ class RecordedSurroundings(Surroundings):
 
     def summary(self, earlier: str, messages: Sequence[Message], size: int | None = None, cached: int = 0) -> str:
         """Filler of a summary's size, with its writing priced. One that a rewound history needs again is free."""
-        key = (earlier, messages[-1] if messages else self.call.view.last, len(messages))
+        key = (earlier, messages[-1] if messages else self.call, len(messages))
         if key not in self._written:
             read = cached or self.text_tokens(earlier) + sum(self._meter.message_tokens(self.call, m) for m in messages)
             size = size or self._recorded.kept(_summary_size) or round(read * SUMMARY_SHARE)

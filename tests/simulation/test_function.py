@@ -160,3 +160,9 @@ def test_a_fault_that_quotes_a_message_is_masked(tmp_path, fault):
     with pytest.raises(InputError, match=r"trim.py, line 3: .*\*\*\*") as raised:
         simulate(record(tmp_path, conversation), policy=name)
     assert not leaks(str(raised.value), KEY)
+
+
+def test_a_file_that_python_cannot_read_at_all_is_named_without_a_line(tmp_path):
+    (tmp_path / "trim.py").write_text("def newest(messages):\n    return messages\n", encoding="utf-16")
+    with pytest.raises(InputError, match=r"trim\.py: source code"):
+        simulate(record(tmp_path, reading("ab")), policy=f"{tmp_path / 'trim.py'}:newest")

@@ -263,3 +263,24 @@ def test_a_simulated_offload_pays_for_its_tool(tmp_path):
     simulation = simulate(run, policy="offload")
     assert request_body(simulation.session.calls[0])["tools"][0]["function"]["name"] == "fetch_result"
     assert simulation.figures[0].input_tokens > run.figures[0].input_tokens + 30
+
+
+def test_a_call_that_was_sent_no_messages_can_be_summarised(tmp_path):
+    calls = [([{"role": "system", "content": document("rules")}], None), ([], ANSWER)]
+    run = load(write(tmp_path / "run.jsonl", calls), harness="opencode")
+    assert len(simulate(run, policy="opencode", **{"limit.context": 100}).session.calls) == 2
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "\n\n[Result cut: showing 100 of , characters]",
+        f" … [shortened: {'9' * 5000} characters; call read again]",
+    ],
+    ids=["no number", "an endless number"],
+)
+def test_a_marker_with_a_broken_number_is_plain_text(tmp_path, ending):
+    conversation = [SYSTEM, USER, *step(0, ("a", document("a", 100) + ending)), *reading("bc")[2:]]
+    run = record(tmp_path, conversation, policy="ledger", keep_result_chars=10_000)
+    assert detected(run).reproduced == 4
+    assert "showing 50 of" in sent(simulate(run, policy="full", max_result_chars=50))[-1][3]["content"]

@@ -15,7 +15,7 @@ from sessions.policies.mechanisms.drop import Dropping, guess_by_search
 from sessions.policies.steps import by_item
 from sessions.remedy import Remedy
 
-_TRIMMED = re.compile(r"\[Trimmed: .+ output — \d+ chars → (\d+) char preview\]\n")
+_TRIMMED = re.compile(r"\[Trimmed: .+ output — \d+ chars → (\d{1,9}) char preview\]\n")
 
 
 def _items(message: Message) -> int:

@@ -9,13 +9,13 @@ from sessions.policies.settings import Settings
 from sessions.policies.wording import Wording
 from sessions.tool_calls import failed
 
-CAP = re.compile(r"\n\n(\[Result cut: showing ([\d,]+) of ([\d,]+) characters[^\]\n]*\])\Z")
+_CAP = re.compile(r"\n\n(\[Result cut: showing ([\d,]+) of (\d[\d,]*) characters[^\]\n]*\])\Z")
 _OURS = Wording()
 
 
 def earlier_cap(text: str) -> re.Match[str] | None:
     """The marker on a result that is already capped: its text, the characters kept, and the original length."""
-    marker = CAP.search(text, max(0, len(text) - 400)) if text.endswith("]") else None
+    marker = _CAP.search(text, max(0, len(text) - 400)) if text.endswith("]") else None
     return marker if marker and f"{marker.start():,}" == marker[2] else None
 
 

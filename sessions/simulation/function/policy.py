@@ -26,7 +26,8 @@ def function_policy(name: str) -> Policy:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     except SyntaxError as error:
-        raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None
+        place = f"{file}, line {error.lineno}" if error.lineno else file
+        raise InputError(f"{place}: {error.msg}") from None
 
 
 @lru_cache(maxsize=16)
