@@ -2,10 +2,9 @@
 
 import json
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 
-from sessions.harnesses import UNKNOWN, Harness, harnesses
-from sessions.harnesses.actions import file_read, shell_command
+from sessions.harnesses.actions import action_of
 from sessions.harnesses.harness import FileRange
 from sessions.model import ToolCall
 from sessions.previews import preview
@@ -26,21 +25,15 @@ def describe(call: ToolCall) -> str:
 
 
 def _subject(call: ToolCall) -> str:
-    for harness in _describers():
-        if command := shell_command(harness, call):
-            return _with_short_paths(_FIRST_CD.sub("", command) if len(command) > _MOST else command)
-        if lines := file_read(harness, call):
-            return _file(lines)
+    command, reads = action_of(call)
+    if command:
+        return _with_short_paths(_FIRST_CD.sub("", command) if len(command) > _MOST else command)
+    if len(reads) == 1:
+        return _file(reads[0])
     parsed = arguments(call)
     named = parsed if isinstance(parsed, dict) else {"": parsed}
     values = [named[key] for key in sorted(named, key=lambda key: not _PATH_KEY.search(key))]
     return ", ".join(_value(value) for value in values if not isinstance(value, bool) and value not in ("", None))
-
-
-@cache
-def _describers() -> list[Harness]:
-    """Each harness knows its own tools by their names."""
-    return [harness for harness in harnesses().values() if harness.shell_command or harness.file_read] or [UNKNOWN]
 
 
 def _file(lines: FileRange) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sessions.analysis.items import TrackedItem
 from sessions.harnesses import Harness
-from sessions.harnesses.actions import file_reads, shell_command
+from sessions.harnesses.actions import action_of
 from sessions.model import ToolCall
 from sessions.tool_calls import failed
 
@@ -57,7 +57,6 @@ class Outcomes:
     """Judges the tool calls and results of one run, each once."""
 
     def __init__(self, harness: Harness) -> None:
-        self._harness = harness
         self._noise = [re.compile(pattern) for pattern in harness.noise]
         self._failures = [re.compile(pattern) for pattern in harness.failures]
         self._steady: dict[TrackedItem, str] = {}
@@ -95,13 +94,13 @@ class Outcomes:
 
     def files_read(self, call: ToolCall) -> list[str]:
         """The paths of the files that a call is known to read."""
-        return [lines.path for lines in file_reads(self._harness, call)]
+        return [lines.path for lines in action_of(call).reads]
 
     def acts(self, call: ToolCall) -> bool:
         """Whether a call may change something. Only its name or command can tell, so an unknown tool is taken to."""
         if _only_reads(call.name):
             return False
-        command = shell_command(self._harness, call)
+        command = action_of(call).command
         return not (_command_only_reads(command) if command else self.files_read(call))
 
     def is_status(self, item: TrackedItem) -> bool:

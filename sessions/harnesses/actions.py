@@ -1,10 +1,12 @@
 """What a tool call does, for any harness: the command that it runs, and the lines of files that it reads."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from sessions.harnesses.harness import FileRange, Harness
+from sessions.harnesses.harness import FileRange
+from sessions.harnesses.registry import harnesses
 from sessions.harnesses.shell import command_line, files_printed
 from sessions.model import ToolCall
 from sessions.tool_calls import arguments
@@ -20,38 +22,19 @@ _COSMETIC_KEYS = ("description", "explanation", "encoding", "command")
 _READ_KEYS = {*_PATH_KEYS, *_FIRST_KEYS, *_LAST_KEYS, *_COUNT_KEYS, *_COSMETIC_KEYS, "view_range"}
 
 
-class _Action(NamedTuple):
+class Action(NamedTuple):
     command: str | None = None
+    """The shell command that it runs, without any wrapper."""
     reads: tuple[FileRange, ...] = ()
-
-
-def shell_command(harness: Harness, call: ToolCall) -> str | None:
-    """The command that a tool call runs, without any wrapper."""
-    return _action(harness, call).command
-
-
-def file_reads(harness: Harness, call: ToolCall) -> tuple[FileRange, ...]:
-    """All that a tool call reads. One shell command can print several files, or several parts of one."""
-    return _action(harness, call).reads
-
-
-def file_read(harness: Harness, call: ToolCall) -> FileRange | None:
-    """The lines that a tool call reads, if they are one stretch of one file."""
-    reads = file_reads(harness, call)
-    return reads[0] if len(reads) == 1 else None
-
-
-def _action(harness: Harness, call: ToolCall) -> _Action:
-    if harness.file_read and (lines := harness.file_read(call)):
-        return _Action(reads=(lines,))
-    if harness.shell_command and (command := harness.shell_command(call)):
-        return _running(command, "")
-    return _general_action(call)
+    """One shell command can print several files, or several parts of one."""
 
 
 @lru_cache(maxsize=2**15)
-def _general_action(call: ToolCall) -> _Action:
-    """Going by the names that most harnesses give their tools and arguments."""
+def action_of(call: ToolCall) -> Action:
+    """Going by a harness's own tools, and else by the names that most harnesses give their tools and arguments."""
+    for command_of in _own_shells():
+        if line := command_of(call):
+            return _running(line, "")
     if _SHELL_TOOL.search(call.name):
         given = _named_arguments(call)
         command, folder = _first(given, ("command", "cmd")), _first(given, _FOLDER_KEYS)
@@ -60,14 +43,19 @@ def _general_action(call: ToolCall) -> _Action:
         if command and isinstance(command, (str, tuple)):
             return _running(command, folder if isinstance(folder, str) else "")
     if _READ_TOOL.search(call.name) or '"view"' in call.arguments[:2000]:
-        return _Action(reads=_read_by_tool(call))
-    return _Action()
+        return Action(reads=_read_by_tool(call))
+    return Action()
+
+
+@cache
+def _own_shells() -> list[Callable[[ToolCall], str | None]]:
+    return [harness.shell_command for harness in harnesses().values() if harness.shell_command]
 
 
 @lru_cache(maxsize=4096)
-def _running(command: str | tuple[str, ...], folder: str) -> _Action:
+def _running(command: str | tuple[str, ...], folder: str) -> Action:
     line = command_line(command)
-    return _Action(line, tuple(files_printed(line, folder)))
+    return Action(line, tuple(files_printed(line, folder)))
 
 
 def _read_by_tool(call: ToolCall) -> tuple[FileRange, ...]:

@@ -101,8 +101,6 @@ class Harness(Struct, frozen=True, kw_only=True, eq=False):
     """Patterns for the parts of a tool result that differ every time, such as timings. Each sets its own flags."""
     failures: tuple[str, ...] = ()
     """Patterns that mark a tool result as a failure, such as a non-zero exit status."""
-    file_read: Callable[[ToolCall], FileRange | None] | None = None
-    """The lines that a call to one of its own tools reads."""
     shell_command: Callable[[ToolCall], str | None] | None = None
     """The command that a call to one of its own tools runs, without any wrapper."""
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from msgspec import Struct
 
 from sessions.chain import EMPTY
 from sessions.model import Call, Message, ToolResult, View
+from sessions.policies.sizes import approximate_size
 
 SEARCH = object()
 """In a guess, the value of a number that detection is to find by trial."""
@@ -36,6 +37,19 @@ class Sent(Struct, frozen=True):
             [result for message in side for result in message.results] for side in (self.history, self.view)
         )
         return list(zip(whole, shown, strict=True)) if len(whole) == len(shown) else []
+
+    def replaced(self) -> list[tuple[ToolResult, ToolResult]]:
+        """The results that were sent in another form, each with that form."""
+        return [(whole, shown) for whole, shown in self.paired_results() if whole.text != shown.text]
+
+    def newest_kept(self) -> int:
+        """How many of the newest results were sent as they are."""
+        return len(list(takewhile(lambda pair: pair[0].text == pair[1].text, reversed(self.paired_results()))))
+
+    def spared(self) -> list[ToolResult]:
+        """The results that were sent as they are, although a newer one was not."""
+        pairs = self.paired_results()
+        return [whole for whole, shown in pairs[: len(pairs) - self.newest_kept()] if whole.text == shown.text]
 
 
 class Wordings(Struct):
@@ -90,16 +104,14 @@ class Clues(Struct, dict=True):
         return self.compacted[:_SAMPLE]
 
     def replaced(self) -> list[tuple[ToolResult, ToolResult]]:
-        """The sample's results that were sent in another form, each with that form."""
-        pairs = (pair for sent in self.sample() for pair in sent.paired_results())
-        return [(whole, shown) for whole, shown in pairs if whole.text != shown.text]
+        return [pair for sent in self.sample() for pair in sent.replaced()]
 
-    def trigger(self, size: Callable[[View], int], kept_results: int) -> range:
+    def trigger(self, kept_results: int) -> range:
         """The values of a trigger that the history's size had passed at the first compaction, and not a call before.
 
         A call with no more results than are always kept says nothing of the trigger.
         """
         first = next((position for position, sent in enumerate(self.calls) if sent.compacted), 0)
         earlier = self.calls[first - 1].history if first else EMPTY
-        before = size(earlier) if sum(len(message.results) for message in earlier) > kept_results else 0
-        return range(before, max(before + 1, size(self.calls[first].history)))
+        before = approximate_size(earlier) if sum(len(message.results) for message in earlier) > kept_results else 0
+        return range(before, max(before + 1, approximate_size(self.calls[first].history)))

@@ -45,7 +45,7 @@ class Knob(Struct, frozen=True, eq=False):
     steps: tuple[Any, ...] = ()
     """The values that an arrow key or the tuner steps through. For a number, the first is the least allowed."""
     label: str = ""
-    """A shorter name for the side panel."""
+    """A shorter name for the side panel than its flag or its name."""
     unit: str = ""
     """What it counts, where its owner takes several units."""
     flag: str = ""
@@ -69,7 +69,7 @@ class Knob(Struct, frozen=True, eq=False):
 
     @property
     def title(self) -> str:
-        return self.label or self.name
+        return self.label or self.flag.removeprefix("--").replace("-", " ") or self.name
 
     @property
     def optional(self) -> bool:
@@ -183,9 +183,11 @@ def chosen_values(settings: Settings) -> dict[str, Any]:
 def call_code(function: str, settings: Settings, *leading: str) -> str:
     """A call that passes the tuned knobs, and the others that are not at their default, as keywords."""
     policy = settings.description
-    arguments = [
-        f"{knob.name}={list(value) if isinstance(value, tuple) else value!r}"
-        for knob in policy.knobs
-        if (value := settings[knob]) != knob.default or knob in policy.tuned
-    ]
-    return f"{function}({', '.join([*leading, *arguments])})"
+    passed = [knob for knob in policy.knobs if settings[knob] != knob.default or knob in policy.tuned]
+    return f"{function}({', '.join([*leading, *keywords(settings, passed)])})"
+
+
+def keywords(settings: Settings, knobs: Iterable[Knob]) -> list[str]:
+    """Each of these knobs as a keyword argument in Python."""
+    values = {knob.name: settings[knob] for knob in knobs}
+    return [f"{name}={list(value) if isinstance(value, tuple) else value!r}" for name, value in values.items()]

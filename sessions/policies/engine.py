@@ -125,8 +125,7 @@ class ContextEngine:
         self.window = listed.total if listed else DEFAULT_WINDOW
         if model_context_window is not None:
             self.window = model_context_window
-        self.max_input_tokens = listed.input if listed and listed.input < listed.total else None
-        self.budget = min(self.window - response_reserve, self.max_input_tokens or self.window)
+        self.budget = min(self.window - response_reserve, listed.input if listed else self.window)
         if self.budget <= 0 or response_reserve < 0:
             raise InputError(
                 f"response_reserve must be from 0 to less than the window of {self.window:,} tokens, "

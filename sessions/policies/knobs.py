@@ -10,7 +10,6 @@ THRESHOLD = Knob(
     6,
     "The number of tool results at which the ledger starts.",
     steps=COUNTS,
-    label="threshold",
     flag="--threshold",
     remedies=(Remedy.COMPACT_LESS,),
     counts=sizes.results,
@@ -31,7 +30,6 @@ KEEP_REPEATS = Knob(
     True,
     "The ledger does not cut a result that the model has asked for again.",
     "switch",
-    label="keep repeats",
     flag="--keep-repeats",
     fine=True,
 )
@@ -49,7 +47,6 @@ HISTORY_CHARS = Knob(
     400,
     "How much of each message the history note quotes.",
     steps=(0, *CHARS),
-    label="history chars",
     flag="--history-chars",
     fine=True,
 )
@@ -57,13 +54,12 @@ MAX_TOKENS = kinds.kept_tokens(
     "max_tokens",
     None,
     "A size that also starts the ledger, and that the ledger shrinks to fit.",
-    label="max tokens",
     flag="--max-tokens",
     fine=True,
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
 )
 KEEP_RESULTS = kinds.kept_results(
-    "keep_results", 3, "How many of the newest results stay whole.", label="keep results", flag="--keep-results"
+    "keep_results", 3, "How many of the newest results stay whole.", flag="--keep-results"
 )
 TRIGGER = kinds.trigger_tokens(
     "trigger_tokens", 0, "The size above which older results go.", label="trigger", flag="--trigger-tokens"
@@ -79,7 +75,6 @@ SUMMARY_MODEL = Knob(
     "",
     "The model that writes summaries, if not the agent's own.",
     "text",
-    label="summary model",
     flag="--summary-model",
     fine=True,
 )
@@ -88,7 +83,6 @@ KEEP_FACTS = Knob(
     False,
     "Add a verbatim list of the task, the user's words, decisions and failures.",
     "switch",
-    label="keep facts",
     flag="--keep-facts",
     fine=True,
 )

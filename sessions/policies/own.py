@@ -10,7 +10,7 @@ from sessions.model import Message
 from sessions.policies import knobs
 from sessions.policies.clues import SEARCH, Clues
 from sessions.policies.compactor import Compactor, Full, Setup
-from sessions.policies.description import Knob, Policy
+from sessions.policies.description import Knob, Policy, keywords
 from sessions.policies.facts import WithFacts
 from sessions.policies.ledger import guessing
 from sessions.policies.ledger.compactors import Auto, Ledger, Scoped
@@ -105,17 +105,16 @@ def _guess_summarize(clues: Clues) -> Iterator[dict[str, Any]]:
 
 def _code(settings: Settings) -> str:
     """For `auto` and `ledger` this is also how Promptise takes them, and it has no `keep_repeats`."""
-    chosen = {knob: settings[knob] for knob in settings.knobs if knob is not knobs.KEEP_REPEATS}
-    fields = {knob.name: value for knob, value in chosen.items() if value != knob.default}
-    if settings.policy not in ("auto", "ledger"):
-        fields = {"policy": settings.policy, **fields}
-    arguments = ", ".join(f"{name}={list(v) if isinstance(v, tuple) else v!r}" for name, v in fields.items())
+    chosen = [knob for knob in settings.knobs if settings[knob] != knob.default and knob is not knobs.KEEP_REPEATS]
+    named = [] if settings.policy in ("auto", "ledger") else [f"policy={settings.policy!r}"]
+    arguments = ", ".join(named + keywords(settings, chosen))
     pattern = 'agent_pattern="managed", ' if settings.policy == "ledger" else ""
     return f"build_agent(..., {pattern}context_compaction=ContextCompaction({arguments}))"
 
 
 def _own(name: str, help: str, build: Callable[[Setup], Compactor], own: tuple[Knob, ...], **rest: Any) -> Policy:
     off = "build_agent(..., context_compaction=False)"
+    build = _with_facts(build) if knobs.KEEP_FACTS in own else build
     return Policy(name=name, help=help, build=build, knobs=own, code=_code, off=off, **rest)
 
 
@@ -129,7 +128,7 @@ OWN_POLICIES = (
     _own(
         "auto",
         "the whole transcript until the threshold, then the ledger",
-        _with_facts(Auto),
+        Auto,
         (knobs.THRESHOLD, *_LEDGER, knobs.KEEP_FACTS),
         guess=guessing.auto,
         tuned=(knobs.KEEP_CHARS,),
@@ -137,7 +136,7 @@ OWN_POLICIES = (
     _own(
         "ledger",
         "the newest step, and a ledger of earlier results",
-        _with_facts(Ledger),
+        Ledger,
         (*_LEDGER, knobs.KEEP_FACTS),
         guess=guessing.ledger,
         tuned=(knobs.KEEP_CHARS,),
@@ -146,7 +145,7 @@ OWN_POLICIES = (
     _own(
         "clear",
         "older results are replaced by [cleared]",
-        _with_facts(_clear),
+        _clear,
         (*_NEWEST, knobs.KEEP_FACTS),
         guess=_guess_clear,
         tuned=_NEWEST,
@@ -154,7 +153,7 @@ OWN_POLICIES = (
     _own(
         "window",
         "the task and the newest messages",
-        _with_facts(Window),
+        Window,
         (knobs.WINDOW, knobs.KEEP_FACTS),
         guess=guess_by_search(knobs.WINDOW),
         tuned=(knobs.WINDOW,),
@@ -162,7 +161,7 @@ OWN_POLICIES = (
     _own(
         "offload",
         "large results become an id that the agent can fetch",
-        _with_facts(Offload),
+        Offload,
         (knobs.KEEP_CHARS, *_NEWEST, knobs.KEEP_FACTS),
         guess=_guess_offload,
         tools=(FETCH_DEFINITION,),
@@ -171,7 +170,7 @@ OWN_POLICIES = (
     _own(
         "summarize",
         "older steps become a summary",
-        _with_facts(Summarize),
+        Summarize,
         (*_NEWEST, knobs.SUMMARY_TOKENS, knobs.SUMMARY_MODEL, knobs.KEEP_FACTS),
         guess=_guess_summarize,
         tuned=(knobs.TRIGGER,),
@@ -184,10 +183,7 @@ OWN_POLICIES = (
         tuned=(knobs.KEEP_RESULTS,),
     ),
     _own(
-        "budget",
-        "layers trimmed by priority to fit a token budget",
-        _budget,
-        (knobs.THRESHOLD, *_LEDGER, knobs.BUDGET),
+        "budget", "layers trimmed by priority to fit a token budget", _budget, (knobs.THRESHOLD, *_LEDGER, knobs.BUDGET)
     ),
 )
 GENERAL = {policy.name: policy for policy in (RECORDED, FULL, *OWN_POLICIES)}

@@ -15,7 +15,6 @@ REUSE = Knob(
     (),
     "Tools whose repeated calls get the earlier result once compaction is on; '*' is every tool.",
     "names",
-    label="reuse",
     flag="--reuse",
     remedies=(Remedy.STOP_REUSE,),
 )
@@ -36,7 +35,6 @@ TOOL_CAPS = Knob(
     "Cut one tool's results as they arrive, as TOOL=CHARS.",
     "caps",
     (1, *CHARS),
-    label="cap",
     flag="--cap",
     fine=True,
 )

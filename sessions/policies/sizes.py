@@ -16,14 +16,11 @@ class SizeRule(NamedTuple):
     weigh: Callable[[str], int] = len
     unit: int = 4
 
-    def tokens(self, weight: int) -> int:
-        return -(-weight // self.unit)
-
     def of(self, message: Message) -> int:
         text = message.text
         if calls := message.tool_calls:
             text += json.dumps([{"name": call.name, "args": arguments(call)} for call in calls])
-        return self.tokens(self.weigh(text))
+        return math.ceil(self.weigh(text) / self.unit)
 
 
 def one(message: Message) -> int:

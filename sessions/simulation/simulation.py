@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals
 from sessions.analysis.transcript import ToolUse
-from sessions.model import Call, Pass, Thread
+from sessions.model import Call, Thread
 from sessions.policies.knobs import KEEP_FACTS
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS, Settings
@@ -144,7 +144,7 @@ class Simulation(Inspection):
             caveats.append(f"{self.settings.policy} has no list of facts, so --keep-facts changes nothing.")
         if self._is_barely_enough():
             caveats.append("The run never finished, so it may need more than these settings keep. `tune` leaves room.")
-        if any(each.label == "summary" for call in self._new_passes() for each in call):
+        if any(map(_writes_new_summary, self.session.calls)):
             caveats.append(
                 "No model wrote the new summaries: each is a placeholder, and whatever it covers is at risk."
             )
@@ -156,16 +156,9 @@ class Simulation(Inspection):
         if last is None or not self.recorded.fetches_again(last) or not self.needless:
             return False
         counts = self.view_count(last)
-        return bool(counts.cut or counts.gone or len(self.session.calls[last].view) < self._history_length(last))
-
-    def _history_length(self, index: int) -> int:
-        thread, position = self.locate(index)
-        return len(self.transcript(thread.name).at_calls[position].history)
-
-    def _new_passes(self) -> Iterator[list[Pass]]:
-        for call in self.session.calls:
-            if call.passes and call.recorded:
-                yield [each for each in call.passes if each not in call.recorded.passes]
+        thread, position = self.locate(last)
+        history = self.transcript(thread.name).at_calls[position].history
+        return bool(counts.cut or counts.gone or len(self.session.calls[last].view) < len(history))
 
     def _missing_history(self) -> Iterator[str]:
         transcripts = [self.transcript(name) for name in self.replays]
@@ -193,3 +186,8 @@ class Simulation(Inspection):
         for pattern in (*settings[REUSE], *dict(settings[TOOL_CAPS])):
             if not any(fnmatchcase(tool, pattern) for tool in self.tools_called):
                 yield f"The run called no tool named {pattern}, so that setting changes nothing."
+
+
+def _writes_new_summary(call: Call) -> bool:
+    recorded = (call.recorded or call).passes
+    return any(each.label == "summary" and each not in recorded for each in call.passes)

@@ -70,10 +70,8 @@ class Simulator:
 
     def calls(self) -> Iterator[Call]:
         transcript, around = self._recorded.transcript(self._thread), self._around
-        builder, reuse = (
-            RequestBuilder(Setup(self._settings, around, self._wording)),
-            Reuse(self._settings, around.most_results),
-        )
+        builder = RequestBuilder(Setup(self._settings, around, self._wording))
+        reuse = Reuse(self._settings, around.most_results)
         last = len(transcript.at_calls) - 1
         for position, (call, at_call) in enumerate(zip(transcript.thread.calls, transcript.at_calls, strict=True)):
             around.move_to(position)

@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from sessions.harnesses import UNKNOWN, harness_named
-from sessions.harnesses.actions import file_read, file_reads, shell_command
+from sessions.harnesses.actions import action_of
 from sessions.harnesses.shell import files_printed
 from sessions.model import ToolCall
 
@@ -35,7 +34,7 @@ def call(tool, **arguments):
     ],
 )
 def test_the_lines_that_a_command_prints(command, reads):
-    assert list(file_reads(UNKNOWN, call("bash", command=command))) == reads
+    assert list(action_of(call("bash", command=command)).reads) == reads
 
 
 def test_pipelines_print_the_lines_that_a_shell_prints(tmp_path):
@@ -63,16 +62,16 @@ def test_pipelines_print_the_lines_that_a_shell_prints(tmp_path):
     ],
 )
 def test_the_lines_that_a_tool_reads(used, read):
-    assert file_read(UNKNOWN, used) == read
+    assert list(action_of(used).reads) == ([read] if read else [])
 
 
 def test_a_command_is_given_without_its_wrapper():
-    assert shell_command(UNKNOWN, call("shell", command=["bash", "-lc", "make test"])) == "make test"
-    assert shell_command(UNKNOWN, call("shell", command=["ls", "a b"])) == "ls 'a b'"
-    assert shell_command(UNKNOWN, call("Bash", command="/bin/zsh -lc 'go vet'")) == "go vet"
-    assert shell_command(UNKNOWN, call("editor", command="view")) is None
+    assert action_of(call("shell", command=["bash", "-lc", "make test"])).command == "make test"
+    assert action_of(call("shell", command=["ls", "a b"])).command == "ls 'a b'"
+    assert action_of(call("Bash", command="/bin/zsh -lc 'go vet'")).command == "go vet"
+    assert action_of(call("editor", command="view")).command is None
     script = ToolCall(
         "1", "exec", r"""await tools.exec_command({cmd: "cat \"a b\""}); tools.exec_command({cmd:'ls'})"""
     )
-    assert shell_command(harness_named("codex"), script) == 'cat "a b"\nls'
-    assert file_read(harness_named("codex"), script) == ("a b", 1, None)
+    assert action_of(script).command == 'cat "a b"\nls'
+    assert action_of(script).reads == (("a b", 1, None),)

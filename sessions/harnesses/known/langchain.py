@@ -14,7 +14,7 @@ from sessions.policies import kinds, sizes
 from sessions.policies.clues import SEARCH, Clues, Sent
 from sessions.policies.compactor import RequestBuilder, Setup
 from sessions.policies.description import TOKENS, Knob, Policy, call_code
-from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing, spared_tools
+from sessions.policies.mechanisms.clear import ClearingAboveSize, guess_clearing
 from sessions.policies.mechanisms.drop import Dropping, StepSize
 from sessions.policies.mechanisms.summarize import Summarizing, ends_in
 from sessions.policies.settings import Settings
@@ -52,13 +52,15 @@ class Clear(ClearingAboveSize):
 def _guess_clear(clues: Clues) -> Iterator[dict[str, Any]]:
     if "cleared" in clues.wordings.sentences and clues.compacted:
         keep, trigger = guess_clearing(clues)
-        values = {"trigger": trigger, "keep": keep, "exclude_tools": spared_tools(clues)}
+        last = clues.compacted[-1]
+        excluded = {result.name for result in last.spared()} - {result.name for result, _ in last.replaced()}
+        values = {"trigger": trigger, "keep": keep, "exclude_tools": sorted(excluded)}
         yield values
         # With `clear_at_least`, it may have stopped before it came to the results that `keep` spares.
-        values |= {"trigger": clues.trigger(sizes.approximate_size, 0), "clear_at_least": SEARCH}
+        values |= {"trigger": clues.trigger(0), "clear_at_least": SEARCH}
         yield values | {"keep": range(keep + 1)}
         for fewer in reversed(range(min(keep, 3) + 1)):
-            yield values | {"trigger": clues.trigger(sizes.approximate_size, fewer), "keep": fewer}
+            yield values | {"trigger": clues.trigger(fewer), "keep": fewer}
 
 
 CLEAR = Policy(

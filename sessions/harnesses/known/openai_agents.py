@@ -93,10 +93,8 @@ class Trimmer(Clearing):
 def _guess_trimmer(clues: Clues) -> Iterator[dict[str, Any]]:
     headers = [(len(whole.text), _TRIMMED.match(shown.text)) for whole, shown in clues.replaced()]
     if previews := [int(header[1]) for _, header in headers if header]:
-        shortest, last = min(size for size, _ in headers), clues.compacted[-1]
-        pairs = last.paired_results()
-        newest_cut = max((n for n, (whole, shown) in enumerate(pairs) if whole.text != shown.text), default=0)
-        spared = [len(whole.text) for whole, shown in pairs[:newest_cut] if whole.text == shown.text]
+        shortest = min(size for size, _ in headers)
+        spared = [len(result.text) for result in clues.compacted[-1].spared()]
         longest = max((size for size in spared if previews[0] + 100 < size < shortest), default=1)
         yield {"preview_chars": previews[0], "max_output_chars": range(longest, shortest), "recent_turns": SEARCH}
 

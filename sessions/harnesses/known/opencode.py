@@ -55,12 +55,10 @@ def _reserve(envelope: Envelope) -> int:
 
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
-    values: dict[str, Any] = {}
     if limits := OpencodeCompacting.limits(clues):
         reserve = _reserve(clues.calls[-1].call.envelope)
         if not (clues.window and OpencodeCompacting.explains(limits, clues.window - reserve)):
-            values[CONTEXT.name] = range(limits.start + reserve, limits.stop + reserve)
-    yield values
+            yield {CONTEXT.name: range(limits.start + reserve, limits.stop + reserve)}
 
 
 def _code(settings: Settings) -> str:

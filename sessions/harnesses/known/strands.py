@@ -106,15 +106,12 @@ def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
     if not clues.dropped:
         return
     last = clues.compacted[-1]
-    same = [message for message in last.view.first(_shared(last.view, last.history)) if message.role != "system"]
+    shared = common_length([message.parts for message in last.view], [message.parts for message in last.history])
+    same = [message for message in last.view.first(shared) if message.role != "system"]
     history = Steps(by_speaker)
     pinned = sum(map(history.add, same)) or None
     for per_turn in (False, True, 2, 3):
         yield {"window_size": SEARCH, "per_turn": per_turn, "pin_first": pinned}
-
-
-def _shared(view: View, history: View) -> int:
-    return common_length([message.parts for message in view], [message.parts for message in history])
 
 
 HARNESS = Harness(

@@ -8,7 +8,7 @@ from sessions.chain import EMPTY
 from sessions.model import Message, ToolResult, View
 from sessions.policies.clues import Clues
 from sessions.policies.compactor import Compactor, Setup, with_results
-from sessions.policies.sizes import approximate, approximate_size
+from sessions.policies.sizes import approximate
 
 
 class Clearing(Compactor):
@@ -83,16 +83,5 @@ class ClearingAboveSize(Clearing):
 
 def guess_clearing(clues: Clues) -> tuple[int, range]:
     """The fewest of the newest results that any call kept, and the bounds of a trigger on the history's size."""
-    kept = []
-    for sent in clues.sample():
-        pairs = sent.paired_results()
-        kept += [newer for newer, (whole, shown) in enumerate(reversed(pairs)) if whole.text != shown.text][:1]
-    keep = min(kept, default=0)
-    return keep, clues.trigger(approximate_size, keep)
-
-
-def spared_tools(clues: Clues) -> list[str]:
-    """The tools whose results stayed although newer ones were cleared."""
-    pairs = clues.compacted[-1].paired_results()
-    cleared = [position for position, (whole, shown) in enumerate(pairs) if whole.text != shown.text]
-    return sorted({whole.name for whole, _ in pairs[: max(cleared, default=0)]} - {pairs[n][0].name for n in cleared})
+    keep = min((sent.newest_kept() for sent in clues.sample() if sent.replaced()), default=0)
+    return keep, clues.trigger(keep)
