@@ -37,7 +37,8 @@ def action_of(call: ToolCall) -> Action:
             return _running(line, "")
     if _SHELL_TOOL.search(call.name):
         given = _named_arguments(call)
-        command, folder = _first(given, ("command", "cmd")), _first(given, _FOLDER_KEYS)
+        command = _first(given, ("command", "cmd"))
+        folder = _first(given, _FOLDER_KEYS)
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
             command = tuple(command)
         if command and isinstance(command, (str, tuple)):

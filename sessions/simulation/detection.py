@@ -150,7 +150,8 @@ def _reproduced(run: Inspection, settings: Settings, wordings: Wordings) -> int:
 
 def _candidates(run: Inspection, clues: Clues, compacted: bool) -> list[Policy]:
     """A provider's policy, which a request states; then the harness's own; then any that its user could have copied."""
-    own, envelope = run.harness.policies, clues.calls[0].call.envelope if clues.calls else None
+    own = run.harness.policies
+    envelope = clues.calls[0].call.envelope if clues.calls else None
     providers = [policy for policy in policies().values() if policy.serves and envelope and policy.serves(envelope)]
     if not compacted:
         return providers
@@ -184,7 +185,8 @@ class _Trial:
         self.base = Settings(RECORDED, {MAX_RESULT_CHARS: wordings.cap})
 
     def _sent(self) -> Iterator[Sent]:
-        transcript, counts = self._run.transcript(self._thread), self._run.visibility(self._thread).view_counts
+        transcript = self._run.transcript(self._thread)
+        counts = self._run.visibility(self._thread).view_counts
         for call, at_call, own in zip(transcript.thread.calls, transcript.at_calls, counts, strict=True):
             if call.view and not call.view_missing:
                 differs = own.cut or own.gone or len(call.view) != len(at_call.history)

@@ -68,7 +68,8 @@ def ceiling(run: Inspection, settings: Settings, knob: Knob, limit: int, share: 
 
 def is_far_from_limit(run: Inspection) -> bool:
     """Whether the uncut history would take under a quarter of the model's window."""
-    habits, window = run.recorded.kept(_habits), run.figures[run.session.threads[run.main].indexes[-1]].window
+    habits = run.recorded.kept(_habits)
+    window = run.figures[run.session.threads[run.main].indexes[-1]].window
     is_whole = len(run.transcript(run.main).at_calls[-1].history) <= _SAMPLED_MESSAGES
     size = habits.fixed + habits.scale * habits.size
     return is_whole and window is not None and size < window / 4
@@ -100,7 +101,8 @@ def _longest_kept(run: Inspection, characters: float) -> int:
 
 def _habits(run: Inspection) -> _Habits:
     thread = run.session.threads[run.main]
-    first, peak = thread.indexes[0], max(thread.indexes, key=lambda index: run.figures[index].input_tokens)
+    first = thread.indexes[0]
+    peak = max(thread.indexes, key=lambda index: run.figures[index].input_tokens)
     first_size, peak_size = (approximate_size(run.session.calls[index].view) for index in (first, peak))
     grown = run.figures[peak].input_tokens - run.figures[first].input_tokens
     scale = min(2, max(0.5, grown / (peak_size - first_size))) if peak_size > first_size else 1

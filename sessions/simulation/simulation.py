@@ -48,7 +48,8 @@ class Simulation(Inspection):
     def __init__(self, recorded: Inspection, settings: Settings, straight: bool = False) -> None:
         """`straight`: the needless re-reads are not made, and are in no later call's history."""
         self._recorded, self.settings, self._straight = recorded, settings, straight
-        meter, wordings = recorded.meter.for_simulation(), recorded.kept(recorded_wording)
+        meter = recorded.meter.for_simulation()
+        wordings = recorded.kept(recorded_wording)
         self.replays: dict[str, Replay] = {
             name: Simulator(recorded, name, settings, meter, wordings, straight).run() for name in recorded.step_threads
         }

@@ -50,7 +50,10 @@ class Simulator:
     ) -> None:
         """`straight`: leave each needless re-read out of the history, so that later calls cannot lean on it."""
         self.replay = Replay()
-        self._recorded, self._thread, self._settings, self._straight = recorded, thread, settings, straight
+        self._recorded = recorded
+        self._thread = thread
+        self._settings = settings
+        self._straight = straight
         self._as_recorded = settings.description is RECORDED
         self._wording = Wording(**wordings.sentences)
         self._arrivals = _Arrivals(settings, self._wording, wordings.cap)
@@ -128,7 +131,9 @@ class _Arrivals:
     """Gives each message as it joins a simulated history, or `None` if it is left out."""
 
     def __init__(self, settings: Settings, wording: Wording, recorded_cap: int | None) -> None:
-        self._settings, self._wording, self._recorded_cap = settings, wording, recorded_cap
+        self._settings = settings
+        self._wording = wording
+        self._recorded_cap = recorded_cap
         self.stale: dict[ToolResult, str] = {}
         """The earlier text that a reused result has in place of its own."""
         self.skipping = False

@@ -65,7 +65,9 @@ class RecordedSurroundings(Surroundings):
     def __init__(
         self, recorded: Inspection, thread: str, settings: Settings, meter: Meter, rewritten: Callable[[View], View]
     ) -> None:
-        self._recorded, self._thread, self._meter = recorded, recorded.session.threads[thread], meter
+        self._recorded = recorded
+        self._thread = recorded.session.threads[thread]
+        self._meter = meter
         self._settings, self._rewritten = settings, rewritten
         self.own_policy = settings.description in recorded.harness.policies
         self.most_results = named_harness(recorded).most_results or math.inf
@@ -96,17 +98,20 @@ class RecordedSurroundings(Surroundings):
 
     def simulated(self, view: View, made: bool) -> Call:
         """This call as it is with that view. What a call that is not made would have paid for passes to the next."""
-        call, as_recorded = self.call, self._settings.description is RECORDED
-        passes, compaction = call.passes, call.compaction if as_recorded else self._compaction
+        call = self.call
+        passes = call.passes
+        compaction = ""
         if made:
-            passes, self._passes, self._compaction = (*passes, *self._passes), [], ""
+            passes += tuple(self._passes)
+            compaction = call.compaction if self._settings.description is RECORDED else self._compaction
+            self._passes, self._compaction = [], ""
         return replace(
             call,
             envelope=self.envelope,
             view=view,
             usage=None,
             passes=passes,
-            compaction=compaction if made else "",
+            compaction=compaction,
             held=0,
             cleared_results=self._cleared[0],
             spared_tools=self._cleared[1],

@@ -106,7 +106,8 @@ def _redirect(launch: Launch, via: Via) -> Launch:
             'API key, or set security.auth.selectedType to "gemini-api-key" in its settings.json'
         )
     if sign_in == "vertex-ai":
-        variable, default = "GOOGLE_VERTEX_BASE_URL", _vertex_address(present.get("GOOGLE_CLOUD_LOCATION"))
+        variable = "GOOGLE_VERTEX_BASE_URL"
+        default = _vertex_address(present.get("GOOGLE_CLOUD_LOCATION"))
     elif sign_in in ("gemini-api-key", "gateway"):
         variable, default = "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"
     else:

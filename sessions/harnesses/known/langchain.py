@@ -45,7 +45,8 @@ class Clear(ClearingAboveSize):
         while self._counted < most and self._freed < at_least:
             result = self.results[self._counted]
             before, after = (sizes.approximate(Message("tool", (each,))) for each in (result, self.replacement(result)))
-            self._counted, self._freed = self._counted + 1, self._freed + before - after
+            self._counted += 1
+            self._freed += before - after
         return self._counted if at_least else most
 
 
@@ -113,7 +114,8 @@ class SummarizationMiddleware(Summarizing):
         if self._keep.unit == "messages":
             start, is_over = len(self.steps) - keep, self._held(self._keep) > keep
         else:
-            start, is_over = min(self.start_within(keep, self._size), len(self.steps) - 1), self._scaled_size() > keep
+            start = min(self.start_within(keep, self._size), len(self.steps) - 1)
+            is_over = self._scaled_size() > keep
         while start > self.start and self.steps[start][0].role == "tool":
             start -= 1
         if is_over and start <= self.start and self.summary:
@@ -227,7 +229,8 @@ class Trim(Dropping):
 
     def start_at_call(self) -> int:
         room = self.settings[MAX_TOKENS] - sizes.approximate_size(self.history.pinned, system=True)
-        start, role = self.start_within(max(0, room)), _ROLES.get(self.settings[START_ON])
+        start = self.start_within(max(0, room))
+        role = _ROLES.get(self.settings[START_ON])
         while role and start < len(self.steps) and self.steps[start][0].role != role:
             start += 1
         return start

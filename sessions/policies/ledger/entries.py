@@ -70,7 +70,7 @@ class Entries:
     def message(self, room: int | None) -> Message:
         """The ledger, with as many results turned into references as it takes to fit in `room` tokens."""
         turned = self._turned if room is None else self._shrink(room)
-        changed = [min(pair) for pair in zip(turned, self._turned, strict=True) if len({*pair}) > 1]
+        changed = [min(now, before) for now, before in zip(turned, self._turned, strict=True) if now != before]
         start = min(self._unchanged, self._turned[0], *changed)
         self._front = self._rewritten(self._front, start, turned[0], turned)
         self._whole = self._rewritten(self._whole, self._unchanged, len(self._entries), (0, 0))
@@ -91,7 +91,9 @@ class Entries:
         return self._setup.settings[knobs.KEEP_REPEATS] and self._fetches[signature] > 1
 
     def _write(self, entry: _Entry) -> None:
-        settings, wording, weigh = self._setup.settings, self._setup.wording, self._setup.size_rule.weigh
+        settings = self._setup.settings
+        wording = self._setup.wording
+        weigh = self._setup.size_rule.weigh
         keep, total, shown = settings[knobs.KEEP_CHARS], len(entry.text), entry.text
         entry.repeat = self._is_repeat(entry.signature)
         if total > keep and not entry.repeat:
@@ -114,7 +116,8 @@ class Entries:
             if entry.repeat:
                 self._repeats.append(position)
 
-        (weigh, unit), last = self._setup.size_rule, self._entries[-1]
+        weigh, unit = self._setup.size_rule
+        last = self._entries[-1]
         excess = self._weight - last.weight + weigh(last.line[:-1]) - room * unit
         if (ordinary := bisect_left(self._most_saved, excess)) <= len(self._entries):
             return ordinary, 0

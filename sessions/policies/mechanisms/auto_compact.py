@@ -78,11 +78,13 @@ class AutoCompacting(Compactor):
         return True
 
     def view(self) -> View:
-        around, call = self.surroundings, self.surroundings.call
+        around = self.surroundings
+        call = around.call if around.own_policy else None  # only its own runs can be followed
         new, self._new = list(map(self._capped, self._new)), []
-        limit, size = self.limit(around.window), measured(self._used, new if self.counts_new else ())
+        limit = self.limit(around.window)
+        size = measured(self._used, new if self.counts_new else ())
         summarised = False
-        if call and around.own_policy:
+        if call:
             summarised, self._recorded = summarised_at(call, self._recorded), call.view
         if call and summarised and (self.requested(call) or (limit and size >= limit * _NEAR)):
             self._following = True
@@ -138,7 +140,8 @@ class AutoCompacting(Compactor):
             turns = 1 if summarised else turns + asked
             if used and (summarised or not cls.whole_turns or (turns > 1 and not asked)):
                 yield measured(used, sent.new if cls.counts_new else ()), sent.call, summarised
-            used, before = (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else 0, sent.view
+            used = (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else 0
+            before = sent.view
 
     def _follow(self, call: Call) -> None:
         recorded = self.surroundings.recorded_view()

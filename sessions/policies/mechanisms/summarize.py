@@ -31,7 +31,8 @@ class Summarizing(Dropping):
     def stand_in(self) -> Iterable[Message]:
         if self._covered < self.start or self._is_stale:
             self._is_stale = False
-            self.summary, self._covered = self._recorded() or self._written(), self.start
+            self.summary = self._recorded() or self._written()
+            self._covered = self.start
         return [self.summary] if self.summary else []
 
     def mended(self, messages: list[Message]) -> list[Message]:

@@ -22,7 +22,8 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 def serve(path: str, name: str) -> None:
-    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    requests = os.fdopen(os.dup(0), encoding="utf-8")
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
     nowhere = os.open(os.devnull, os.O_RDWR)  # the function may print, or ask for input
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
