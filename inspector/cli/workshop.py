@@ -31,9 +31,9 @@ def command(name: str | None, listing: bool, present: bool, handout: str | None,
     elif handout or not has_terminal():
         _print([path] if path else list(built_in().values()), seed, with_answers=handout != "questions")
     else:
-        from inspector.workshop.app import run_workshop
+        from inspector.workshop.app import WorkshopApp
 
-        run_workshop(path, present, seed)
+        WorkshopApp(path, present, seed).run_to_end()
 
 
 def _check() -> None:

@@ -37,7 +37,7 @@ class BaseApp(App[None]):
     TITLE = "ctxinspect"
     ENABLE_COMMAND_PALETTE = False  # the inspector has its own; Textual's crashes on an early key
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("q", "quit", "Quit", id="quit"),
+        Binding("q", "quit", "Quit"),
         Binding("ctrl+c", "quit", "Quit", priority=True),
     ]
 
@@ -46,6 +46,8 @@ class BaseApp(App[None]):
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = DARK
+        self.reruns: list[Trace] = []
+        """The recordings that were started from inside the app."""
 
     def get_driver_class(self) -> type[Driver]:
         """A user who has told Textual how to read the keyboard keeps that."""
@@ -62,6 +64,10 @@ class BaseApp(App[None]):
         text = str(error) if isinstance(error, InputError) else f"There was {crash_notice(error)}"
         self.notify(printable(text), severity="error", timeout=15, markup=False)
 
+    def on_switch_trace(self, message: SwitchTrace) -> None:
+        if message.trace.live:
+            self.reruns.append(message.trace)
+
     def _fatal_error(self) -> None:
         """In place of Textual's traceback, whose variables hold recorded text."""
         self._close_messages_no_wait()
@@ -69,9 +75,23 @@ class BaseApp(App[None]):
     def run_to_end(self) -> None:
         """Run the app, and raise any error that ended it. The command line tells the user of it."""
         textual.screen.UPDATE_PERIOD = _FRAME_SECONDS  # type: ignore[misc]
-        self.run()
+        multiprocessing.set_start_method("spawn", force=True)  # a fork would copy locks that other threads hold
+        try:
+            self.run()
+        finally:
+            for trace in self.reruns:
+                _finish(trace)
         if self._exception:
             raise self._exception
+
+
+def _finish(rerun: Trace) -> None:
+    """End a recording, and say where its trace is."""
+    assert rerun.live
+    rerun.live.stop()
+    while rerun.live.running:
+        time.sleep(0.02)
+    print(f"Rerun:  {printable(rerun.path)}", file=sys.stderr)
 
 
 class TraceScreen(SettlingScreen):
@@ -91,7 +111,6 @@ class InspectorApp(BaseApp):
         self.inspector: Inspector | None = None
         self.refusal: InputError | None = None
         """Why the trace that the app was started on cannot be read."""
-        self.reruns: list[Trace] = []
 
     def on_mount(self) -> None:
         trace = self._named
@@ -113,8 +132,6 @@ class InspectorApp(BaseApp):
             self.push_screen(TraceScreen(self.inspector))
 
     def on_switch_trace(self, message: SwitchTrace) -> None:
-        if message.trace.live:
-            self.reruns.append(message.trace)
         self._open(message.trace)
 
     def on_failed(self, message: Failed) -> None:
@@ -125,7 +142,7 @@ class InspectorApp(BaseApp):
             self.refusal = message.error
             self.exit()
         elif not inspector.trace.live:
-            self.call_later(inspector.action_open_trace)
+            self.call_later(inspector.action_dialog, "traces")
 
 
 def run_app(
@@ -148,25 +165,13 @@ def run_app(
         loader = Loader(path, follow=False)
     if not os.isatty(0):
         os.dup2(1, 0)  # keys come from the terminal that we draw on
-    multiprocessing.set_start_method("spawn", force=True)  # a fork would copy locks that other threads hold
     app = InspectorApp(Trace(path or "", follow, live, pricing, harness, loader=loader), changes, watch)
     try:
         app.run_to_end()
     finally:
         if live:
             live.stop()
-        finish(app.reruns)
-        if live and app.reruns:
-            print("The rest is about the first run.", file=sys.stderr)
+            if app.reruns:
+                print("The rest is about the first run.", file=sys.stderr)
     if app.refusal:
         raise app.refusal
-
-
-def finish(reruns: Sequence[Trace]) -> None:
-    """End the recordings that were started from inside the app, and say where their traces are."""
-    for trace in reruns:
-        if trace.live:
-            trace.live.stop()
-            while trace.live.running:
-                time.sleep(0.02)
-        print(f"Rerun:  {printable(trace.path)}", file=sys.stderr)

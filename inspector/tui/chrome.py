@@ -12,7 +12,7 @@ from inspector.text import one_line
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.calls.wording import brief_count
 from inspector.tui.keys import KEYS
-from inspector.tui.state import Actions, State
+from inspector.tui.state import Change, State
 from inspector.tui.widgets.hints import Hint, key_line, working
 from inspector.tui.widgets.spans import DOT, GAP, Line, Span, joined, width_of
 from sessions.words import counted, dollars
@@ -97,7 +97,7 @@ def _activity(state: State, waited: float) -> Line:
     return []
 
 
-def notices(state: State, actions: Actions, width: int) -> Line:
+def notices(state: State, change: Change, width: int) -> Line:
     """The most important first, since those that do not fit are left to the About pane."""
     if state.remark:
         return [Span(f" {state.remark}", "bold")]
@@ -108,7 +108,7 @@ def notices(state: State, actions: Actions, width: int) -> Line:
     room = width - sum(len(text) + 3 for text, ink, _ in each if ink not in _CALM_INKS)
     each += [*_about_findings(state, room), *_about_trace(state, run)]
     each.sort(key=lambda notice: notice[1] in _CALM_INKS)
-    parts = [[Span(text, ink, partial(actions.change, pane=pane))] for text, ink, pane in each]
+    parts = [[Span(text, ink, partial(change, pane=pane))] for text, ink, pane in each]
     return [Span(" "), *joined(parts, width - 2)]
 
 
@@ -175,7 +175,7 @@ def footer(state: State, focus: str, run_action: Callable[[str], object], width:
     for key, meaning in [*_keys_here(state, focus), *_keys_to_simulate(state), *further]:
         action = _ACTIONS.get(key.split()[-1])
         hints.setdefault(key, (key, meaning, partial(run_action, action) if action else None))
-    last = [("?", "help", partial(run_action, "help")), ("q", "quit", partial(run_action, "app.quit"))]
+    last = [("?", "help", partial(run_action, _ACTIONS["?"])), ("q", "quit", partial(run_action, "app.quit"))]
     return key_line(list(hints.values()), last, width)
 
 
@@ -208,7 +208,7 @@ def _keys_to_simulate(state: State) -> Iterator[tuple[str, str]]:
 
 
 def _keys_anywhere(state: State) -> Iterator[tuple[str, str]]:
-    if state.timeline and state.thread and len(state.timeline.turns[state.thread.name]) > 1:
+    if len(state.turns) > 1:
         yield "{ }", "turn"
     if state.findings:
         yield ".", "finding"

@@ -26,8 +26,8 @@ Redraw = Callable[[State, Collection[str]], object]
 """Is given the state before a change, and the names of the fields that were set."""
 _DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.settings", "inspector.tui.side.totals")
 """The modules that draw an analysis. The first frame does without them."""
-_DIALOGS = ("help", "phrases", "places", "palette", "tuning", "sharing", "comparing")
-"""They are imported once the analysis is on screen, so that none is slow to open the first time."""
+_DIALOGS = "inspector.tui.dialogs.openers"
+"""It is imported once the calls are on their way to the screen, so that no dialog is slow to open the first time."""
 
 
 class SwitchTrace(Message):
@@ -146,6 +146,10 @@ class Controller:
             self.is_pretending = False
             self.change(snapshot=real)
 
+    def act(self, action: str) -> None:
+        """Do what a key does, by the name of its action."""
+        self.host.call_later(self.host.run_action, action)
+
     def tell(self, text: str) -> None:
         self.host.notify(printable(text), markup=False)
 
@@ -164,9 +168,8 @@ class Controller:
             for name in _DRAWN_LATER:
                 import_module(name)
         self.host.call_later(self._receive, snapshot)
-        if snapshot.details:
-            for name in _DIALOGS:
-                import_module(f"inspector.tui.dialogs.{name}")
+        if snapshot.recorded:
+            import_module(_DIALOGS)
 
     def _receive(self, snapshot: Snapshot) -> None:
         self._was_live |= snapshot.following

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 from textual import events
@@ -19,7 +18,6 @@ from inspector.tui.calls import jumps
 from inspector.tui.calls.strip import RunStrip
 from inspector.tui.calls.view import CallList
 from inspector.tui.controller import Controller
-from inspector.tui.dialogs.opener import DialogOpener
 from inspector.tui.panes import PANES, TABS, tab_of
 from inspector.tui.panes.tabs import shown_tabs, tabs_line
 from inspector.tui.panes.typing_line import TypingLine
@@ -34,7 +32,7 @@ from inspector.tui.workers.analyst import Trace
 PLAY_SECONDS = 0.7
 
 
-class Inspector(DialogOpener):
+class Inspector(Vertical):
     """Read `state`; set it through `change`. Every change posts `Inspector.Changed`."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
@@ -65,11 +63,11 @@ class Inspector(DialogOpener):
         self.detail = PaneView(self.controller)
         self.calls.chosen = self.detail.focus
         self.typing = TypingLine(self.controller)
-        self.side = SidePanel(self.controller, self._open_finding)
+        self.side = SidePanel(self.controller, self.detail.searcher.show_evidence)
         self._bars = [
             Bar(lambda width: chrome.title(self.state, trace.path, width, self._waited), "title", "band"),
-            Bar(lambda width: chrome.notices(self.state, self.detail, width), "notices"),
-            Bar(lambda width: tabs_line(self.state, self.detail, width, numbers_tabs), "tabs"),
+            Bar(lambda width: chrome.notices(self.state, self.change, width), "notices"),
+            Bar(lambda width: tabs_line(self.state, self.change, width, numbers_tabs), "tabs"),
             Bar(self._footer, "keys", "band"),
         ]
         self._caught_up = time.monotonic()
@@ -183,11 +181,7 @@ class Inspector(DialogOpener):
 
     def _footer(self, width: int) -> Line:
         focus = self.screen.focused.id if self.screen.focused else None
-        return chrome.footer(self.state, focus or "", partial(self.call_later, self.run_action), width)
-
-    def _open_finding(self) -> None:
-        if finding := self.state.finding:
-            self.detail.open(*finding.evidence)
+        return chrome.footer(self.state, focus or "", self.controller.act, width)
 
     # Keys
 
@@ -293,6 +287,11 @@ class Inspector(DialogOpener):
 
     def action_reset(self) -> None:
         self.change(changes={}, wants_simulation=True)
+
+    def action_dialog(self, name: str) -> None:
+        from inspector.tui.dialogs.openers import open_dialog
+
+        open_dialog(self.controller, name)
 
     def action_search(self) -> None:
         from inspector.tui.dialogs.phrases import ask_search

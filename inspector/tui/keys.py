@@ -25,8 +25,8 @@ KEYS = {
         Key("full_stop", ".", "finding(1)", "Next finding"),
         Key("comma", ",", "finding(-1)", "Previous finding"),
         Key("dollar_sign", "$", "costliest", "The costliest call; again for the next costliest"),
-        Key("colon,number_sign", ":", "go_to", "Go to a call by its number"),
-        Key("h", "h", "threads", "Switch thread"),
+        Key("colon,number_sign", ":", "dialog('go_to')", "Go to a call by its number"),
+        Key("h", "h", "dialog('threads')", "Switch thread"),
         Key("space", "space", "play", "Play or pause"),
         Key("Z", "Z", "enlarge('calls')", "Enlarge the list of calls, or restore it"),
     ),
@@ -46,25 +46,25 @@ KEYS = {
         Key("slash", "/", "search", "Search"),
         Key("n", "n", "find(True)", "Next match"),
         Key("N", "N", "find(False)", "Previous match"),
-        Key("w", "w", "watch", "Watch a phrase, or stop watching it"),
+        Key("w", "w", "dialog('watch')", "Watch a phrase, or stop watching it"),
     ),
     "Simulate": (
         Key("s", "s", "settings", "Compaction settings"),
         Key("x", "x", "try_fix", "Try the fix of the finding on show"),
         Key("t", "t", "flip", "Flip between recorded and simulated"),
         Key("r", "r", "reset", "Reset to the recorded settings"),
-        Key("T", "T", "tune", "Tune: find the settings that cure the problem or cost less"),
-        Key("R", "R", "rerun", "Rerun the script, on its recorded replies or for real"),
-        Key("c", "c", "compare", "Compare with the simulation or another trace"),
+        Key("T", "T", "dialog('tune')", "Tune: find the settings that cure the problem or cost less"),
+        Key("R", "R", "dialog('rerun')", "Rerun the script, on its recorded replies or for real"),
+        Key("c", "c", "dialog('compare')", "Compare with the simulation or another trace"),
     ),
     "Share": (
         Key("y", "y", "copy", "Copy the text under the cursor; in the settings, their code"),
-        Key("e", "e", "export", "Export this view or a picture, with secrets masked"),
+        Key("e", "e", "dialog('export')", "Export this view or a picture, with secrets masked"),
     ),
     "App": (
-        Key("O", "O", "open_trace", "Open another trace"),
+        Key("O", "O", "dialog('traces')", "Open another trace"),
         Key("d", "d", "theme", "Dark or light"),
-        Key("question_mark", "?", "help", "Help"),
+        Key("question_mark", "?", "dialog('help')", "Help"),
     ),
 }
 
@@ -81,10 +81,10 @@ MOVING = (
 
 def bindings() -> list[BindingType]:
     return [
-        *(Binding(key.keys, key.action, key.help, id=key.action) for group in KEYS.values() for key in group),
+        *(Binding(key.keys, key.action, key.help) for group in KEYS.values() for key in group),
         *(Binding(str(number), f"tab({number})", PANES[tab[0]].label) for number, tab in enumerate(TABS, 1)),
-        Binding("ctrl+p", "palette", "Command palette", id="palette"),
-        Binding("left", "sideways(-1)", "Left", id="left"),
-        Binding("right", "sideways(1)", "Right", id="right"),
-        Binding("escape", "back", "Back", id="back"),
+        Binding("ctrl+p", "dialog('palette')", "Command palette"),
+        Binding("left", "sideways(-1)", "Left"),
+        Binding("right", "sideways(1)", "Right"),
+        Binding("escape", "back", "Back"),
     ]

@@ -22,7 +22,6 @@ Inspector {
     #finding { height: 1fr; }
     #finding.-hidden { visibility: hidden; }
     &.-short #strip { height: 2; }
-    &.-short #calls { height: 52%; }
     &.-short #detail, &.-short #detail:focus { border-top: none; }
     &.-cramped #strip { display: none; }
     &.-narrow #side { display: none; dock: bottom; layout: horizontal; width: 100%; height: 52%; }

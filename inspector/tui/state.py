@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from inspector.tui.workers.snapshot import Details, Snapshot
 from sessions.errors import InputError
@@ -13,12 +13,14 @@ from sessions.errors import InputError
 if TYPE_CHECKING:
     from inspector.tui.workers.timeline import Timeline
     from sessions.analysis.inspection import Inspection
-    from sessions.analysis.items import TrackedItem
+    from sessions.analysis.turns import Turn
     from sessions.diagnosis.findings import Finding
     from sessions.model import Thread
     from sessions.policies.settings import Settings
     from sessions.user_patterns import UserPattern
 
+Change = Callable[..., object]
+"""Replaces the fields of the state that are named in its keywords."""
 _ENDING = "no_answer"
 
 
@@ -135,12 +137,7 @@ class State:
         session = self.inspection.session if self.inspection else self.snapshot.session
         return session.threads[session.calls[self.call].thread] if session and session.calls else None
 
-
-class Actions(Protocol):
-    """What a page's lines can do when they are chosen."""
-
-    def change(self, **fields: Any) -> None:
-        """Replace fields of the state."""
-
-    def open(self, call: int, item: TrackedItem | None = None, phrase: str | None = None) -> None:
-        """Show a result, or a phrase, as it stood at a call."""
+    @property
+    def turns(self) -> Sequence[Turn]:
+        """Those of the thread, once they are known."""
+        return self.timeline.turns[self.thread.name] if self.timeline and self.thread else ()

@@ -1,6 +1,5 @@
 """The workshop's app. It only moves between the menu, a lesson, and any trace that the learner opens from one."""
 
-import multiprocessing
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,12 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from inspector.tui.app import BaseApp, TraceScreen, finish
+from inspector.tui.app import BaseApp, TraceScreen
 from inspector.tui.controller import SwitchTrace
 from inspector.tui.inspector import Inspector
 from inspector.tui.widgets.hints import key_line
 from inspector.tui.widgets.outline import Bar
-from inspector.tui.workers.analyst import Trace
 from inspector.tui.workers.background import Failed
 from inspector.workshop.catalog import FOLDER, built_in, is_optional
 from inspector.workshop.checking import Exercise, exercises_of, prepare
@@ -59,7 +57,6 @@ class WorkshopApp(BaseApp):
         self._current = self._lessons[path] if path else None
         self._exercises = _exercises(self._current.lesson) if self._current else []
         self._presenting = presenting
-        self.reruns: list[Trace] = []
 
     def on_mount(self) -> None:
         if self._current:
@@ -101,8 +98,6 @@ class WorkshopApp(BaseApp):
             self.notify("That was the last slide.")
 
     def on_switch_trace(self, message: SwitchTrace) -> None:
-        if message.trace.live:
-            self.reruns.append(message.trace)
         show = self.switch_screen if isinstance(self.screen, Detour) else self.push_screen
         show(Detour(Inspector(message.trace), self._task_for_another_run()))
 
@@ -111,12 +106,3 @@ class WorkshopApp(BaseApp):
         room = next((screen for screen in self.screen_stack if isinstance(screen, Classroom)), None)
         exercise = room.attempt.exercise if room else None
         return exercise.task if exercise and "`O`" in exercise.text else ""
-
-
-def run_workshop(path: Path | None, presenting: bool, seed: int) -> None:
-    multiprocessing.set_start_method("spawn", force=True)  # a fork would copy locks that other threads hold
-    app = WorkshopApp(path, presenting, seed)
-    try:
-        app.run_to_end()
-    finally:
-        finish(app.reruns)

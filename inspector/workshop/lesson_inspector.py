@@ -1,12 +1,12 @@
 """The inspector, as a lesson has it."""
 
-from collections.abc import Callable
 from typing import ClassVar
 
 from inspector.tui.dialogs.help import Help
 from inspector.tui.inspector import Inspector
 from inspector.tui.keys import MOVING
 
+_NOT_YET = "That would give the mystery away. It opens once you have fixed this run."
 _LESSON_KEYS = (
     ("a b", "Go on, done or not; go back"),
     ("0 … 9", "Answer or choose"),
@@ -29,26 +29,16 @@ class LessonHelp(Help):
 class LessonInspector(Inspector):
     """While the findings are hidden, so are the dialogs that would name them."""
 
-    def _unless_hidden(self, action: Callable[[], None]) -> None:
-        if self.state.hides_findings:
-            self.change(remark="That would give the mystery away. It opens once you have fixed this run.")
+    def action_dialog(self, name: str) -> None:
+        if name == "help":
+            self.controller.push(LessonHelp())
+        elif name in ("export", "rerun", "tune", "compare") and self.state.hides_findings:
+            self.change(remark=_NOT_YET)
         else:
-            action()
-
-    def action_help(self) -> None:
-        self.controller.push(LessonHelp())
-
-    def action_export(self) -> None:
-        self._unless_hidden(super().action_export)
-
-    def action_rerun(self) -> None:
-        self._unless_hidden(super().action_rerun)
-
-    def action_tune(self) -> None:
-        self._unless_hidden(super().action_tune)
-
-    def action_compare(self) -> None:
-        self._unless_hidden(super().action_compare)
+            super().action_dialog(name)
 
     def action_try_fix(self) -> None:
-        self._unless_hidden(super().action_try_fix)
+        if self.state.hides_findings:
+            self.change(remark=_NOT_YET)
+        else:
+            super().action_try_fix()

@@ -29,10 +29,9 @@ def to_compaction(state: State, direction: int) -> Jump:
 
 
 def to_turn(state: State, direction: int) -> Jump:
-    if not (state.timeline and state.thread):
+    if not state.turns:
         return {}
-    starts = [turn.indexes[0] for turn in state.timeline.turns[state.thread.name]]
-    call = _neighbour(starts, state.call, direction)
+    call = _neighbour([turn.indexes[0] for turn in state.turns], state.call, direction)
     return _nowhere("turn", direction) if call is None else {"call": call}
 
 
@@ -62,7 +61,7 @@ def to_costliest(state: State) -> Jump:
     remark = f"Call {call + 1} is number {rank + 1} of the {what}" if rank else f"Call {call + 1} is the {what}"
     if cost and total:
         remark += f": {dollars(cost, run.figures[call].cost_is_floor)}, {cost / total:.0%} of all"
-    turns = " · tab 5: by turn" if state.thread and len(timeline.turns[state.thread.name]) > 1 else ""
+    turns = " · tab 5: by turn" if len(state.turns) > 1 else ""
     return {"call": call, "cost_rank": rank, "remark": f"{remark} · $ next{turns}"}
 
 

@@ -1,13 +1,13 @@
 """The list of a thread's calls, with the user's turns, the pauses and the subagents between them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from inspector.reports.wording import input_size, reply_gist
 from inspector.text import one_line
 from inspector.tui.calls.marks import MARKS, WATCH_MARKS, marked_calls
 from inspector.tui.calls.wording import duration
-from inspector.tui.state import State
+from inspector.tui.state import Change, State
 from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.workers.timeline import Timeline
@@ -22,9 +22,8 @@ from sessions.words import counted, dollars
 _PURPOSES = {"summary": "summary call", "side": "side call"}
 
 
-def call_list(state: State, thread: Thread, width: int, change: Callable[..., object]) -> Page:
-    """`change` sets fields of the state."""
-    columns = _Columns(thread, width, len(state.snapshot.watches), state.snapshot.has_prices)
+def call_list(state: State, thread: Thread, width: int, change: Change) -> Page:
+    columns = _Columns(thread, width, len(state.snapshot.watches), state.snapshot.dearest is not None)
     run, timeline = state.inspection, state.timeline
     if not (run and timeline):
         return Page(Section(range(len(thread.calls)), partial(_uncounted, columns, thread)), header=[columns.header()])
@@ -74,9 +73,7 @@ def _uncounted(columns: _Columns, thread: Thread, position: int) -> Block:
 
 
 class _Rows:
-    def __init__(
-        self, state: State, run: Inspection, timeline: Timeline, columns: _Columns, change: Callable[..., object]
-    ) -> None:
+    def __init__(self, state: State, run: Inspection, timeline: Timeline, columns: _Columns, change: Change) -> None:
         self._snapshot, self._run, self._timeline = state.snapshot, run, timeline
         self._columns, self._change = columns, change
         self._findings = {finding.evidence.call: MARKS[finding.severity] for finding in reversed(state.findings)}

@@ -20,6 +20,7 @@ from inspector.tui.widgets.page import Block, prose
 from inspector.tui.widgets.spans import Span
 from inspector.tui.workers.precompute import details, prepared
 from inspector.tui.workers.snapshot import Snapshot
+from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Reading
 from sessions.errors import InputError
 from sessions.masking import Masker
@@ -36,12 +37,12 @@ KINDS = {
 _EXTENSIONS = re.compile(r"\.\w+(\.(gz|zst|xz))?$")
 
 
-def offer_export(controller: Controller) -> None:
+def offer_export(controller: Controller, run: Inspection) -> None:
     choices = [
         Block([Span(f"{kind:<7}", "bold"), Span(about, "dim")], action=partial(_ask_where, controller, kind))
         for kind, (_, about) in KINDS.items()
     ]
-    view = "simulation" if controller.state.simulated else "recording"
+    view = "simulation" if run.simulated else "recording"
     controller.push(Menu(f"Export the {view}, with secrets masked", choices))
 
 

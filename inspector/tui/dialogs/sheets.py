@@ -28,7 +28,7 @@ Progress = Callable[[int, int], None]
 
 
 class Dialog(ModalScreen[None], SettlingScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close", id="close")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close")]
     DEFAULT_CSS = """
     Dialog {
         align: center middle;

@@ -42,7 +42,7 @@ def _chart(scene: Scene) -> Block:
 
     def point(x: int) -> None:
         if 0 <= (column := (x - _AXIS) // cell) < len(shown):
-            scene.actions.change(call=shown[column])
+            scene.change(call=shown[column])
 
     def row(level: int) -> Line:
         marks = (column[level] if level < len(column) else Span(" ") for column in columns)
@@ -78,7 +78,7 @@ def _weights(scene: Scene, title: str, weights: Sequence[Weight]) -> Section:
         figures = f"{weight.size:>9,}{weight.calls:>7,}{weight.tokens:>14,} "
         share = bar(weight.tokens / (weights[0].tokens or 1), room, "tool")
         head = [Span(weight.label, "tool"), note, GAP, Span(figures), share, Span(f"{dollars(weight.cost_usd):>10}")]
-        return Block(head, action=partial(scene.actions.open, weight.index, weight.item))
+        return Block(head, action=partial(scene.open, weight.index, weight.item))
 
     columns = Span(f"{'size':>9}{'calls':>7}{'sent':>14} {'cost':>{room + 10}}", "dim")
     return Section(weights, block, [Span(title, "bold"), GAP, columns])

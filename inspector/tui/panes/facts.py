@@ -39,7 +39,7 @@ def _watched(scene: Scene, phrase: str) -> Block:
     mark, ink = WATCH_MARKS[here]
     head = [Span(f"{mark} ", ink), Span(one_line(phrase, 80)), GAP, Span(f"{here} at call {scene.state.call + 1}", ink)]
     starts = [own[0] for state, own in story if state != "seen"] or [own[0] for _, own in story]
-    action = partial(scene.actions.open, starts[0], None, phrase) if starts else None
+    action = partial(scene.open, starts[0], None, phrase) if starts else None
     return Block(head, [Passage(text, "dim")], action=action)
 
 
@@ -52,4 +52,4 @@ def _fact(scene: Scene, fact: Fact, fate: Fate) -> Block:
     text, phrase = (f"all of {fact.item.label}", None) if fact.kind == "result" else (fact.text, fact.text)
     head = [Span(f"{mark} ", ink), Span(f"{fact.kind:<12}", "dim"), Span(one_line(text, scene.width))]
     head += [GAP, Span(f"{fate.state} at {when}", ink)]
-    return Block(head, action=partial(scene.actions.open, indexes[spans[0].start], fact.item, phrase))
+    return Block(head, action=partial(scene.open, indexes[spans[0].start], fact.item, phrase))

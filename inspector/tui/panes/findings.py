@@ -33,7 +33,7 @@ def page(scene: Scene) -> Page:
         ]
         fix = f"Fix: {finding.fix}" + ("  (x tries it)" if finding.changes else "")
         brief = [Passage(f"{finding.explanation} {finding.cost}"), Passage(fix, "good")]
-        return Block(head, brief, action=partial(scene.actions.open, *finding.evidence), above=[[]] if index else ())
+        return Block(head, brief, action=partial(scene.open, *finding.evidence), above=[[]] if index else ())
 
     blocks = Section(range(len(state.findings)), block)
     return Page(blocks, header=header, start=state.finding_number, legend="enter goes to the evidence")

@@ -98,8 +98,8 @@ class _Grid:
 
     def point(self, x: int) -> None:
         if 0 <= (column := (x - self._label - 1) // self._cell) < len(self.starts):
-            self._scene.actions.change(call=self._scene.thread.indexes[self.starts[column]])
+            self._scene.change(call=self._scene.thread.indexes[self.starts[column]])
 
     def open(self, row: TrackedItem) -> None:
         scene = self._scene
-        scene.actions.open(scene.thread.indexes[max(scene.position, row.arrived)], row)
+        scene.open(scene.thread.indexes[max(scene.position, row.arrived)], row)

@@ -1,8 +1,9 @@
 """What every pane is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from inspector.tui.state import Actions, State
+from inspector.tui.state import Change, State
 from inspector.tui.widgets.spans import Line, Span, joined
 from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
@@ -17,7 +18,9 @@ WORKING = "Working it out…"
 class Scene:
     state: State
     run: Inspection
-    actions: Actions
+    change: Change
+    open: Callable[..., object]
+    """Shows a result, or a phrase, as it stood at a call."""
     width: int
     height: int
 

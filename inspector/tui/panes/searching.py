@@ -22,10 +22,20 @@ if TYPE_CHECKING:
 
 
 class Searcher:
-    def __init__(self, controller: Controller, pane: Outline, change_then: Callable[..., object]) -> None:
-        """`change_then(then, **fields)` changes the state, and calls `then` once the pane has been drawn."""
-        self._controller, self._pane, self._change_then = controller, pane, change_then
+    def __init__(self, controller: Controller, pane: Outline) -> None:
+        self._controller, self._pane = controller, pane
         self.background = Background(pane)
+        self._once_drawn: Callable[[], object] | None = None
+
+    def pane_drawn(self) -> None:
+        then, self._once_drawn = self._once_drawn, None
+        if then:
+            then()
+
+    def _change_then(self, then: Callable[[], object], **fields: object) -> None:
+        """Change the state, and call `then` once the pane has been drawn."""
+        self._once_drawn = then
+        self._controller.change(**fields)
 
     def search(self, phrase: str) -> None:
         """As for a watch, but a phrase in lower case matches any case. An empty one ends the search."""
@@ -60,8 +70,9 @@ class Searcher:
 
         self.background.run(search, arrive)
 
-    def show_evidence(self, call: int, item: TrackedItem | None, phrase: str | None) -> None:
+    def show_evidence(self, call: int, item: TrackedItem | None, phrase: str | None = None) -> None:
         """Show a result, or a phrase, as it stood at a call."""
+        self._pane.focus()
         state = self._controller.state
         if not (run := state.inspection):
             return

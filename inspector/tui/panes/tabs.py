@@ -3,7 +3,7 @@
 from functools import partial
 
 from inspector.tui.panes import PANES, TABS, tab_of
-from inspector.tui.state import Actions, State
+from inspector.tui.state import Change, State
 from inspector.tui.widgets.spans import GAP, Line, Span, width_of
 
 _LETTERS = {"output": "o", "about": "i"}
@@ -26,30 +26,30 @@ def shown_tabs(state: State) -> list[tuple[str, ...]]:
     return [tab for tab in TABS if fills.get(tab[0], True) or state.pane in tab]
 
 
-def tabs_line(state: State, actions: Actions, width: int, numbered: bool) -> Line:
+def tabs_line(state: State, change: Change, width: int, numbered: bool) -> Line:
     """The tabs, and at the right the panes of the open one. The padding gives way first, and then those."""
-    right = _views(state, actions)
+    right = _views(state, change)
     for padding in (" ", ""):
-        line = [span for tab in shown_tabs(state) for span in _tab(state, actions, tab, padding, numbered)]
+        line = [span for tab in shown_tabs(state) for span in _tab(state, change, tab, padding, numbered)]
         if width_of(line) + width_of(right) <= width:
             break
     return [*line, *right] if width_of(line) + width_of(right) <= width else line
 
 
-def _tab(state: State, actions: Actions, tab: tuple[str, ...], padding: str, numbered: bool) -> Line:
+def _tab(state: State, change: Change, tab: tuple[str, ...], padding: str, numbered: bool) -> Line:
     label = PANES[state.pane if state.pane in tab else tab[0]].label
     if tab[0] == "ledger":
         label = state.snapshot.written_label.title()
     number = f"{_LETTERS.get(tab[0], TABS.index(tab) + 1)} " if numbered else ""
-    choose = partial(actions.change, pane=tab[0])
+    choose = partial(change, pane=tab[0])
     if state.pane in tab:
         return [Span(" "), Span(f"{padding}{number}{label}{padding}", "bold paper on accent", choose)]
     return [Span(" "), Span(f"{padding}{number}", "accent", choose), Span(f"{label}{padding}", "dim", choose)]
 
 
-def _views(state: State, actions: Actions) -> list[Span]:
+def _views(state: State, change: Change) -> list[Span]:
     others = [name for name in tab_of(state.pane) if name != state.pane]
     if not others:
         return []
-    choose = partial(actions.change, pane=others[0])
+    choose = partial(change, pane=others[0])
     return [GAP, Span("v", "bold accent", choose), Span(f" {PANES[others[0]].label} ", "dim", choose)]

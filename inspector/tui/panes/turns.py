@@ -40,7 +40,7 @@ def _block(scene: Scene, turn: Turn) -> Block:
     return Block(
         [*head, GAP, Span(size, "bold")],
         [Passage(part) for part in parts],
-        action=partial(scene.actions.change, call=shares[0].call),
+        action=partial(scene.change, call=shares[0].call),
     )
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from inspector.tui.controller import Controller
 from inspector.tui.panes import PANES
@@ -15,37 +14,22 @@ from inspector.tui.workers.background import Background
 
 if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
-    from sessions.analysis.items import TrackedItem
 
 
 class PaneView(Outline):
-    """It is also the `Actions` of the pages that it shows."""
-
     def __init__(self, controller: Controller) -> None:
         super().__init__("detail", self.redraw, self._moved_to)
         self._controller = controller
         self._paging = Background(self)
-        self._once_drawn: Callable[[], object] | None = None
-        self.searcher = Searcher(controller, self, self._change_then)
+        self.searcher = Searcher(controller, self)
 
     @property
     def busy(self) -> bool:
         return self._paging.busy or self.searcher.background.busy
 
-    def change(self, **fields: Any) -> None:
-        self._controller.change(**fields)
-
-    def open(self, call: int, item: TrackedItem | None = None, phrase: str | None = None) -> None:
-        self.focus()
-        self.searcher.show_evidence(call, item, phrase)
-
-    def _change_then(self, then: Callable[[], object], **fields: Any) -> None:
-        self._once_drawn = then
-        self.change(**fields)
-
     def _moved_to(self, block: int) -> None:
         if self._controller.state.pane == "findings":
-            self.change(finding_number=block)
+            self._controller.change(finding_number=block)
 
     def point_at_finding(self) -> None:
         state = self._controller.state
@@ -62,14 +46,13 @@ class PaneView(Outline):
         from inspector.tui.panes.pages import PAGES
         from inspector.tui.panes.scene import Scene
 
-        make = partial(PAGES[state.pane], Scene(state, run, self, self.room, self.size.height))
+        scene = Scene(state, run, self._controller.change, self.searcher.show_evidence, self.room, self.size.height)
+        make = partial(PAGES[state.pane], scene)
         subject = self._subject_of(run)
 
         def show(page: Page) -> None:
             self.show(page, state.pane, subject, keep=pane.scope != "call" and self.has_focus and not rezoomed)
-            then, self._once_drawn = self._once_drawn, None
-            if then:
-                then()
+            self.searcher.pane_drawn()
 
         if pane.slow and not self._controller.is_pretending:
             self._paging.run(make, show, patience=0.006)

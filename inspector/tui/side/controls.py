@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.policies.description import Knob
 from sessions.policies.knobs import THRESHOLD
@@ -36,6 +37,9 @@ class Control:
         if self.knob.kind == "caps":
             return dict(settings[self.knob]).get(self.tool)
         return settings[self.knob]
+
+    def differs_from(self, settings: Settings) -> bool:
+        return bool(self.value != self.value_in(settings))
 
     def _has(self, tool: str, settings: Settings) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in settings[self.knob])
@@ -120,6 +124,11 @@ def value_text(value: Any) -> str:
     if value is None:
         return "unset"
     return f"{value:,}" if type(value) is int else str(value)
+
+
+def called_tools(run: Inspection) -> tuple[str, ...]:
+    """The most used first."""
+    return tuple(name for name, _ in run.tools_called.most_common() if name)
 
 
 def controls(settings: Settings, tools: tuple[str, ...]) -> tuple[list[Control], list[Control]]:

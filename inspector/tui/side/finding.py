@@ -1,6 +1,7 @@
 """The bottom of the side panel: the top finding, or the one that the user has gone to, and its fix."""
 
 from collections.abc import Callable
+from functools import partial
 
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.state import State
@@ -8,7 +9,7 @@ from inspector.tui.widgets.page import Block, Page, Passage, prose
 from sessions.words import dollars
 
 
-def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
+def finding_page(state: State, open_evidence: Callable[..., object]) -> Page:
     if not state.details:
         return Page.saying("Looking for problems…" if state.thread else "")
     blocks = [prose(f"✓ Gone here: {'; '.join(state.cured)}", "bold good")] if state.cured else []
@@ -22,7 +23,7 @@ def finding_page(state: State, open_evidence: Callable[[], object]) -> Page:
         Passage(finding.explanation, "", ""),
         Passage(f"Fix: {finding.fix}", "good", ""),
     ]
-    blocks += [Block(brief=[passage], action=open_evidence) for passage in passages]
+    blocks += [Block(brief=[passage], action=partial(open_evidence, *finding.evidence)) for passage in passages]
     keys = {"x tries the fix": finding.changes, "f lists all": len(state.findings) > 1}
     return Page(blocks, legend=" · ".join(key for key, applies in keys.items() if applies))
 

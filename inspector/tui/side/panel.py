@@ -21,7 +21,7 @@ ROOMY = 28
 
 
 class SidePanel(Vertical):
-    def __init__(self, controller: Controller, open_evidence: Callable[[], object]) -> None:
+    def __init__(self, controller: Controller, open_evidence: Callable[..., object]) -> None:
         super().__init__(id="side")
         self._controller, self._open_evidence = controller, open_evidence
         self._is_unfolded = False

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from inspector.tui.controller import Controller
-from inspector.tui.side.controls import Control, controls
+from inspector.tui.side.controls import Control, called_tools, controls
 from inspector.tui.side.editing import PolicyMenu, ask_value
 from inspector.tui.side.policies import offered
 from inspector.tui.widgets.page import Block, Page, Passage
@@ -35,7 +35,8 @@ class SettingsPage:
 
     def page(self, is_unfolded: bool, fold: Callable[[], object], spells_out: bool) -> Page:
         """With `spells_out`, a name that is too long for its line gets a line of its own."""
-        main, rest = controls(self._settings, self._controller.state.snapshot.tools)
+        run = self._controller.state.inspection
+        main, rest = controls(self._settings, called_tools(run) if run else ())
         if not is_unfolded:
             main += [control for control in rest if self._is_changed(control)]
         blocks = [self._policy_block(), *(self._block(control, spells_out) for control in main)]
@@ -114,7 +115,7 @@ class SettingsPage:
         ]
 
     def _is_changed(self, control: Control) -> bool:
-        return bool(control.value != control.value_in(self._detected.settings))
+        return control.differs_from(self._detected.settings)
 
     def _bounds(self, control: Control) -> range | None:
         return self._detected.bounds.get(control.knob)

@@ -31,13 +31,13 @@ class _Drawn(NamedTuple):
 class Outline(Widget, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", id="down"),
-        Binding("up,k", "move(-1)", "Up", id="up"),
-        Binding("pagedown", "page(1)", "Page down", id="page-down"),
-        Binding("pageup", "page(-1)", "Page up", id="page-up"),
-        Binding("home,g", "edge(False)", "First", id="first"),
-        Binding("end,G", "edge(True)", "Last", id="last"),
-        Binding("enter", "choose", "Open", id="open"),
+        Binding("down,j", "move(1)", "Down"),
+        Binding("up,k", "move(-1)", "Up"),
+        Binding("pagedown", "page(1)", "Page down"),
+        Binding("pageup", "page(-1)", "Page up"),
+        Binding("home,g", "edge(False)", "First"),
+        Binding("end,G", "edge(True)", "Last"),
+        Binding("enter", "choose", "Open"),
     ]
 
     def __init__(self, id: str, resized: Callable[[], object], moved: Callable[[int], object] | None = None) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -152,19 +152,8 @@ class Analyst:
         self._answer(replace(self._snapshot, session=session, progress=progress, following=following), True)
         return True
 
-    def _refused(self, runs: Sequence[Inspection], watches: Sequence[str]) -> Iterator[str]:
-        """The watches whose patterns take too long. The user is told why."""
-        for phrase in watches:
-            try:
-                for run in runs:
-                    run.watch(phrase)
-            except InputError as error:
-                self._fail(error)
-                yield phrase
-
     def _send(self, **fields: Any) -> None:
         self._snapshot = replace(self._snapshot, **fields)
-        _ = self._snapshot.dearest, self._snapshot.largest, self._snapshot.has_prices
         self._publish(self._snapshot)
 
     def _answer(self, snapshot: Snapshot, reread: bool) -> None:
@@ -193,6 +182,7 @@ class Analyst:
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
         """Publish the calls, then the recorded settings, then the details. Quick steps are published together."""
         from inspector.tui.workers.precompute import details, prepared
+        from sessions.simulation import detected
 
         patient_until = time.monotonic() + PATIENCE_SECONDS
         snapshot = self._with_runs(snapshot, reread, changes)
@@ -206,8 +196,9 @@ class Analyst:
             self._send()
             if self._wanted != (changes, watches) and snapshot.detected:
                 return None
-        self._detect(snapshot.recorded)
-        if time.monotonic() > patient_until and self._snapshot.detected != snapshot.detected:
+        detection = detected(snapshot.recorded) if snapshot.recorded.session.calls else None
+        self._snapshot = replace(self._snapshot, detected=detection)
+        if time.monotonic() > patient_until and detection != snapshot.detected:
             self._send()
         return self._send(details={run: snapshot.details.get(run) or details(run) for run in snapshot.runs})
 
@@ -223,16 +214,17 @@ class Analyst:
         return replace(snapshot, details=known)
 
     def _with_watches(self, snapshot: Snapshot, watches: tuple[str, ...]) -> Snapshot:
-        refused = tuple(self._refused(snapshot.runs, watches))
+        """A watch whose pattern takes too long is refused, and the user is told why."""
+        refused = []
+        for phrase in watches:
+            try:
+                for run in snapshot.runs:
+                    run.watch(phrase)
+            except InputError as error:
+                self._fail(error)
+                refused.append(phrase)
         followed = tuple(phrase for phrase in watches if phrase not in refused)
-        return replace(snapshot, watches=followed, refused_watches=refused)
-
-    def _detect(self, recorded: Inspection) -> None:
-        from inspector.tui.workers.precompute import tools
-        from sessions.simulation import detected
-
-        detection = detected(recorded) if recorded.session.calls else None
-        self._snapshot = replace(self._snapshot, detected=detection, tools=tools(recorded))
+        return replace(snapshot, watches=followed, refused_watches=tuple(refused))
 
 
 def _simulated(recorded: Inspection, changes: Mapping[str, Any]) -> tuple[Simulation | None, str]:

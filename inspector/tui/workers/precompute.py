@@ -20,10 +20,13 @@ def prepared(snapshot: Snapshot) -> Snapshot:
     runs = snapshot.runs
     for run in runs:
         prepare(run, snapshot.watches)
+    figures = [each for run in runs for each in run.figures]
     return replace(
         snapshot,
         timelines={run: run.kept(Timeline) for run in runs},
         written=frozenset(origin for run in runs for origin in run.kept(_written)),
+        largest=max((each.input_tokens for each in figures), default=0),
+        dearest=max((each.cost_usd for each in figures if each.cost_usd is not None), default=None if figures else 0),
     )
 
 
@@ -39,7 +42,7 @@ def _written(run: Inspection) -> set[str]:
 
 def prepare(run: Inspection, watches: Sequence[str]) -> None:
     """Ask for each result once, since an inspection keeps it from then on."""
-    _ = run.totals, run.answer, run.rereads
+    _ = run.totals, run.answer, run.rereads, run.tools_called
     for thread in run.session.threads.values():
         run.view_count(thread.indexes[0])
     for phrase in watches:
@@ -62,8 +65,3 @@ def details(run: Inspection) -> Details:
             call: each.cause for each in all_findings(run) if each.kind == "cache_break" for call in each.calls
         },
     )
-
-
-def tools(run: Inspection) -> tuple[str, ...]:
-    """Those that the run called, the most used first."""
-    return tuple(name for name, _ in run.tools_called.most_common() if name)

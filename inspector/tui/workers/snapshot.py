@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -51,11 +50,14 @@ class Snapshot:
     refused_watches: tuple[str, ...] = ()
     """Patterns that took too long, and so are not watched."""
     detected: Detection | None = None
-    tools: tuple[str, ...] = ()
     details: Mapping[Inspection, Details] = field(default_factory=dict)
     timelines: Mapping[Inspection, Timeline] = field(default_factory=dict)
     written: frozenset[str] = frozenset()
     """What compaction wrote, in the recording or the simulation: "ledger", "summary" and so on."""
+    largest: int = 0
+    """The input of a full bar. Bars keep their scale between a recording and its simulation."""
+    dearest: float | None = 0
+    """The cost of a full bar; `None` once it is known that no call has a price."""
     progress: float = 0.0
     following: bool = False
     """More may yet be written to the file."""
@@ -68,17 +70,3 @@ class Snapshot:
     @property
     def written_label(self) -> str:
         return "summary" if self.written == {"summary"} else "ledger"
-
-    @cached_property
-    def dearest(self) -> float:
-        """The cost of a full cost bar. Bars keep their scale between a recording and its simulation."""
-        return max((figures.cost_usd or 0 for run in self.runs for figures in run.figures), default=0)
-
-    @cached_property
-    def has_prices(self) -> bool:
-        """Whether any call has a price, or may yet turn out to."""
-        return not self.recorded or any(figures.cost_usd is not None for figures in self.recorded.figures)
-
-    @cached_property
-    def largest(self) -> int:
-        return max((figures.input_tokens for run in self.runs for figures in run.figures), default=0)
