@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from sessions.chain import Diff
 from sessions.model import Call, Message, Part, ToolCall, ToolResult, View
@@ -17,7 +17,7 @@ def _gist(messages: Sequence[Message]) -> Hashable:
     return calls or "".join(message.text for message in messages).strip()
 
 
-def _replies(messages: Sequence[Message]) -> list[tuple[int, Sequence[Message]]]:
+def _replies(messages: Sequence[Message]) -> list[tuple[int, list[Message]]]:
     """Each run of assistant messages, with its position."""
     runs: list[tuple[int, list[Message]]] = []
     for position, message in enumerate(messages):
@@ -25,7 +25,7 @@ def _replies(messages: Sequence[Message]) -> list[tuple[int, Sequence[Message]]]
             if not runs or runs[-1][0] + len(runs[-1][1]) != position:
                 runs.append((position, []))
             runs[-1][1].append(message)
-    return list(runs)
+    return runs
 
 
 def reply_position(before: Call, removed: Sequence[Message], added: Sequence[Message]) -> int | None:
@@ -44,33 +44,24 @@ def reply_position(before: Call, removed: Sequence[Message], added: Sequence[Mes
     known = Counter(_gist(run) for _, run in _replies(removed))
     for position, run in replies:
         known[gist := _gist(run)] -= 1
-        if known[gist] < 0 and not _is_rest_of_old_reply(position, run, removed, added):
+        is_rest_of_old_reply = position <= 1 and len(removed) > len(added) and all(each in removed for each in run)
+        if known[gist] < 0 and not is_rest_of_old_reply:  # as when a trim has cut into it
             return position
     return None
 
 
 def without_acknowledgement(before: Call, added: list[Message]) -> list[Message]:
     """A harness may answer its own summary in the model's name."""
+    said = [message.text for message in before.reply]
     for position, (summary, message) in enumerate(pairwise(added), 1):
         brief = message.role == "assistant" and not message.tool_calls and 0 < len(message.text) < _ACKNOWLEDGEMENT
-        if brief and summary.origin == "summary" and before.reply and message.text not in _texts(before.reply):
+        if brief and summary.origin == "summary" and said and message.text not in said:
             return [*added[:position], *added[position + 1 :]]
     return added
 
 
-def _texts(messages: Sequence[Message]) -> list[str]:
-    return [message.text for message in messages]
-
-
 def _call_key(part: Part) -> str | None:
     return part.id if isinstance(part, (ToolCall, ToolResult)) else None
-
-
-def _is_rest_of_old_reply(
-    position: int, run: Sequence[Message], removed: Sequence[Message], added: Sequence[Message]
-) -> bool:
-    """Whether a trim has cut into an earlier reply."""
-    return position <= 1 and all(message in removed for message in run) and len(removed) > len(added)
 
 
 def with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Message]:
@@ -103,7 +94,7 @@ def loses_prompt(kept: int, removed: Sequence[Message], added: Sequence[Message]
 def loses_conversation(removed: Sequence[Message], added: Sequence[Message]) -> bool:
     """Whether any of the conversation itself left the view."""
     present = {message.parts for message in added}
-    return any(m.role != "system" and not m.generated and m.parts not in present for m in removed)
+    return any(message.parts not in present for message in conversation_in(removed))
 
 
 def edits_in_place(removed: Sequence[Message], added: Sequence[Message]) -> bool:
@@ -123,4 +114,5 @@ def is_bare_chat(view: View, history: View) -> bool:
     if any(message.role == "tool" or message.generated for message in reversed(view)):
         return False
     questions = sum(message.from_user for message in view)
-    return all((questions := questions - message.from_user) >= 0 for message in reversed(history))
+    asked = (message for message in reversed(history) if message.from_user)
+    return next(islice(asked, questions, None), None) is None  # the history has no more of them

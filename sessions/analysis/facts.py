@@ -1,7 +1,5 @@
 """The facts that a run needed, found with no model, and whether each was in view when it was needed."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sessions.analysis.changes import text_of, without_staying
-from sessions.analysis.inspection import Inspection, once_each
+from sessions.analysis.inspection import Inspection, once
 from sessions.analysis.items import TrackedItem, TrackedItems
 from sessions.analysis.mentions import Finder, ValueKind, admission, instructions, values
 from sessions.analysis.ranges import spans_where, without
@@ -60,14 +58,13 @@ class Fate(NamedTuple):
         return "lost" if self.lost else "at risk" if self.at_risk else "in view"
 
 
+@once
 def needed(inspection: Inspection) -> list[Fact]:
     """Those of the recording, in the order in which they were first needed."""
-    return inspection.recorded.kept(_needed)
-
-
-def _needed(recorded: Inspection) -> list[Fact]:
+    if inspection.simulated:
+        return needed(inspection.recorded)
     sources = (words_said, failures, values_used, results_refetched, missed_aloud)
-    facts = (fact for name in recorded.step_threads for source in sources for fact in source(recorded, name))
+    facts = (fact for name in inspection.step_threads for source in sources for fact in source(inspection, name))
     return sorted(facts, key=lambda fact: fact.call)
 
 
@@ -238,7 +235,7 @@ def _opening(text: str, most: int) -> _Quote:
     return opening if len(opening) <= most else opening[:most].rsplit(None, 1)[0], start
 
 
-@once_each
+@once
 def summarised(inspection: Inspection, thread: str) -> list[range]:
     """The positions at which a summary, readable or not, stands for earlier steps."""
     states = []
@@ -263,9 +260,7 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
         gaps.append(without(fact.spans, spans_where(track, len(visibility.changes))))
     missing = [fact for fact, own in zip(facts, gaps, strict=True) if own and fact.kind != "result"]
     if threads := {fact.thread for fact in missing}:
-        finders = inspection.recorded.kept(_finders)
-        texts = frozenset(fact.text for fact in facts if fact.kind != "result")
-        finder = finders.get(texts) or finders.setdefault(texts, Finder(texts))
+        finder = _finder(inspection.recorded, frozenset(fact.text for fact in facts if fact.kind != "result"))
         in_results = any(fact.item.kind == "result" for fact in missing)
         present = {name: _presence(inspection.visibility(name), finder, in_results) for name in threads}
         gaps = [
@@ -275,9 +270,10 @@ def _gaps(inspection: Inspection, facts: Sequence[Fact]) -> list[Sequence[range]
     return gaps
 
 
-def _finders(_recorded: Inspection) -> dict[frozenset[str], Finder]:
-    """By their phrases. A finder remembers the texts that it has searched, so all simulations share it."""
-    return {}
+@once
+def _finder(_recorded: Inspection, phrases: frozenset[str]) -> Finder:
+    """A finder remembers the texts that it has searched, so all simulations share it."""
+    return Finder(phrases)
 
 
 def _presence(visibility: Visibility, finder: Finder, in_results: bool) -> dict[str, list[range]]:

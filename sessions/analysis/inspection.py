@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from sessions.analysis.transcript import ToolUse, Transcript
 from sessions.analysis.unseen import UnseenLoss, unseen_losses
 from sessions.analysis.visibility import ViewCounts, Visibility
 from sessions.analysis.watch import Watched, watch
+from sessions.formats.threads.naming import MAIN
 from sessions.harnesses import Harness
 from sessions.harnesses.recognition import harness_of
 from sessions.metering.figures import Figures
@@ -28,19 +29,12 @@ if TYPE_CHECKING:
     from sessions.analysis.outcomes import Outcomes
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
-def once_each(compute: Callable[[Inspection, str], T]) -> Callable[[Inspection, str], T]:
-    """Has the inspection keep what a method or function gives for each thread's name, or each phrase."""
-
-    @wraps(compute)
-    def kept(inspection: Inspection, name: str) -> T:
-        if (compute, name) not in inspection._kept:
-            inspection._kept[compute, name] = compute(inspection, name)
-        result: T = inspection._kept[compute, name]
-        return result
-
-    return kept
+def once(compute: Callable[[Inspection, *Arguments], T]) -> Callable[[Inspection, *Arguments], T]:
+    """Has the inspection keep what a method or function gives for it, such as for each thread or each phrase."""
+    return lambda inspection, *arguments: inspection.kept(compute, *arguments)
 
 
 class Inspection:
@@ -73,7 +67,7 @@ class Inspection:
     def main(self) -> str:
         """The name of the principal thread."""
         threads = self.session.threads
-        return "main" if "main" in threads else max(threads, key=lambda name: len(threads[name].calls), default="")
+        return MAIN if MAIN in threads else max(threads, key=lambda name: len(threads[name].calls), default="")
 
     @cached_property
     def step_threads(self) -> dict[str, Thread]:
@@ -112,7 +106,7 @@ class Inspection:
         threads = {name: iter(by_position(thread)) for name, thread in self.session.threads.items()}
         return [next(threads[call.thread]) for call in self.session.calls]
 
-    @once_each
+    @once
     def transcript(self, thread: str) -> Transcript:
         """Always the recording's."""
         if self.simulated:
@@ -123,12 +117,12 @@ class Inspection:
     def _failed_calls(self) -> set[str]:
         return {id for id, run in self.session.script.tool_runs.items() if run.failed}
 
-    @once_each
+    @once
     def items(self, thread: str) -> TrackedItems:
         """The same objects for a recording and its simulations."""
         return self.recorded.items(thread) if self.simulated else TrackedItems(self.transcript(thread))
 
-    @once_each
+    @once
     def visibility(self, thread: str) -> Visibility:
         return Visibility(self.transcript(thread), self.items(thread), self.session.threads[thread].calls)
 
@@ -191,12 +185,12 @@ class Inspection:
         threads = self.step_threads.values()
         return {thread.indexes[at]: loss for thread in threads for at, loss in self._losses(thread.name).items()}
 
-    @once_each
+    @once
     def _losses(self, thread: str) -> dict[int, UnseenLoss]:
         calls = self.session.threads[thread].calls
         return unseen_losses(calls, self.visibility(thread).changes, self.meter, self.session.exact)
 
-    @once_each
+    @once
     def watch(self, phrase: str) -> list[Watched]:
         """The state of a phrase, or of "re:PATTERN", at every call."""
         return self.by_index(lambda own: watch(phrase, self.visibility(own.name), own.calls, self._losses(own.name)))
@@ -237,11 +231,12 @@ class Inspection:
         runs = self.session.script.tool_runs
         return [use for asked in self._asked for use in asked if use.call.id in runs and runs[use.call.id].reused]
 
-    def kept(self, compute: Callable[[Inspection], T]) -> T:
+    def kept(self, compute: Callable[[Inspection, *Arguments], T], *arguments: *Arguments) -> T:
         """What `compute` gives for this inspection, worked out once. The layers above keep their results so."""
-        if compute not in self._kept:
-            self._kept[compute] = compute(self)
-        result: T = self._kept[compute]
+        key = compute, arguments
+        if key not in self._kept:
+            self._kept[key] = compute(self, *arguments)
+        result: T = self._kept[key]
         return result
 
 

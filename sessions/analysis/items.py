@@ -1,7 +1,5 @@
 """The things whose fate is worth following from call to call: tool results and the user's messages."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

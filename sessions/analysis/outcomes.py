@@ -1,7 +1,5 @@
 """What tool calls do and what their results mean, with the help of what is known of the run's harness."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 
@@ -84,8 +82,8 @@ class Outcomes:
 
     def _looks_failed(self, item: TrackedItem) -> bool:
         result = item.tool_uses[0].result
-        if result is None or failed(result):
-            return result is not None
+        if result and failed(result):
+            return True
         # A file or a log may well speak of an exit status.
         may_exit = not _only_reads(item.tool) and _speaks_of_a_status(item.text[:_EDGE] + item.text[-_EDGE:])
         patterns = [*self._failures, _BAD_EXIT] if may_exit else self._failures

@@ -1,7 +1,5 @@
 """The totals of traces for a list of them. Nothing is tokenized where the provider reported usage."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,11 +10,12 @@ from msgspec.structs import replace
 from sessions.analysis.copies import CallKeys, call_keys, copied_calls
 from sessions.analysis.many import on_every_core
 from sessions.analysis.reading import Progress, Reading
-from sessions.analysis.totals import Totals, reported_totals
+from sessions.analysis.totals import Totals, add_up
 from sessions.errors import TraceError
 from sessions.formats.loading.loader import Loader
 from sessions.formats.threads.naming import MAIN
 from sessions.harnesses.origins import spoken
+from sessions.metering.meter import Meter
 from sessions.metering.prices import Pricing
 from sessions.model import Session
 
@@ -61,24 +60,18 @@ def overview(path: Path, pricing: Pricing, copied: frozenset[int] = frozenset())
 
 def overviews(paths: Sequence[Path], pricing: Pricing, progress: Progress | None = None) -> Overviews:
     """Of these files, on every core, with each call counted once."""
-    results = on_every_core(partial(_attempt, pricing, {}), paths, progress)
-    read = dict(zip(paths, results, strict=True))
-    copied = _changed_copies(read)
-    return read | dict(zip(copied, on_every_core(partial(_attempt, pricing, copied), list(copied)), strict=True))
+    read = dict(zip(paths, on_every_core(partial(_attempt, pricing, {}), paths, progress), strict=True))
+    return {**read, **counted_once(read, pricing, in_this_process=False)}
 
 
-def counted_once(known: Overviews, pricing: Pricing) -> Overviews:
-    """New overviews for those that share calls with others, for a caller that reads one file at a time."""
-    copied = _changed_copies(known)
-    return {path: _attempt(pricing, copied, path) for path in copied}
-
-
-def _changed_copies(known: Overviews) -> dict[Path, frozenset[int]]:
-    """The copied calls of each file whose overview does not leave out just those. A pipe cannot be read again."""
+def counted_once(known: Overviews, pricing: Pricing, in_this_process: bool = True) -> Overviews:
+    """New overviews for those that do not leave out just the calls of other files. A pipe cannot be read again."""
     runs = {path: each for path, each in known.items() if isinstance(each, Overview)}
     joined = {path for each in runs.values() for path in each.joined}
     copied = copied_calls({path: each.keys for path, each in runs.items() if path not in joined})
-    return {path: indexes for path, indexes in copied.items() if indexes != runs[path].copied and path.is_file()}
+    paths = [path for path, indexes in copied.items() if indexes != runs[path].copied and path.is_file()]
+    again = on_every_core(partial(_attempt, pricing, copied), paths, in_this_process=in_this_process)
+    return dict(zip(paths, again, strict=True))
 
 
 def _attempt(pricing: Pricing, copied: Mapping[Path, frozenset[int]], path: Path) -> Overview | TraceError:
@@ -95,8 +88,8 @@ def _without(session: Session, copied: frozenset[int]) -> Session:
 
 
 def _totals(session: Session, pricing: Pricing) -> Totals:
-    totals = reported_totals(session, pricing)
-    if totals is None:
+    figures = Meter(pricing).for_recording(session).billed_figures(session.calls)
+    if figures is None:
         return Reading(pricing).inspect(session).totals
     compactions = session.compactions
     if compactions is None:
@@ -104,4 +97,5 @@ def _totals(session: Session, pricing: Pricing) -> Totals:
     asked = [tool_call for call in session.calls for tool_call in call.tool_calls]
     runs = session.script.tool_runs
     reused = sum(runs[call.id].reused for call in asked if call.id in runs)
+    totals = add_up(session, figures)
     return replace(totals, compactions=compactions, tool_calls=len(asked), tool_runs=len(asked) - reused)

@@ -1,13 +1,11 @@
 """The requests that a provider refuses, or in a simulation would refuse."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from sessions.analysis.changes import without_staying
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, once
 from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.catalog.thinking import binds_thinking
 from sessions.chain import common_length
@@ -32,12 +30,9 @@ class Refusal(NamedTuple):
     """The tool call or result that is out of place."""
 
 
+@once
 def refusals(run: Inspection) -> list[Refusal]:
     """In the order of the calls. A simulation is not blamed for a flaw that its recording had and got away with."""
-    return run.kept(_refusals)
-
-
-def _refusals(run: Inspection) -> list[Refusal]:
     found = _flaws(run, pairs=run.simulated or run.session.exact)  # a log may lack what completed a pair
     if not run.simulated:
         return [refusal for refusal in found if is_as_sent(run, run.session.calls[refusal.call]) or not refusal.part]

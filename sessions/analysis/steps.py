@@ -1,10 +1,8 @@
 """An agent's steps, each with how its request differs from that of the step before."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, once
 from sessions.chain import EMPTY, Diff
 from sessions.model import Call, Message
 
@@ -18,12 +16,9 @@ class Step(NamedTuple):
     """What left the view and what joined it. Messages that stay between a changed front and the end are in neither."""
 
 
+@once
 def steps(inspection: Inspection) -> dict[str, list[Step]]:
     """By thread. Summary and side calls are left out, and so are calls whose messages the trace lacks."""
-    return inspection.kept(_steps)
-
-
-def _steps(inspection: Inspection) -> dict[str, list[Step]]:
     found: dict[str, list[Step]] = {}
     for name, thread in inspection.step_threads.items():
         own = found[name] = []

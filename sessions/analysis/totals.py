@@ -7,8 +7,6 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from sessions.metering.figures import Figures, FigureSource
-from sessions.metering.meter import Meter
-from sessions.metering.prices import Pricing
 from sessions.model import Call, Session, Usage, total_usage
 
 
@@ -79,12 +77,6 @@ def _reported_usage(session: Session) -> Usage | None:
     return total_usage(usages) or session.usage
 
 
-def reported_totals(session: Session, pricing: Pricing) -> Totals | None:
-    """The same totals without a look at any request, and so with no modelled cost. `None` if some must be counted."""
-    figures = Meter(pricing).for_recording(session).billed_figures(session.calls)
-    return None if figures is None else add_up(session, figures)
-
-
 def _least_certain(sources: set[FigureSource]) -> FigureSource:
     if "estimated" in sources:
         return "estimated"
@@ -109,14 +101,8 @@ def totals_data(totals: Totals) -> dict[str, Any]:
 
 
 def usage_data(usage: Usage | None) -> dict[str, int | None] | None:
-    if usage is None:
-        return None
-    return {
-        "input_tokens": usage.input_tokens,
-        "cache_read_tokens": usage.cache_read_tokens,
-        "cache_write_tokens": usage.cache_write_tokens,
-        "output_tokens": usage.output_tokens,
-    }
+    names = "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"
+    return None if usage is None else {name: getattr(usage, name) for name in names}
 
 
 def usd_data(cost: float | None) -> float | None:

@@ -1,7 +1,5 @@
 """Rebuild a thread's uncut history from what each of its calls was sent."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 
 from msgspec import Struct
@@ -120,12 +118,13 @@ class Transcript:
             change = view.diff(before.view) if view.halves[0] or before.view.halves[0] else edits[0]
         if change.removed or any(message.generated for message in change.added):
             return self._after_change(before, call, change)
-        return self._extend(change.added, view if self._is_history(before.view, edits) else None), False
+        serves_as_history = self._whole and self._history is before.view and len(edits) == 1
+        return self._extend(change.added, view if serves_as_history else None), False
 
     def _after_change(self, before: Call, call: Call, change: Diff[Message]) -> tuple[Sequence[Message], bool]:
         """As `_advance`, for a view that has not simply grown."""
         view = call.view
-        (kept, removed, added) = change
+        kept, removed, added = change
         compaction = bool(call.compaction) or any(message.generated for message in added)
         lost = alignment.loses_conversation(removed, added)
         if compaction:
@@ -153,10 +152,6 @@ class Transcript:
             return self._extend(newer), False
         self._begin(view)  # a system message came or went
         return newer, False
-
-    def _is_history(self, view: View, edits: Sequence[Diff[Message]]) -> bool:
-        """Whether the next view, which only adds to this one, can serve as the history too."""
-        return self._whole and self._history is view and len(edits) == 1
 
     def _compact(self, call: Call, newer: Sequence[Message]) -> tuple[Sequence[Message], bool]:
         """Go on with a history of which the view is only a part."""

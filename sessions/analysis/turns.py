@@ -1,7 +1,5 @@
 """The shape of a run: the user's turns, the pauses, and where subagents and other threads branch off."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.analysis.changes import Atom
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, once
 from sessions.analysis.items import TrackedItem
 from sessions.analysis.totals import known_sum
 from sessions.analysis.visibility import Visibility, VisiblePart
@@ -74,12 +74,9 @@ def by_tool(inspection: Inspection) -> list[Weight]:
     )
 
 
+@once
 def scales(inspection: Inspection) -> list[Scale]:
     """One for each thread of steps."""
-    return inspection.kept(_scales)
-
-
-def _scales(inspection: Inspection) -> list[Scale]:
     return [Scale(inspection, name) for name in inspection.step_threads]
 
 

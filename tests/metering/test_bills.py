@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import reported_totals
-from sessions.metering.prices import Pricing
+from sessions.analysis.totals import add_up
+from sessions.metering.meter import Meter
 from sessions.model import ScriptInfo, Session
 from sessions.providers import Decoder
 from tests.support.metered import JUNE_2026, URLS, prose, simulated
@@ -164,5 +164,5 @@ def test_a_replayed_calls_usage_is_not_reported():
 def test_totals_from_usage_alone_are_the_same():
     session = Session(format="wire", calls=tuple(call for call, _ in PRICED.values()))
     full = Inspection(session).totals
-    quick = reported_totals(session, Pricing())
+    quick = add_up(session, Meter().for_recording(session).billed_figures(session.calls))
     assert quick == replace(full, modelled_cost_usd=None)
