@@ -14,6 +14,8 @@ _BATCH_COMMANDS = {"report", "show", "list", "tune", "compare", "check", "export
 _LONG_LINE_BYTES = 2**24
 """glibc maps fresh pages for any block larger than all that it has freed, which is every line of a growing request log.
 Freeing one block of this size first makes such a log three times as quick to read."""
+_opened: list[object] = []
+"""The command puts its runs here, so that they are not freed when it returns."""
 
 
 def run() -> None:
@@ -32,7 +34,7 @@ def run() -> None:
     try:
         from inspector.cli import main
 
-        main(prog_name="ctxinspect")
+        main(prog_name="ctxinspect", obj=_opened)
     except SystemExit as exit:
         status = int(exit.code or 0)
     except Exception as error:

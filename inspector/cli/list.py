@@ -11,11 +11,12 @@ from inspector.cli.progress import ProgressLine
 from inspector.cli.reading import Masking, json_option, masking_options, reading_options
 from inspector.cli.viewing import print_result, tell
 from inspector.reports.layout import columns
+from inspector.reports.wording import marked_size
 from inspector.text import one_line, short_path
 from sessions import api
 from sessions.analysis.reading import Reading
 from sessions.analysis.totals import floor_sum
-from sessions.words import SOURCE_MARKS, counted, dollars
+from sessions.words import counted, dollars
 
 
 @click.command()
@@ -63,7 +64,7 @@ def _row(run: dict[str, Any]) -> list[str]:
         run["format"],
         one_line(run["model"] or "", 28),
         f"{'*' if run['repeated_calls'] else ''}{totals['calls']:,}",
-        f"{SOURCE_MARKS[totals['source']]}{totals['input_tokens']:,}",
+        marked_size(totals["input_tokens"], totals["source"]),
         f"{totals['peak_input_tokens']:,}",
         f"{totals['compactions']:,}",
         dollars(totals["cost_usd"], totals["cost_is_floor"]),

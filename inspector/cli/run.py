@@ -1,23 +1,17 @@
 """`ctxinspect run`"""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from inspector.cli.options import settings_options
 from inspector.cli.recording import no_tui_option, output_option, record
-from inspector.cli.replies import replies_options
 from sessions import interpreter
 from sessions.errors import InputError
 from sessions.recording.redirection import client_redirect, variable_redirect
-
-if TYPE_CHECKING:
-    from sessions.recording.replay.player import Player
 
 
 class RunCommand(click.Command):
@@ -36,7 +30,18 @@ class RunCommand(click.Command):
 @output_option
 @no_tui_option
 @click.option("--python", metavar="PATH", help="Default: the active environment, else ./.venv, else ctxinspect's own.")
-@replies_options
+@click.option(
+    "--replies",
+    type=click.Path(),
+    metavar="TRACE",
+    help="Answer the model calls from this recording: free, and with no key. The script's tools do run.",
+)
+@click.option(
+    "--live-from",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="With --replies, send the recording's call N and the rest to the real model.",
+)
 @click.option("--proxy", is_flag=True, help="Record through the proxy, for a program in any language.")
 @click.option(
     "--proxy-variable",
@@ -53,7 +58,8 @@ def command(
     output: str | None,
     no_tui: bool,
     python: str | None,
-    player: Player | None,
+    replies: str | None,
+    live_from: int | None,
     proxy: bool,
     proxy_variables: tuple[str, ...],
     changes: dict[str, Any],
@@ -72,6 +78,13 @@ def command(
     sessions.build_agent.
     """
     interpreter.require_posix()
+    player = None
+    if replies is not None:
+        from sessions.recording.replay.player import Player
+
+        player = Player(replies, live_from)
+    elif live_from is not None:
+        raise click.UsageError("--live-from needs --replies TRACE")
     chosen = None
     redirect = None
     environment = {}

@@ -29,6 +29,7 @@ def open_trace(path: str | PathLike[str], reading: Reading, changes: Mapping[str
     """The trace, simulated if any setting is changed. What was wrong with the file goes to standard error."""
     with ProgressLine("Reading") as progress:
         recorded = reading.load(os.fspath(path), progress)
+    click.get_current_context().ensure_object(list).append(recorded)  # see `__main__`
     for warning in recorded.session.warnings:
         tell(f"{path}: {warning}")
     if not changes:
