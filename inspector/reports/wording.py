@@ -3,10 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from inspector.text import printable
-from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.descriptions import action, reread_mark
-from sessions.metering.figures import Figures
 from sessions.words import SOURCE_MARKS
 
 
@@ -26,15 +22,3 @@ def if_known(tokens: int | None) -> str:
 def marked_size(tokens: int | None, source: str) -> str:
     """A number of tokens, after the mark that says how it is known."""
     return "?" if tokens is None else f"{SOURCE_MARKS[source]}{tokens:,}"
-
-
-def input_size(figures: Figures) -> str:
-    return marked_size(None if figures.input_unknown else figures.input_tokens, figures.source)
-
-
-def next_step(inspection: Inspection, index: int, width: int = 48) -> str:
-    return reply_gist(inspection, index, width) + reread_mark(inspection, index)
-
-
-def reply_gist(inspection: Inspection, index: int, width: int) -> str:
-    return printable(action(inspection, index, width))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from inspector.reports.wording import input_size, reply_gist
-from inspector.text import one_line
+from inspector.reports.wording import marked_size
+from inspector.text import one_line, printable
 from inspector.tui.calls.marks import MARKS, WATCH_MARKS, marked_calls
 from inspector.tui.calls.wording import duration
 from inspector.tui.state import Change, State
@@ -13,7 +13,7 @@ from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.turns import Branch, RunShape, Turn
-from sessions.diagnosis.descriptions import reread_mark
+from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.metering.figures import Figures
 from sessions.model import Thread
 from sessions.simulation import Simulation
@@ -86,7 +86,7 @@ class _Rows:
         call, figures = run.session.calls[index], run.figures[index]
         line = [
             *columns.lead(index, None if call.view_missing else len(call.view)),
-            Span(f"{input_size(figures):>8} "),
+            Span(f"{marked_size(run.input_tokens(index), figures.source):>8} "),
             *_token_bar(figures, snapshot.largest, columns.bar),
             *self._cost(figures.cost_usd, figures.cost_is_floor),
             *self._marks(index),
@@ -171,7 +171,7 @@ def _token_bar(figures: Figures, largest: int, width: int) -> list[Span]:
 def _next(run: Inspection, index: int, room: int) -> list[Span]:
     """What the reply asked for, or else how it opens. The text gives way to its mark."""
     call, mark = run.session.calls[index], reread_mark(run, index)
-    text, ink = reply_gist(run, index, 120), ""
+    text, ink = printable(action(run, index, 120)), ""
     is_needless = isinstance(run, Simulation) and index in run.needless
     if call.error:
         ink = "bad"

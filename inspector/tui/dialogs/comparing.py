@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.reports.wording import input_size, next_step
+from inspector.reports.wording import marked_size
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.picker import Picker
 from inspector.tui.dialogs.sheets import Menu, Progress, Report, choice
@@ -16,6 +16,7 @@ from inspector.tui.widgets.page import Block, Page, Section, prose
 from inspector.tui.widgets.spans import Line, Span, bar, fit
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
+from sessions.diagnosis.descriptions import action, reread_mark
 
 
 class Side(NamedTuple):
@@ -93,9 +94,9 @@ def _call(run: Inspection, index: int | None, peak: int, width: int) -> Line:
     figures = run.figures[index]
     line = [
         Span(f"{index + 1:>4} ", "bold"),
-        Span(f"{input_size(figures):>8} "),
+        Span(f"{marked_size(run.input_tokens(index), figures.source):>8} "),
         bar(figures.input_tokens / peak, width // 5, "accent"),
-        Span(f" {next_step(run, index)}", "tool"),
+        Span(f" {action(run, index, 48)}{reread_mark(run, index)}", "tool"),
     ]
     return fit(line, width)
 
