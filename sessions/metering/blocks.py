@@ -12,7 +12,7 @@ from sessions.excerpts import common_start
 from sessions.metering.definitions import mapping
 from sessions.metering.formulas import Formula
 from sessions.model import TEXT_ACTION_ID, Envelope, Message, Part, Rope, Text, Tool, ToolCall, ToolResult
-from sessions.providers.values import lifetime
+from sessions.providers.markers import lifetime
 
 SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, UNRECORDED, REASONING = range(6)
 """The kinds of block. The last two are content that the file does not hold as text."""

@@ -8,7 +8,7 @@ from sessions.metering.baseline import RecordedCall
 from sessions.metering.counter import Count
 from sessions.metering.prefixes import START, Prefix
 from sessions.model import Call
-from sessions.providers.values import HOUR
+from sessions.providers.markers import HOUR
 
 Breakpoints = list[tuple[Prefix, int]]
 """Where each one is and its lifetime in seconds, from the last one back."""

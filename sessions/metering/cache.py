@@ -13,7 +13,7 @@ from sessions.metering.figures import CacheUse, Figures
 from sessions.metering.prefixes import START, Prefix
 from sessions.metering.sent import PromptRequest, SentTree
 from sessions.model import Call
-from sessions.providers.values import HOUR
+from sessions.providers.markers import HOUR
 
 
 class PromptCache:

@@ -10,8 +10,10 @@ from msgspec import Struct
 
 from sessions import jsontext
 from sessions.model import Tool
+from sessions.providers.functions import schema_of
+from sessions.providers.values import Json, first_at
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+_OUTPUT_FORMATS = ("response_format.json_schema", "text.format", "output_config.format", "output_format")
 _DEEPEST = 32
 _MOST_TYPES = 20_000  # in one tool: a few definitions that refer to each other would expand beyond any size
 
@@ -20,17 +22,13 @@ def compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def mapping(value: Any) -> Mapping[str, Any]:
+def mapping(value: Any) -> Json:
     """A recorded request can hold anything where an object belongs."""
     return value if isinstance(value, dict) else {}
 
 
 def parameters(tool: Tool) -> Mapping[str, Any]:
-    """The schema of a tool's arguments, in whichever API's shape the tool was defined."""
-    definition = mapping(jsontext.loads(tool.raw or b"{}"))
-    definition = mapping(definition.get("function") or definition.get("toolSpec") or definition)
-    schema = mapping(next((definition[key] for key in _SCHEMA_KEYS if key in definition), None))
-    return mapping(schema.get("json", schema))
+    return mapping(schema_of(mapping(jsontext.loads(tool.raw or b"{}"))))
 
 
 def as_json(tool: Tool) -> dict[str, Any]:
@@ -39,12 +37,7 @@ def as_json(tool: Tool) -> dict[str, Any]:
 
 def output_format(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     """The `schema` that a request asks the reply to follow, with any `name` and `description`. Empty if none."""
-    found = mapping(
-        mapping(fields.get("response_format")).get("json_schema")
-        or mapping(fields.get("text")).get("format")
-        or mapping(fields.get("output_config")).get("format")
-        or fields.get("output_format")
-    )
+    found = mapping(first_at(fields, _OUTPUT_FORMATS))
     return found if "schema" in found else {}
 
 

@@ -13,7 +13,7 @@ from sessions.catalog.windows import LONG_WINDOW
 from sessions.metering.bills import reported_input
 from sessions.metering.cache_rules import IN_MEMORY_SECONDS, CacheRule
 from sessions.model import Call
-from sessions.providers.values import HOUR
+from sessions.providers.markers import HOUR
 
 _LIMIT_IN_REFUSAL = re.compile(
     r"(?:maximum context length is|configured limit of|number of tokens allowed \(?) ?(\d{3,9})|> (\d{3,9}) maximum"

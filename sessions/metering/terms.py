@@ -14,7 +14,8 @@ from sessions.metering.formulas import formula_for, keeps_reasoning
 from sessions.metering.prices import Pricing, charge
 from sessions.metering.services import STANDARD, service_of
 from sessions.model import Call, Envelope, Service
-from sessions.providers.values import HOUR, dig
+from sessions.providers.markers import HOUR
+from sessions.providers.values import dig
 
 
 class Charge(NamedTuple):

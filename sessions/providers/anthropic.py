@@ -6,24 +6,10 @@ from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Pass, Service, Text, ToolCall, ToolResult, Usage, total_usage
 from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
-from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
-from sessions.providers.values import (
-    FIVE_MINUTES,
-    HOUR,
-    Json,
-    as_object,
-    cache_marker,
-    cache_seconds,
-    dig,
-    known,
-    listed,
-    media,
-    opaque,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.markers import FIVE_MINUTES, HOUR, MAX_BREAKPOINTS, cache_marker, cache_seconds
+from sessions.providers.parts import media, opaque, reasoning, tool_call, tool_result
+from sessions.providers.turns import TurnsApi
+from sessions.providers.values import Json, as_object, dig, known, listed, string
 
 _THINKING = ("thinking", "redacted_thinking")
 _PASSES = {"compaction": "summary", "advisor_message": "advisor", "message": "earlier iteration"}
@@ -125,7 +111,7 @@ class Anthropic(TurnsApi):
             changes.append("The server replaced the earlier conversation with a summary.")
         return DecodedReply(
             items=[{"role": "assistant", "content": content}] if content else [],
-            id=string(body.get("id")),
+            identity=string(body.get("id")),
             model=model,
             usage=usage,
             passes=passes,

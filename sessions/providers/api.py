@@ -1,6 +1,5 @@
 """What a model API implements."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -8,25 +7,26 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from sessions.model import Call, Message, Part, Pass, Role, Service, Stop, Tool, ToolResult, Usage
-from sessions.providers.values import Json, dig, known, listed, spelled, string
+from sessions.providers.functions import schema_of, unwrapped
+from sessions.providers.values import Json, count_in, dig, first_at, known, listed, spelled, string
 
 CUT_SHORT = "The stream ended before the reply was complete."
-_SCHEMA_PATHS = ("parameters", "input_schema", "inputSchema.json", "inputSchema", "parametersJsonSchema")
 
 
 class DecodedReply(Struct, kw_only=True):
-    """What a response body says."""
+    """What a response body says. But for `items`, these are fields of `Call`."""
 
     items: list[Json] = []
     """The model's messages, shaped as a later request would send them back."""
-    id: str = ""
+    identity: str = ""
     model: str = ""
     usage: Usage | None = None
     passes: tuple[Pass, ...] = ()
     service: Service = Service()
     stop: Stop = ""
     error: str | None = None
-    created: float | None = None
+    started: Any = None
+    """A number or an ISO date, until `read_reply` has made seconds of it."""
     seconds: float | None = None
     compaction: str = ""
     cleared_results: int = 0
@@ -45,6 +45,7 @@ class Api(ABC):
     """The API's words for a reply that ended early. The first for each kind is the one that we write."""
     input_includes_cache: ClassVar[bool] = True
     needs_ids: ClassVar[bool] = True
+    has_system_items: ClassVar[bool] = True
 
     @abstractmethod
     def decode_message(self, item: Json) -> Message:
@@ -59,18 +60,18 @@ class Api(ABC):
         """The body that a stream's events add up to, with an "error" if they stop early."""
 
     @abstractmethod
-    def is_event(self, body: Json) -> bool:
-        """Whether this is a piece of a stream and not a whole body."""
-
-    @abstractmethod
     def decode_reply(self, body: Json) -> DecodedReply: ...
 
     @abstractmethod
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json: ...
 
-    @abstractmethod
+    def is_event(self, body: Json) -> bool:
+        """Whether this is a piece of a stream, and cannot be read as a whole body."""
+        return False
+
     def define_tool(self, function: Json) -> Json:
         """A definition in this API's shape, from a name, a description and `parameters`."""
+        return {"type": "function", "function": function}
 
     def decode_system(self, value: Any) -> Message:
         """The system prompt that a field of its own holds."""
@@ -85,7 +86,8 @@ class Api(ABC):
 
     def fits_system_field(self, message: Message) -> bool:
         """Whether this is a system message that was not sent as an item."""
-        return message.role == "system" and not (message.raw or b"").startswith(b"{")
+        is_item = self.has_system_items and (message.raw or b"").startswith(b"{")
+        return message.role == "system" and not is_item
 
     def repair(self, body: Json) -> None:
         """Bring a body that was put together from messages within the API's rules."""
@@ -102,13 +104,12 @@ class Api(ABC):
         body["tools"] = definitions
 
     def decode_tools(self, definitions: Iterable[Json]) -> tuple[Tool, ...]:
-        """Takes any API's shape, since logs keep definitions as their framework had them."""
         tools: list[Tool] = []
         for definition in definitions:
             if definition.get("type") == "namespace":
                 tools += self.decode_tools(listed(definition.get("tools")))
                 continue
-            inner = _unwrapped(definition)
+            inner = unwrapped(definition)
             name = inner.get("name") or inner.get("type") or next(iter(inner), "")
             deferred = bool(definition.get("defer_loading"))
             tools.append(Tool(string(name), string(inner.get("description")), spelled(definition), deferred))
@@ -120,8 +121,8 @@ class Api(ABC):
 
     def encode_tool(self, definition: Json) -> Json:
         """A function's definition in this API's shape, whichever it had. A built-in tool stays as it is."""
-        inner = _unwrapped(definition)
-        schema = _first(inner, _SCHEMA_PATHS)
+        inner = unwrapped(definition)
+        schema = schema_of(definition)
         if "name" not in inner or (schema is None and definition.get("type", "function") != "function"):
             return definition
         schema = schema or {"type": "object", "properties": {}}
@@ -134,8 +135,10 @@ class Api(ABC):
         return next((reason for reason, kind in self.stop_reasons.items() if kind == stop), None)
 
     def decode_usage(self, reported: Any) -> Usage | None:
-        found = {name: _first(reported, paths) for name, paths in self.usage_paths.items()}
-        figures: Json = {name: int(value) for name, value in found.items() if _is_count(value)}
+        figures: Json = {}
+        for name, paths in self.usage_paths.items():
+            if (count := count_in(first_at(reported, paths))) is not None:
+                figures[name] = count
         if not self.input_includes_cache and "input_tokens" in figures:
             figures["input_tokens"] += figures.get("cache_read_tokens", 0) + figures.get("cache_write_tokens", 0)
         if type(cost := dig(reported, "cost")) in (int, float):
@@ -170,19 +173,3 @@ def message_of(role: Any, parts: Sequence[Part], *, name: Any = "", cache_second
     elif role in ("assistant", "model"):
         ours = "assistant"
     return Message(ours, tuple(parts), name=string(name), cache_seconds=cache_seconds)
-
-
-def _unwrapped(definition: Json) -> Json:
-    inner = _first(definition, ("function", "toolSpec", "systemTool", "custom"))
-    return inner if isinstance(inner, dict) else definition
-
-
-def _first(value: Any, paths: Iterable[str]) -> Any:
-    return next((found for path in paths if (found := dig(value, path)) is not None), None)
-
-
-def _is_count(value: Any) -> bool:
-    """A log may hold NaN or "n/a" for a count that is unknown. The reply is as good as any other."""
-    if isinstance(value, str):
-        return value.removeprefix("-").isdecimal()
-    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))

@@ -7,22 +7,10 @@ from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
-from sessions.providers.turns import MAX_BREAKPOINTS, TurnsApi
-from sessions.providers.values import (
-    HOUR,
-    Json,
-    as_object,
-    dig,
-    known,
-    lifetime,
-    listed,
-    media,
-    opaque,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.markers import HOUR, MAX_BREAKPOINTS, lifetime
+from sessions.providers.parts import media, opaque, reasoning, tool_call, tool_result
+from sessions.providers.turns import TurnsApi
+from sessions.providers.values import Json, as_object, dig, known, listed, string
 
 EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"}
 
@@ -32,6 +20,7 @@ class Bedrock(TurnsApi):
     system_keys = ("system",)
     alternates = True
     input_includes_cache = False
+    has_system_items = False
     usage_paths: ClassVar = {
         "input_tokens": ("inputTokens",),
         "cache_read_tokens": ("cacheReadInputTokens",),
@@ -51,12 +40,6 @@ class Bedrock(TurnsApi):
         parts = [_part(block, item["role"]) for block in blocks if "cachePoint" not in block]
         seconds = max((lifetime(block["cachePoint"]) for block in blocks if "cachePoint" in block), default=0)
         return message_of(item["role"], [part for part in parts if part != Text("")], cache_seconds=seconds)
-
-    def fits_system_field(self, message: Message) -> bool:
-        return message.role == "system"
-
-    def text_block(self, text: str) -> Json:
-        return {"text": text}
 
     def call_block(self, call: ToolCall) -> Json:
         return {"toolUse": {"toolUseId": call.id, "name": call.name, "input": as_object(call.arguments)}}

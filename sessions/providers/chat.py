@@ -10,19 +10,10 @@ from msgspec.structs import replace
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Service, Text, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
+from sessions.providers.markers import cache_seconds
 from sessions.providers.openai_content import decode_content, encode_content, texts
-from sessions.providers.values import (
-    Json,
-    cache_seconds,
-    dig,
-    known,
-    listed,
-    media,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.parts import media, reasoning, tool_call, tool_result
+from sessions.providers.values import Json, count_in, dig, known, listed, string
 
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 _ALWAYS_SEARCHES = re.compile(r"gpt-.*-search-(preview|api)")
@@ -94,9 +85,6 @@ class ChatCompletions(Api):
     def tool_definitions(self, fields: Mapping[str, Any]) -> list[Any]:
         return listed(fields.get("tools") or fields.get("functions"))
 
-    def define_tool(self, function: Json) -> Json:
-        return {"type": "function", "function": function}
-
     def is_event(self, body: Json) -> bool:
         return any("delta" in choice and not choice.get("message") for choice in listed(body.get("choices")))
 
@@ -127,20 +115,20 @@ class ChatCompletions(Api):
             usage = replace(usage, web_searches=1)
         return DecodedReply(
             items=[message | {"role": "assistant"}] if message else [],
-            id=string(body.get("id")),
+            identity=string(body.get("id")),
             model=string(body.get("model")),
             usage=usage,
             service=Service(string(body.get("service_tier"))),
             stop="refusal" if dig(message, "refusal") else self.decode_stop(choice.get("finish_reason")),
             error=string(dig(choice, "error.message")) or None,
-            created=body.get("created"),
+            started=body.get("created"),
         )
 
     def decode_usage(self, reported: Any) -> Usage | None:
         usage = super().decode_usage(reported)
         if usage and usage.input_tokens and usage.output_tokens is not None:
             # Some hosts bill reasoning but leave it out of the output. Their total gives it away.
-            output = int(reported.get("total_tokens") or 0) - usage.input_tokens
+            output = (count_in(reported.get("total_tokens")) or 0) - usage.input_tokens
             if (hidden := output - usage.output_tokens) > 0 and usage.reasoning_tokens in (None, hidden):
                 return replace(usage, output_tokens=output, reasoning_tokens=hidden)
         return usage

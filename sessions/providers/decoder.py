@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from sessions.chain import EMPTY, LEAST_SPLICED, Chain, Spliced
 from sessions.errors import MALFORMED
@@ -125,10 +125,15 @@ class Decoder:
         reply, messages = self._reply(api, content, status, bool(call_fields.get("pending")))
         if isinstance(api, Responses) and not reply.error:
             reply.compaction = self._server.compaction(view)
-        if stateful and reply.id and not reply.error:
-            self._server.remember(fields, reply.id, Held(self._views.extend(view, messages), prompt, held.unrecorded))
+        if stateful and reply.identity and not reply.error:
+            continued = Held(self._views.extend(view, messages), prompt, held.unrecorded)
+            self._server.remember(fields, reply.identity, continued)
 
-        found = _reply_fields(reply, envelope)
+        reply.model = reply.model or envelope.model
+        reply.passes = tuple(replace(each, model=each.model or envelope.model) for each in reply.passes)
+        found = asdict(reply)
+        del found["items"]
+        found["spared_tools"] = spared_tools(fields) if reply.cleared_results else ()
         found["reply"] = messages
         found["held"] = start.size if prompt is None else start.size - 1
         found["unrecorded"] = held.unrecorded or stored_prompt(fields)
@@ -255,24 +260,6 @@ class Decoder:
             message = marked(replace(message, raw=raw), self._generated)
             self._messages[api, raw] = message
         return message
-
-
-def _reply_fields(reply: DecodedReply, envelope: Envelope) -> Json:
-    """The fields of `Call` that a response gives."""
-    return {
-        "model": reply.model or envelope.model,
-        "usage": reply.usage,
-        "passes": tuple(replace(each, model=each.model or envelope.model) for each in reply.passes),
-        "service": reply.service,
-        "stop": reply.stop,
-        "identity": reply.id,
-        "error": reply.error,
-        "started": reply.created,
-        "seconds": reply.seconds,
-        "compaction": reply.compaction,
-        "cleared_results": reply.cleared_results,
-        "spared_tools": spared_tools(envelope.fields) if reply.cleared_results else (),
-    }
 
 
 def _first_sign(sign: str | None, raw: bytes) -> str | None:

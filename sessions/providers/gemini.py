@@ -10,20 +10,9 @@ from msgspec.structs import replace
 
 from sessions.model import Call, Message, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, DecodedReply, message_of
+from sessions.providers.parts import media, opaque, reasoning, tool_call, tool_result
 from sessions.providers.turns import TurnsApi
-from sessions.providers.values import (
-    Json,
-    as_object,
-    dig,
-    known,
-    listed,
-    media,
-    opaque,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.values import Json, as_object, count_in, dig, known, listed, string
 
 _FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
 _MODALITIES = {
@@ -42,6 +31,7 @@ class Gemini(TurnsApi):
     blocks_key = "parts"
     model_role = "model"
     needs_ids = False
+    has_system_items = False
     usage_paths: ClassVar = {
         "input_tokens": ("promptTokenCount",),
         "cache_read_tokens": ("cachedContentTokenCount",),
@@ -59,14 +49,8 @@ class Gemini(TurnsApi):
         parts = dig(value, "parts")
         return self.decode_message({"role": "system", "parts": value if parts is None else parts})
 
-    def fits_system_field(self, message: Message) -> bool:
-        return message.role == "system"
-
     def encode_system(self, messages: Sequence[Message]) -> Any:
         return {"parts": super().encode_system(messages)}
-
-    def text_block(self, text: str) -> Json:
-        return {"text": text}
 
     def call_block(self, call: ToolCall) -> Json:
         return {"functionCall": known(id=call.id, name=call.name, args=as_object(call.arguments))}
@@ -102,9 +86,6 @@ class Gemini(TurnsApi):
         built_in = [each for each in definitions if "name" not in each]
         body["tools"] = [{"functionDeclarations": functions}, *built_in] if functions else built_in
 
-    def is_event(self, body: Json) -> bool:
-        return False  # a chunk is shaped like a whole body
-
     def assemble(self, events: list[Json]) -> Json:
         body: Json = {}
         blocks: list[Json] = []
@@ -128,7 +109,6 @@ class Gemini(TurnsApi):
         error = f"The prompt was blocked: {blocked}." if blocked else None
         if not blocks and candidate.get("finishReason", "STOP") not in ("STOP", "MAX_TOKENS", 1, 2):
             error = f"The model gave no reply: {candidate['finishReason']}."
-        created = body.get("createTime")
         reported = _camel(body.get("usageMetadata"))
         usage = self.decode_usage(reported)
         if usage and (queries := _camel(candidate.get("groundingMetadata")).get("webSearchQueries")):
@@ -137,25 +117,25 @@ class Gemini(TurnsApi):
         return DecodedReply(
             items=[{"role": "model", "parts": blocks}] if blocks else [],
             model=string(body.get("modelVersion")).removeprefix("models/"),
-            id=string(body.get("responseId")),
+            identity=string(body.get("responseId")),
             usage=usage,
             service=Service(string(reported.get("serviceTier") or reported.get("trafficType"))),
             stop="refusal" if blocked else self.decode_stop(candidate.get("finishReason")),
             error=error,
-            created=datetime.fromisoformat(created).timestamp() if isinstance(created, str) else None,
+            started=body.get("createTime"),
         )
 
     def decode_usage(self, reported: Any) -> Usage | None:
         if (usage := super().decode_usage(reported)) is None:
             return None
-        if extra := reported.get("toolUsePromptTokenCount"):
-            usage = replace(usage, input_tokens=(usage.input_tokens or 0) + int(extra))
+        if extra := count_in(reported.get("toolUsePromptTokenCount")):
+            usage = replace(usage, input_tokens=(usage.input_tokens or 0) + extra)
         if usage.reasoning_tokens:
             usage = replace(usage, output_tokens=(usage.output_tokens or 0) + usage.reasoning_tokens)
         for name, (key, modality) in _MODALITIES.items():
             for entry in map(_camel, listed(reported.get(key))):
                 if entry.get("modality") == modality:
-                    usage = replace(usage, **{name: int(entry.get("tokenCount", 0))})
+                    usage = replace(usage, **{name: count_in(entry.get("tokenCount", 0))})
         return usage
 
     def encode_usage(self, usage: Usage) -> Json:

@@ -7,18 +7,8 @@ from typing import Any, ClassVar
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Text, ToolCall
 from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
-from sessions.providers.values import (
-    Json,
-    as_object,
-    dig,
-    known,
-    listed,
-    media,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.parts import media, reasoning, tool_call, tool_result
+from sessions.providers.values import Json, as_object, dig, known, listed, string
 
 
 class Ollama(Api):
@@ -53,9 +43,6 @@ class Ollama(Api):
         )
         return [{"role": message.role, "content": message.text, **beside}]
 
-    def define_tool(self, function: Json) -> Json:
-        return {"type": "function", "function": function}
-
     def is_event(self, body: Json) -> bool:
         return body.get("done") is False
 
@@ -68,14 +55,12 @@ class Ollama(Api):
         return body | self._said(_joined([self._message_in(event) for event in events]))
 
     def decode_reply(self, body: Json) -> DecodedReply:
-        message = self._message_in(body)
-        created = body.get("created_at")
         return DecodedReply(
-            items=[message | {"role": "assistant"}] if body.keys() & {"message", "response"} else [],
+            items=[self._message_in(body) | {"role": "assistant"}] if body.keys() & {"message", "response"} else [],
             model=string(body.get("model")),
             usage=self.decode_usage(body),
             stop=self.decode_stop(body.get("done_reason")),
-            created=datetime.fromisoformat(created).timestamp() if isinstance(created, str) else None,
+            started=body.get("created_at"),
         )
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:

@@ -4,17 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from sessions.model import Opaque, Part, Rope, Text
-from sessions.providers.values import (
-    Json,
-    cache_marker,
-    dig,
-    listed,
-    media,
-    opaque,
-    reasoning,
-    string,
-    text_or_block,
-)
+from sessions.providers.markers import cache_marker
+from sessions.providers.parts import media, opaque, reasoning, text_or_block
+from sessions.providers.values import Json, dig, listed, string
 
 
 def decode_content(content: Any) -> list[Part]:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -17,6 +19,8 @@ ResponseBody = bytes | msgspec.Raw | str | Json | list[Any] | None
 
 _EVENT_STREAM = re.compile(rb"\s*(data|event|id|retry)?:")
 _EXCERPT = 300
+_REPLY_KEYS = {"choices", "output", "content", "candidates"}
+"""A body with one of these is a reply, if an empty one."""
 
 
 def body_bytes(response: ResponseBody) -> bytes | None:
@@ -59,10 +63,9 @@ def read_reply(api: Api, content: Any, status: int | None) -> DecodedReply:
         reply = api.decode_reply(body)
     except MALFORMED as error:
         return DecodedReply(error=failure or unreadable(error))
-    reply.created = _seconds(reply.created)
-    reply.error = _stream_problem(events) or _error_text(body.get("error")) or reply.error
-    if not reply.error:
-        reply.error = _unstated_error(body, reply, failure)
+    reply.started = _seconds(reply.started)
+    problem = next(filter(None, (dig(event, "problem") for event in events)), None)
+    reply.error = problem or _error_text(body.get("error")) or reply.error or _unstated_error(body, reply, failure)
     return reply
 
 
@@ -78,24 +81,19 @@ def _assembled(api: Api, content: Json | list[Any]) -> tuple[Json, list[Any]]:
     return api.assemble(events), events
 
 
-def _stream_problem(events: list[Any]) -> str | None:
-    return next(filter(None, (dig(event, "problem") for event in events)), None)
-
-
 def _unstated_error(body: Json, reply: DecodedReply, failure: str | None) -> str | None:
     """For a body with no "error" whose status is a failure, or that holds no reply."""
-    if not failure and (reply.items or reply.usage or _is_empty_reply(body)):
+    if not failure and (reply.items or reply.usage or body.keys() & _REPLY_KEYS):
         return None
     said = _error_text(body.get("message") or body.get("Message") or body.get("detail"))
     return said or f"{failure or 'The response holds no reply'}: {_excerpt(body)}"
 
 
-def _is_empty_reply(body: Json) -> bool:
-    return bool(body.keys() & {"choices", "output", "content", "candidates"})
-
-
 def _seconds(stamp: Any) -> float | None:
     """Seconds since the epoch. Some hosts give milliseconds, and some give 0 for no time."""
+    if isinstance(stamp, str):
+        with suppress(ValueError):
+            return datetime.fromisoformat(stamp).timestamp()
     if type(stamp) not in (int, float) or not 0 < stamp < 1e14:
         return None
     seconds: float = stamp / 1000 if stamp > 1e11 else stamp

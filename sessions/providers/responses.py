@@ -11,20 +11,10 @@ from sessions.harnesses.origins import task_openings
 from sessions.jsontext import loads
 from sessions.model import Call, Message, Opaque, Part, Service, Text, Tool, ToolCall, ToolResult, Usage
 from sessions.providers.api import CUT_SHORT, Api, DecodedReply, message_of
+from sessions.providers.markers import cache_seconds
 from sessions.providers.openai_content import decode_content, encode_content, texts
-from sessions.providers.values import (
-    Json,
-    cache_seconds,
-    dig,
-    known,
-    listed,
-    media,
-    opaque,
-    reasoning,
-    string,
-    tool_call,
-    tool_result,
-)
+from sessions.providers.parts import media, opaque, reasoning, tool_call, tool_result
+from sessions.providers.values import Json, dig, known, listed, string
 
 _ARGUMENTS = {
     "function_call": "arguments",
@@ -141,13 +131,13 @@ class Responses(Api):
         refused = any(dig(block, "type") == "refusal" for item in items for block in listed(dig(item, "content")))
         return DecodedReply(
             items=items,
-            id=string(body.get("id")),
+            identity=string(body.get("id")),
             model=string(body.get("model")),
             usage=usage and with_fees(usage, items),
             service=Service(string(body.get("service_tier"))),
             stop="refusal" if refused else self.decode_stop(dig(body, "incomplete_details.reason")),
             error=f"The response ended as {body['status']}." if body.get("status") in ("failed", "cancelled") else None,
-            created=body.get("created_at"),
+            started=body.get("created_at"),
         )
 
     def encode_reply(self, call: Call, items: list[Json], usage: Json | None) -> Json:

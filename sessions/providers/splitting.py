@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -32,7 +31,7 @@ class Splitter(Trie[bytes]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._followers: dict[Chain[bytes], deque[Chain[bytes]] | Chain[bytes]] = {}
+        self._followers: dict[Chain[bytes], tuple[Chain[bytes], ...]] = {}
         self._items: dict[bytes, bytes] = {}
         self._last_skipped: tuple[Chain[bytes], memoryview] = EMPTY, memoryview(b"")
         """The items that were skipped last, and their JSON. The next request mostly begins with the same."""
@@ -84,30 +83,25 @@ class Splitter(Trie[bytes]):
 
     def _skip_each(self, data: bytes, chain: Chain[bytes], end: int, at: int) -> tuple[Chain[bytes], int]:
         """Go on item by item from a run that ends at `end`, with the next item at `at`."""
-        while (followers := self._followers.get(chain)) is not None:
-            for follower in followers if isinstance(followers, deque) else (followers,):
+        while True:
+            for follower in self._followers.get(chain, ()):
                 if data.startswith(follower.last, at):
                     break
             else:
-                break
+                return chain, end
             chain = follower
             end = at + len(follower.last)
             if not (comma := _COMMA.match(data, end)):
-                break
+                return chain, end
             at = comma.end()
-        return chain, end
 
     def _learn(self, chain: Chain[bytes], items: list[bytes]) -> Chain[bytes]:
         for item in items:
             parent = chain
             chain = self.link(chain, item)
-            if not item.startswith(b"{"):
-                continue  # only an object's end is plain from its own bytes
-            followers = self._followers.setdefault(parent, chain)
-            if isinstance(followers, deque):
-                followers.appendleft(chain)
-            elif followers is not chain:
-                self._followers[parent] = deque((chain, followers), _BRANCHES)
+            followers = self._followers.get(parent, ())
+            if item.startswith(b"{") and chain not in followers:  # only an object's end is plain from its own bytes
+                self._followers[parent] = (chain, *followers[: _BRANCHES - 1])
         return chain
 
 

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 from sessions.jsontext import loads
 from sessions.model import Message, Part, ToolCall, ToolResult
 from sessions.providers.api import Api
-from sessions.providers.values import Json, listed, string, text_or_block
-
-MAX_BREAKPOINTS = 4
+from sessions.providers.parts import text_or_block
+from sessions.providers.values import Json, listed, string
 
 
 class TurnsApi(Api):
@@ -19,13 +18,13 @@ class TurnsApi(Api):
     """Two of the user's messages may never be neighbours."""
 
     @abstractmethod
-    def text_block(self, text: str) -> Json: ...
-
-    @abstractmethod
     def call_block(self, call: ToolCall) -> Json: ...
 
     @abstractmethod
     def result_block(self, result: ToolResult) -> Json: ...
+
+    def text_block(self, text: str) -> Json:
+        return {"text": text}
 
     def add_breakpoint(self, blocks: list[Json], seconds: int) -> None:
         """Ask for the request to be cached up to the last of these blocks, if the API can be asked."""

@@ -143,3 +143,8 @@ def test_a_rebuilt_call_reads_back_the_same(api, texts):
     assert [(m.role, m.parts) for m in again.view] == [(m.role, m.parts) for m in view]
     assert parts(again.reply) == parts(call.reply)
     assert [tool.name for tool in again.envelope.tools] == ["read"]
+
+
+def test_a_tool_in_the_spelling_of_geminis_sdk_keeps_its_schema():
+    logged = {"name": "read", "parameters_json_schema": SCHEMA}
+    assert APIS["gemini"].encode_tool(logged) == {"name": "read", "parametersJsonSchema": SCHEMA}

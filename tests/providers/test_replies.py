@@ -190,3 +190,16 @@ def test_no_damage_to_a_response_loses_the_call(api, streamed, data):
     call = answered(api, json.dumps(damaged(exchange(api)[2 + streamed])))
     assert len(call.view) == 4
     assert call.error is None or isinstance(call.error, str)
+
+
+@pytest.mark.parametrize(
+    ("api", "odd"),
+    [
+        ("openai-chat", {"usage": {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": "n/a"}}),
+        ("gemini", {"usageMetadata": {"promptTokenCount": 9, "toolUsePromptTokenCount": "n/a"}}),
+        ("gemini", {"usageMetadata": {"promptTokenCount": 9}, "createTime": "unknown"}),
+    ],
+)
+def test_a_figure_that_the_log_does_not_know_costs_nothing_else(api, odd):
+    call = answered(api, exchange(api)[2] | odd)
+    assert (call.error, call.usage.input_tokens, call.reply[0].text) == (None, 9, "Now b.")

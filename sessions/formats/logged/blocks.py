@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from sessions.formats.logged.values import first, mapping, word
 from sessions.model import Opaque, OpaqueKind, Part, Text, ToolCall, ToolResult
-from sessions.providers.values import Json, listed, media, string
+from sessions.providers.parts import media
+from sessions.providers.values import Json, listed, string
 
 _TEXTS = {"text", "input_text", "output_text", "summary_text", "refusal"}
 _CALLS = {"tool_call", "tool_use", "function_call", "custom_tool_call", "invalid_tool_call", "function"}
