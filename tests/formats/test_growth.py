@@ -25,11 +25,14 @@ def record(kind, id, **fields):
     return {"type": kind, "writer": "w", "id": id, **fields}
 
 
-def test_a_clock_in_the_system_prompt(tmp_path):
+@pytest.mark.parametrize("sliced", [True, False])
+def test_a_clock_in_the_system_prompt(tmp_path, sliced):
     records, history, sent = [HEADER, record("message", 1, value=user("Find it."))], ["Find it."], []
     for n in range(40):
         prompt, step = 3 * n + 2, [[3 * n, 3 * n + 1]] if n else [[1, 1]]
         earlier = [{"request": n, "start": 1, "stop": 2 * n}] if n else []
+        if n and not sliced:
+            earlier = [[1, 1], *([3 * each, 3 * each + 1] for each in range(1, n))]
         request = {"url": "/v1/chat/completions", "body": {"model": "gpt-4o", "messages": None}}
         records += [
             record("message", prompt, value=system(f"It is 9:{n}. You read.")),

@@ -68,6 +68,8 @@ class StoredValues:
         self._lists: dict[int, Chain[int]] = {}
         self._runs: dict[tuple[Chain[int], int], list[Chain[int]]] = {}
         self._openings: dict[Chain[int], Chain[int]] = {}
+        self._first_before: dict[int, int] = {}
+        """By id, the one that first stood alone before it at the beginning of a list."""
         self._pieces: dict[str, str] = {}
 
     def __contains__(self, id: int) -> bool:
@@ -117,12 +119,21 @@ class StoredValues:
 
     def listed(self, id: int, references: list[Reference]) -> Chain[int]:
         """The ids that a request lists. The work is in proportion to what differs from earlier requests."""
+        match references:
+            case [(first, last), (second, _), *rest] if first == last and _are_many_ranges(rest):
+                usual = self._first_before.setdefault(second, first)
+                ids = self._spliced(self._joined(references[:1]), self._joined([(usual, usual), *references[1:]]))
+            case _:
+                ids = self._joined(references)
+        self._lists[id] = ids
+        return ids
+
+    def _joined(self, references: list[Reference]) -> Chain[int]:
         ids: Chain[int] = EMPTY
         for reference in references:
             ids = self._slice(ids, reference) if isinstance(reference, Slice) else self._range(ids, *reference)
             if ids.size > MAX_LIST:
                 raise ValueError(f"it lists more than {MAX_LIST:,} messages")
-        self._lists[id] = ids
         return ids
 
     def _slice(self, ids: Chain[int], part: Slice) -> Chain[int]:
@@ -166,6 +177,11 @@ class StoredValues:
         for key in change.from_at:
             text = text[key]
         return convert(text, str)
+
+
+def _are_many_ranges(references: list[Reference]) -> bool:
+    """The first release saved a list so, and not as a slice, if its first message had changed."""
+    return len(references) >= LEAST_SPLICED and not any(isinstance(each, Slice) for each in references)
 
 
 def _opening_plus(opening: Chain[int], id: int) -> Chain[int]:
