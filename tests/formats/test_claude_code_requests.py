@@ -69,11 +69,12 @@ def test_the_call_that_wrote_a_summary_is_in_a_file_apart_which_is_no_run(sessio
     side = Transcript("side", start=session.clock, isSidechain=True, agentId="model-calls")
     sent = {"model": "claude-sonnet-4-5", "from": {"runs": [{"last": session.last}]}}
     side.add("attachment", attachment={"type": "model_call", "source": "compact", "sent": sent})
-    side.user("Sum it up.")
+    asking = "Sum it up. " * 200
+    side.user(asking)
     came = {"requestId": "r9", "stop_reason": "end_turn", "usage": {"input_tokens": 1200, "output_tokens": 40}}
     side.add("attachment", attachment={"type": "model_call", "source": "compact", "came": came})
     side.save(tmp_path / "s1/subagents/model-calls/calls.jsonl.record")
     summary = load(session.save(tmp_path / "s1.jsonl")).calls[-1]
     assert (summary.purpose, summary.parent, summary.usage.input_tokens) == ("summary", "main", 1200)
-    assert [message.text for message in summary.view][-2:] == ["In February.", "Sum it up."]
+    assert [message.text for message in summary.view][-2:] == ["In February.", asking]
     assert [run["totals"]["input_tokens"] for run in api.list_runs(tmp_path)["runs"]] == [3200]

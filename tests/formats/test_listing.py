@@ -171,8 +171,17 @@ def test_a_missing_subagent_file_says_that_the_totals_are_short(tmp_path):
     assert short in json.loads(ctxinspect("report", path, "--json").stdout)["warnings"]
 
 
-def test_a_reply_that_follows_a_torn_line_is_counted(tmp_path):
+def test_a_subagent_is_known_from_a_long_result(tmp_path):
+    session = short_session()
+    session.reply("m3", use("t7", "Skill", skill="prune"), use("t8"))
+    session.result("t8", "Leeks. " * 500)
+    session.result("t7", "Done. " * 500, toolUseResult={"agentId": "a5", "result": "Done. " * 500})
+    assert "agent-a5.jsonl" in listed(session.save(tmp_path / "s1.jsonl"))[1]
+
+
+@pytest.mark.parametrize("length", [1, 500])
+def test_a_reply_that_follows_a_torn_line_is_counted(tmp_path, length):
     path = short_session().save(tmp_path / "s1.jsonl")
-    *before, result, reply = path.read_text().splitlines(keepends=True)
+    *before, result, reply = path.read_text().replace("Leeks: ", "Leeks: " * length).splitlines(keepends=True)
     path.write_text("".join([*before, result[:-20], reply]))
     assert listed(path)[0]["s1.jsonl"]["totals"]["calls"] == 2

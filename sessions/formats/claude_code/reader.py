@@ -22,7 +22,7 @@ from sessions.formats.claude_code.messages import (
     user_message,
 )
 from sessions.formats.claude_code.requests import RequestLog
-from sessions.formats.claude_code.subagents import SubagentFiles
+from sessions.formats.claude_code.subagents import DELEGATING_TOOLS, SubagentFiles
 from sessions.formats.claude_code.tree import (
     CallNode,
     ClearingNode,
@@ -177,7 +177,7 @@ class ClaudeCodeReader(Reader):
                 if isinstance(part, ToolCall):
                     self._asked[part.id] = turn
                     self._tool_names[part.id] = part.name
-                    if part.name in ("Task", "Agent"):
+                    if part.name in DELEGATING_TOOLS:
                         self._delegations.note([part], turn.agent)
         if body.usage and body.usage.supersedes(turn.usage):
             turn.usage = body.usage

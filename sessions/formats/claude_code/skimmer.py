@@ -13,10 +13,11 @@ from sessions.formats.claude_code import side_calls
 from sessions.formats.claude_code.lines import COMPACTIONS, SYNTHETIC, Line, LineMessage, read_line
 from sessions.formats.claude_code.messages import parts_of, user_message
 from sessions.formats.claude_code.reader import ClaudeCodeReader
+from sessions.formats.claude_code.subagents import DELEGATING_TOOLS
 from sessions.formats.claude_code.usage import API, LoggedUsage, billed
 from sessions.formats.records import seconds
 from sessions.formats.threads.naming import MAIN
-from sessions.model import Call, Message, Part, View
+from sessions.model import Call, Message, Part, ToolCall, View
 
 _ROLE = b'"role":"'
 """The first role on a line is that of its message."""
@@ -47,9 +48,12 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
         self._compaction = ""
         """Set from a compaction until the next reply."""
         self._prompt: View = EMPTY
+        self._delegated: set[str] = set()
+        """The ids of the unanswered tool calls whose results may name a subagent."""
+        self._wants_input = True
 
     def feed(self, record: bytes, line: int) -> None:
-        if self._prompt.size and _adds_nothing(record):
+        if not self._wants_input and len(record) > _TAIL and line > 1 and _is_input(record):
             return
         fields = read_line(record)
         self._subagents.heard.add(fields.agent_id)
@@ -62,6 +66,7 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
         elif turn := self._side_calls.take(fields):
             stopped = bool(turn.stop_reason)
             self._replies[turn.identity] = _Reply(turn.model, turn.started, turn.usage, stopped, turn.error, turn.parts)
+        self._wants_input = bool(self._delegated) or fields.agent_id == side_calls.WRITER or not self._prompt.size
 
     def calls(self) -> Sequence[Call]:
         return [self._call(identity or "", reply) for identity, reply in self._replies.items()]
@@ -93,13 +98,17 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
         reply.stopped = reply.stopped or bool(body.stop_reason)
         for part in parts_of(body.content):
             reply.parts[part] = None
+            if type(part) is ToolCall and part.name in DELEGATING_TOOLS:
+                self._delegated.add(part.id)
 
     def _take_input(self, line: Line, body: LineMessage) -> None:
         self._subagents.note_result(line)
-        if not self._prompt.size:
-            message = user_message(line, parts_of(body.content))
-            if message.from_user and not message.results:
-                self._prompt = EMPTY.plus([message])
+        if not self._wants_input:
+            return
+        message = user_message(line, parts_of(body.content))
+        self._delegated.difference_update(result.id for result in message.results)
+        if not self._prompt.size and message.from_user and not message.results:
+            self._prompt = EMPTY.plus([message])
 
     def _call(self, identity: str, reply: _Reply) -> Call:
         usage, passes, service = billed(reply.model, reply.usage, reply.stopped)
@@ -120,11 +129,11 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
         )
 
 
-def _adds_nothing(record: bytes) -> bool:
-    """Whether it is a tool's progress, or else the user's message or a tool's result that names no subagent."""
+def _is_input(record: bytes) -> bool:
+    """Whether it is the user's message or a tool's result or progress, and not torn with a reply written after it."""
     role = record.find(_ROLE, 0, _HEAD)
     if role < 0:
-        idle = bool(_TOOL_PROGRESS.search(record, 0, _HEAD))
+        is_input = bool(_TOOL_PROGRESS.search(record, 0, _HEAD))
     else:
-        idle = record.startswith(b'user"', role + len(_ROLE)) and b'"agentId":' not in record
-    return idle and record.find(b'"output_tokens":', -_TAIL) < 0  # a reply may follow on a line that was cut short
+        is_input = record.startswith(b'user"', role + len(_ROLE))
+    return is_input and record.find(b'"output_tokens":', -_TAIL) < 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from sessions.formats.claude_code.lines import Line, ToolOutcome
 from sessions.formats.claude_code.neighbours import agent_of, inherited_files, session_files
 
+DELEGATING_TOOLS = ("Task", "Agent", "Skill")
 _UNNAMED_PARENT = "?"
 """Lines nested in progress records name no parent, so each follows the one before."""
 
