@@ -81,6 +81,8 @@ class Controller:
         if "snapshot" not in fields:
             fields = {"remark": "", "cost_rank": None, **fields}
             self._steered |= "call" in fields
+            if "call" in fields and before.snapshot.session:  # a followed file may have shrunk under a dialog
+                fields["call"] = max(0, min(fields["call"], len(before.snapshot.session.calls) - 1))
         if fields.keys() & {"changes", "wants_simulation"}:
             fields.setdefault("finding_number", 0)
         self.state = state = replace(before, **fields)

@@ -263,8 +263,12 @@ class Inspector(Vertical):
 
     def action_zoom(self, out: bool) -> None:
         if thread := self.state.thread:
-            zoom = self.state.zoom * 2 if out else self.state.zoom // 2
-            self.change(pane="map", zoom=zoom if 1 <= zoom <= max(1, len(thread.calls) // 8) else self.state.zoom)
+            zoom = self.state.zoom
+            if not out:
+                zoom = max(1, zoom // 2)
+            elif 2 * zoom <= len(thread.calls) // 8:
+                zoom *= 2
+            self.change(pane="map", zoom=zoom)
 
     def action_settings(self) -> None:
         if self.has_class("-settings"):

@@ -122,10 +122,10 @@ async def test_the_picker_adds_up_runs_and_opens_one_at_a_finding(tmp_path):
     async with opened(tmp_path) as user:
         await user.press("a")
         await until(user, lambda: "2 runs (1 with a problem)" in user.screen)
-        cause = user.app.screen.result.causes[0]
+        cause = user.app.screen.result["causes"][0]
         await user.press("j", "j", "enter")
         assert user.state.inspection.session.path.endswith("refunds-timestamp.jsonl")
-        assert user.state.call == cause.runs[0].call
+        assert user.state.call == cause["runs"][0]["call"] - 1
 
 
 async def test_the_link_to_an_exported_page_opens_at_the_finding_on_screen(tmp_path, monkeypatch):
@@ -133,3 +133,12 @@ async def test_the_link_to_an_exported_page_opens_at_the_finding_on_screen(tmp_p
     async with opened("default") as user:
         await user.press("f", "j", "enter", "e", "enter", "enter", "enter")
         assert user.app.clipboard.endswith("default-masked.html#finding-2")
+
+
+async def test_a_call_that_left_the_file_while_a_dialog_was_open_gives_way_to_the_last(tmp_path):
+    async with opened(requests_trace(tmp_path / "live.jsonl", ["a", "b", "c"]), follow=True) as user:
+        await user.press("colon")
+        requests_trace(tmp_path / "live.jsonl", ["x"], task="Another run.")
+        await until(user, lambda: len(user.state.snapshot.session.calls) == 2)
+        await user.type("4")
+        assert user.state.call == 1

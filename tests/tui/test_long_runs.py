@@ -128,3 +128,17 @@ async def test_the_settings_leave_what_is_being_watched_on_a_small_terminal():
         assert "Compaction" in user.screen and "read_log(auth) ↺" in user.screen
         await user.press("escape", "6", "enter", "s")
         assert "Compaction" in user.screen and "written by compaction" in user.screen
+
+
+async def test_the_map_zooms_in_again_in_a_short_thread(session):
+    async with opened(session) as user:
+        await user.set(call=1, zoom=8)
+        await user.press("plus", "plus", "plus", "plus", "minus")
+        assert user.state.zoom == 1
+
+
+async def test_a_turns_shares_are_marked_where_they_are_lower_bounds(session):
+    session.write_text(session.read_text().replace("claude-sonnet-4-5", "house-7", 1))
+    async with opened(session) as user:
+        await user.press("5")
+        assert re.search(r"≥\$[\d.]+ 2 calls that read", user.words)

@@ -214,3 +214,20 @@ async def test_a_policys_help_is_a_sentence_that_spells_code_as_it_is(uncut, pol
     async with opened(uncut, changes={"policy": policy}) as user:
         await user.press("s")
         assert opening in user.screen
+
+
+async def test_the_tuners_advice_is_read_from_its_start_on_a_small_terminal():
+    async with opened("default", (80, 24)) as user:
+        await user.press("T")
+        await user.pilot.resize_terminal(80, 8)
+        await user.pilot.resize_terminal(80, 24)
+        await until(user, lambda: "= counted" in user.screen)
+        assert "Turn compaction off." in user.screen and re.search(r"best .* =[\d,]+  full", user.screen)
+
+
+async def test_the_tuner_copies_flags_that_a_shell_reads_back():
+    async with opened("polling-reused") as user:
+        await user.press("T")
+        tuning = user.app.screen.result
+        await user.press(*"j" * tuning.listed.index(tuning.recorded), "y")
+        assert user.app.clipboard.endswith("--reuse '*'")

@@ -5,7 +5,7 @@ from functools import partial
 
 from inspector.reports.wording import marked_size
 from inspector.text import one_line, printable
-from inspector.tui.calls.marks import MARKS, WATCH_MARKS, marked_calls
+from inspector.tui.calls.marks import MARKS, SOURCES_LEGEND, WATCH_MARKS, marked_calls
 from inspector.tui.calls.wording import duration
 from inspector.tui.state import Change, State
 from inspector.tui.widgets.page import Block, Page, Section
@@ -105,7 +105,7 @@ class _Rows:
         line = [
             Span(f"{'└':>{columns.digits}} ", "made"),
             Span(f"▸ {calls}".ljust(columns.bar + 15), "made"),
-            *self._cost(branch.cost_usd, any(run.figures[index].cost_is_floor for index in branch.indexes)),
+            *self._cost(branch.cost_usd, self._timeline.is_floor(branch.indexes)),
             next(marks, Span(" ")),
             Span(f"  {one_line(branch.thread, 40)}", "bold made"),
             Span(f"  {one_line(task, columns.width)}", "dim"),
@@ -152,7 +152,7 @@ class _Rows:
         if len(turns) > 2 and turn is turns[0]:
             line.append(Span("costliest ", "bold warn"))
         if len(turns) > 1 and (len(turn.indexes) > 1 or turn.branches):
-            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd, self._timeline.is_floor(turn))}"
+            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd, self._timeline.turn_is_floor(turn))}"
             line.append(Span(counted(len(turn.indexes), "call") + cost, "dim"))
         return line
 
@@ -201,7 +201,7 @@ def _legend(state: State, run: Inspection, width: int) -> str:
     if run.session.calls[0].replayed:
         notes.append("⟲ recorded reply")
     if run.totals.source != "reported":
-        notes.append("= counted ~ estimated")
+        notes.append(SOURCES_LEGEND)
     while len(" · ".join(notes)) > width - 4 and notes:
         notes.pop()
     return " · ".join(notes)

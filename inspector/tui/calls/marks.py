@@ -17,6 +17,7 @@ MARKS = {
     "hint": Span("!", "warn"),
 }
 """Where there is room for only one, the first wins."""
+SOURCES_LEGEND = "= counted ~ estimated"
 
 
 def marked_calls(state: State) -> dict[str, list[int]]:

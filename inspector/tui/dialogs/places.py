@@ -3,6 +3,7 @@
 from functools import partial
 
 from inspector.text import one_line
+from inspector.tui.calls.wording import whole_number
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.widgets.page import Block, Section
@@ -33,9 +34,9 @@ def ask_call(controller: Controller, run: Inspection) -> None:
     last = len(run.session.calls)
 
     def answer(text: str) -> None:
-        digits = text.strip().lstrip("#").replace(",", "")
-        if not (digits.isdecimal() and len(digits) < 12 and 1 <= int(digits) <= last):
+        number = whole_number(text.strip().lstrip("#"))
+        if not number or number > last:
             raise InputError(f"a call's number is from 1 to {last:,}")
-        controller.change(call=int(digits) - 1)
+        controller.change(call=number - 1)
 
     controller.push(Question("Go to a call", f"Its number, from 1 to {last:,}.", answer))

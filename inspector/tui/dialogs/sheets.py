@@ -102,6 +102,7 @@ class Sheet(Dialog):
         self._keys.redraw()
         if self.is_snug:
             self.query_one(Vertical).styles.height = self.outline.full_height + 1
+            self.outline.rewind()  # it may have scrolled while it was lower
 
     def on_key(self, event: events.Key) -> None:
         for key, _, action in [*self.hints(), ("q", "", self.way_out()[2])]:

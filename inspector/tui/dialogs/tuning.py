@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from functools import partial
 
+from inspector.reports.wording import marked_size
+from inspector.tui.calls.marks import SOURCES_LEGEND
+from inspector.tui.calls.wording import whole_number
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.rerun import offer_rerun
 from inspector.tui.dialogs.sheets import Progress, Question, Report
@@ -46,7 +50,7 @@ class Tuner(Report[Tuning]):
         lead = [prose(advice, "bold")]
         if code := result.code(result.best):
             lead.append(Block(brief=[Passage(code, "tool")], above=[[]]))
-        columns = Span(f"{'':5}{'cost':>9} {'':{_bar_width(width)}}{'facts':>9}{'peak':>10}  settings", "dim")
+        columns = Span(f"{'':5}{'cost':>9} {'':{_bar_width(width)}}{'facts':>9}{'peak':>11}  settings", "dim")
         rows = Section(result.listed, partial(self._row, result, width), [columns])
         notes = [METHOD]
         if self._wishes.watch:
@@ -54,21 +58,22 @@ class Tuner(Report[Tuning]):
         if not all(candidate.sound for candidate in result.listed):
             notes.append("! passes the limit on input, or sends what the provider refuses.")
         check = [Block(brief=[Passage(result.check, "tool")])] if result.check else []
+        legend = SOURCES_LEGEND if any(each.source != "reported" for each in result.listed) else ""
         end = Section(check, heading=heading("To check it in a shell"))
-        return Page(lead, rows, [prose(" ".join(notes), "dim", [[]])], end, start=len(lead))
+        return Page(lead, rows, [prose(" ".join(notes), "dim", [[]])], end, start=len(lead), legend=legend)
 
     def _row(self, tuning: Tuning, width: int, candidate: Candidate) -> Block:
         label = "best" if candidate is tuning.best else ""
         dearest = max(each.expense for each in tuning.listed) or 1
-        peak = f"{candidate.peak:,}" if candidate.sound else f"!{candidate.peak:,}"
+        peak = ("" if candidate.sound else "!") + marked_size(candidate.peak, candidate.source)
         line = [
             Span(f"{label:<5}", "bold good"),
             Span(f"{dollars(candidate.cost_usd, candidate.cost_is_floor):>9} "),
             bar(candidate.expense / dearest, _bar_width(width), "accent"),
             Span(f"{candidate.kept:,}/{candidate.needed:,}".rjust(9), "good" if candidate.ok else "warn"),
-            Span(f"{peak:>10}", "" if candidate.sound else "bad"),
+            Span(f"{peak:>11}", "" if candidate.sound else "bad"),
         ]
-        words = "as recorded" if candidate is tuning.recorded else _words(candidate)
+        words = tuning.recorded_label if candidate is tuning.recorded else _words(candidate)
         apply = partial(self._controller.attempt, candidate.settings.fields())
         if width_of(line) + 2 + len(words) > width:
             return Block(line, [Passage(f"└ {words}", "dim", " " * 7)], action=apply, subject=candidate)
@@ -84,7 +89,7 @@ class Tuner(Report[Tuning]):
         assert self.result
         block = self.outline.block
         candidate = block.subject
-        text = (self.result.code(candidate) or " ".join(candidate.flags)) if candidate else block.passages[0].text
+        text = (self.result.code(candidate) or shlex.join(candidate.flags)) if candidate else block.passages[0].text
         self.app.copy_to_clipboard(text)
         self._controller.tell(f"Copied {text}")
 
@@ -93,10 +98,10 @@ class Tuner(Report[Tuning]):
 
     def _ask_limit(self) -> None:
         def answer(text: str) -> None:
-            digits = text.strip().replace(",", "")
-            if digits and not (digits.isdecimal() and len(digits) < 12 and int(digits)):
+            limit = whole_number(text)
+            if text.strip() and not limit:
                 raise InputError("give a number of tokens, or nothing")
-            self.call_later(self._again, self._wishes._replace(max_input=int(digits) if digits else None))
+            self.call_later(self._again, self._wishes._replace(max_input=limit))
 
         about = "The most input tokens that a call may have. With none, the limit is the model's window."
         self._controller.push(Question("Limit the input", about, answer, str(self._wishes.max_input or "")))

@@ -1,5 +1,6 @@
 """What the trace is, what it lacks, and where each figure comes from."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -41,12 +42,12 @@ def _trace(scene: Scene) -> Iterator[str]:
     if len(session.threads) > 1:
         yield f"It has {len(session.threads):,} threads; h switches between them. Totals cover them all."
     if detected:
-        yield f"Recorded settings: {' '.join(detected.settings.flags())} ({detected.summary})."
+        yield f"Recorded settings: {shlex.join(detected.settings.flags())} ({detected.summary})."
         yield from detected.bound_notes
 
 
 def _simulation(run: Simulation) -> Iterator[str]:
-    yield " ".join(run.flags)
+    yield shlex.join(run.flags)
     yield (
         "Each request is built again under these settings while the model's actions are held as recorded. "
         "The cache is assumed to work at its best, and the panel prices the recording the same way."

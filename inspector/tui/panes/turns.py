@@ -21,6 +21,7 @@ class _Share(NamedTuple):
     words: str
     call: int
     """Where to look."""
+    calls: Sequence[int]
 
 
 def costly_turns(scene: Scene) -> Section:
@@ -33,15 +34,19 @@ def _block(scene: Scene, turn: Turn) -> Block:
     total = scene.run.totals.cost_usd
     size = f"{turn.input_tokens:,} in"
     if turn.cost_usd and total:
-        size = f"{dollars(turn.cost_usd, scene.timeline.is_floor(turn))}, {turn.cost_usd / total:.0%} of the run"
+        size = f"{dollars(turn.cost_usd, scene.timeline.turn_is_floor(turn))}, {turn.cost_usd / total:.0%} of the run"
     head = [Span(f"turn {turn.number} ", "bold good"), Span(f"› {one_line(turn.prompt, scene.width)}", "good")]
     shares = sorted(_shares(scene, turn), reverse=True)
-    parts = [f"{dollars(share.usd):>8}  {share.words}" if share.usd else share.words for share in shares[:_MOST]]
     return Block(
         [*head, GAP, Span(size, "bold")],
-        [Passage(part) for part in parts],
+        [_passage(scene, share) for share in shares[:_MOST]],
         action=partial(scene.change, call=shares[0].call),
     )
+
+
+def _passage(scene: Scene, share: _Share) -> Passage:
+    cost = dollars(share.usd, scene.timeline.is_floor(share.calls))
+    return Passage(f"{cost:>8}  {share.words}" if share.usd else share.words)
 
 
 def miss_words(scene: Scene, call: int) -> str:
@@ -64,18 +69,20 @@ def _shares(scene: Scene, turn: Turn) -> Iterator[_Share]:
         if index in shape.cache_misses:
             misses.setdefault(miss_words(scene, index), []).append(index)
     for words, missed in misses.items():
-        yield _Share(cost(missed), f"{call_numbers(missed, 3)} ({words})", missed[0])
+        yield _Share(cost(missed), f"{call_numbers(missed, 3)} ({words})", missed[0], missed)
     if others := [index for index in turn.indexes if index not in shape.cache_misses]:
         sent = sum(run.figures[index].input_tokens for index in others) // len(others)
         written = sum(run.figures[index].output_tokens or 0 for index in others)
         size = f"about {round(sent, -2):,} tokens each" if len(others) > 1 else f"{sent:,} tokens"
-        yield _Share(cost(others), f"{counted(len(others), 'call')} that read {size} and wrote {written:,}", others[0])
+        yield _Share(
+            cost(others), f"{counted(len(others), 'call')} that read {size} and wrote {written:,}", others[0], others
+        )
     if turn.branches:
-        calls = sum(len(branch.indexes) for branch in turn.branches)
+        calls = [index for branch in turn.branches for index in branch.indexes]
         names = list(dict.fromkeys(branch.thread for branch in turn.branches))
         are_agents = all(run.session.calls[branch.indexes[0]].purpose == "step" for branch in turn.branches)
         whose = counted(len(names), "subagent" if are_agents else "other thread")
         if len(names) == 1:
             whose = one_line(names[0], 40)
         spent = sum(branch.cost_usd or 0 for branch in turn.branches)
-        yield _Share(spent, f"{counted(calls, 'call')} of {whose}", turn.branches[0].after)
+        yield _Share(spent, f"{counted(len(calls), 'call')} of {whose}", turn.branches[0].after, calls)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from inspector.tui.calls.wording import whole_number
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.policies.description import Knob
@@ -103,12 +104,9 @@ class Control:
             with suppress(ValueError):
                 return self.given(json.loads(text))
             return self.given(text)
-        digits = text.replace(",", "").replace("_", "").lower()
-        if digits.endswith("k") and digits[:-1].isdecimal():
-            digits = digits[:-1] + "000"
-        if not digits.isdecimal() or len(digits) > 12:
+        if (number := whole_number(text)) is None:
             raise InputError(f"{self.label} is a whole number{', or off' if self.optional else ''}")
-        return self.given(int(digits))
+        return self.given(number)
 
     def given(self, value: Any) -> dict[str, Any]:
         if self.knob.kind == "names":

@@ -93,8 +93,8 @@ class Outline(Widget, can_focus=True):
             self.cursor, self._top = lines.settled(place[1]), lines.settled(place[2])
             self._scroll(0)
         else:
-            self._top = lines.first()
-            self.go(Spot(page.start) if page.start >= 0 else lines.last())
+            self.cursor = Spot(page.start) if page.start >= 0 else lines.last()
+            self.rewind()
 
     def go(self, spot: Spot, centre: bool = False) -> None:
         """Put the cursor on a line, and bring it into view together with the brief below it."""
@@ -109,6 +109,11 @@ class Outline(Widget, can_focus=True):
         elif last not in visible:
             self._top = min(spot, self._step(last, 1 - height))
         self._scroll(0)
+
+    def rewind(self) -> None:
+        """Show the page from as near its top as the cursor allows."""
+        self._top = self.lines.first()
+        self.go(self.cursor)
 
     def is_near(self, index: int) -> bool:
         """Whether a block is on screen, or just off it."""

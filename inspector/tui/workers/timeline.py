@@ -1,6 +1,7 @@
 """A run laid out for the strip and the list of calls."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.turns import Branch, RunShape, Turn
@@ -15,7 +16,7 @@ class Timeline:
         self.cache_misses = sorted(shape.cache_misses)
         self.by_cost = sorted(calls, key=lambda index: (-(run.figures[index].cost_usd or 0), -self.inputs[index]))
         """The calls, the costliest first."""
-        self._floors = {index for index in calls if run.figures[index].cost_is_floor}
+        self._floors = {index for index, figures in enumerate(run.figures) if figures.unpriced}
         self.turn_starts = {turn.indexes[0]: turn for turns in shape.turns.values() for turn in turns}
         self.costly_turns = {name: sorted(turns, key=_expense, reverse=True) for name, turns in shape.turns.items()}
         """By thread, the costliest first."""
@@ -31,10 +32,12 @@ class Timeline:
             self.rows[name] = [row for index in thread.indexes for row in (index, *following.get(index, ()))]
             self.row_of.update({row: number for number, row in enumerate(self.rows[name])})
 
-    def is_floor(self, turn: Turn) -> bool:
-        """Whether a turn's cost is only a lower bound."""
-        parts = [turn.indexes, *(branch.indexes for branch in turn.branches)]
-        return any(self._floors.intersection(indexes) for indexes in parts)
+    def is_floor(self, calls: Sequence[int]) -> bool:
+        """Whether the cost of these calls is only a lower bound."""
+        return not self._floors.isdisjoint(calls)
+
+    def turn_is_floor(self, turn: Turn) -> bool:
+        return self.is_floor(turn.indexes) or any(self.is_floor(branch.indexes) for branch in turn.branches)
 
 
 def _expense(turn: Turn) -> tuple[float, int]:
