@@ -19,6 +19,7 @@ def write(pieces: Iterable[bytes], path: str | Path, source: Session, private: b
     try:
         if path == "-":
             sys.stdout.buffer.writelines(map(printable_json, pieces))
+            sys.stdout.buffer.flush()
         elif str(path).endswith(("/", os.sep)) or given.is_dir():
             raise InputError(f"cannot write {path}: it is a folder; name a file")
         elif given.exists() and _is_input(given, source):

@@ -199,3 +199,11 @@ def test_a_simulation_as_wire_has_its_calls_and_totals_and_no_bill(tmp_path, sam
         assert reopened[name] == simulated[name]
     assert (reopened["source"], reopened["reported"]) == ("counted", None)
     assert f"Wrote {simulated['calls']} simulated calls" in result.stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_short_export_to_a_full_disk_fails(trace):
+    command = [sys.executable, "-m", "inspector", "export", trace, "--to", "csv", "-o", "-"]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": ""})
+    assert (done.returncode, done.stderr) == (2, b"ctxinspect: cannot write -: No space left on device\n")
