@@ -41,8 +41,10 @@ class Recent(Dropping):
     pins_question = True
 
     def start_at_call(self) -> int:
-        if self.size_from(0) + approximate_size(self.history.pinned, system=True) <= self.settings[knobs.TRIGGER]:
-            return self.start
+        if not self.start:
+            size = self.size_from(0) + approximate_size(self.history.pinned, system=True)
+            if size <= self.settings[knobs.TRIGGER]:
+                return 0
         return self.start_of_newest_results(self.settings[knobs.KEEP_RESULTS])
 
 

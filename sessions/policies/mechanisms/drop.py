@@ -70,8 +70,6 @@ class Dropping(Compactor):
     def _running_totals(self, size: StepSize) -> list[int]:
         """The size of the steps before each step, and last of them all."""
         totals = self._totals.setdefault(size, [0])
-        if len(totals) > 1:
-            totals.pop()  # the step that was newest may have grown
         for step in self.steps[len(totals) - 1 :]:
             totals.append(totals[-1] + size(step))
         return totals
@@ -83,7 +81,9 @@ class Dropping(Compactor):
             self.move(self.start_at_turn())
         pinned = self.history.pinned
         for piece in self._splitter.pieces(message) if self.splits_results else [message]:
-            self.history.add(piece)
+            if not self.history.add(piece) and self.steps:
+                for totals in self._totals.values():
+                    del totals[len(self.steps) :]  # the newest step has grown
         self._view = self._view.plus([message]) if self._view and self.history.pinned is pinned else None
         self._due = message.role != "assistant"
 
