@@ -48,6 +48,25 @@ class Rates(Struct, frozen=True, gc=False):
         return replace(self, **{name: rate * factor for name, rate in asdict(self).items() if rate is not None})
 
 
+class CacheUse(Struct, frozen=True, gc=False):
+    """What one request did with the cache, in tokens."""
+
+    shared: int = 0
+    read: int = 0
+    written: int = 0
+    written_1h: int = 0
+
+    @classmethod
+    def reported(cls, usage: Usage) -> CacheUse:
+        return cls(0, usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
+
+    def reading(self, tokens: int) -> CacheUse:
+        """With at least this much read, and so much less written."""
+        if (more := tokens - self.read) <= 0:
+            return self
+        return CacheUse(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
+
+
 class Tariff(Struct, frozen=True):
     tiers: tuple[tuple[int, Rates], ...]
     """Each applies to a whole call whose input is over its number. The highest comes first, and the last is 0."""
@@ -72,9 +91,10 @@ class Tariff(Struct, frozen=True):
     def lacking(self, what: str) -> Tariff:
         return replace(self, unpriced=(*self.unpriced, what))
 
-    def cost(self, input_tokens: int, output: int, read: int, written: int, written_1h: int) -> float:
+    def cost(self, input_tokens: int, output: int, cache: CacheUse) -> float:
         """A request with these tokens, all as text. Reads and writes are parts of the input."""
         rates = self.rates(input_tokens)
+        read, written, written_1h = cache.read, cache.written, cache.written_1h
         if read + written > input_tokens or written_1h > written:  # some hosts report the same tokens as both
             read = min(read, input_tokens)
             written = min(written, input_tokens - read)

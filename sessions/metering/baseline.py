@@ -13,16 +13,7 @@ from sessions.metering.blocks import BlockCounter
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import Count, TokenCounter
 from sessions.metering.formulas import Formula, roughly
-from sessions.metering.limits import (
-    NO_LIMITS,
-    CachePause,
-    InputLimits,
-    cache_pauses,
-    input_limits,
-    model_of,
-    run_window,
-    with_shown_lifetime,
-)
+from sessions.metering.limits import RunLimits, model_of
 from sessions.metering.steps import billed_sizes
 from sessions.metering.terms import KnownTerms, Terms
 from sessions.model import Call
@@ -46,6 +37,14 @@ class RecordedCall(Struct, frozen=True, gc=False):
         return anchored(count.total, self.input_tokens, self.count.total)
 
 
+class _RunTerms(Struct, frozen=True):
+    """What the whole run shows for the calls that have the same terms."""
+
+    counter: TokenCounter
+    window: int | None
+    rule: CacheRule
+
+
 class Baseline:
     """A recording's sizes, bills and limits, each worked out when asked for. Any other call is taken on its own."""
 
@@ -57,31 +56,26 @@ class Baseline:
         self._blocks = blocks
         self._exact = exact
         self._counters: dict[CountingRule, TokenCounter] = {}
-        self._rules: dict[tuple[CacheRule, str], CacheRule] = {}
+        self._run_terms: dict[Terms, _RunTerms] = {}
 
     def of(self, call: Call) -> RecordedCall:
         return self._recorded.get(call) or self._study(call, {})
 
     def counter(self, call: Call) -> TokenCounter:
-        return self._counter(self._terms.of(call))
+        terms = self._terms.of(call)
+        if counter := self._counters.get(terms.counting):
+            return counter
+        blocks = self._block_counter(self._formula(terms))
+        sizes = billed_sizes(self._billed.get(terms.counting, []), blocks, terms.keeps_reasoning, self._exact)
+        return self._counters.setdefault(terms.counting, TokenCounter(blocks, sizes))
 
     def bill(self, call: Call) -> CallBill:
         terms = self._terms.of(call)
-        placeholder = call.usage and call.usage.output_is_floor
-        formula = roughly(terms.formula) if placeholder else self._formula(terms)
-        return bill_of(call, terms, self._block_counter(formula))
-
-    def _window(self, call: Call, terms: Terms) -> int | None:
-        if terms.repriced:
-            return terms.window
-        return run_window(call, terms.window, self._limits.get(model_of(call), NO_LIMITS))
-
-    def _rule(self, call: Call, terms: Terms) -> CacheRule:
-        pauses = self._pauses.get(model_of(call))
-        if not (pauses and terms.same_cache):
-            return terms.rule
-        key = terms.rule, model_of(call)
-        return self._rules.get(key) or self._rules.setdefault(key, with_shown_lifetime(terms.rule, pauses))
+        if call.usage and call.usage.output_is_floor:
+            return bill_of(call, terms, self._block_counter(roughly(terms.formula)))
+        if call.usage and call.usage.output_tokens is not None:
+            return bill_of(call, terms)
+        return bill_of(call, terms, self._block_counter(self._formula(terms)))
 
     @cached_property
     def _recorded(self) -> dict[Call, RecordedCall]:
@@ -91,15 +85,26 @@ class Baseline:
     def _study(self, call: Call, anchors: dict[tuple[str, TokenCounter], tuple[int, int]]) -> RecordedCall:
         """`anchors` has, for each thread, the reported input and the count of its last call that had usage."""
         bill = self.bill(call)
-        count = self._counter(bill.terms).count(call)
+        shown = self._run_terms.get(bill.terms) or self._learn_terms(call, bill.terms)
+        count = shown.counter.count(call)
         size = reported_input(call)
+        window = call.window if call.window and call.window >= size and not bill.terms.repriced else shown.window
         key = (call.thread, count.counter)
         if not call.view_missing:
             if size:
                 anchors[key] = size, count.total
             else:
                 size = anchored(count.total, *anchors[key]) if key in anchors else count.total
-        return RecordedCall(bill, count, size, self._window(call, bill.terms), self._rule(call, bill.terms))
+        return RecordedCall(bill, count, size, window, shown.rule)
+
+    def _learn_terms(self, call: Call, terms: Terms) -> _RunTerms:
+        window = terms.window if terms.repriced else self._limits.window(model_of(call), terms.window)
+        rule = self._limits.cache_rule(model_of(call), terms.rule) if terms.same_cache else terms.rule
+        return self._run_terms.setdefault(terms, _RunTerms(self.counter(call), window, rule))
+
+    @cached_property
+    def _limits(self) -> RunLimits:
+        return RunLimits(self.calls)
 
     @cached_property
     def _billed(self) -> dict[CountingRule, list[Call]]:
@@ -107,35 +112,18 @@ class Baseline:
         calls = defaultdict(list)
         for call in self.calls:
             if reported_input(call) and not call.view_missing:
-                terms = self._terms.of(call)
-                calls[terms.formula, terms.keeps_reasoning].append(call)
-        return dict(calls)
+                calls[self._terms.of(call).counting].append(call)
+        return calls
 
     def _formula(self, terms: Terms) -> Formula:
         """Beside a bill, the tokenizer is worth its time only where it gives the exact size of any request."""
-        billed = self._billed.get((terms.formula, terms.keeps_reasoning))
+        billed = self._billed.get(terms.counting)
         if not billed or (terms.formula.exact and self._exact and billed[0].envelope.fields):
             return terms.formula
         return roughly(terms.formula)
 
     def _block_counter(self, formula: Formula) -> BlockCounter:
         return self._blocks.get(formula) or self._blocks.setdefault(formula, BlockCounter(formula))
-
-    def _counter(self, terms: Terms) -> TokenCounter:
-        rule = terms.formula, terms.keeps_reasoning
-        if counter := self._counters.get(rule):
-            return counter
-        blocks = self._block_counter(self._formula(terms))
-        sizes = billed_sizes(self._billed.get(rule, []), blocks, terms.keeps_reasoning, self._exact)
-        return self._counters.setdefault(rule, TokenCounter(blocks, sizes))
-
-    @cached_property
-    def _limits(self) -> dict[str, InputLimits]:
-        return input_limits(self.calls)
-
-    @cached_property
-    def _pauses(self) -> dict[str, list[CachePause]]:
-        return cache_pauses(self.calls)
 
 
 def anchored(counted: int, anchor_input: int, anchor_counted: int) -> int:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from sessions.catalog.rates import Tariff
+from sessions.catalog.rates import CacheUse, Tariff
 from sessions.metering.blocks import REASONING, UNRECORDED, BlockCounter
-from sessions.metering.figures import CacheUse
 from sessions.metering.terms import Charge, Terms
 from sessions.model import Call, Usage
 
@@ -34,8 +33,7 @@ class CallBill(Struct, frozen=True, gc=False):
             return 0.0
         if self.tariff is None or self.unknown:
             return None
-        as_text = self.tariff.cost(input_tokens, self.output or 0, cache.read, cache.written, cache.written_1h)
-        return as_text + self.extras
+        return self.tariff.cost(input_tokens, self.output or 0, cache) + self.extras
 
     def charge(self, call: Call, cost: float | None) -> Charge:
         """All that a call was charged, given its own cost. The host's figure wins where there is one."""
@@ -51,12 +49,13 @@ def reported_input(call: Call) -> int:
     return (call.usage and call.usage.input_tokens) or 0
 
 
-def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> CallBill:
+def bill_of(call: Call, terms: Terms, counter: BlockCounter | None = None) -> CallBill:
+    """The counter is for the reply, where the usage has no figure for the output or only a placeholder."""
     usage = call.usage or NO_USAGE
     tariff = terms.tariff(call.started)
     output = usage.output_tokens
     is_whole = True
-    if output is None or usage.output_is_floor:
+    if counter:
         output, is_whole = _counted_output(call, output, counter)
     refused = call.error is not None and not (usage.input_tokens or output)
     unknown = call.view_missing and not usage.input_tokens
@@ -76,7 +75,7 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter) -> CallBill:
 
 def _counted_output(call: Call, placeholder: int | None, counter: BlockCounter) -> tuple[int | None, bool]:
     """The size of the reply that the trace holds, and whether that is all of the output."""
-    blocks = [block for message in call.reply for block in counter.blocks(message)]
+    blocks = counter.blocks_in(call.reply)
     if not blocks:
         return placeholder, False
     counted = sum([block.tokens for block in blocks if block.kind != UNRECORDED])

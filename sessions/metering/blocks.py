@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from sessions.metering.definitions import mapping
 from sessions.metering.formulas import Formula
 from sessions.model import TEXT_ACTION_ID, Envelope, Message, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers.markers import lifetime
+from sessions.providers.values import dig, first_at, listed
 
 SYSTEM, CONVERSATION, TOOL_RESULTS, LEDGER, UNRECORDED, REASONING = range(6)
 """The kinds of block. The last two are content that the file does not hold as text."""
@@ -66,10 +68,12 @@ class BlockCounter:
         self._ropes: dict[Chain[str], tuple[float, int, int]] = {}
 
     def blocks(self, message: Message) -> list[CountedBlock]:
-        blocks = self._known.get(message) or self._blocks.get(message)
-        if blocks is None:
-            blocks = self._count(message)
-            self._blocks[message] = blocks
+        return self._known.get(message) or self._blocks.get(message) or self._count(message)
+
+    def blocks_in(self, messages: Iterable[Message]) -> list[CountedBlock]:
+        blocks = []
+        for message in messages:
+            blocks += self.blocks(message)
         return blocks
 
     def preamble(self, envelope: Envelope) -> Preamble:
@@ -106,21 +110,23 @@ class BlockCounter:
 
     def _count(self, message: Message) -> list[CountedBlock]:
         parts = message.parts or (Text(""),)
-        kind = _kind_of(message)
-        marked = _marked_parts(message) if message.cache_seconds else ()
-        adjustments = self.formula.adjustments(message) if len(parts) > 1 else {}
+        kind = SYSTEM if message.role == "system" else CONVERSATION
+        if message.generated:
+            kind = LEDGER
         blocks = [self._count_part(part, kind) for part in parts]
-        for position, change in adjustments.items():
-            blocks[position].tokens = max(0, blocks[position].tokens + change)
-        for position in marked:
-            blocks[position].cache_seconds = message.cache_seconds
+        if len(parts) > 1:
+            for position, change in self.formula.adjustments(message).items():
+                blocks[position].tokens = max(0, blocks[position].tokens + change)
+        if message.cache_seconds:
+            for position in _marked_parts(message):
+                blocks[position].cache_seconds = message.cache_seconds
         last = parts[-1]
         if isinstance(last, (ToolCall, ToolResult)) and last.id.startswith(TEXT_ACTION_ID):
             self._count_as_text(message, blocks)
         else:
             blocks[0].tokens += self.formula.framing(message)
         blocks[0].digest ^= hash((message.role, message.name))
-        return blocks
+        return self._blocks.setdefault(message, blocks)
 
     def _count_as_text(self, message: Message, blocks: list[CountedBlock]) -> None:
         """Recount a message that we read as a tool call or a result, but which was sent as plain text."""
@@ -137,7 +143,7 @@ class BlockCounter:
         if isinstance(part, ToolCall):
             return CountedBlock(part, kind, formula.tool_call(part), hash(part))
         if isinstance(part, ToolResult):
-            media = sum(map(formula.opaque, part.media))
+            media = sum(map(formula.opaque, part.media)) if part.media else 0
             return CountedBlock(part, TOOL_RESULTS, formula.tool_result(part), hash(part), media, bool(part.media))
         if isinstance(part, Rope):
             unscaled, digest = self._rope(part.pieces)
@@ -162,12 +168,6 @@ class BlockCounter:
         return size + self.formula.unscaled(piece), digest + hash((position, piece)) ** 2, position + 1
 
 
-def _kind_of(message: Message) -> int:
-    if message.generated:
-        return LEDGER
-    return SYSTEM if message.role == "system" else CONVERSATION
-
-
 @lru_cache(maxsize=4096)
 def _unmarked(tool: Tool) -> bytes:
     """A tool's definition without the cache marker, which is no part of the prompt."""
@@ -176,17 +176,15 @@ def _unmarked(tool: Tool) -> bytes:
 
 
 def _tools_cache_seconds(envelope: Envelope) -> int:
-    defined = envelope.fields.get("tools") or mapping(envelope.fields.get("toolConfig")).get("tools")
-    for tool in map(mapping, reversed(defined) if isinstance(defined, list) else ()):
-        if marker := tool.get("cache_control") or tool.get("cachePoint"):
+    for tool in reversed(listed(first_at(envelope.fields, ("tools", "toolConfig.tools")))):
+        if marker := dig(tool, "cache_control") or dig(tool, "cachePoint"):
             return lifetime(marker)
     return 0
 
 
 def _complete(envelope: Envelope) -> bool:
     fields = envelope.fields
-    defined = fields.get("tools")
-    served = isinstance(defined, list) and any(mapping(tool).get("type") not in _CLIENT_TOOL_TYPES for tool in defined)
+    served = any(dig(tool, "type") not in _CLIENT_TOOL_TYPES for tool in listed(fields.get("tools")))
     served = served or "web_search_options" in fields or any(map(fields.get, _SERVER_STATE))
     return bool(fields) and not served
 

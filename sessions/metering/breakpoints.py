@@ -8,7 +8,7 @@ from sessions.metering.baseline import RecordedCall
 from sessions.metering.counter import Count
 from sessions.metering.prefixes import START, Prefix
 from sessions.model import Call
-from sessions.providers.markers import HOUR
+from sessions.providers.markers import HOUR, MAX_BREAKPOINTS
 
 Breakpoints = list[tuple[Prefix, int]]
 """Where each one is and its lifetime in seconds, from the last one back."""
@@ -68,7 +68,7 @@ def _as_sent(call: Call, recorded: RecordedCall) -> Breakpoints:
     if whole := call.envelope.fields.get("cache_control"):
         points.append((count.end, HOUR if "1h" in str(whole) else rule.lifetime))
     if count.end.marked or count.end.block.cache_seconds or count.end.stretch:
-        marked = islice(count.end.breakpoints(), rule.breakpoints)
+        marked = islice(count.end.breakpoints(), MAX_BREAKPOINTS)
         points += [(point, max(point.block.cache_seconds, rule.lifetime)) for point in marked]
     if count.preamble.cache_seconds:
         points.append((START, count.preamble.cache_seconds))

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from sessions.catalog.rates import CacheUse
 from sessions.metering.baseline import RecordedCall
 from sessions.metering.breakpoints import Breakpoints, Placer
 from sessions.metering.counter import Count
-from sessions.metering.figures import CacheUse, Figures
+from sessions.metering.figures import Figures
 from sessions.metering.prefixes import START, Prefix
 from sessions.metering.sent import PromptRequest, SentTree
 from sessions.model import Call
-from sessions.providers.markers import HOUR
+from sessions.providers.markers import HOUR, MAX_BREAKPOINTS
 
 
 class PromptCache:
@@ -101,7 +102,7 @@ class _Entries:
         """What is read, what is written, and how much of that for an hour or more."""
         longest, _ = self._sent.add(request)
         rule = request.rule
-        breakpoints = breakpoints[: rule.breakpoints]
+        breakpoints = breakpoints[:MAX_BREAKPOINTS]
         read = 0
         for point, _ in breakpoints:
             start = longest if longest.depth < point.depth else point

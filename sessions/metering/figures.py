@@ -1,12 +1,8 @@
 """What metering says about one call."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct
-
-from sessions.model import Usage
 
 FigureSource = Literal["reported", "counted", "estimated"]
 """From the provider, from the model's own tokenizer, or from an approximation of it."""
@@ -22,25 +18,6 @@ class Composition(Struct, frozen=True, gc=False):
     ledger: int = 0
     """Everything that compaction wrote: ledgers, notes and summaries."""
     unrecorded: int = 0
-
-
-class CacheUse(Struct, frozen=True, gc=False):
-    """What one request did with the cache, in tokens."""
-
-    shared: int = 0
-    read: int = 0
-    written: int = 0
-    written_1h: int = 0
-
-    @classmethod
-    def reported(cls, usage: Usage) -> CacheUse:
-        return cls(0, usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
-
-    def reading(self, tokens: int) -> CacheUse:
-        """With at least this much read, and so much less written."""
-        if (more := tokens - self.read) <= 0:
-            return self
-        return CacheUse(self.shared, tokens, max(0, self.written - more), max(0, self.written_1h - more))
 
 
 class Figures(Struct, frozen=True, gc=False, kw_only=True):

@@ -113,9 +113,9 @@ class Claude(Formula, frozen=True, eq=False, kw_only=True):
 
     def preamble(self, envelope: Envelope) -> tuple[int, int]:
         tools, other = super().preamble(envelope)
-        if tools and mapping(envelope.fields.get("tool_choice")).get("type") in ("any", "tool"):
+        if tools and dig(envelope.fields, "tool_choice.type") in ("any", "tool"):
             tools += self.forced_tool
-        if mapping(envelope.fields.get("thinking")).get("type") == "enabled":
+        if dig(envelope.fields, "thinking.type") == "enabled":
             other += self.thinking
         return tools, other
 

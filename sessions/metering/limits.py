@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,13 +23,6 @@ _LIFETIMES = (HOUR, IN_MEMORY_SECONDS, DAY)
 """What a cache that the request does not control may turn out to have. The first that fits is taken."""
 
 
-class InputLimits(NamedTuple):
-    """What one model's calls show of its window."""
-
-    largest_input: int
-    named_in_refusal: int | None
-
-
 class CachePause(NamedTuple):
     """A long wait before a call that repeated the whole of a request which the cache had served."""
 
@@ -36,65 +30,58 @@ class CachePause(NamedTuple):
     survived: bool
 
 
-NO_LIMITS = InputLimits(0, None)
+class RunLimits:
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self._calls = calls
+        self._largest_inputs: dict[str, int] = defaultdict(int)
+        self._named_in_refusals: dict[str, int] = {}
+        for call in calls:
+            model = model_of(call)
+            self._largest_inputs[model] = max(self._largest_inputs[model], reported_input(call))
+            if call.error and (found := _LIMIT_IN_REFUSAL.search(call.error)):
+                self._named_in_refusals[model] = int(found[1] or found[2])
+
+    def window(self, model: str, listed: int | None) -> int | None:
+        """The most input that this run could send to a model: as a refusal says, or as listed."""
+        largest = self._largest_inputs.get(model, 0)
+        fitting = [window for window in (listed, self._named_in_refusals.get(model)) if window and window >= largest]
+        if fitting:
+            return min(fitting)
+        if listed and "claude" in model and largest <= LONG_WINDOW:
+            return LONG_WINDOW  # the only larger window that Claude has
+        return None
+
+    def cache_rule(self, model: str, rule: CacheRule) -> CacheRule:
+        """With the lifetime that explains most pauses. An account's settings and the load decide the real one."""
+        if rule.trigger not in ("automatic", "newest") or model not in self._pauses:
+            return rule
+
+        def explained(lifetime: int) -> int:
+            return sum(pause.survived == (pause.seconds <= lifetime) for pause in self._pauses[model])
+
+        return replace(rule, lifetime=max([rule.lifetime, *_LIFETIMES], key=explained))
+
+    @cached_property
+    def _pauses(self) -> dict[str, list[CachePause]]:
+        """The pauses before each model's calls."""
+        pauses = defaultdict(list)
+        latest: dict[str, Call] = {}
+        for call in self._calls:
+            if not (call.started and call.usage and call.usage.cache_read_tokens is not None):
+                continue
+            before = latest.get(call.thread)
+            latest[call.thread] = call
+            if not (before and before.started and before.usage and before.usage.cache_read_tokens):
+                continue
+            seconds = call.started - before.started
+            if seconds > IN_MEMORY_SECONDS and _repeats(call, before):
+                survived = call.usage.cache_read_tokens > reported_input(before) / 2
+                pauses[model_of(call)].append(CachePause(seconds, survived))
+        return pauses
 
 
 def model_of(call: Call) -> str:
     return plain_name(call.model or call.envelope.model)
-
-
-def input_limits(calls: Sequence[Call]) -> dict[str, InputLimits]:
-    """The limits of each model's calls."""
-    largest: dict[str, int] = defaultdict(int)
-    named: dict[str, int] = {}
-    for call in calls:
-        model = model_of(call)
-        largest[model] = max(largest[model], reported_input(call))
-        if call.error and (found := _LIMIT_IN_REFUSAL.search(call.error)):
-            named[model] = int(found[1] or found[2])
-    return {model: InputLimits(size, named.get(model)) for model, size in largest.items()}
-
-
-def run_window(call: Call, listed: int | None, limits: InputLimits) -> int | None:
-    """The most input that this run could send: as the trace says, as a refusal says, or as listed."""
-    if call.window and call.window >= reported_input(call):
-        return call.window
-    largest, named = limits
-    fitting = [window for window in (listed, named) if window and window >= largest]
-    if fitting:
-        return min(fitting)
-    if listed and "claude" in model_of(call) and largest <= LONG_WINDOW:
-        return LONG_WINDOW  # the only larger window that Claude has
-    return None
-
-
-def cache_pauses(calls: Sequence[Call]) -> dict[str, list[CachePause]]:
-    """The pauses before each model's calls."""
-    pauses = defaultdict(list)
-    latest: dict[str, Call] = {}
-    for call in calls:
-        if not (call.started and call.usage and call.usage.cache_read_tokens is not None):
-            continue
-        before = latest.get(call.thread)
-        latest[call.thread] = call
-        if not (before and before.started and before.usage and before.usage.cache_read_tokens):
-            continue
-        seconds = call.started - before.started
-        if seconds > IN_MEMORY_SECONDS and _repeats(call, before):
-            survived = call.usage.cache_read_tokens > reported_input(before) / 2
-            pauses[model_of(call)].append(CachePause(seconds, survived))
-    return dict(pauses)
-
-
-def with_shown_lifetime(rule: CacheRule, pauses: Sequence[CachePause]) -> CacheRule:
-    """The rule with the lifetime that explains most pauses. An account's settings and the load decide the real one."""
-    if rule.trigger not in ("automatic", "newest"):
-        return rule
-
-    def explained(lifetime: int) -> int:
-        return sum(pause.survived == (pause.seconds <= lifetime) for pause in pauses)
-
-    return replace(rule, lifetime=max([rule.lifetime, *_LIFETIMES], key=explained))
 
 
 def _repeats(call: Call, before: Call) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import time
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -17,11 +16,10 @@ from sessions.catalog.rates import Rates, Tariff, write_premium
 from sessions.catalog.windows import window_of
 from sessions.errors import InputError
 from sessions.metering.services import STANDARD, served_tariff
-from sessions.model import Service, Usage
+from sessions.model import Service
 
 CONFIG_NAME = "ctxinspect.toml"
 _PRICE_FORM = "MODEL=INPUT,OUTPUT[,CACHED[,WRITE]]"
-_SLOT = 1800  # list prices change by the day, and off-peak prices on the half hour
 _LAST_DATE = 2**33
 
 
@@ -53,7 +51,6 @@ class Pricing:
         self.overrides = {name.lower(): price for name, price in (overrides or {}).items()}
         self.as_model = as_model
         self._now = time.time()
-        self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
 
     @classmethod
     def from_options(cls, prices: Sequence[str] = (), model: str | None = None) -> Pricing:
@@ -67,21 +64,12 @@ class Pricing:
             raise InputError(f"--model {model}: no price is known; give one with --price {model}=INPUT,OUTPUT")
         return pricing
 
-    def billed_as(self, model: str) -> str:
-        """The model whose prices, window and cache rules apply to a call that `model` served."""
-        return self.as_model or model
-
     def tariff(
         self, model: str, when: float | None = None, url: str = "", service: Service = STANDARD
     ) -> Tariff | None:
         """The URL says which host served the call. No date means today."""
-        slot = (when if when is not None and 0 <= when < _LAST_DATE else self._now) // _SLOT
-        key = (model, slot, url, service)
-        if key not in self._tariffs:
-            self._tariffs[key] = self._tariff(model, slot * _SLOT, url, service)
-        return self._tariffs[key]
-
-    def _tariff(self, model: str, when: float, url: str, service: Service) -> Tariff | None:
+        if when is None or not 0 <= when < _LAST_DATE:
+            when = self._now
         listing = listing_of(model, url)
         tariffs = listing.tariffs(when) if listing else {}
         if own := self._override(model):
@@ -101,14 +89,6 @@ class Pricing:
         return self.overrides.get(model.lower()) or next(alike, None)
 
 
-def charge(tariff: Tariff | None, usage: Usage) -> float | None:
-    """What the tariff makes of reported usage, in USD."""
-    if tariff is None or (usage.input_tokens is None and usage.output_tokens is None):
-        return None
-    cache = (usage.cache_read_tokens or 0, usage.cache_write_tokens or 0, usage.cache_write_1h_tokens or 0)
-    return tariff.cost(usage.input_tokens or 0, usage.output_tokens or 0, *cache) + tariff.extras(usage)[0]
-
-
 def _parse_flag(flag: str) -> tuple[str, Price]:
     model, _, figures = flag.rpartition("=")
     if not model.strip() or not 1 <= figures.count(",") <= 3:
@@ -122,7 +102,7 @@ def _parse_flag(flag: str) -> tuple[str, Price]:
 
 def _read_config(path: Path) -> dict[str, Price]:
     try:
-        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, RecursionError) as error:

@@ -37,7 +37,7 @@ class PromptRequest(Struct, frozen=True, gc=False):
         same_tools = before.count.preamble.key == self.count.preamble.key
         if same_tools:
             common, new, old = self.count.end.overlap(before.count.end)
-        elif self.rule.order[0] == "tools":
+        elif self.rule.tools_first:
             return 0
         else:
             common, new, old = self.count.end.system_end.overlap(before.count.end.system_end)
@@ -50,7 +50,7 @@ class PromptRequest(Struct, frozen=True, gc=False):
         tokens = common.tokens + more
         if common.key == before.count.end.key:
             return min(before.position(common.tokens), self.position(end.tokens))
-        if common.depth < end.system_end.depth and self.rule.order[0] == "system":
+        if common.depth < end.system_end.depth and not self.rule.tools_first:
             return min(tokens, self.input_tokens)  # the tools and all else come after the difference
         return min(before.position(tokens), self.position(tokens))
 

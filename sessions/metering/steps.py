@@ -28,7 +28,7 @@ _LEAST_EVIDENCE = 300
 """The fewest tokens on which a factor is fitted, or a rule for reasoning overturned."""
 _EXACT_ENOUGH = 0.05
 _DOUBT_OF_GUESS = 20.0
-_DOUBT_OF_REPLY = 0.1
+_DOUBT_OF_THOUGHT = 0.1
 """How much of a step's surprise these blocks take, token for token, beside ordinary text."""
 
 
@@ -46,6 +46,8 @@ class BilledSizes:
         """By a block's digest: its tokens, and the unrecorded tokens that came with it."""
         self.result_factors: dict[str, float] = {}
         """By a tool call's id: the factor of its result, which holds for a shortened copy too."""
+        self.thoughts: dict[int, int] = {}
+        """By digest, the size of each block of reasoning that a call's reported output shows."""
 
     def of(self, block: CountedBlock) -> tuple[int, int]:
         if known := self.known.get(block.digest):
@@ -57,6 +59,10 @@ class BilledSizes:
 
     def total(self, blocks: Iterable[CountedBlock]) -> int:
         return sum([sum(self.of(block)) for block in blocks])
+
+    def expected(self, block: CountedBlock) -> int:
+        """What a block should add to a bill."""
+        return self.thoughts.get(block.digest) or sum(self.of(block))
 
     def learn(self, block: CountedBlock, tokens: int) -> None:
         """Take a block's share of a bill as its size."""
@@ -88,34 +94,33 @@ def billed_sizes(calls: Sequence[Call], counter: BlockCounter, keeps_reasoning: 
     """The sizes that some calls show, which all report their input and are counted by one formula."""
     sizes = BilledSizes(keeps_reasoning, exact)
     steps = list(_steps(calls, counter))
-    replies = _reply_sizes(calls, counter)
-    sizes.factor = _factor(steps, replies, counter.formula.exact)
+    if counter.formula.seal is not None:
+        sizes.thoughts = _thought_sizes(calls, counter)
+    sizes.factor = _factor(steps, sizes.thoughts, counter.formula.exact)
     if calls:
         sizes.opening_factor = _opening_factor(calls[0], counter, sizes)
-    sizes.keeps_reasoning = _reasoning_is_kept(steps, replies, sizes)
+    sizes.keeps_reasoning = _reasoning_is_kept(steps, sizes)
     for step in steps:
-        _settle(step, replies, sizes)
-    for digest, tokens in replies.items():
+        _settle(step, sizes)
+    for digest, tokens in sizes.thoughts.items():
         sizes.known.setdefault(digest, (tokens, 0))
     return sizes
 
 
 def _steps(calls: Sequence[Call], counter: BlockCounter) -> Iterator[BilledStep]:
-    latest: dict[str, tuple[Call, int]] = {}
+    latest: dict[str, tuple[Call, int, int]] = {}
     for call in calls:
         if _ran_server_tools(call):  # its input holds what those found, which no later call need
             continue
         preamble = counter.preamble(call.envelope)
         size = reported_input(call) - preamble.other
-        before, size_before = latest.get(call.thread, (None, 0))
-        latest[call.thread] = call, size
-        if before is None or before.cleared_results != call.cleared_results:
-            continue
-        if counter.preamble(before.envelope).tools != preamble.tools:
+        before, size_before, tools_before = latest.get(call.thread, (None, 0, 0))
+        latest[call.thread] = call, size, preamble.tools
+        if before is None or before.cleared_results != call.cleared_results or tools_before != preamble.tools:
             continue
         change = call.view.change(before.view)
-        removed = [block for message in change.removed for block in counter.blocks(message)]
-        added = [block for message in change.added for block in counter.blocks(message)]
+        removed = counter.blocks_in(change.removed)
+        added = counter.blocks_in(change.added)
         user_speaks = any(message.from_user for message in change.added)
         if removed:
             only_removed = _without_common(removed, added)
@@ -153,17 +158,16 @@ def _last_turns_reasoning(view: View, known: int, counter: BlockCounter) -> list
     if view.size <= known:
         return []
     turn: list[Message] = [*view.since(known), *takewhile(lambda m: not m.from_user, reversed(view.first(known)))]
-    return [block for message in turn for block in counter.blocks(message) if block.kind == REASONING]
+    return [block for block in counter.blocks_in(turn) if block.kind == REASONING]
 
 
-def _reply_sizes(calls: Sequence[Call], counter: BlockCounter) -> dict[int, int]:
-    """By digest, the size of each block of reasoning that a call's reported output shows."""
+def _thought_sizes(calls: Sequence[Call], counter: BlockCounter) -> dict[int, int]:
     sizes: dict[int, int] = {}
-    for call in calls if counter.formula.seal is not None else ():
+    for call in calls:
         usage = call.usage
         if not (usage and usage.output_tokens) or usage.output_is_floor:
             continue
-        blocks = [block for message in call.reply for block in counter.blocks(message)]
+        blocks = counter.blocks_in(call.reply)
         if thoughts := [block for block in blocks if block.kind == REASONING]:
             tokens = usage.reasoning_tokens
             if not tokens:
@@ -173,7 +177,7 @@ def _reply_sizes(calls: Sequence[Call], counter: BlockCounter) -> dict[int, int]
     return sizes
 
 
-def _factor(steps: list[BilledStep], replies: dict[int, int], exact: bool) -> float:
+def _factor(steps: list[BilledStep], thoughts: dict[int, int], exact: bool) -> float:
     """The median ratio of bill to count, by weight, over the steps that only added what can be counted."""
     ratios = []
     for step in steps:
@@ -184,8 +188,8 @@ def _factor(steps: list[BilledStep], replies: dict[int, int], exact: bool) -> fl
         for block in step.added:
             if not block.opaque:
                 counted += block.tokens
-            elif block.digest in replies:
-                billed -= replies[block.digest]
+            elif block.digest in thoughts:
+                billed -= thoughts[block.digest]
             else:
                 break
         else:
@@ -204,7 +208,7 @@ def _factor(steps: list[BilledStep], replies: dict[int, int], exact: bool) -> fl
 def _opening_factor(first: Call, counter: BlockCounter, sizes: BilledSizes) -> float:
     """What the first bill leaves for the system prompt and the tools, if the trace holds all that it was for."""
     preamble = counter.preamble(first.envelope)
-    blocks = [block for message in first.view for block in counter.blocks(message)]
+    blocks = counter.blocks_in(first.view)
     counted = preamble.tools + sum(block.tokens for block in blocks if block.kind == SYSTEM)
     if counted < _LEAST_EVIDENCE:
         return sizes.factor
@@ -220,33 +224,31 @@ def _opening_factor(first: Call, counter: BlockCounter, sizes: BilledSizes) -> f
     return min(ratio, max(1.0, sizes.factor))
 
 
-def _reasoning_is_kept(steps: list[BilledStep], replies: dict[int, int], sizes: BilledSizes) -> bool:
+def _reasoning_is_kept(steps: list[BilledStep], sizes: BilledSizes) -> bool:
     """The model's rule, unless the bill shows the opposite: a log leaves out the request's fields that change it."""
-
-    def expected(blocks: list[CountedBlock]) -> int:
-        return sum(replies.get(block.digest) or sizes.total([block]) for block in blocks)
-
     votes = 0
     for step in steps:
-        if not step.removed and (reasoning := expected(step.closed_reasoning)) >= _LEAST_EVIDENCE:
-            votes += 1 if step.growth > expected(step.added) - reasoning / 2 else -1
+        if not step.removed and (reasoning := sum(map(sizes.expected, step.closed_reasoning))) >= _LEAST_EVIDENCE:
+            votes += 1 if step.growth > sum(map(sizes.expected, step.added)) - reasoning / 2 else -1
     return votes > 0 if votes else sizes.keeps_reasoning
 
 
-def _settle(step: BilledStep, replies: dict[int, int], sizes: BilledSizes) -> None:
+def _settle(step: BilledStep, sizes: BilledSizes) -> None:
     """Give the step's new blocks the sizes that make it add up, if any do that can be believed."""
     new, billed = _new_blocks(step, sizes)
-    priors = [replies.get(block.digest) or sum(sizes.of(block)) for block in new]
+    priors = [sizes.expected(block) for block in new]
     expected = sum(priors)
     if not new or billed < expected * _LEAST_RATIO:
         return
-    guessed = any(block.opaque and block.digest not in replies for block in new)
+    opaque = {block.digest for block in new if block.opaque}
+    guessed = not opaque <= sizes.thoughts.keys()
     if step.removed and not (guessed or expected / _EDITED_RATIO <= billed <= expected * _EDITED_RATIO):
         return
     explained = billed
     if not (guessed or (step.complete and sizes.exact)):
         explained = min(billed, round(expected * _MOST_RATIO) + _SLACK)
-    for block, tokens in zip(new, _divided(explained, new, priors, replies), strict=True):
+    shares = _divided(explained, new, priors, sizes.thoughts) if opaque else apportion(explained, priors)
+    for block, tokens in zip(new, shares, strict=True):
         sizes.learn(block, tokens)
     if billed > explained:
         sizes.add_unrecorded(new, billed - explained)
@@ -270,21 +272,14 @@ def _new_blocks(step: BilledStep, sizes: BilledSizes) -> tuple[list[CountedBlock
     return new, billed
 
 
-def _divided(billed: int, blocks: list[CountedBlock], priors: list[int], replies: dict[int, int]) -> list[int]:
+def _divided(billed: int, blocks: list[CountedBlock], priors: list[int], thoughts: dict[int, int]) -> list[int]:
     """Sizes that add up to the bill, with the difference from the priors laid where these are least certain."""
-    surprise = billed - sum(priors)
-    if not surprise:
-        return priors
-    if any(block.opaque for block in blocks):
-        doubts = [_doubt(block, prior, replies) for block, prior in zip(blocks, priors, strict=True)]
-        sizes = [prior + share for prior, share in zip(priors, apportion(surprise, doubts), strict=True)]
-        if min(sizes) >= 0:
-            return sizes
-        return apportion(billed, [max(0, size) for size in sizes])
-    return apportion(billed, priors)
+    doubts = [_doubt(block, prior, thoughts) for block, prior in zip(blocks, priors, strict=True)]
+    shares = apportion(billed - sum(priors), doubts)
+    return apportion(billed, [max(0, prior + share) for prior, share in zip(priors, shares, strict=True)])
 
 
-def _doubt(block: CountedBlock, prior: int, replies: dict[int, int]) -> int:
-    if block.digest in replies:
-        return round(prior * _DOUBT_OF_REPLY)
+def _doubt(block: CountedBlock, prior: int, thoughts: dict[int, int]) -> int:
+    if block.digest in thoughts:
+        return round(prior * _DOUBT_OF_THOUGHT)
     return round((prior + _SLACK) * _DOUBT_OF_GUESS) if block.opaque else prior

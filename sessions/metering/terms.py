@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sessions.catalog.models import BEDROCK_VENDOR, plain_name, runs_locally
-from sessions.catalog.rates import Tariff
+from sessions.catalog.rates import CacheUse, Tariff
 from sessions.metering.cache_rules import IN_MEMORY_SECONDS, CacheRule, rule_for
 from sessions.metering.formulas import formula_for, keeps_reasoning
-from sessions.metering.prices import Pricing, charge
+from sessions.metering.prices import Pricing
 from sessions.metering.services import STANDARD, service_of
 from sessions.model import Call, Envelope, Service
-from sessions.providers.markers import HOUR
+from sessions.providers.markers import HALF_HOUR, HOUR
 from sessions.providers.values import dig
 
 
-class Charge(NamedTuple):
+class Charge(Struct, frozen=True, gc=False):
     usd: float | None
     """`None` if no part of it has a price."""
     unpriced: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class Terms:
         envelope = call.envelope
         self._pricing = pricing
         self._served = _served_model(call)
-        self.model = pricing.billed_as(self._served)
+        self.model = pricing.as_model or self._served
         self.repriced = self.model != self._served
         self._url = "" if self.repriced else envelope.url
         self._service = STANDARD if self.repriced else service_of(call.service, envelope)
@@ -43,9 +43,14 @@ class Terms:
         self.window = pricing.window(self.model, self._url)
         self.formula = formula_for(self._served, envelope.api)
         self.keeps_reasoning = keeps_reasoning(self._served, envelope.fields)
+        self.counting = self.formula, self.keeps_reasoning
+        self._tariffs: dict[float | None, Tariff | None] = {}
 
     def tariff(self, when: float | None) -> Tariff | None:
-        return self._pricing.tariff(self.model, when, self._url, self._service)
+        slot = when and when // HALF_HOUR * HALF_HOUR  # list prices change by the day, and off-peak on the half hour
+        if slot not in self._tariffs:
+            self._tariffs[slot] = self._pricing.tariff(self.model, slot, self._url, self._service)
+        return self._tariffs[slot]
 
     @property
     def no_price(self) -> str:
@@ -53,7 +58,8 @@ class Terms:
         return _unlisted(self.model, self._url)
 
     def with_passes(self, own: Charge, call: Call) -> Charge:
-        usd, unpriced = own
+        usd = own.usd
+        unpriced = own.unpriced
         for extra in call.passes:
             if extra.model in ("", call.model, call.envelope.model):
                 model = self.model
@@ -61,11 +67,14 @@ class Terms:
             else:
                 model = extra.model
                 tariff = self._pricing.tariff(extra.model, call.started, self._url)
-            if extra.usage.cost_usd is not None and not self.repriced:
-                usd = (usd or 0.0) + extra.usage.cost_usd
+            usage = extra.usage
+            if usage.cost_usd is not None and not self.repriced:
+                usd = (usd or 0.0) + usage.cost_usd
             elif tariff:
-                usd = (usd or 0.0) + (charge(tariff, extra.usage) or 0.0)
-                unpriced += tariff.extras(extra.usage)[1]
+                extras, lacking = tariff.extras(usage)
+                as_text = tariff.cost(usage.input_tokens or 0, usage.output_tokens or 0, CacheUse.reported(usage))
+                usd = (usd or 0.0) + (as_text + extras)
+                unpriced += lacking
             else:
                 unpriced += (_unlisted(model, self._url),)
         return Charge(usd, tuple(dict.fromkeys(unpriced)))

@@ -9,10 +9,10 @@ import pytest
 from sample_runs import TRACES
 from sessions import ContextCompaction
 from sessions.analysis.inspection import Inspection
+from sessions.catalog.rates import CacheUse
 from sessions.chain import EMPTY
 from sessions.formats import load
-from sessions.metering.prices import Price, Pricing, charge
-from sessions.model import Usage
+from sessions.metering.prices import Price, Pricing
 from sessions.policies.wording import Wording
 from sessions.simulation import simulate
 
@@ -52,5 +52,5 @@ def test_cost(name, caching, cost):
     for call in simulated(name, policy="full"):
         shared, before = call.view.first(call.view.diff(before).kept), call.view
         sent, read = size(call, call.view), size(call, shared) if shared else 0
-        total += charge(PRICING.tariff("assumed"), Usage(sent, read, sent - read) if caching else Usage(sent))
+        total += PRICING.tariff("assumed").cost(sent, 0, CacheUse(0, read, sent - read) if caching else CacheUse())
     assert total == pytest.approx(cost, rel=0.03)
