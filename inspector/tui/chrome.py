@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inspector.reports.wording import trace_name
 from inspector.text import one_line
 from inspector.tui.calls.marks import MARKS
 from inspector.tui.calls.wording import brief_count
@@ -41,7 +42,7 @@ def _name(state: State, path: str) -> str:
     session = state.snapshot.session
     command = [Path(word).name or word for word in session.script.command] if session else []
     command[1:] = takewhile(lambda word: not word.startswith("--"), command[1:])
-    return " ".join(command) or ("standard input" if path == "-" else Path(path).name)
+    return " ".join(command) or trace_name(path)
 
 
 def _figures(run: Inspection, call: int, room: int) -> list[Line]:
@@ -77,7 +78,7 @@ def _simulated_cost(run: Simulation) -> Line:
     if run.needless:
         return [Span(cost.after), Span(" without re-reads", "made")]
     change = Span(f" {cost.change}".rstrip(), "made")
-    if cost.before == side_by_side(recorded, recorded, modelled=False)["cost"].before:
+    if cost.before == dollars(recorded.cost_usd, recorded.cost_is_floor):
         return [Span(cost.after), change]
     return [Span("best-case cache ", "dim"), Span(f"{cost.before} → {cost.after}"), change]
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Redraw = Callable[[State, Collection[str]], object]
 """Is given the state before a change, and the names of the fields that were set."""
-_DRAWN_LATER = ("inspector.tui.panes.pages", "inspector.tui.side.settings", "inspector.tui.side.totals")
+_DRAWN_LATER = ("calls.listing", "panes.pages", "side.settings", "side.totals")
 """The modules that draw an analysis. The first frame does without them."""
 _DIALOGS = "inspector.tui.dialogs.openers"
 """It is imported once the calls are on their way to the screen, so that no dialog is slow to open the first time."""
@@ -53,17 +53,11 @@ class Controller:
         self._saved: tuple[str, Policy | str] | None = None
         """The name of the function in force, with its policy as last read or why it could not be read."""
         self._redraw = redraw
-        self._analyst = Analyst(trace, self._hand_over, self.fail)
-        self._analyst.want(state.changes, state.watches)
+        self.analyst = Analyst(trace, self._hand_over, self.fail)
+        self.analyst.want(state.changes, state.watches)
         self._was_live = trace.follow or trace.live is not None
         self._steered = False
         """Whether the user has chosen a call."""
-
-    def start(self) -> None:
-        self._analyst.start()
-
-    def close(self) -> None:
-        self._analyst.close()
 
     @property
     def earlier_trace(self) -> str:
@@ -73,7 +67,7 @@ class Controller:
 
     @property
     def idle(self) -> bool:
-        return self._analyst.idle and not self.working.busy
+        return self.analyst.idle and not self.working.busy
 
     def change(self, **fields: Any) -> None:
         """Replace fields of the state, and redraw what depends on them."""
@@ -88,8 +82,8 @@ class Controller:
         self.state = state = replace(before, **fields)
         self._redraw(before, fields.keys())
         if state.changes is not before.changes or state.watches != before.watches:
-            self._analyst.want(state.changes, state.watches)
-            self.host.call_after_refresh(self._analyst.wake)  # its work would slow the painting of this key
+            self.analyst.want(state.changes, state.watches)
+            self.host.call_after_refresh(self.analyst.wake)  # its work would slow the painting of this key
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change some of the settings in the panel. Raises `InputError` for a bad value."""
@@ -168,7 +162,7 @@ class Controller:
         """Runs in the analyst's thread, which so takes on the imports that would hold up a key."""
         if snapshot.recorded:
             for name in _DRAWN_LATER:
-                import_module(name)
+                import_module(f"inspector.tui.{name}")
         self.host.call_later(self._receive, snapshot)
         if snapshot.recorded:
             import_module(_DIALOGS)

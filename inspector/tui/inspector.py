@@ -33,15 +33,13 @@ PLAY_SECONDS = 0.7
 
 
 class Inspector(Vertical):
-    """Read `state`; set it through `change`. Every change posts `Inspector.Changed`."""
+    """Read `state`; set it through `change`."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
     DEFAULT_CSS = layout.CSS
 
     class Changed(Message):
-        def __init__(self, state: State) -> None:
-            super().__init__()
-            self.state = state
+        """The state has changed."""
 
     def __init__(
         self,
@@ -83,10 +81,10 @@ class Inspector(Vertical):
         self.calls.focus()
         self._player = self.set_interval(PLAY_SECONDS, self._play_on, pause=True)
         self.set_interval(0.25, self._tick)
-        self.call_after_refresh(self.controller.start)
+        self.call_after_refresh(self.controller.analyst.start)
 
     def on_unmount(self) -> None:
-        self.controller.close()
+        self.controller.analyst.close()
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width < layout.NARROW, "-narrow")
@@ -136,7 +134,7 @@ class Inspector(Vertical):
             self._run_ended()
         for bar in self._bars:
             bar.redraw()
-        self.post_message(self.Changed(state))
+        self.post_message(self.Changed())
 
     def _redraw_pane(self, before: State, changed: set[str], anew: bool) -> None:
         state = self.state

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from inspector.tui.workers.snapshot import Details, Snapshot
+from inspector.tui.workers.snapshot import Snapshot
 from sessions.errors import InputError
 
 if TYPE_CHECKING:
+    from inspector.tui.workers.details import Details
     from inspector.tui.workers.timeline import Timeline
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.turns import Turn

@@ -1,7 +1,7 @@
 """The figures that a lesson can ask of a run. This table is all that a lesson file can make the program do."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Literal, NamedTuple, TypeVar, cast, get_args
 
 from inspector.tui.panes import PANES
 from sessions.analysis.facts import in_view, needed
@@ -9,7 +9,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import Totals, known_sum
 from sessions.analysis.watch import Watched, matcher
 from sessions.analysis.weights import Weight, by_result
-from sessions.diagnosis.findings import KINDS, find
+from sessions.diagnosis.findings import KINDS, Finding, find
 from sessions.diagnosis.findings.causes import Cause
 from sessions.errors import InputError
 from sessions.policies.knobs import OWN_KNOBS
@@ -17,6 +17,7 @@ from sessions.simulation import Simulation, settings_of
 from sessions.simulation.choosing import policies
 from sessions.words import dollars
 
+T = TypeVar("T")
 Unit = Literal["count", "call", "dollars", "times", "percent", "word"]
 YES_NO = ("no", "yes")
 _CAUSES = (*Cause, "none")
@@ -99,15 +100,14 @@ def _first(test: Callable[[Asked, int], bool]) -> Figure:
     return Figure(lambda asked: next((n + 1 for n in asked.calls if test(asked, n)), None), "call")
 
 
-def _named(things: Mapping[str, Any], name: str, kind: str) -> Any:
+def _named(things: Mapping[str, T], name: str, kind: str) -> T:
     if name not in things:
         raise InputError(f"there is no {kind} {name!r}; choose from {', '.join(list(things)[:20]) or 'none'}")
     return things[name]
 
 
 def _result(asked: Asked) -> Weight:
-    weight: Weight = _named({own.label: own for own in by_result(asked.run)}, asked.phrase, "result")
-    return weight
+    return _named({own.label: own for own in by_result(asked.run)}, asked.phrase, "result")
 
 
 def _layer(field: str) -> Figure:
@@ -124,14 +124,13 @@ def _setting(asked: Asked) -> int | None:
     return value
 
 
-def _finding(asked: Asked) -> int | None:
+def _findings(asked: Asked) -> list[Finding]:
     _named(KINDS, asked.phrase, "kind of finding")
-    return min((n + 1 for found in find(asked.run) if found.kind == asked.phrase for n in found.calls), default=None)
+    return [found for found in find(asked.run) if found.kind == asked.phrase]
 
 
-def _findings(asked: Asked) -> int:
-    _named(KINDS, asked.phrase, "kind of finding")
-    return sum(found.kind == asked.phrase for found in find(asked.run))
+def _first_finding(asked: Asked) -> int | None:
+    return min((index + 1 for found in _findings(asked) for index in found.calls), default=None)
 
 
 def _watching(asked: Asked) -> str:
@@ -188,8 +187,8 @@ FIGURES = {
     "first-compaction": _first(lambda asked, n: asked.run.view_count(n).compaction),
     "first-reread": _first(lambda asked, n: asked.run.fetches_again(n)),
     "first-lost": Figure(_first_lost, "call", quoted="phrase"),
-    "first-finding": Figure(_finding, "call", quoted="kind"),
-    "findings": Figure(_findings, quoted="kind"),
+    "first-finding": Figure(_first_finding, "call", quoted="kind"),
+    "findings": Figure(lambda asked: len(_findings(asked)), quoted="kind"),
     "cause": Figure(lambda asked: next((found.cause for found in find(asked.run)), "none"), "word", words=_CAUSES),
     "chars": Figure(lambda asked: len(_result(asked).item.text), quoted="result"),
     "tokens": Figure(lambda asked: _result(asked).size, quoted="result"),

@@ -5,7 +5,7 @@ from functools import partial
 
 from inspector.tui.dialogs.sheets import Sheet
 from inspector.tui.widgets.hints import Hint
-from inspector.tui.widgets.page import Block, Page
+from inspector.tui.widgets.page import Block, Page, Spot
 from inspector.tui.widgets.spans import GAP, Span
 from inspector.tui.widgets.wrapping import boxed
 from inspector.tui.workers.background import Failed
@@ -32,11 +32,11 @@ class Lessons(Sheet):
         self._lessons, self._choose, self._start = lessons, choose, start
         self.rows = len(lessons) + ABOUT_LINES + 3
         self._presenting = presenting
-        self._drawn = False
+        self.outline.cursor = Spot(start)
 
     @property
     def _chosen(self) -> LessonProgress:
-        return self._lessons[self.outline.cursor.block if self._drawn else self._start]
+        return self._lessons[self.outline.cursor.block]
 
     def page(self, width: int) -> Page:
         planned = [each for each in self._lessons if not is_optional(each.lesson.path)]
@@ -49,7 +49,6 @@ class Lessons(Sheet):
         about = boxed(self._chosen.lesson.about, width, ABOUT_LINES)
         page.footer = [[], *([Span(line, "made")] for line in about)]
         page.legend = "● solved · ◐ shown · ○ to do"
-        self._drawn = True
         return page
 
     def _block(self, number: int, progress: LessonProgress) -> Block:

@@ -99,7 +99,7 @@ class Presenter(Screen[tuple[int, bool]]):
             yield Static(Words(f"Answer: {answer}", self._accent, self._accent, "center"))
         elif answer:
             figures = [("", answer)]
-        elif not answer:
+        else:
             yield Static(Words(exercise.one_way, self._accent, "bold", "center"))
         if figures:
             yield Static(Numerals(figures, self._accent), classes="wide")
@@ -109,14 +109,14 @@ class Presenter(Screen[tuple[int, bool]]):
         def hint(key: str, meaning: str, action: str) -> Hint:
             return key, meaning, partial(self.call_later, self.run_action, action)
 
-        hints = [(f"{self.position + 1}/{len(self._exercises)}", "", None)]
+        place = f"{self.position + 1}/{len(self._exercises)}", "", None
         onward = "next" if self.position + 1 < len(self._exercises) else "next lesson"
         asking = []
         if self._hidden:
             onward = "reveal"
             asking = [hint("H", "hint", "hint"), hint("n", "skip", "turn(1)")]
         colours = hint("d", "light" if self.app.current_theme.dark else "dark", "theme")
-        return [*hints, hint("space", onward, "advance"), hint("←", "back", "turn(-1)"), *asking, colours]
+        return [place, hint("space", onward, "advance"), hint("←", "back", "turn(-1)"), *asking, colours]
 
     async def _redraw(self) -> None:
         await self.recompose()

@@ -5,6 +5,7 @@ from functools import partial
 
 from inspector.reports.wording import marked_size
 from inspector.text import one_line, printable
+from inspector.tui.calls.columns import Columns
 from inspector.tui.calls.marks import MARKS, SOURCES_LEGEND, WATCH_MARKS, marked_calls
 from inspector.tui.calls.wording import duration
 from inspector.tui.state import Change, State
@@ -12,7 +13,7 @@ from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
 from inspector.tui.workers.timeline import Timeline
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.turns import Branch, RunShape, Turn
+from sessions.analysis.turns import Branch, Turn
 from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.metering.figures import Figures
 from sessions.model import Thread
@@ -22,70 +23,24 @@ from sessions.words import counted, dollars
 _PURPOSES = {"summary": "summary call", "side": "side call"}
 
 
-def call_list(state: State, thread: Thread, width: int, change: Change) -> Page:
-    columns = _Columns(thread, width, len(state.snapshot.watches), state.snapshot.dearest is not None)
-    run, timeline = state.inspection, state.timeline
-    if not (run and timeline):
-        return Page(Section(range(len(thread.calls)), partial(_uncounted, columns, thread)), header=[columns.header()])
-    rows = Section(timeline.rows[thread.name], _Rows(state, run, timeline, columns, change).block)
-    return Page(rows, header=[columns.header()], legend=_legend(state, run, width))
-
-
-class _Columns:
-    """How the width is shared out."""
-
-    def __init__(self, thread: Thread, width: int, watches: int, has_prices: bool) -> None:
-        self.width, self.watches = width, watches
-        self.digits = max(2, len(str(thread.indexes[-1] + 1)))
-        spare = max(0, width - self.digits - 30 - (max(5, 2 * watches) if watches else 0))
-        self.bar = min(30, spare // 4)
-        self.cost = 9 if has_prices else 0
-        self.cost_bar = min(8, spare // 12) if has_prices else 0
-
-    def header(self) -> Line:
-        key = [Span("█", "accent"), Span("fresh ", "dim"), Span("▒", "cached"), Span("cached", "dim")]
-        if width_of(key) > self.bar:
-            key = []
-        return [
-            Span(f"{'#':>{self.digits}}  msgs    input ", "dim"),
-            *key,
-            Span(" " * (self.bar - width_of(key))),
-            Span("cost".rjust(self.cost) if self.cost else "", "dim"),
-            Span(f" {' ' * self.cost_bar}   next", "dim"),
-            GAP,
-            Span("watch" if self.watches else "", "dim"),
-        ]
-
-    def lead(self, index: int, messages: int | None) -> list[Span]:
-        return [Span(f"{index + 1:>{self.digits}} ", "bold"), Span(f"{'?' if messages is None else messages:>5} ")]
-
-
-def _uncounted(columns: _Columns, thread: Thread, position: int) -> Block:
-    """A call's line while its tokens are still being counted."""
-    index, call = thread.indexes[position], thread.calls[position]
-    size = f"{call.usage.input_tokens:,}" if call.usage and call.usage.input_tokens else "…"
-    line = [
-        *columns.lead(index, None if call.view_missing else len(call.view)),
-        Span(f"{size:>8}{'…':>{columns.bar + columns.cost + 1}}    {' ' * columns.cost_bar}"),
-        Span(", ".join(asked.name for asked in call.tool_calls[:4]), "dim"),
-    ]
-    return Block(line, subject=index)
-
-
-class _Rows:
-    def __init__(self, state: State, run: Inspection, timeline: Timeline, columns: _Columns, change: Change) -> None:
-        self._snapshot, self._run, self._timeline = state.snapshot, run, timeline
+class CallListing:
+    def __init__(self, state: State, run: Inspection, columns: Columns, change: Change) -> None:
+        self._state, self._run, self._timeline = state, run, run.kept(Timeline)
         self._columns, self._change = columns, change
         self._findings = {finding.evidence.call: MARKS[finding.severity] for finding in reversed(state.findings)}
 
-    def block(self, row: int | Branch) -> Block:
+    def page(self, thread: Thread) -> Page:
+        rows = Section(self._timeline.rows[thread.name], self._block)
+        return Page(rows, header=[self._columns.header()], legend=_legend(self._state, self._run, self._columns.width))
+
+    def _block(self, row: int | Branch) -> Block:
         return self._branch(row) if isinstance(row, Branch) else self._call(row)
 
     def _call(self, index: int) -> Block:
-        run, columns, snapshot = self._run, self._columns, self._snapshot
+        run, columns, snapshot = self._run, self._columns, self._state.snapshot
         call, figures = run.session.calls[index], run.figures[index]
         line = [
-            *columns.lead(index, None if call.view_missing else len(call.view)),
+            *columns.lead(index, call),
             Span(f"{marked_size(run.input_tokens(index), figures.source):>8} "),
             *_token_bar(figures, snapshot.largest, columns.bar),
             *self._cost(figures.cost_usd, figures.cost_is_floor),
@@ -117,13 +72,13 @@ class _Rows:
             return [Span(" ")]
         return [
             Span(f"{dollars(usd, is_floor):>9} ", "dim" if usd is None else ""),
-            bar((usd or 0) / (self._snapshot.dearest or 1), self._columns.cost_bar, "good"),
+            bar((usd or 0) / (self._state.snapshot.dearest or 1), self._columns.cost_bar, "good"),
         ]
 
     def _marks(self, index: int) -> Iterator[Span]:
         call = self._run.session.calls[index]
         yield self._findings.get(index, Span(" "))
-        yield MARKS["cache miss"] if index in self._run.kept(RunShape).cache_misses else Span(" ")
+        yield MARKS["cache miss"] if index in self._timeline.cache_misses else Span(" ")
         if call.replayed:
             yield Span(" ⟲", "made")
 

@@ -25,7 +25,7 @@ def marked_calls(state: State) -> dict[str, list[int]]:
     marked: dict[str, list[int]] = {name: [] for name in MARKS}
     if timeline := state.timeline:
         marked["compaction"] = timeline.compactions
-        marked["cache miss"] = timeline.cache_misses
+        marked["cache miss"] = sorted(timeline.cache_misses)
     for finding in state.findings:
         marked[finding.severity].append(finding.evidence.call)
     return marked

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.ansi import re_ansi
 
 from inspector.text import one_line
+from inspector.tui.calls.columns import Columns
 from inspector.tui.controller import Controller
 from inspector.tui.state import State
 from inspector.tui.widgets.outline import Outline
-from inspector.tui.widgets.page import Page, Spot
+from inspector.tui.widgets.page import Page, Section, Spot
 
 if TYPE_CHECKING:
     from sessions.analysis.turns import Branch
-    from sessions.model import ScriptInfo
+    from sessions.model import ScriptInfo, Thread
 
 
 class CallList(Outline):
@@ -39,15 +41,22 @@ class CallList(Outline):
         if not state.thread:
             self.show(Page.saying(_absence(state)), title="Calls")
             return
-        from inspector.tui.calls.listing import call_list
-
-        page = call_list(state, state.thread, self.room, self._controller.change)
+        page = self._page(state, state.thread)
         page.start = self._row_of_call()
         listed_before, self._listed = self._listed, (state.thread.name, state.timeline is not None)
         self.show(page, "calls", self._listed, self._title(state.thread.name))
         if self._listed != listed_before:
             self.go(Spot(page.start), centre=True)
         self.point_at_call()
+
+    def _page(self, state: State, thread: Thread) -> Page:
+        columns = Columns(state.snapshot, thread, self.room)
+        if not state.inspection:
+            rows = Section(range(len(thread.calls)), partial(columns.uncounted, thread))
+            return Page(rows, header=[columns.header()])
+        from inspector.tui.calls.listing import CallListing
+
+        return CallListing(state, state.inspection, columns, self._controller.change).page(thread)
 
     def point_at_call(self) -> None:
         if self._controller.state.thread and self.block.subject != self._controller.state.call:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from inspector.reports.wording import marked_size
+from inspector.reports.wording import marked_size, trace_name
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs.picker import Picker
 from inspector.tui.dialogs.sheets import Menu, Progress, Report, choice
 from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Section, prose
 from inspector.tui.widgets.spans import Line, Span, bar, fit
+from inspector.tui.workers.analyst import Trace
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.compare import Comparison, compare
 from sessions.diagnosis.descriptions import action, reread_mark
@@ -108,19 +108,16 @@ def compare_with_earlier(controller: Controller) -> None:
 
 
 def offer_comparison(controller: Controller, run: Inspection) -> None:
-    name = Path(controller.trace.path).name + (", simulated" if run.simulated else "")
+    name = trace_name(controller.trace.path) + (", simulated" if run.simulated else "")
 
     def show(a: Side, b: Side) -> None:
         controller.push(Comparer(controller, a, b))
 
+    def show_beside(other: Trace) -> None:
+        show(Side(name, run), Side(trace_name(other.path), other.path))
+
     def pick() -> None:
-        picker = Picker(
-            "Compare with",
-            lambda other: show(Side(name, run), Side(Path(other.path).name, other.path)),
-            controller.trace,
-            without=controller.trace.path,
-        )
-        controller.push(picker)
+        controller.push(Picker("Compare with", show_beside, controller.trace, without=controller.trace.path))
 
     choices = []
     if simulation := controller.state.snapshot.simulation:

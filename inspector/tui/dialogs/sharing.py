@@ -18,7 +18,8 @@ from inspector.tui.dialogs.sheets import Menu, Question
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, prose
 from inspector.tui.widgets.spans import Span
-from inspector.tui.workers.precompute import details, prepared
+from inspector.tui.workers.details import Details
+from inspector.tui.workers.precompute import prepared
 from inspector.tui.workers.snapshot import Snapshot
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Reading
@@ -59,9 +60,8 @@ def _ask_where(controller: Controller, kind: str) -> None:
             raise InputError(f"there is no folder {path.parent}")
         if kind == "svg":
             masking = partial(_masked, controller.state.snapshot, controller.trace.reading, masker)
-            controller.working.run(
-                masking, partial(controller.host.call_after_refresh, _save_picture, controller, path, masker)
-            )
+            save = partial(controller.host.call_after_refresh, _save_picture, controller, path, masker)
+            controller.working.run(masking, save)
         elif run:
             place = _place(controller.state) if kind == "html" else ""
             saved = partial(_saved, controller, path, masker, place)
@@ -100,7 +100,7 @@ def _masked(snapshot: Snapshot, reading: Reading, masker: Masker) -> Snapshot:
     if simulation and snapshot.simulation:
         simulation.figures = snapshot.simulation.figures
     watches, runs = tuple(map(masker.text, snapshot.watches)), [run for run in (recorded, simulation) if run]
-    known = {run: details(run) for run in runs}
+    known = {run: Details(run) for run in runs}
     masked = replace(snapshot, session=recorded.session, recorded=recorded, simulation=simulation)
     return prepared(replace(masked, watches=watches, details=known))
 

@@ -9,7 +9,6 @@ from inspector.tui.panes.scene import Scene
 from inspector.tui.panes.turns import miss_words
 from inspector.tui.widgets.page import Block, Page, Passage, Section, prose
 from inspector.tui.widgets.spans import GAP, Span
-from sessions.analysis.turns import RunShape
 from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
 from sessions.model import Tool
 from sessions.words import counted, dollars
@@ -52,13 +51,13 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
 
 def _cache_remark(scene: Scene) -> Span:
     index, usage = scene.state.call, scene.call.usage
-    cached, shape = scene.run.cached_tokens(index), scene.run.kept(RunShape)
+    cached = scene.run.cached_tokens(index)
     if cached is None:
         return Span("cache not reported", "dim")
-    words = f"{cached:,} cached" if usage and usage.cache_read_tokens is not None else f"{cached:,} cached (best case)"
-    if index not in shape.cache_misses:
-        return Span(words, "dim")
-    return Span(miss_words(scene, index), "warn")
+    if index in scene.timeline.cache_misses:
+        return Span(miss_words(scene, index), "warn")
+    is_reported = usage and usage.cache_read_tokens is not None
+    return Span(f"{cached:,} cached" if is_reported else f"{cached:,} cached (best case)", "dim")
 
 
 def _preamble(scene: Scene, digits: int) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from inspector.tui.calls.wording import duration
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Passage, Section, heading
 from inspector.tui.widgets.spans import GAP, Span
-from sessions.analysis.turns import RunShape, Turn
+from sessions.analysis.turns import Turn
 from sessions.diagnosis.findings.causes import Cause
 from sessions.words import call_numbers, counted, dollars
 
@@ -59,18 +59,18 @@ def miss_words(scene: Scene, call: int) -> str:
 
 
 def _shares(scene: Scene, turn: Turn) -> Iterator[_Share]:
-    run, shape = scene.run, scene.run.kept(RunShape)
+    run, cache_misses = scene.run, scene.timeline.cache_misses
 
     def cost(calls: Sequence[int]) -> float:
         return sum(run.figures[index].cost_usd or 0 for index in calls)
 
     misses: dict[str, list[int]] = {}
     for index in turn.indexes:
-        if index in shape.cache_misses:
+        if index in cache_misses:
             misses.setdefault(miss_words(scene, index), []).append(index)
     for words, missed in misses.items():
         yield _Share(cost(missed), f"{call_numbers(missed, 3)} ({words})", missed[0], missed)
-    if others := [index for index in turn.indexes if index not in shape.cache_misses]:
+    if others := [index for index in turn.indexes if index not in cache_misses]:
         sent = sum(run.figures[index].input_tokens for index in others) // len(others)
         written = sum(run.figures[index].output_tokens or 0 for index in others)
         size = f"about {round(sent, -2):,} tokens each" if len(others) > 1 else f"{sent:,} tokens"

@@ -181,7 +181,8 @@ class Analyst:
 
     def _analyse(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any], watches: tuple[str, ...]) -> None:
         """Publish the calls, then the recorded settings, then the details. Quick steps are published together."""
-        from inspector.tui.workers.precompute import details, prepared
+        from inspector.tui.workers.details import Details
+        from inspector.tui.workers.precompute import prepared
         from sessions.simulation import detected
 
         patient_until = time.monotonic() + PATIENCE_SECONDS
@@ -200,7 +201,7 @@ class Analyst:
         self._snapshot = replace(self._snapshot, detected=detection)
         if time.monotonic() > patient_until and detection != snapshot.detected:
             self._send()
-        return self._send(details={run: snapshot.details.get(run) or details(run) for run in snapshot.runs})
+        return self._send(details={run: snapshot.details.get(run) or Details(run) for run in snapshot.runs})
 
     def _with_runs(self, snapshot: Snapshot, reread: bool, changes: Mapping[str, Any]) -> Snapshot:
         """The snapshot with its recording and its simulation up to date, and only their details."""

@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from inspector.tui.workers.snapshot import Details, Snapshot
+from inspector.tui.workers.snapshot import Snapshot
 from inspector.tui.workers.timeline import Timeline
-from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.weights import by_result, by_tool
-from sessions.diagnosis.findings import all_findings, find
-from sessions.metering.cache import fit
 from sessions.secrets.patterns import spot
 from sessions.simulation import Simulation
 
@@ -49,19 +45,3 @@ def prepare(run: Inspection, watches: Sequence[str]) -> None:
         run.watch(phrase)
     if isinstance(run, Simulation):
         _ = run.totals_without_needless, run.stale, run.caveats
-
-
-def details(run: Inspection) -> Details:
-    facts = needed(run)
-    ranked = sorted(zip(facts, fates(run, facts), strict=True), key=lambda pair: pair[1].state == "in view")
-    return Details(
-        findings=find(run),
-        facts=ranked,
-        facts_kept=sum(fate.state == "in view" for _, fate in ranked),
-        heavy_results=by_result(run),
-        heavy_tools=by_tool(run),
-        cache_fit=fit(run.session.calls, run.figures),
-        miss_causes={
-            call: each.cause for each in all_findings(run) if each.kind == "cache_break" for call in each.calls
-        },
-    )

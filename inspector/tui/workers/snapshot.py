@@ -2,36 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from inspector.tui.workers.details import Details
     from inspector.tui.workers.timeline import Timeline
-    from sessions.analysis.facts import Fact, Fate
     from sessions.analysis.inspection import Inspection
-    from sessions.analysis.weights import Weight
-    from sessions.diagnosis.findings import Finding
-    from sessions.diagnosis.findings.causes import Cause
-    from sessions.metering.cache import CacheFit
     from sessions.model import Session
     from sessions.simulation import Simulation
     from sessions.simulation.detection import Detection
-
-
-@dataclass(frozen=True)
-class Details:
-    """What takes longer than the list of calls, and so may come a moment after it."""
-
-    findings: Sequence[Finding]
-    facts: Sequence[tuple[Fact, Fate]]
-    """Those that left the view come first."""
-    facts_kept: int
-    heavy_results: Sequence[Weight]
-    heavy_tools: Sequence[Weight]
-    cache_fit: CacheFit | None
-    miss_causes: Mapping[int, Cause]
-    """By call, why the prompt cache missed."""
 
 
 @dataclass(frozen=True)

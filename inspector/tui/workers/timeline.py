@@ -10,10 +10,9 @@ from sessions.analysis.turns import Branch, RunShape, Turn
 class Timeline:
     def __init__(self, run: Inspection) -> None:
         shape, calls = run.kept(RunShape), range(len(run.session.calls))
-        self.turns, self.pauses = shape.turns, shape.pauses
+        self.turns, self.pauses, self.cache_misses = shape.turns, shape.pauses, shape.cache_misses
         self.inputs = [figures.input_tokens for figures in run.figures]
         self.compactions = [index for index in calls if run.view_count(index).compaction]
-        self.cache_misses = sorted(shape.cache_misses)
         self.by_cost = sorted(calls, key=lambda index: (-(run.figures[index].cost_usd or 0), -self.inputs[index]))
         """The calls, the costliest first."""
         self._floors = {index for index, figures in enumerate(run.figures) if figures.unpriced}
