@@ -75,7 +75,7 @@ class Steps:
         self.questions: list[int] = []
         """What `question` was at each step."""
         self.prompt: Message | None = None
-        """The agent's own among the pinned system messages. It follows one of the caller's."""
+        """The agent's own prompt: the first pinned message, or the second if the caller has a system message too."""
 
     @property
     def question(self) -> int:
@@ -87,7 +87,7 @@ class Steps:
         if message.role == "system" or (not self.steps and message.role == "user" and message.origin):
             self.pinned = self.pinned.plus([message])
             if message.role == "system" and not self.steps:
-                self.prompt = [each for each in self.pinned if each.role == "system"][:2][-1]
+                self.prompt = self.pinned.first(2 if self.prompt else 1).last
             return False
         opens = not self.steps or self._opens(self.steps[-1], message)
         if opens:

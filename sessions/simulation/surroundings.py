@@ -74,7 +74,7 @@ class RecordedSurroundings(Surroundings):
         self._envelopes: dict[Envelope, Envelope] = {}
         self.noted = recorded.kept(noted_settings)
         self.kept_summaries: set[int] = set()
-        self._written: dict[tuple[str, Message | Call, int], str] = {}
+        self._written: dict[tuple[str, Message | View, int], str] = {}
         self._passes: list[Pass] = []
         self._compaction = ""
         self._clears_as_recorded = settings.description is RECORDED or settings.description.always_on
@@ -160,7 +160,7 @@ class RecordedSurroundings(Surroundings):
 
     def summary(self, earlier: str, messages: Sequence[Message], size: int | None = None, cached: int = 0) -> str:
         """Filler of a summary's size, with its writing priced. One that a rewound history needs again is free."""
-        key = (earlier, messages[-1] if messages else self.call, len(messages))
+        key = (earlier, messages[-1] if messages else self.call.view, len(messages))
         if key not in self._written:
             read = cached or self.text_tokens(earlier) + sum(self._meter.message_tokens(self.call, m) for m in messages)
             size = size or self._recorded.kept(_summary_size) or round(read * SUMMARY_SHARE)
