@@ -19,6 +19,7 @@ ABOUT_LINES = 2
 
 class Lessons(Sheet):
     heading, columns = "ctxinspect workshop", 84
+    is_home = True
 
     def __init__(
         self,
@@ -81,12 +82,6 @@ class Lessons(Sheet):
         hints: list[Hint] = [("↑↓", "move", None), ("enter", verb, partial(self._choose, chosen, False))]
         hints.append(("p", "present", partial(self._choose, chosen, True)))
         return [*hints, ("r", "clear its progress", self._forget)] if chosen.count else hints
-
-    def way_out(self) -> Hint:
-        return "q", "quit", self.app.exit
-
-    def action_close(self) -> None:
-        """There is nothing behind the menu."""
 
     def _forget(self) -> None:
         try:

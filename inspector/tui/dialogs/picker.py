@@ -48,7 +48,7 @@ class Picker(Sheet):
         As the app's `home`, the picker stays open beneath the trace, and leaving it quits.
         """
         super().__init__()
-        self.heading, self._choose, self._like, self._folder, self._home = heading, choose, like, folder, home
+        self.heading, self._choose, self._like, self._folder, self.is_home = heading, choose, like, folder, home
         self._runs: list[Found] | None = None
         self._going: list[Path] = []
         self._all, self._without = bool(folder), Path(without).resolve()
@@ -119,13 +119,6 @@ class Picker(Sheet):
             ("a", "add up all runs", self._survey),
         ]
 
-    def way_out(self) -> Hint:
-        return ("q", "quit", self.app.exit) if self._home else super().way_out()
-
-    def action_close(self) -> None:
-        if not self._home:
-            super().action_close()
-
     def page(self, width: int) -> Page:
         runs = self._runs or []
         shown = runs if self._all else runs[:RECENT]
@@ -181,7 +174,7 @@ class Picker(Sheet):
     def _open(self, path: str, call: int | None = None) -> None:
         self.action_close()
         like = self._like
-        self._choose(Trace(path, like.follow and self._home, None, like.pricing, like.harness, opens_at=call))
+        self._choose(Trace(path, like.follow and self.is_home, None, like.pricing, like.harness, opens_at=call))
 
     def _survey(self) -> None:
         from inspector.tui.dialogs.survey import Surveyor

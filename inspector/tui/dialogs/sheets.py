@@ -65,6 +65,8 @@ class Sheet(Dialog):
     columns, rows = 120, 60
     is_snug = False
     """It is only as high as its page, which must be short."""
+    is_home = False
+    """There is nothing behind it, so it stays open, and leaving it quits."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -75,7 +77,7 @@ class Sheet(Dialog):
 
     def _key_line(self, width: int) -> Line:
         busy = [Span(" "), working("working", self.background.seconds)] if self.background.seconds >= 1 else []
-        return [*busy, *key_line(self.hints(), [self.way_out()], width - width_of(busy))]
+        return [*busy, *key_line(self.hints(), [self._way_out()], width - width_of(busy))]
 
     def on_mount(self) -> None:
         self.set_interval(0.5, self._keys.redraw)
@@ -86,8 +88,12 @@ class Sheet(Dialog):
     def hints(self) -> Sequence[Hint]:
         return [("↑↓", "move", None)]
 
-    def way_out(self) -> Hint:
-        return "esc", "close", self.action_close
+    def _way_out(self) -> Hint:
+        return ("q", "quit", self.app.exit) if self.is_home else ("esc", "close", self.action_close)
+
+    def action_close(self) -> None:
+        if not self.is_home:
+            super().action_close()
 
     def moved(self) -> None:
         """The cursor is on another block."""
@@ -105,7 +111,7 @@ class Sheet(Dialog):
             self.outline.rewind()  # it may have scrolled while it was lower
 
     def on_key(self, event: events.Key) -> None:
-        for key, _, action in [*self.hints(), ("q", "", self.way_out()[2])]:
+        for key, _, action in [*self.hints(), ("q", "", self._way_out()[2])]:
             if action and key == event.character:
                 event.stop()
                 action()
