@@ -1,11 +1,11 @@
 """Lines up a request with the one before it: where the conversation goes on, and what was lost or only reworded."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice, pairwise, takewhile
 
 from sessions.chain import Diff
-from sessions.model import Call, Message, Part, ToolCall, ToolResult, View
+from sessions.model import Call, Message, ToolCall, ToolResult, View
 
 _ACKNOWLEDGEMENT = 120
 """The most characters in what a harness has the model say to a summary, such as "Got it"."""
@@ -36,12 +36,11 @@ def reply_position(before: Call, removed: Sequence[Message], added: Sequence[Mes
         for position, run in reversed(replies):
             if _gist(run) == gist:
                 return position
-    old = {_call_key(part) for message in removed for part in message.parts}
-    asked = {_call_key(call) for call in before.tool_calls} - old
-    for position, message in enumerate(added):  # a trim may have cut into the reply, or left only its results
-        if asked.intersection(map(_call_key, message.parts)):
-            return position
-    known = Counter(_gist(run) for _, run in _replies(removed))
+    asked = {call.id for call in before.tool_calls}.intersection(_call_ids(added))
+    if asked and (asked := asked.difference(_call_ids(removed))):
+        # A trim may have cut into the reply, or left only its results.
+        return next(position for position, message in enumerate(added) if asked.intersection(_call_ids([message])))
+    known = Counter(_gist(run) for _, run in _replies(removed)) if replies else Counter()
     for position, run in replies:
         known[gist := _gist(run)] -= 1
         is_rest_of_old_reply = position <= 1 and len(removed) > len(added) and all(each in removed for each in run)
@@ -60,8 +59,8 @@ def without_acknowledgement(before: Call, added: list[Message]) -> list[Message]
     return added
 
 
-def _call_key(part: Part) -> str | None:
-    return part.id if isinstance(part, (ToolCall, ToolResult)) else None
+def _call_ids(messages: Sequence[Message]) -> Iterator[str]:
+    return (part.id for message in messages for part in message.parts if isinstance(part, (ToolCall, ToolResult)))
 
 
 def with_whole_reply(before: Call, newer: Sequence[Message]) -> Sequence[Message]:

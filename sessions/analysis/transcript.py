@@ -165,7 +165,7 @@ class Transcript:
 
     def _unknown(self, before: Call, removed: Sequence[Message], added: Sequence[Message]) -> list[Message]:
         """What is new in a view that lacks the last reply: the messages after the last that is known."""
-        known: set[Hashable] = {message.parts for message in removed}
+        known: set[Hashable] = {message.parts for message in removed if message.role in ("system", "user")}
         if before.tool_calls and not self._whole:  # in mid-turn, a question that comes back is not asked anew
             known |= self._questions
         last = max((i for i, m in enumerate(added) if m.parts in known or m.role in ("assistant", "tool")), default=-1)

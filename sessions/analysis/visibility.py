@@ -7,7 +7,7 @@ placeholder uses and whatever markers a result imitates.
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from operator import itemgetter
 from typing import Literal
 
@@ -133,8 +133,8 @@ class Visibility:
 
     def _loses(self, change: Change) -> bool:
         """Whether a result or a user's message stopped being sent as it was."""
-        left = {atom for atom in change.removed for _, visible in self._held[atom] if not visible.quoted}
-        return bool(left.difference(change.added))
+        left = filterfalse(set(change.added).__contains__, change.removed)
+        return any(not visible.quoted for atom in left for _, visible in self._held[atom])
 
     def _follow(self, change: Change, position: int) -> None:
         for use in self._items.arriving[position]:

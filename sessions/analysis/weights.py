@@ -156,9 +156,8 @@ def _stays(visibility: Visibility) -> dict[TrackedItem, list[Stay]]:
     for position, change in enumerate(visibility.changes):
         for atom in filter(visibility.held_by, change.added):
             entered[atom].append(position)
-        for atom in filter(visibility.held_by, change.removed):
-            start = entered[atom].pop()  # the newest copy goes, so an atom that only moved keeps its stay
-            if start < position:
+        for atom in change.removed:  # the newest copy goes, so an atom that only moved keeps its stay
+            if (starts := entered.get(atom)) and (start := starts.pop()) < position:
                 spans.append((atom, start, position))
     spans += [(atom, start, len(visibility.changes)) for atom, starts in entered.items() for start in starts]
     stays: dict[TrackedItem, list[Stay]] = {}
