@@ -108,10 +108,10 @@ class Chain(Generic[T]):
             return [end]
         if end.kept <= cut:
             return [_between(before.since(0), self.since(0))]
-        if front.size == old_front.size:  # then the bases need not be walked back to their beginnings
-            start = _between(old_front.since(0), front.since(0))
-        else:
-            start = _between(before.first(cut).since(0), self.first(cut).since(0))
+        start = front.diff(old_front)
+        if front.size != old_front.size:  # the shorter front goes on in its base
+            rest = _between(before.first(cut).since(start.kept), self.first(cut).since(start.kept))
+            start = rest._replace(kept=start.kept + rest.kept)
         return [each for each in (start, end) if each.removed or each.added]
 
     def change(self, before: Chain[T]) -> Diff[T]:

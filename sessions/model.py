@@ -79,7 +79,7 @@ class ToolResult(Struct, frozen=True, gc=False):
 Part = Text | Rope | Opaque | ToolCall | ToolResult
 
 
-class Message(Struct, frozen=True, eq=False):
+class Message(Struct, frozen=True, eq=False, gc=False):
     """One item of a request's message list, or a system prompt that the API keeps in a field of its own.
 
     A message sent again is the same object, and messages compare by identity. Compare `parts` for content: that
@@ -208,7 +208,7 @@ class Pass(Struct, frozen=True):
     usage: Usage
 
 
-class Call(Struct, frozen=True, eq=False, kw_only=True):
+class Call(Struct, frozen=True, eq=False, kw_only=True, gc=False):
     """One request to a model and what came of it."""
 
     envelope: Envelope
