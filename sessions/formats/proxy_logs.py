@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessions import jsontext
-from sessions.formats.records import duration, members, parsed, seconds
+from sessions.formats.records import apart, duration, member_value, seconds
 from sessions.formats.wire import ExchangeReader
 from sessions.model import Call
 from sessions.providers import api_for
@@ -47,19 +47,19 @@ class ClaudeTraceReader(_ProxyReader):
         return any("logged_at" in record and "url" in record.get("request", ()) for record in sample)
 
     def feed(self, record: bytes, line: int) -> None:
-        fields = members(record)
-        request = members(fields["request"])
-        response = members(fields.get("response"))
-        if not _is_model_call(parsed(request.get("method")), url := parsed(request["url"])):
+        fields = apart(record, "request", "response")
+        request = apart(fields["request"], "body", "headers")
+        response = apart(fields.get("response"), "body", "headers")
+        if not _is_model_call(request.get("method"), url := request["url"]):
             return
-        started = float(parsed(request.get("timestamp")) or 0)
+        started = float(request.get("timestamp") or 0)
         self.add(
             request["body"],
-            parsed(response.get("body_raw")) or response.get("body"),
+            response.get("body_raw") or response.get("body"),
             url=url,
-            status=parsed(response.get("status_code")),
+            status=response.get("status_code"),
             started=started or None,
-            seconds=duration(started, seconds(parsed(fields.get("logged_at")))),
+            seconds=duration(started, seconds(fields.get("logged_at"))),
             error=None if response else "No response came.",
         )
 
@@ -73,35 +73,35 @@ class ClaudeTapReader(_ProxyReader):
         return _TAP_BUNDLE in sample[0] or any("path" in request for request in exchanges)
 
     def feed(self, record: bytes, line: int) -> None:
-        fields = members(record)
+        fields = apart(record, "request", "response")
         if _TAP_BUNDLE not in fields:
             self._exchange(fields)
             return
-        blobs = parsed(fields["blobs"])
-        for number, packed in enumerate(parsed(fields["records"]), 1):
+        blobs = fields["blobs"]
+        for number, packed in enumerate(fields["records"], 1):
             with self.part(f"record {number}"):
                 self._exchange(_unpacked(packed["record"], blobs) if _TAP_PACKED in packed else packed)
 
     def _exchange(self, fields: dict[str, Any]) -> None:
-        request = members(fields["request"])
-        response = members(fields.get("response"))
-        url = (parsed(fields.get("upstream_base_url")) or "").rstrip("/") + parsed(request["path"])
-        took = float(parsed(fields.get("duration_ms")) or 0) / 1000
-        ended = seconds(parsed(fields.get("timestamp")))
-        method = parsed(request.get("method"))
+        request = apart(fields["request"], "body", "headers")
+        response = apart(fields.get("response"), "body", "headers")
+        url = (fields.get("upstream_base_url") or "").rstrip("/") + request["path"]
+        took = float(fields.get("duration_ms") or 0) / 1000
+        ended = seconds(fields.get("timestamp"))
+        method = request.get("method")
         if method == "WEBSOCKET":
-            requests = parsed(request.get("ws_events")) or [body for body in [parsed(request.get("body"))] if body]
-            events = parsed(response.get("ws_events"))
-            if not events and (body := parsed(response.get("body"))):
+            requests = request.get("ws_events") or [body for body in [member_value(request.get("body"))] if body]
+            events = response.get("ws_events")
+            if not events and (body := member_value(response.get("body"))):
                 events = [{"type": "response.completed", "response": body}]
             if api_for(url):
                 self.add_socket(requests, events or [], url=url)
         elif _is_model_call(method, url):
             self.add(
                 request["body"],
-                parsed(response.get("body")) or parsed(response.get("sse_events")),
+                member_value(response.get("body")) or response.get("sse_events"),
                 url=url,
-                status=parsed(response.get("status")),
+                status=response.get("status"),
                 started=ended and ended - took,
                 seconds=took or None,
             )

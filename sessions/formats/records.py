@@ -22,7 +22,7 @@ def decoded(decoder: "msgspec.json.Decoder[T]", record: bytes) -> T:
 
 
 def members(value: Any) -> dict[str, Any]:
-    """An object's members, left unparsed where that is possible. `parsed` gives the value of one."""
+    """An object's members, left unparsed where that is possible. `member_value` gives the value of one."""
     if isinstance(value, (bytes, msgspec.Raw)):
         try:
             return _members(value)
@@ -31,12 +31,12 @@ def members(value: Any) -> dict[str, Any]:
     return {**(value or {})}
 
 
-def apart(record: bytes, *names: str) -> dict[str, Any]:
-    """An object's members, parsed but for those with these names, which stay JSON."""
-    return {name: jsontext.dumps(value) if name in names else parsed(value) for name, value in members(record).items()}
+def apart(value: Any, *names: str) -> dict[str, Any]:
+    """An object's members, parsed but for those with these names, which may be large."""
+    return {name: member if name in names else member_value(member) for name, member in members(value).items()}
 
 
-def parsed(member: Any) -> Any:
+def member_value(member: Any) -> Any:
     return jsontext.loads(member) if isinstance(member, msgspec.Raw) else member
 
 

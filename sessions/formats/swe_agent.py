@@ -67,10 +67,10 @@ class SweAgentReader(DocumentReader):
             if sent:
                 view = self._view(sent)
             if kept and logged:
-                reply, unsent = logged.reply, logged.unsent
+                conversation.call(view, logged.reply, view_missing=not view, unsent=logged.unsent)
             else:
-                reply, unsent = tuple(self.store.view([{"role": "assistant", "content": step.get("response")}])), ()
-            conversation.call(view, reply, view_missing=not view, unsent=unsent)
+                reply = self.store.view([{"role": "assistant", "content": step.get("response")}])
+                conversation.call(view, tuple(reply), view_missing=not view)
 
     def _view(self, messages: list[Json]) -> View:
         transcript = GrowingView(self.store)

@@ -64,7 +64,7 @@ class TextActions:
 
     def read(self, session: Session) -> Session:
         for call in session.calls[self._looked_at :]:
-            if self._tool is None:
+            if self._tool is None and not call.view_missing:
                 self._tool = _answered_tool(call.view.halves[1])
         self._looked_at = len(session.calls)
         if self._tool is None:

@@ -12,7 +12,7 @@ from sessions import jsontext
 from sessions.chain import EMPTY, Chain
 from sessions.errors import MALFORMED
 from sessions.formats.reader import Reader
-from sessions.formats.records import members, parsed
+from sessions.formats.records import member_value, members
 from sessions.model import Call, Pass, Purpose, Service, Session, Usage
 from sessions.providers import Decoder, api_for, request_body, response_body
 from sessions.providers.values import known, spelled
@@ -82,8 +82,8 @@ class WireReader(ExchangeReader):
         if "request" not in fields and "response" not in fields:
             self.add(record, skipped=skipped)
             return
-        url = parsed(fields.get("url")) or ""
-        status = parsed(fields.get("status"))
+        url = member_value(fields.get("url")) or ""
+        status = member_value(fields.get("status"))
         request = fields.get("request") or jsontext.dumps({key: fields[key] for key in fields if key not in _BESIDE})
         notes = _notes(fields, _CALL_NOTES)
         if "purpose" not in notes:
@@ -93,7 +93,7 @@ class WireReader(ExchangeReader):
         for reason in about_run.pop("missing", ()):
             self.skipped(reason)
         self._about_run |= about_run
-        if parsed(fields.get("rebuilt")) is True:
+        if member_value(fields.get("rebuilt")) is True:
             self._about_run |= {"exact": False, "limits": (_REBUILT,)}
 
     def session(self) -> Session:
@@ -136,7 +136,7 @@ def _notes(fields: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
     notes = {}
     for name in types.keys() & fields.keys():
         with suppress(msgspec.ValidationError):
-            notes[name] = msgspec.convert(parsed(fields[name]), types[name])
+            notes[name] = msgspec.convert(member_value(fields[name]), types[name])
     return notes
 
 

@@ -49,7 +49,8 @@ class SessionCalls:
     def _name_threads(self) -> None:
         """A subagent's file that is opened alone has it as the main thread."""
         chief = min(self._speakers, key=lambda agent: (agent.sidechain, agent.purpose != "step"), default=None)
-        numbering, renamed = Numbering(), False
+        numbering = Numbering()
+        renamed = False
         for agent in sorted(self._speakers, key=lambda agent: agent is not chief):
             name = numbering.name(MAIN if agent is chief or not agent.sidechain else agent.label or "subagent")
             renamed = renamed or agent.name not in ("", name)

@@ -45,7 +45,8 @@ def user_message(line: Line, parts: list[Part]) -> Message:
 
 def attached_message(line: Line, attachment: dict[str, Any]) -> Message | None:
     """What an attachment gave the model. Older versions do not save the wording that they put around it."""
-    kind, text = str(attachment.get("type")), _attached_text(attachment)
+    kind = str(attachment.get("type"))
+    text = _attached_text(attachment)
     if kind == "queued_command" and text and not origin_of(text):  # typed while the model was at work
         return Message("user", (Text(text),))
     if line.rendered is not None:

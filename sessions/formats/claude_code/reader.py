@@ -201,9 +201,12 @@ class ClaudeCodeReader(Reader):
 
     def _new_turn(self, line: Line, parent: Node, model: str) -> CallNode:
         agent = parent.agent
-        started, compaction = agent.asked_at or line.timestamp, agent.compaction
-        agent.compaction, agent.asked_at = "", None
-        return CallNode(agent, parent, [], sent=parent.context(), model=model, compaction=compaction, started=started)
+        started = agent.asked_at or line.timestamp
+        turn = CallNode(agent, parent, [], sent=parent.context(), model=model, started=started)
+        turn.compaction = agent.compaction
+        agent.compaction = ""
+        agent.asked_at = None
+        return turn
 
     def _fail(self, line: Line, agent: Speaker) -> None:
         """A logged request that failed is a call. An error in the place of a reply was not tried again."""
@@ -214,7 +217,9 @@ class ClaudeCodeReader(Reader):
         if request and agent.last:
             turn = self._new_turn(line, agent.last, request.envelope.model)
             turn.send(request)
-            turn.identity, turn.error, turn.ended = request.id, error, line.timestamp
+            turn.identity = request.id
+            turn.error = error
+            turn.ended = line.timestamp
             self._calls.add(turn)
 
     def _input(self, line: Line, content: Content, parent: Node) -> Node:
@@ -259,7 +264,8 @@ class ClaudeCodeReader(Reader):
 
     def _compact(self, line: Line, agent: Speaker) -> Node:
         details = line.compact_metadata or {}
-        trigger, tokens = details.get("trigger") or "", details.get("preTokens")
+        trigger = details.get("trigger") or ""
+        tokens = details.get("preTokens")
         how = {"auto": " automatically", "manual": " on request"}.get(trigger, "")
         size = f", at {tokens:,} tokens" if isinstance(tokens, int) else ""
         self._note_compaction(agent, f"Claude Code replaced the conversation with a summary{how}{size}.")

@@ -107,7 +107,8 @@ class RequestLog:
         if shape is None:
             return None
         params = {key: value for key, value in request.params.items() if key not in _HEADER_PARAMETERS}
-        fields, items = params | shape | {"messages": None}, messages.items
+        fields = params | shape | {"messages": None}
+        items = messages.items
         for marker in request.cache_control:
             match marker.path:
                 case ["messages", int(index), *path] if 0 <= index < items.size:

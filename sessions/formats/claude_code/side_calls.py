@@ -69,18 +69,22 @@ class SideCalls:
                 turn.sent = turn.sent.plus([Message("user", tuple(parts), origin="injected")])
         if not (came := record.came):
             return None
-        turn.usage, turn.stop_reason, turn.ended = came.usage, came.stop_reason, line.timestamp
+        turn.usage = came.usage
+        turn.stop_reason = came.stop_reason
+        turn.ended = line.timestamp
         turn.identity = came.request_id or line.uuid or ""
         turn.error = None if came.answered else "No answer came."
         return turn
 
     def _begin(self, line: Line, source: str, sent: _Sent) -> CallNode:
         agent = side_speaker(source)
-        turn = CallNode(agent, None, [], sent=EMPTY, model=sent.model, compaction="", started=line.timestamp)
+        turn = CallNode(agent, None, [], sent=EMPTY, model=sent.model, started=line.timestamp)
         stretches = sent.sources.runs if sent.sources else []
         ends = [self._node_of(stretch.last) for stretch in stretches if stretch.agent_id != WRITER]
         if ends and (node := ends[-1]):
-            agent.parent, agent.tools, turn.sent = node.agent, node.agent.tools, node.context(close=False)
+            agent.parent = node.agent
+            agent.tools = node.agent.tools
+            turn.sent = node.context(close=False)
             while node and not isinstance(node, CallNode):
                 node = node.parent
             if isinstance(node, CallNode) and node.envelope:

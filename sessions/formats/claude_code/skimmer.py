@@ -22,7 +22,8 @@ from sessions.model import Call, Message, Part, ToolCall, View
 _ROLE = b'"role":"'
 """The first role on a line is that of its message."""
 _TOOL_PROGRESS = re.compile(rb'"data":\{"type":"(bash|hook|mcp)_progress"')
-_HEAD, _TAIL = 512, 1024
+_HEAD = 512
+_TAIL = 1024
 """How many bytes of a line's beginning show its kind, and how many of its end hold a reply's usage."""
 
 
@@ -91,7 +92,8 @@ class ClaudeCodeSkimmer(ClaudeCodeReader):
     def _take_reply(self, line: Line, body: LineMessage) -> None:
         if (reply := self._replies.get(key := body.id or line.uuid)) is None:
             reply = self._replies[key] = _Reply(body.model or "", line.timestamp)
-            reply.compaction, self._compaction = self._compaction, ""
+            reply.compaction = self._compaction
+            self._compaction = ""
             self._unanswered.pop(line.agent_id, None)
         if body.usage and body.usage.supersedes(reply.usage):
             reply.usage = body.usage

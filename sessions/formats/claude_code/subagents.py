@@ -39,7 +39,9 @@ class SubagentFiles:
         if agent_id not in self._has_file:
             self._started.add(agent_id)
             self._has_file[agent_id] = agent_id in map(agent_of, self.paths())
-        nested.agent_id, nested.is_sidechain, nested.parent_uuid = agent_id, True, _UNNAMED_PARENT
+        nested.agent_id = agent_id
+        nested.is_sidechain = True
+        nested.parent_uuid = _UNNAMED_PARENT
         return None if self._has_file[agent_id] else nested
 
     def absent(self) -> list[str]:

@@ -74,8 +74,8 @@ class CallNode(Node, eq=False, kw_only=True):
 
     sent: View
     model: str
-    compaction: str
     started: str | None
+    compaction: str = ""
     ended: str | None = None
     parts: dict[Part, None] = {}
     """An ordered set: a subagent's lines can be in the file twice."""
@@ -94,7 +94,9 @@ class CallNode(Node, eq=False, kw_only=True):
 
     def send(self, request: SentRequest) -> None:
         """Take the logged request in place of what the lines imply."""
-        self.sent, self.envelope, self.exact = request.view, request.envelope, request.exact
+        self.sent = request.view
+        self.envelope = request.envelope
+        self.exact = request.exact
         self.started = request.time or self.started
 
     def said(self) -> tuple[Message, ...]:
@@ -163,7 +165,9 @@ def take_views_from(request: SentRequest, node: Node | None) -> None:
             return
         if link.last.role == "assistant" and (same := turns.get(_spoken(link.last.parts))):
             turn = same.pop()
-            turn.sent, turn.envelope, turn.call = link.parent, request.envelope, None
+            turn.sent = link.parent
+            turn.envelope = request.envelope
+            turn.call = None
 
 
 def _spoken(parts: Iterable[Part]) -> tuple[Part, ...]:

@@ -58,7 +58,9 @@ def billed(model: str, logged: LoggedUsage | None, stopped: bool) -> Billed:
         from sessions.providers.anthropic import Anthropic
 
         return Anthropic().decode_bill(msgspec.to_builtins(logged), model)
-    fresh, read, written = logged.input_tokens, logged.cache_read_input_tokens, logged.cache_creation_input_tokens
+    fresh = logged.input_tokens
+    read = logged.cache_read_input_tokens
+    written = logged.cache_creation_input_tokens
     usage = Usage(
         None if fresh is None else fresh + (read or 0) + (written or 0),
         read,

@@ -63,7 +63,8 @@ class RolloutHistory:
         rest = self.view
         while turns > 0 and rest.size:
             if rest.last.from_user:
-                turns, self.view = turns - 1, rest.parent
+                turns = turns - 1
+                self.view = rest.parent
             rest = rest.parent
 
     def abort_open_calls(self) -> None:
@@ -105,7 +106,8 @@ class RolloutHistory:
         if tools := APIS[API].inline_tools(message):
             self.tools = tuple({tool.raw: tool for tool in (*self.tools, *tools)}.values())
         elif (prompt := self._instructions) and (_SYSTEM_PROMPT in kinds or message.text == prompt.last.text):
-            self.view, self._instructions = EMPTY.plus(self.view.since(1)), EMPTY
+            self.view = EMPTY.plus(self.view.since(1))
+            self._instructions = EMPTY
 
 
 def _is_of_unknown_type(message: Message) -> bool:

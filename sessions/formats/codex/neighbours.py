@@ -106,5 +106,8 @@ def _lineage(path: Path) -> tuple[str, str]:
 def _read_lineage(path: Path, inode: int, changed: int) -> tuple[str, str]:
     first = next(iter(TraceFile(path)), None)
     record = first[0] if isinstance(first, tuple) else b""
-    own, parent = _THREAD_ID.search(record), _PARENT_ID.search(record)
-    return own[1].decode() if own else "", parent[1].decode() if parent else ""
+    return _found(_THREAD_ID, record), _found(_PARENT_ID, record)
+
+
+def _found(pattern: re.Pattern[bytes], record: bytes) -> str:
+    return match[1].decode() if (match := pattern.search(record)) else ""

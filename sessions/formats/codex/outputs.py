@@ -9,7 +9,8 @@ def as_sent(output: str | list[dict[str, Any]], tokens: int) -> str | list[dict[
     """The pieces of an output share the limit in their order. Text that comes after it is used up is left out."""
     if isinstance(output, str):
         return _cut(output, tokens)
-    sent, omitted = [], 0
+    sent = []
+    omitted = 0
     for piece in output:
         if piece.get("type") != "input_text":
             sent.append(piece)
@@ -24,10 +25,12 @@ def as_sent(output: str | list[dict[str, Any]], tokens: int) -> str | list[dict[
 
 
 def _cut(text: str, tokens: int) -> str:
-    data, half = text.encode(errors="replace"), max(tokens, 0) * _BYTES_PER_TOKEN // 2
+    data = text.encode(errors="replace")
+    half = max(tokens, 0) * _BYTES_PER_TOKEN // 2
     if len(data) <= 2 * half:
         return text
-    head, tail = data[:half].decode(errors="ignore"), data[len(data) - half :].decode(errors="ignore")
+    head = data[:half].decode(errors="ignore")
+    tail = data[len(data) - half :].decode(errors="ignore")
     return f"{head}…{_tokens(len(data) - 2 * half)} tokens truncated…{tail}"
 
 

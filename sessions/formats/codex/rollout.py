@@ -64,7 +64,8 @@ class Rollout:
         return str(self.meta.get("id") or "")
 
     def take(self, record: dict[str, Any]) -> None:
-        payload, time = record.get("payload") or {}, record.get("timestamp")
+        payload = record.get("payload") or {}
+        time = record.get("timestamp")
         match record["type"]:
             case "response_item" if payload["type"] not in NEVER_SENT:
                 self._add(payload, record.get("metadata"), time)
@@ -130,7 +131,8 @@ class Rollout:
     def _count(self, info: dict[str, Any], time: str | None) -> None:
         if info["total_token_usage"] == self._total:
             return
-        self._total, usage = info["total_token_usage"], _usage(info["last_token_usage"])
+        self._total = info["total_token_usage"]
+        usage = _usage(info["last_token_usage"])
         self._window = _window_in(info)
         if usage == self._recorded:
             self._amend_last_call(window=self._window)
@@ -138,7 +140,8 @@ class Rollout:
             self._finish_call(usage, time)
 
     def _add(self, item: dict[str, Any], metadata: dict[str, Any] | None, time: str | None) -> None:
-        before, message = self.history.view, self.history.add(item, metadata)
+        before = self.history.view
+        message = self.history.add(item, metadata)
         if message.role != "assistant":
             self._add_input(message, time)
         elif self._reply_follows:

@@ -64,7 +64,8 @@ class GeminiChat:
                 self._take_entry(entry)
 
     def _take_entry(self, entry: Json) -> None:
-        name, kind = entry["id"], entry["type"]
+        name = entry["id"]
+        kind = entry["type"]
         if kind == "gemini":
             self._check(entry)
             if _is_reply(entry) and name not in self._calls:
@@ -88,8 +89,10 @@ class GeminiChat:
 
     def _begin_call(self, entry: Json) -> None:
         earlier = self._complete(self._latest, sent_on=True).view if self._latest else EMPTY
-        view, model = self._history.view(earlier), str(entry.get("model") or "")
-        started, ended = self._asked_at, seconds(entry.get("timestamp"))
+        view = self._history.view(earlier)
+        model = str(entry.get("model") or "")
+        started = self._asked_at
+        ended = seconds(entry.get("timestamp"))
         self._calls[entry["id"]] = Call(
             envelope=rebuilt_envelope(API, model),
             view=view,
@@ -100,7 +103,8 @@ class GeminiChat:
             identity=str(entry["id"]),
             compaction=_compaction(earlier, view) if earlier else "",
         )
-        self._latest, self.stopped_by = {**entry}, ""
+        self._latest = {**entry}
+        self.stopped_by = ""
 
     def _complete(self, entry: Json, sent_on: bool) -> Call:
         """Give a call its reply and usage as they stand now. Its results are unsent until another call follows."""

@@ -33,7 +33,8 @@ class ChatHistory:
 
     def put(self, entry: Json) -> None:
         """Add an entry, or replace the one with its id."""
-        name, messages = entry["id"], list(self._messages([entry]))  # a malformed entry fails here, on its own line
+        name = entry["id"]
+        messages = list(self._messages([entry]))  # a malformed entry fails here, on its own line
         earlier = self.entries.get(name)
         self.entries[name] = entry
         if earlier is None:
@@ -83,7 +84,8 @@ class ChatHistory:
         return self._decoded("model", blocks)
 
     def _start_over(self) -> None:
-        self._view, self._fresh = EMPTY, dict.fromkeys(self.entries)
+        self._view = EMPTY
+        self._fresh = dict.fromkeys(self.entries)
 
     def _messages(self, entries: Iterable[Json]) -> Iterator[Message]:
         """Newer versions give tool results an entry of the user's. Older ones have them only in the reply's."""

@@ -12,6 +12,15 @@ _MOST = 10**12
 """Tokens or dollars."""
 _LATEST = 2**33
 """Seconds: the year 2242."""
+_WORDS = {
+    "usage": "usage",
+    "passes": "further usage",
+    "started": "time",
+    "seconds": "duration",
+    "status": "HTTP status",
+    "recorded": "recorded original",
+}
+"""For each field of `Call` that is screened."""
 
 
 class Screening:
@@ -42,16 +51,6 @@ class Screening:
         for what, (first, *others) in numbers.items():
             more = f" and {counted(len(others), 'other')}" if others else ""
             yield f"the {what} of call {first}{more} is negative or absurdly large and was left out"
-
-
-_WORDS = {
-    "usage": "usage",
-    "passes": "further usage",
-    "started": "time",
-    "seconds": "duration",
-    "status": "HTTP status",
-    "recorded": "recorded original",
-}
 
 
 def _changes(call: Call) -> dict[str, Any]:

@@ -30,7 +30,8 @@ class GrowingText(NamedTuple):
         """The next version, unless that is another kind of text. `known` keeps one copy of each piece."""
         first, *rest = edit
         if isinstance(first, str) or first[0]:
-            first, rest = (0, 0), edit
+            first = (0, 0)
+            rest = edit
         unchanged = min([first[1], *(step[0] for step in rest if not isinstance(step, str))])
         kept, length = self._entries_before(unchanged) if self.is_ledger else self._pieces_before(unchanged)
         moved = [step if isinstance(step, str) else (step[0] - length, step[1] - length) for step in rest]
@@ -49,14 +50,16 @@ class GrowingText(NamedTuple):
 
     def _entries_before(self, position: int) -> tuple[int, int]:
         """The pieces and characters up to the last entry whose label ends before this position."""
-        kept, length = self.pieces, self.length
+        kept = self.pieces
+        length = self.length
         while kept.size > 1 and length + _LABEL_ROOM > position:
             length -= len(kept.last) + len(kept.parent.last)
             kept = kept.parent.parent
         return (kept.size, length) if kept.size > 1 else (0, 0)
 
     def _pieces_before(self, position: int) -> tuple[int, int]:
-        kept, length = self.pieces, self.length
+        kept = self.pieces
+        length = self.length
         while kept.size and length >= position:
             length -= len(kept.last)
             kept = kept.parent

@@ -14,7 +14,7 @@ from sessions.errors import TraceError
 from sessions.formats.native.saved import SavedCalls, build
 from sessions.formats.native.store import LOST, Reference, StoredValues, TextChange
 from sessions.formats.reader import Reader
-from sessions.formats.records import apart, unknown_type
+from sessions.formats.records import apart, member_value, unknown_type
 from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, ScriptInfo, Session, ToolRun
@@ -87,7 +87,7 @@ class WriterRecords:
         return dumps(self.lost_item)
 
     def body(self, record: dict[str, Any]) -> dict[str, Any]:
-        body = convert(loads(record["body"]), dict[str, Any])
+        body = convert(member_value(record["body"]), dict[str, Any])
         for name, id in record.get("fields", {}).items():
             if id not in self._fields:
                 self._fields[id] = None
@@ -137,7 +137,7 @@ class NativeReader(Reader):
         match fields["type"]:
             case "message" | "field" | "decoded" | "piece":
                 change = convert(fields["text"], TextChange | None) if "text" in fields else None
-                stream.store.add(convert(fields["id"], int), fields["value"], change)
+                stream.store.add(convert(fields["id"], int), dumps(fields["value"]), change)
             case "request":
                 self._request(stream, fields, line)
             case "response" if fields["id"] in stream.waiting:
@@ -237,7 +237,7 @@ class NativeReader(Reader):
             case "output":
                 self._output.append(convert((fields["stream"], fields["text"]), tuple[str, str]))
             case "note":
-                self._note(fields["kind"], convert(loads(fields["value"]), dict[str, Any]))
+                self._note(fields["kind"], convert(member_value(fields["value"]), dict[str, Any]))
             case "exit":
                 self._run = replace(self._run, exit_status=convert(fields["status"], int))
                 for sent in (sent for stream in self._streams.values() for sent in stream.waiting.values()):
@@ -263,7 +263,7 @@ def _content(fields: dict[str, Any]) -> bytes | None:
     if "base64" in fields:
         return base64.b64decode(fields["base64"])
     if "events" not in fields:
-        return fields.get("body")
+        return dumps(fields["body"]) if "body" in fields else None
     texts = (
         part if isinstance(part, str) else "".join([part["before"] + each + part["after"] for each in part["each"]])
         for part in fields["events"]

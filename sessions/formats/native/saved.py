@@ -9,7 +9,7 @@ from msgspec.structs import asdict, fields, replace
 from sessions.chain import Chain, Rewriter
 from sessions.formats.native.store import LOST, StoredValues
 from sessions.formats.records import apart
-from sessions.jsontext import loads
+from sessions.jsontext import dumps, loads
 from sessions.model import Call, Envelope, Message, Opaque, Part, Rope, Text, Tool, ToolCall, ToolResult
 from sessions.providers import APIS
 
@@ -84,7 +84,7 @@ class SavedCalls:
             return _LOST
         if id not in self._messages:
             facts = apart(self._store[id], "raw")
-            raw = facts.get("raw")
+            raw = dumps(facts["raw"]) if "raw" in facts else None
             if "parts" in facts:
                 parts = tuple(map(self._part, facts["parts"]))
             else:

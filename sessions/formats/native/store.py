@@ -151,7 +151,8 @@ class StoredValues:
         """The shorter the front, the more of the work on the base holds for it."""
         replaced = base.fold(self._openings, EMPTY, _opening_plus).first(front.size)
         while front.size and front.last == replaced.last:
-            front, replaced = front.parent, replaced.parent
+            front = front.parent
+            replaced = replaced.parent
         return Spliced(front, base) if front.size else base
 
     def _range(self, ids: Chain[int], first: int, last: int) -> Chain[int]:

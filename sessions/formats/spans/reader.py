@@ -1,7 +1,7 @@
 """Spans as operations."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from sessions.providers.values import Json
 class SpanReader(TreeReader):
     name = "otel-genai"
     noun = "span"
+    nodes = staticmethod(entries)
     limits = (
         *TreeReader.limits,
         "A limit on the length of attributes, if one was set, cuts logged text without a mark.",
@@ -39,10 +40,6 @@ class SpanReader(TreeReader):
             elif "run_type" not in node and ("attributes" in node or "span_kind" in node or span_of(node).attributes):
                 return True
         return False
-
-    @classmethod
-    def nodes(cls, record: Any) -> Iterator[Json]:
-        return entries(record)
 
     def take(self, node: Json) -> None:
         if is_span(node):
