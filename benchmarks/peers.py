@@ -1,15 +1,17 @@
 """The jobs that another tool does too, timed beside it."""
 
-import gzip
 import hashlib
 import shutil
+from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
+
+import msgspec
 
 from benchmarks.bench import CTXINSPECT, ROOT, Bench, Cost, Row, megabytes
 
 _HEADER = ("Job", "Input", "ctxinspect", "Peer", "Its figures", "Its time over ours")
-_VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/{}"
+_VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
 """Never fetched: tiktoken finds a cached vocabulary by the hash of its address."""
 _TIMES = 7
 
@@ -63,7 +65,8 @@ def _peer(bench: Bench, name: str, *arguments: object, **variables: str) -> Cost
 
 
 def _vocabularies(bench: Bench) -> str:
-    for packed in (ROOT / "sessions" / "catalog" / "vocabulary").glob("*.gz"):
+    for packed in (ROOT / "sessions" / "catalog" / "vocabulary").glob("*.msgpack"):
         name = hashlib.sha1(_VOCABULARY_URL.format(packed.stem).encode()).hexdigest()
-        (bench.folder / name).write_bytes(gzip.decompress(packed.read_bytes()))
+        ranks = msgspec.msgpack.decode(packed.read_bytes()).items()
+        (bench.folder / name).write_bytes(b"".join(b"%b %d\n" % (b64encode(token), rank) for token, rank in ranks))
     return str(bench.folder)

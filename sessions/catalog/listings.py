@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import threading
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.util import find_spec
+from importlib.util import find_spec, source_hash
 from pathlib import Path
 
 import msgspec
@@ -43,7 +42,7 @@ def listing_of(model: str, url: str = "") -> Listing | None:
         return None
     if is_loopback(url):
         url = ""  # a gateway's port may change from run to run, and says nothing of the host
-    name = hashlib.sha256(ascii((_edition(), model, url)).encode()).hexdigest()[:32]
+    name = source_hash(ascii((_edition(), model, url)).encode()).hex()  # hashlib is slow to import
     path = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ctxinspect", "prices", name)
     with suppress(OSError, ValueError):
         kept: Listing | None = msgspec.json.decode(path.read_bytes(), type=Listing | None)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import gzip
-import hashlib
-import itertools
 import re
 import threading
-from binascii import a2b_base64
+import zlib
 from collections.abc import Callable
 from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase, digits
+
+import msgspec
 
 from sessions.errors import InputError
 
@@ -22,18 +20,18 @@ _LEAD = r"[^\r\n\p{L}\p{N}]?"
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _VOCABULARIES = {
     "o200k_base": (
-        "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+        0x8E0AD5C9,
         # tiktoken's pattern. With all but the look-ahead in one group, a match takes one search and not several.
         rf"(?:{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
         r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+)|\s+(?!\S)|\s+",
     ),
     "cl100k_base": (
-        "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+        0xE2694848,
         r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
         r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
     ),
 }
-_BATCH_BYTES = 1 << 15  # a vocabulary read in one step would hold up every other thread for 80 ms
+"""By encoding: the CRC-32 of its file, and the pattern that splits a text."""
 
 # No token spans one of these places, so the counts of the two sides add up.
 _CUT = r'(?:(?<=\n)(?=[^\s/])|(?<=\S)(?= )|(?<=[A-Za-z0-9])(?=[",:;]))'
@@ -111,7 +109,7 @@ def guess_from_sample(text: str) -> float:
 
 def encoding_for(model: str) -> str:
     """The model's own encoding if it has a public one, else the one that estimates start from."""
-    return "cl100k_base" if re.search(r"gpt-(3\.?5|4(?![o.\d]))", model.lower()) else "o200k_base"
+    return "cl100k_base" if re.search(r"gpt-(3\.?5|4(?![o.\d]|-1\b))", model.lower()) else "o200k_base"
 
 
 def _load(encoding: str) -> Callable[[str], int]:
@@ -119,8 +117,8 @@ def _load(encoding: str) -> Callable[[str], int]:
         if encoding not in _counters:
             import tiktoken
 
-            digest, pattern = _VOCABULARIES[encoding]
-            ranks = _ranks(Path(__file__).with_name("vocabulary") / f"{encoding}.tiktoken.gz", digest)
+            checksum, pattern = _VOCABULARIES[encoding]
+            ranks = _ranks(Path(__file__).with_name("vocabulary") / f"{encoding}.msgpack", checksum)
             encode = tiktoken.Encoding(
                 encoding, pat_str=pattern, mergeable_ranks=ranks, special_tokens={}
             ).encode_ordinary
@@ -129,13 +127,8 @@ def _load(encoding: str) -> Callable[[str], int]:
         return _counters[encoding]
 
 
-def _ranks(path: Path, digest: str) -> dict[bytes, int]:
-    data = gzip.decompress(path.read_bytes())
-    if hashlib.sha256(data).hexdigest() != digest:
+def _ranks(path: Path, checksum: int) -> dict[bytes, int]:
+    data = path.read_bytes()
+    if zlib.crc32(data) != checksum:
         raise InputError(f"{path} is not the vocabulary that ctxinspect ships; reinstall ctxinspect")
-    ranks: dict[bytes, int] = {}
-    lines = BytesIO(data)  # each is a token in base64 and its rank, and the ranks count up from 0
-    while batch := lines.readlines(_BATCH_BYTES):
-        spellings = b"".join(batch).split()[::2]
-        ranks.update(zip(map(a2b_base64, spellings), itertools.count(len(ranks))))
-    return ranks
+    return msgspec.msgpack.decode(data, type=dict[bytes, int])

@@ -1,8 +1,10 @@
-import gzip
+import hashlib
 import subprocess
 import sys
+from base64 import b64encode
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,26 +76,39 @@ def test_an_estimate_is_near_the_count():
     assert tokens.estimate("a short text") == tokens.count("a short text")
 
 
-@pytest.mark.parametrize("model", ["gpt-4", "gpt-4-turbo", "gpt-3.5-turbo-0125", "gpt-35-turbo"])
+@pytest.mark.parametrize("model", ["gpt-4", "gpt-4-turbo", "gpt-4-1106", "gpt-3.5-turbo-0125", "gpt-35-turbo"])
 def test_old_models_use_the_old_vocabulary(model):
     assert tokens.encoding_for(model) == "cl100k_base"
 
 
-@pytest.mark.parametrize("model", ["gpt-4o", "gpt-4.1-mini", "gpt-5", "claude-sonnet-4-5", ""])
+@pytest.mark.parametrize("model", ["gpt-4o", "gpt-4.1-mini", "gpt-4-1-mini", "gpt-5", "claude-sonnet-4-5", ""])
 def test_other_models_use_the_new_one(model):
     assert tokens.encoding_for(model) == "o200k_base"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "published"),
+    [
+        ("o200k_base", "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"),
+        ("cl100k_base", "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"),
+    ],
+)
+def test_each_vocabulary_is_the_published_one(encoding, published):
+    ranks = msgspec.msgpack.decode((Path(tokens.__file__).with_name("vocabulary") / f"{encoding}.msgpack").read_bytes())
+    lines = b"".join(b"%b %d\n" % (b64encode(token), rank) for token, rank in ranks.items())
+    assert hashlib.sha256(lines).hexdigest() == published
+
+
 def test_a_changed_vocabulary_is_refused(tmp_path):
-    path = tmp_path / "o200k_base.tiktoken.gz"
-    path.write_bytes(gzip.compress(b"IQ== 0\n"))
+    path = tmp_path / "o200k_base.msgpack"
+    path.write_bytes(msgspec.msgpack.encode({b"!": 0}))
     with pytest.raises(InputError, match="reinstall"):
-        tokens._ranks(path, "0" * 64)
+        tokens._ranks(path, 0)
 
 
 def test_making_a_meter_imports_nothing_slow():
     script = (
         "import sys; from sessions.metering.meter import Meter, Pricing; Meter(Pricing.from_options([], None));"
-        "print({'tiktoken', 'genai_prices'} & set(sys.modules))"
+        "print({'tiktoken', 'genai_prices', 'sessions.providers.registry'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
