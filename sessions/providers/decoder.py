@@ -185,7 +185,14 @@ class Decoder:
         """The messages that define tools."""
         if not isinstance(api, Responses):
             return ()
-        return view.halves[1].fold(self._defining, (), lambda found, m: (*found, m) if api.inline_tools(m) else found)
+
+        def defining(chain: View) -> tuple[Message, ...]:
+            return chain.fold(self._defining, (), lambda found, m: (*found, m) if api.inline_tools(m) else found)
+
+        front, base = view.halves
+        found = defining(base)
+        replaced = defining(base.first(front.size)) if front and found else ()
+        return defining(front) + found[len(replaced) :]
 
     def _envelope(
         self, api: Api, url: str, fields: Json, raw_fields: dict[str, bytes], defining: tuple[Message, ...]

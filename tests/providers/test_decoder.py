@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions.chain import EMPTY
+from sessions.chain import EMPTY, Spliced
 from sessions.model import Opaque
 from sessions.providers import APIS, Decoder, api_for, request_body
 from tests.support.exchanges import API_NAMES, chat_call, exchange
@@ -219,3 +219,13 @@ class TestPreviousResponse:
 def test_asking_for_a_compaction_is_not_yet_one():
     request = {"model": "m", "input": [{"role": "user", "content": "Hi"}, {"type": "compaction_trigger"}]}
     assert Decoder().call(request, {"output": []}).compaction == ""
+
+
+def test_tools_defined_in_a_changed_first_item_replace_the_earlier_ones():
+    def defining(name):
+        return json.dumps({"type": "additional_tools", "tools": [{"type": "function", "name": name}]}).encode()
+
+    items = EMPTY.plus([defining("old"), b'{"role": "user", "content": "Go."}', defining("found")])
+    decoder, fields = Decoder(), {"model": "m", "input": None}
+    calls = [decoder.call_from_items(fields, each) for each in (items, Spliced(EMPTY.plus([defining("new")]), items))]
+    assert [[tool.name for tool in call.envelope.tools] for call in calls] == [["old", "found"], ["new", "found"]]
