@@ -80,6 +80,8 @@ class _Entries:
         self._sent = SentTree(first)
         self._entries: dict[int, tuple[PromptRequest, int]] = {}
         """By a prefix's key: the last request to use it, and its lifetime."""
+        self._gaps: dict[int, Prefix] = {}
+        """By a prefix's key: a beginning of it, with no entry between the two."""
 
     def by_token(self, request: PromptRequest) -> int:
         """The most that a live request shares: the longest beginning, else the system prompt, else the tools."""
@@ -112,6 +114,8 @@ class _Entries:
         stored_1h = read
         for point, seconds in breakpoints:
             if (position := request.position(point.tokens)) >= rule.minimum:
+                if point.depth <= longest.depth and point.key not in self._entries:
+                    self._gaps.clear()
                 self._entries[point.key] = (request, seconds)
                 stored = max(stored, position)
                 if seconds >= HOUR:
@@ -120,6 +124,10 @@ class _Entries:
 
     def _look_back(self, request: PromptRequest, prefix: Prefix, least_depth: int) -> int:
         """Read and renew the longest live entry among a prefix and its beginnings."""
+        start = prefix
+        while prefix.key not in self._entries and prefix.depth > max(0, least_depth):
+            prefix = self._gaps.get(prefix.key) or prefix.up_to(prefix.depth - 1)
+            self._gaps[start.key] = prefix
         while prefix and prefix.depth >= least_depth:
             entry = self._entries.get(prefix.key)
             if entry and request.is_within(entry[1], entry[0]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import add, sub
 from typing import cast
 
 from msgspec import Struct
@@ -59,7 +60,7 @@ class Prefix(Struct, frozen=True, eq=False):
         length = end.depth - start.depth
         if not length:
             return self
-        sums = [own + whole - before for own, whole, before in zip(self.sums, end.sums, start.sums, strict=True)]
+        sums = list(map(add, self.sums, map(sub, end.sums, start.sums)))
         if end.turns > start.turns:
             sums[REASONING] = end.sums[REASONING]
         return Prefix(
@@ -87,8 +88,7 @@ class Prefix(Struct, frozen=True, eq=False):
             self = self.parent
         return self
 
-    def overlap(self, other: Prefix) -> tuple[Prefix, Prefix | None, Prefix | None]:
-        """The longest beginning that both have. If both go on after it, also each of them to one block further."""
+    def overlap(self, other: Prefix) -> Overlap:
         own = self.up_to(other.depth)
         other = other.up_to(own.depth)
         own_next = other_next = None
@@ -114,6 +114,9 @@ class Prefix(Struct, frozen=True, eq=False):
                 yield prefix
             prefix = prefix.marked
 
+
+Overlap = tuple[Prefix, Prefix | None, Prefix | None]
+"""The longest beginning that two prefixes have. If both go on after it, also each of them to one block further."""
 
 START = Prefix(
     cast("Prefix", None), CountedBlock(Text(""), SYSTEM, 0, 0), 0, 0, 0, [0] * 6, 0, 0, None, None, None, None

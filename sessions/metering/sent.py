@@ -8,16 +8,23 @@ from msgspec import Struct
 
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import Count
-from sessions.metering.prefixes import Prefix
+from sessions.metering.prefixes import Overlap, Prefix
 
 
-class PromptRequest(Struct, frozen=True, gc=False):
+class PromptRequest(Struct, gc=False):
     count: Count
     input_tokens: int
     rule: CacheRule
     model: str
     thread: str
     started: float | None
+    _compared: tuple[Prefix, Overlap] | None = None
+
+    def overlap(self, other: PromptRequest) -> Overlap:
+        """Of their views. The last answer is kept, since it is mostly asked for twice."""
+        if not (self._compared and self._compared[0] is other.count.end):
+            self._compared = other.count.end, self.count.end.overlap(other.count.end)
+        return self._compared[1]
 
     def position(self, tokens: int) -> int:
         """The input up to the end of so many of the view's tokens. What our count lacks is taken to come first."""
@@ -36,7 +43,7 @@ class PromptRequest(Struct, frozen=True, gc=False):
         """How much of the input repeats the beginning of another request."""
         same_tools = before.count.preamble.key == self.count.preamble.key
         if same_tools:
-            common, new, old = self.count.end.overlap(before.count.end)
+            common, new, old = self.overlap(before)
         elif self.rule.tools_first:
             return 0
         else:
@@ -76,11 +83,10 @@ class SentTree:
 
     def add(self, request: PromptRequest) -> tuple[Prefix, PromptRequest]:
         """The request's longest beginning that was sent before, and the request that first sent it."""
-        end = request.count.end
         branch = self._latest.get(request.thread, self._trunk)
         taken = []
         while True:
-            common, new, old = end.overlap(branch.requests[-1].count.end)
+            common, new, old = request.overlap(branch.requests[-1])
             if new is None or old is None:
                 break
             self._ways[old.key] = branch
@@ -94,7 +100,7 @@ class SentTree:
         sender = owner.requests[bisect_left(owner.requests, common.depth, key=_depth)]
         if new:
             branch = _Branch([request], owner, common.depth)
-        elif common.depth < end.depth:
+        elif common.depth < _depth(request):
             branch.requests.append(request)
         for key in taken:  # the next request to come this way is most likely to continue this one
             self._ways[key] = branch

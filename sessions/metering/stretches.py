@@ -2,11 +2,8 @@
 
 from collections.abc import Container, Iterator
 
-from sessions.chain import EMPTY
+from sessions.chain import EMPTY, LEAST_SPLICED
 from sessions.model import Message, View
-
-_SHORTEST = 6
-"""Fewer messages are as quickly counted again."""
 
 
 class Stretches:
@@ -23,19 +20,19 @@ class Stretches:
         while view not in known:
             links.append(view)
             view = view.parent
-        if len(links) < _SHORTEST:
+        if len(links) < LEAST_SPLICED:
             return
         first = last = links[-1]
         before = EMPTY
         for link in reversed(links):
             history = self._histories.get(link.last)
             if history is None or history.parent is not before:
-                if last.size - first.size >= _SHORTEST:
+                if last.size - first.size >= LEAST_SPLICED:
                     yield first, last
                 first = link
             last = link
             before = self._note(link.last, before) if history is None else history
-        if last.size - first.size >= _SHORTEST:
+        if last.size - first.size >= LEAST_SPLICED:
             yield first, last
 
     def _note(self, message: Message, before: View) -> View:

@@ -218,3 +218,11 @@ def test_a_ledger_whose_entries_swap_places_is_another_ledger():
         entries = [f"- first {number}\n", f"- second {number}\n"]
         ledgers = [Message("system", (Rope(EMPTY.plus(each)),), origin="ledger") for each in (entries, entries[::-1])]
         assert Meter().measure([simulated(call, [ledger]) for ledger in ledgers])[1].shared_tokens < 4
+
+
+def test_an_entry_is_found_where_an_earlier_look_back_found_none():
+    run = Run("gpt-5.6-sol")
+    middle = [*OPENING, *MORE, says("So.")]
+    for messages in ([*middle, user("a")], [*middle, user("b")], OPENING, [*middle, user("c")]):
+        run.send(messages)
+    assert reads(run) == [0, 0, 0, measure(run)[2].input_tokens - 2]

@@ -44,7 +44,8 @@ def edited_views(chance):
 
 @pytest.mark.parametrize("model", ["gpt-5-mini", "gpt-5.6-sol", "claude-sonnet-4-5", "claude-opus-4-5"])
 @pytest.mark.parametrize("seed", range(5))
-def test_figures_are_the_same_whether_or_not_the_views_share_their_messages(model, seed):
+def test_figures_are_the_same_whether_or_not_the_views_share_their_messages(model, seed, monkeypatch):
+    monkeypatch.setattr("sessions.metering.stretches.LEAST_SPLICED", 2)
     envelope = Envelope("openai-chat", model, fields={"model": model})
     views = edited_views(random.Random(seed))
     calls = [Call(envelope=envelope, view=view, started=JUNE_2026 + 100 * at) for at, view in enumerate(views)]
