@@ -291,6 +291,8 @@ class ScriptInfo(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()
     directory: str = ""
     python: str = ""
+    proxied: tuple[str, ...] = ()
+    """The variables that were pointed at the proxy, if the calls were recorded through it."""
     output: tuple[tuple[str, str], ...] = ()
     """("stdout" or "stderr", text), in order."""
     exit_status: int | None = None

@@ -25,7 +25,7 @@ from sessions.recording.notes import SETTINGS_VARIABLE
 from sessions.recording.output import pump
 from sessions.recording.portable import privacy
 from sessions.recording.portable.tracefile import TRACE_VARIABLE
-from sessions.recording.redirection import client_redirect, redirected
+from sessions.recording.redirection import client_redirect, redirected, variable_redirect
 from sessions.recording.relay import Relay
 
 if TYPE_CHECKING:
@@ -74,8 +74,7 @@ class Recording:
         _check_runnable(launch)
         redirect = redirect or client_redirect(words[0])
         with ExitStack() as cleanup:
-            if redirect:
-                launch, forwarders = redirected(launch, redirect, cleanup)
+            launch, forwarders = redirected(launch, redirect, cleanup) if redirect else (launch, [])
             self._trace = LiveTrace(path, _label(command))
             self._cleanup = cleanup.pop_all()
         self.path = self._trace.path
@@ -86,7 +85,10 @@ class Recording:
         self._lifeline, lifeline = socket.socketpair()
         writer = self._trace.writer
         shown, secrets = privacy.clean_command(command)
-        writer.record("run", time=time.time(), command=shown, python=python, directory=str(launch.directory))
+        base_urls = [forwarder.base_url for forwarder in forwarders]
+        proxied = [name for name, value in launch.environment.items() if value in base_urls]
+        directory = str(launch.directory)
+        writer.record("run", time=time.time(), command=shown, python=python, directory=directory, proxied=proxied)
 
         if player:
             stopping = threading.Timer(_GRACE, self.stop)
@@ -120,7 +122,11 @@ class Recording:
             raise InputError("this trace does not say which command made it")
         if any(privacy.HIDDEN in word for word in run.command):
             raise InputError("the command held a key, which was not recorded; run it again with `ctxinspect run`")
-        return cls(run.command, python=run.python, changes=changes, directory=run.directory or None, player=player)
+        by_variables = run.proxied and not client_redirect(run.command[0])
+        redirect = variable_redirect(run.proxied) if by_variables else None
+        return cls(
+            run.command, python=run.python, changes=changes, directory=run.directory, redirect=redirect, player=player
+        )
 
     @property
     def running(self) -> bool:

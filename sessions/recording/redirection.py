@@ -40,9 +40,10 @@ def _by_variables(own_variables: Sequence[str], launch: Launch, via: Via) -> Lau
     for names, default in _USUAL_VARIABLES.items():
         upstreams |= {name: present[name] for name in names if present.get(name)} or {names[0]: default}
     for name in own_variables:
-        if not present.get(name):
+        if present.get(name):
+            upstreams[name] = present[name]
+        elif name not in upstreams:
             raise InputError(f"{name} is not set; set it to the base URL that the program is to reach")
-        upstreams[name] = present[name]
     return launch.with_variables({name: via(upstream) for name, upstream in upstreams.items()})
 
 

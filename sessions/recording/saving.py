@@ -72,7 +72,7 @@ def _lines(session: Session) -> Iterator[str]:
 
 def _run_lines(run: ScriptInfo) -> Iterable[str]:
     if run.command or run.directory or run.python:
-        yield line("run", {"command": run.command, "python": run.python, "directory": run.directory})
+        yield line("run", {name: getattr(run, name) for name in ("command", "python", "directory", "proxied")})
     if run.replies:
         yield line("rerun", {"replies": run.replies})
     if run.key_variables:

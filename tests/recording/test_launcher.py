@@ -18,6 +18,8 @@ from sessions.formats import load
 from sessions.formats.native.reader import UNANSWERED
 from sessions.recording.launcher import Recording
 from sessions.recording.paths import new_trace
+from sessions.recording.redirection import variable_redirect
+from sessions.recording.replay.player import Player
 from sessions.recording.running import is_running, running_traces
 from tests.support.model_server import ModelServer
 from tests.support.recording import ASK, output, recorded, script, until
@@ -220,3 +222,16 @@ def test_the_order_of_interpreters(tmp_path, monkeypatch):
     assert interpreter.choose("conda").path == str(tmp_path / "conda/bin/python")
     with pytest.raises(InputError, match="no such interpreter"):
         interpreter.choose("nowhere/python")
+
+
+def test_a_run_through_the_proxy_is_rerun_through_it(tmp_path, monkeypatch):
+    """With -I the hook is not loaded, as in a program of another language."""
+    command = ["-I", script(tmp_path, ASK, "sys.argv.append(os.environ['MY_URL']); ask('Hi')")]
+    monkeypatch.chdir(tmp_path)
+    with ModelServer() as server:
+        monkeypatch.setenv("MY_URL", server.url)
+        first = recorded(tmp_path, *command, redirect=variable_redirect(["MY_URL"]))
+        again = Recording.rerun(first.script, {}, Player(first.path))
+        assert again.wait(60) == 0
+    assert len(server.requests) == 1
+    assert [call.replayed for call in load(again.path).calls] == [True]

@@ -68,6 +68,7 @@ def test_everything_that_a_foreign_session_can_hold(tmp_path):
     )
     run = ScriptInfo(
         command=("a.py",),
+        proxied=("MY_URL",),
         output=(("stdout", "Hi\n"),),
         exit_status=0,
         settings={"policy": "full"},

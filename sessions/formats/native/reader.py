@@ -228,7 +228,13 @@ class NativeReader(Reader):
         match fields["type"]:
             case "run":
                 given = convert(fields, ScriptInfo)
-                self._run = replace(self._run, command=given.command, directory=given.directory, python=given.python)
+                self._run = replace(
+                    self._run,
+                    command=given.command,
+                    directory=given.directory,
+                    python=given.python,
+                    proxied=given.proxied,
+                )
             case "rerun":
                 self._run = replace(self._run, replies=convert(fields["replies"], str))
             case "key_variables":
