@@ -31,7 +31,7 @@ def table(report: dict[str, Any]) -> Iterator[str]:
         yield "No findings."
     if report["costliest_turns"]:
         yield ""
-        yield from _turns(report["costliest_turns"], report["totals"]["cost_is_floor"])
+        yield from _turns(report["costliest_turns"])
     yield ""
     yield from _calls(report["calls"])
     yield ""
@@ -58,14 +58,14 @@ def _heading(report: dict[str, Any]) -> Iterator[str]:
     yield from (style(paragraph(reason, "incomplete: "), fg="yellow") for reason in report["missing"])
 
 
-def _turns(turns: list[dict[str, Any]], cost_is_floor: bool) -> list[str]:
+def _turns(turns: list[dict[str, Any]]) -> list[str]:
     rows = [
         [
             str(turn["turn"]),
             str(turn["first_call"]),
             f"{turn['calls']:,}",
             f"{turn['input_tokens']:,}",
-            dollars(turn["cost_usd"], cost_is_floor),
+            dollars(turn["cost_usd"], turn["cost_is_floor"]),
             one_line(turn["prompt"], max(20, line_width() - _TURN_FIGURES_CHARS)),
         ]
         for turn in turns

@@ -38,7 +38,6 @@ class Totals(Struct, frozen=True, kw_only=True):
 def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
     """The totals that the figures give, which leaves the compactions and tool calls for the caller to count."""
     consumed = [own for own in figures if own.consumed]
-    charged = [own for own in figures if own.consumed or own.cost_usd]  # a refusal does not make the cost known
     spent = list(map(spent_tokens, session.calls, figures))
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
     return Totals(
@@ -48,12 +47,17 @@ def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
         output_tokens=sum(written for _, written, _ in spent),
         cache_read_tokens=sum(cached for _, _, cached in spent),
         source=_least_certain({own.source for own in consumed}),
-        cost_usd=floor_sum([own.cost_usd for own in charged]),
-        modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in charged]),
+        cost_usd=floor_sum([own.cost_usd for own in charged(figures)]),
+        modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in charged(figures)]),
         cost_is_floor=bool(unpriced),
         reported=_reported_usage(session),
         unpriced=unpriced,
     )
+
+
+def charged(figures: Iterable[Figures]) -> list[Figures]:
+    """Without the requests that were refused, whose cost of nothing would make that of an unpriced run known."""
+    return [own for own in figures if own.consumed or own.cost_usd]
 
 
 def spent_tokens(call: Call, figures: Figures) -> tuple[int, int, int]:

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.totals import known_sum, spent_tokens
+from sessions.analysis.totals import charged, floor_sum, spent_tokens
 from sessions.model import Thread
 
 LONG_PAUSE_SECONDS = 300
@@ -22,9 +22,11 @@ class Branch(NamedTuple):
     after: int
     """The call of the parent thread that they follow."""
     indexes: tuple[int, ...]
+    covered: tuple[int, ...]
+    """Its calls and those of its own branches, which the figures are of."""
     cost_usd: float | None
+    cost_is_floor: bool
     input_tokens: int
-    """Both with those of its own branches."""
 
 
 class Turn(NamedTuple):
@@ -35,9 +37,11 @@ class Turn(NamedTuple):
     prompt: str
     indexes: tuple[int, ...]
     branches: tuple[Branch, ...]
+    covered: tuple[int, ...]
+    """Its calls and those of its branches, which the figures are of."""
     cost_usd: float | None
+    cost_is_floor: bool
     input_tokens: int
-    """Both with those of its branches."""
 
 
 class RunShape:
@@ -66,7 +70,7 @@ def _parent_of(inspection: Inspection, thread: Thread) -> str | None:
 def _branches(inspection: Inspection) -> dict[str, list[Branch]]:
     threads = inspection.session.threads
     found: dict[str, list[Branch]] = {name: [] for name in threads}
-    for thread in reversed(threads.values()):  # a child starts after its parent, so its cost is known first
+    for thread in reversed(threads.values()):  # a child starts after its parent, so its branches are known first
         if (parent := _parent_of(inspection, thread)) is None:
             continue
         for after, indexes in _stretches(thread, threads[parent]):
@@ -99,13 +103,15 @@ def _turns(inspection: Inspection, thread: Thread, branches: Sequence[Branch]) -
         yield Turn(number, prompts[start], indexes, own, *_spend(inspection, indexes, own))
 
 
-def _spend(inspection: Inspection, indexes: Sequence[int], branches: Sequence[Branch]) -> tuple[float | None, int]:
-    """The cost and the input of some calls and their branches, counted as in the run's totals."""
-    calls = inspection.session.calls
-    figures = inspection.figures
-    cost = known_sum([figures[index].cost_usd for index in indexes] + [branch.cost_usd for branch in branches])
-    tokens = sum(spent_tokens(calls[index], figures[index])[0] for index in indexes)
-    return cost, tokens + sum(branch.input_tokens for branch in branches)
+def _spend(
+    inspection: Inspection, indexes: Sequence[int], branches: Sequence[Branch]
+) -> tuple[tuple[int, ...], float | None, bool, int]:
+    """The last four fields of a branch or a turn, added up as the run's totals are."""
+    covered = (*indexes, *(index for branch in branches for index in branch.covered))
+    figures = [inspection.figures[index] for index in covered]
+    cost = floor_sum([own.cost_usd for own in charged(figures)])
+    tokens = sum(spent_tokens(inspection.session.calls[index], inspection.figures[index])[0] for index in covered)
+    return covered, cost, any(own.unpriced for own in figures), tokens
 
 
 def _pauses(thread: Thread) -> Iterator[tuple[int, float]]:

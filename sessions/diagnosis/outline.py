@@ -67,9 +67,10 @@ def costliest_turns(run: Inspection) -> list[dict[str, Any]]:
         {
             "turn": turn.number,
             "first_call": turn.indexes[0] + 1,
-            "calls": len(turn.indexes) + sum(len(branch.indexes) for branch in turn.branches),
+            "calls": len(turn.covered),
             "input_tokens": turn.input_tokens,
             "cost_usd": usd_data(turn.cost_usd),
+            "cost_is_floor": turn.cost_is_floor,
             "prompt": preview(turn.prompt, _PROMPT_CHARS),
         }
         for turn in nlargest(_COSTLIEST_TURNS, turns, key=lambda turn: (turn.cost_usd or 0, turn.input_tokens))

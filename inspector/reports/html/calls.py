@@ -96,7 +96,7 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
                 "prompt": texts[preview(turn.prompt, _PROMPT_CHARS)],
                 "first": turn.indexes[0],
                 "usd": turn.cost_usd,
-                "cost": dollars(turn.cost_usd, totals.cost_is_floor),
+                "cost": dollars(turn.cost_usd, turn.cost_is_floor),
             }
             for turn in shape.turns[name]
         ],
@@ -105,7 +105,7 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
                 "after": each.after,
                 "first": each.indexes[0],
                 "calls": len(each.indexes),
-                "cost": dollars(each.cost_usd, run.figures[each.indexes[0]].cost_is_floor),
+                "cost": dollars(each.cost_usd, each.cost_is_floor),
             }
             for each in shape.branches[name]
         ],

@@ -60,7 +60,7 @@ class CallListing:
         line = [
             Span(f"{'└':>{columns.digits}} ", "made"),
             Span(f"▸ {calls}".ljust(columns.bar + 15), "made"),
-            *self._cost(branch.cost_usd, self._timeline.is_floor(branch.indexes)),
+            *self._cost(branch.cost_usd, branch.cost_is_floor),
             next(marks, Span(" ")),
             Span(f"  {one_line(branch.thread, 40)}", "bold made"),
             Span(f"  {one_line(task, columns.width)}", "dim"),
@@ -107,7 +107,7 @@ class CallListing:
         if len(turns) > 2 and turn is turns[0]:
             line.append(Span("costliest ", "bold warn"))
         if len(turns) > 1 and (len(turn.indexes) > 1 or turn.branches):
-            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd, self._timeline.turn_is_floor(turn))}"
+            cost = "" if turn.cost_usd is None else f" {dollars(turn.cost_usd, turn.cost_is_floor)}"
             line.append(Span(counted(len(turn.indexes), "call") + cost, "dim"))
         return line
 

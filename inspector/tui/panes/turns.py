@@ -34,7 +34,7 @@ def _block(scene: Scene, turn: Turn) -> Block:
     total = scene.run.totals.cost_usd
     size = f"{turn.input_tokens:,} in"
     if turn.cost_usd and total:
-        size = f"{dollars(turn.cost_usd, scene.timeline.turn_is_floor(turn))}, {turn.cost_usd / total:.0%} of the run"
+        size = f"{dollars(turn.cost_usd, turn.cost_is_floor)}, {turn.cost_usd / total:.0%} of the run"
     head = [Span(f"turn {turn.number} ", "bold good"), Span(f"› {one_line(turn.prompt, scene.width)}", "good")]
     shares = sorted(_shares(scene, turn), reverse=True)
     return Block(

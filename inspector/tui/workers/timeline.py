@@ -35,9 +35,6 @@ class Timeline:
         """Whether the cost of these calls is only a lower bound."""
         return not self._floors.isdisjoint(calls)
 
-    def turn_is_floor(self, turn: Turn) -> bool:
-        return self.is_floor(turn.indexes) or any(self.is_floor(branch.indexes) for branch in turn.branches)
-
 
 def _expense(turn: Turn) -> tuple[float, int]:
     return turn.cost_usd or 0, turn.input_tokens
