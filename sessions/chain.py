@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import islice
+from itertools import compress, count, islice
+from operator import ne
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -228,10 +229,8 @@ def _between(old: list[T], new: list[T]) -> Diff[T]:
 
 def common_length(a: Sequence[T], b: Sequence[T]) -> int:
     """How many of their first items are equal."""
-    for position, (x, y) in enumerate(zip(a, b, strict=False)):
-        if x != y:
-            return position
-    return min(len(a), len(b))
+    differences = compress(count(), map(ne, a, b))
+    return next(differences, min(len(a), len(b)))
 
 
 EMPTY: Chain[Any] = Chain.__new__(Chain)

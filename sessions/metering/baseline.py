@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -15,11 +15,13 @@ from sessions.metering.counter import Count, TokenCounter
 from sessions.metering.formulas import Formula, roughly
 from sessions.metering.limits import RunLimits, model_of
 from sessions.metering.steps import billed_sizes
-from sessions.metering.terms import KnownTerms, Terms
-from sessions.model import Call
+from sessions.metering.terms import Terms
+from sessions.model import Call, Envelope, Service
 
 _PLAUSIBLE = 0.9
 
+TermsOf = Callable[[str, Envelope, Service], Terms]
+CounterOf = Callable[[Formula], BlockCounter]
 CountingRule = tuple[Formula, bool]
 """A formula, and whether earlier reasoning is kept."""
 
@@ -48,12 +50,11 @@ class _RunTerms(Struct, frozen=True):
 class Baseline:
     """A recording's sizes, bills and limits, each worked out when asked for. Any other call is taken on its own."""
 
-    def __init__(
-        self, calls: Sequence[Call], terms: KnownTerms, blocks: dict[Formula, BlockCounter], exact: bool = True
-    ) -> None:
-        self.calls = calls
+    def __init__(self, terms: TermsOf, block_counter: CounterOf, calls: Sequence[Call], exact: bool = True) -> None:
+        """The two functions remember their results, also for a later baseline of the same trace."""
+        self.calls = [call.recorded or call for call in calls]
         self._terms = terms
-        self._blocks = blocks
+        self._block_counter = block_counter
         self._exact = exact
         self._counters: dict[CountingRule, TokenCounter] = {}
         self._run_terms: dict[Terms, _RunTerms] = {}
@@ -62,7 +63,7 @@ class Baseline:
         return self._recorded.get(call) or self._study(call, {})
 
     def counter(self, call: Call) -> TokenCounter:
-        terms = self._terms.of(call)
+        terms = self._terms(call.model, call.envelope, call.service)
         if counter := self._counters.get(terms.counting):
             return counter
         blocks = self._block_counter(self._formula(terms))
@@ -70,7 +71,7 @@ class Baseline:
         return self._counters.setdefault(terms.counting, TokenCounter(blocks, sizes))
 
     def bill(self, call: Call) -> CallBill:
-        terms = self._terms.of(call)
+        terms = self._terms(call.model, call.envelope, call.service)
         if call.usage and call.usage.output_is_floor:
             return bill_of(call, terms, self._block_counter(roughly(terms.formula)))
         if call.usage and call.usage.output_tokens is not None:
@@ -112,7 +113,7 @@ class Baseline:
         calls = defaultdict(list)
         for call in self.calls:
             if reported_input(call) and not call.view_missing:
-                calls[self._terms.of(call).counting].append(call)
+                calls[self._terms(call.model, call.envelope, call.service).counting].append(call)
         return calls
 
     def _formula(self, terms: Terms) -> Formula:
@@ -121,9 +122,6 @@ class Baseline:
         if not billed or (terms.formula.exact and self._exact and billed[0].envelope.fields):
             return terms.formula
         return roughly(terms.formula)
-
-    def _block_counter(self, formula: Formula) -> BlockCounter:
-        return self._blocks.get(formula) or self._blocks.setdefault(formula, BlockCounter(formula))
 
 
 def anchored(counted: int, anchor_input: int, anchor_counted: int) -> int:

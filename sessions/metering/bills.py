@@ -65,7 +65,7 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter | None = None) -> Ca
     elif unknown:
         unpriced = ("calls whose input the trace lacks",)
     elif tariff is None:
-        unpriced = (terms.no_price,)
+        unpriced = (terms.unlisted(terms.model),)
     else:
         extras, unpriced = tariff.extras(usage)
         if not is_whole:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 
 from msgspec import Struct
 
@@ -63,8 +63,8 @@ class BlockCounter:
         self.formula = formula
         self._blocks: dict[Message, list[CountedBlock]] = {}
         self._known = base._blocks if base else self._blocks
-        self._preambles: dict[Envelope, Preamble] = base._preambles if base else {}
-        self._junctions: dict[tuple[str | None, bool], int] = {}
+        self.preamble: Callable[[Envelope], Preamble] = base.preamble if base else cache(partial(_preamble, formula))
+        self._junction = cache(formula.junction)
         self._ropes: dict[Chain[str], tuple[float, int, int]] = {}
 
     def blocks(self, message: Message) -> list[CountedBlock]:
@@ -76,21 +76,10 @@ class BlockCounter:
             blocks += self.blocks(message)
         return blocks
 
-    def preamble(self, envelope: Envelope) -> Preamble:
-        if (preamble := self._preambles.get(envelope)) is None:
-            key = hash(tuple(_unmarked(tool) for tool in envelope.tools if not (tool.deferred or tool.inline)))
-            tools, other = self.formula.preamble(envelope)
-            preamble = Preamble(tools, other, key, _complete(envelope), _tools_cache_seconds(envelope))
-            self._preambles[envelope] = preamble
-        return preamble
-
     def junction(self, first: CountedBlock | None, has_tools: bool) -> int:
         """What it takes to attach the preamble to a view that begins with this block."""
         system = first.part.text if first and first.kind == SYSTEM and isinstance(first.part, Text) else None
-        if (size := self._junctions.get((system, has_tools))) is None:
-            size = self.formula.junction(system, has_tools)
-            self._junctions[system, has_tools] = size
-        return size
+        return self._junction(system, has_tools)
 
     def shared_beginning(self, before: CountedBlock, after: CountedBlock) -> int:
         """The tokens with which two different blocks both begin."""
@@ -166,6 +155,12 @@ class BlockCounter:
         """The hash is a sum, so that a stretch can be taken out of it. Unsquared, swapped pieces often add up alike."""
         size, digest, position = so_far
         return size + self.formula.unscaled(piece), digest + hash((position, piece)) ** 2, position + 1
+
+
+def _preamble(formula: Formula, envelope: Envelope) -> Preamble:
+    key = hash(tuple(_unmarked(tool) for tool in envelope.tools if not (tool.deferred or tool.inline)))
+    tools, other = formula.preamble(envelope)
+    return Preamble(tools, other, key, _complete(envelope), _tools_cache_seconds(envelope))
 
 
 @lru_cache(maxsize=4096)

@@ -86,7 +86,10 @@ class TokenCounter:
         return TokenCounter(BlockCounter(self.blocks.formula, self.blocks), self._sizes, self)
 
     def count(self, call: Call) -> Count:
-        view = self._after_clearing(call) if call.cleared_results else call.view
+        view = call.view
+        if call.cleared_results:
+            with self._clearing_lock:
+                view = self._clearings[call.thread].applied(view, call)
         end = self._prefixes.get(view) or self._prefix(view)
         preamble = self.blocks.preamble(call.envelope)
         tools = preamble.tools
@@ -115,10 +118,6 @@ class TokenCounter:
         """The tokens with which two different blocks both begin."""
         shared = self.scaled(self.blocks.shared_beginning(before, after))
         return min(shared, self._sizes.of(before)[0], self._sizes.of(after)[0])
-
-    def _after_clearing(self, call: Call) -> View:
-        with self._clearing_lock:
-            return self._clearings[call.thread].applied(call.view, call)
 
     def _prefix(self, view: View) -> Prefix:
         front, base = view.halves

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -16,10 +17,9 @@ from sessions.metering.cache import PromptCache
 from sessions.metering.cache_rules import CacheRule
 from sessions.metering.counter import Count, TokenCounter
 from sessions.metering.figures import Composition, Figures, FigureSource
-from sessions.metering.formulas import Formula
 from sessions.metering.prices import Pricing
 from sessions.metering.shares import apportion
-from sessions.metering.terms import Charge, KnownTerms
+from sessions.metering.terms import Charge, Terms
 from sessions.model import Call, Message, Session
 
 _NOT_MADE = Figures(
@@ -32,22 +32,20 @@ class Meter:
 
     def __init__(self, pricing: Pricing | None = None) -> None:
         self.pricing = pricing or Pricing()
-        self._terms = KnownTerms(self.pricing)
-        self._blocks: dict[Formula, BlockCounter] = {}
-        self._baseline = Baseline((), self._terms, self._blocks)
+        self._baseline_of = partial(Baseline, cache(partial(Terms, self.pricing)), cache(BlockCounter))
+        self._baseline = self._baseline_of(())
         self._stand_in = False
         self._simulating = False
-        self._scratch: dict[TokenCounter, TokenCounter] = {}
+        self._scratch_of = cache(TokenCounter.scratch)
         """For each counter of the recording, one for what the recording does not hold."""
 
     def for_recording(self, session: Session) -> Meter:
         """A meter that knows what this session's bill shows. It takes over what this one has counted."""
         meter = copy(self)
-        calls = [call.recorded or call for call in session.calls]
-        meter._baseline = Baseline(calls, self._terms, self._blocks, session.exact)
+        meter._baseline = self._baseline_of(session.calls, session.exact)
         meter._stand_in = session.script.stand_in
         meter._simulating = False
-        meter._scratch = {}
+        meter._scratch_of = cache(TokenCounter.scratch)
         return meter
 
     def for_simulation(self) -> Meter:
@@ -56,16 +54,16 @@ class Meter:
             return self
         meter = copy(self)
         meter._simulating = True
-        meter._scratch = {}
+        meter._scratch_of = cache(TokenCounter.scratch)
         return meter
 
     def measure(self, calls: Sequence[Call]) -> list[Figures]:
         """The figures of calls in order. A meter that was given no recording takes theirs."""
         if not self._baseline.calls:
-            self._baseline = Baseline([call.recorded or call for call in calls], self._terms, self._blocks)
+            self._baseline = self._baseline_of(calls)
         meter = self.for_simulation()
-        cache = PromptCache()
-        return [meter._figures(call, cache) for call in calls]
+        prompt_cache = PromptCache()
+        return [meter._figures(call, prompt_cache) for call in calls]
 
     def billed_figures(self, calls: Sequence[Call]) -> list[Figures] | None:
         """What usage and replies alone show, without composition or cache model. `None` if that is not the bill."""
@@ -130,24 +128,22 @@ class Meter:
             return rule
         return replace(rule, lifetime=call.cache_seconds or breakpoints.lifetime(original, recorded))
 
-    def _scratch_of(self, counter: TokenCounter) -> TokenCounter:
-        return self._scratch.get(counter) or self._scratch.setdefault(counter, counter.scratch())
-
     def _sized(self, call: Call) -> tuple[RecordedCall, Count, int]:
         """What is known of the recorded call, and this call's own count and input."""
         original = call.recorded or call
         recorded = self._baseline.of(original)
-        if recorded.bill.unknown or _same_request(call, original):
+        same_input = call.view is original.view and call.envelope is original.envelope
+        if recorded.bill.unknown or (same_input and call.cleared_results == original.cleared_results):
             return recorded, recorded.count, recorded.input_tokens
         count = self._scratch_of(recorded.count.counter).count(call)
         return recorded, count, recorded.input_with(count)
 
-    def _figures(self, call: Call, cache: PromptCache) -> Figures:
+    def _figures(self, call: Call, prompt_cache: PromptCache) -> Figures:
         if call.not_made:
             return _NOT_MADE
         recorded, count, size = self._sized(call)
         bill = recorded.bill
-        modelled, best = cache.send(call, recorded, count, size)
+        modelled, best = prompt_cache.send(call, recorded, count, size)
         modelled_cost = bill.cost(size, best)
         actual = best
         cost = modelled_cost
@@ -180,7 +176,3 @@ class Meter:
         if self._stand_in or call.replayed or call.recorded:  # no provider billed this usage
             return "counted"
         return "reported"
-
-
-def _same_request(call: Call, other: Call) -> bool:
-    return call.view is other.view and call.envelope is other.envelope and call.cleared_results == other.cleared_results

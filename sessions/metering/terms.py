@@ -28,21 +28,21 @@ class Charge(Struct, frozen=True, gc=False):
 class Terms:
     """The prices, window and counting rules of all calls with one model, envelope and class of service."""
 
-    def __init__(self, pricing: Pricing, call: Call) -> None:
-        envelope = call.envelope
+    def __init__(self, pricing: Pricing, model: str, envelope: Envelope, service: Service) -> None:
+        """The model and the service are as a reply names them."""
         self._pricing = pricing
-        self._served = _served_model(call)
-        self.model = pricing.as_model or self._served
-        self.repriced = self.model != self._served
+        served = _served_model(model, envelope.model)
+        self.model = pricing.as_model or served
+        self.repriced = self.model != served
         self._url = "" if self.repriced else envelope.url
-        self._service = STANDARD if self.repriced else service_of(call.service, envelope)
-        own_rule = _own_rule(self._served, envelope)
+        self._service = STANDARD if self.repriced else service_of(service, envelope)
+        own_rule = _own_rule(served, envelope)
         self.rule = rule_for(self.model) if self.repriced else own_rule
         self.same_cache = self.rule == own_rule
         """What the provider reported of the cache holds for the model that is billed."""
         self.window = pricing.window(self.model, self._url)
-        self.formula = formula_for(self._served, envelope.api)
-        self.keeps_reasoning = keeps_reasoning(self._served, envelope.fields)
+        self.formula = formula_for(served, envelope.api)
+        self.keeps_reasoning = keeps_reasoning(served, envelope.fields)
         self.counting = self.formula, self.keeps_reasoning
         self._tariffs: dict[float | None, Tariff | None] = {}
 
@@ -52,10 +52,11 @@ class Terms:
             self._tariffs[slot] = self._pricing.tariff(self.model, slot, self._url, self._service)
         return self._tariffs[slot]
 
-    @property
-    def no_price(self) -> str:
-        """What to call the model where it has no price."""
-        return _unlisted(self.model, self._url)
+    def unlisted(self, model: str) -> str:
+        """What to call a model that has no price."""
+        if not model:
+            return "a model that the trace does not name"
+        return f"the local model {model}" if runs_locally(model, self._url) else f"the model {model}"
 
     def with_passes(self, own: Charge, call: Call) -> Charge:
         usd = own.usd
@@ -76,32 +77,15 @@ class Terms:
                 usd = (usd or 0.0) + (as_text + extras)
                 unpriced += lacking
             else:
-                unpriced += (_unlisted(model, self._url),)
+                unpriced += (self.unlisted(model),)
         return Charge(usd, tuple(dict.fromkeys(unpriced)))
 
 
-class KnownTerms:
-    def __init__(self, pricing: Pricing) -> None:
-        self._pricing = pricing
-        self._terms: dict[tuple[str, Envelope, Service], Terms] = {}
-
-    def of(self, call: Call) -> Terms:
-        key = call.model, call.envelope, call.service
-        return self._terms.get(key) or self._terms.setdefault(key, Terms(self._pricing, call))
-
-
-def _served_model(call: Call) -> str:
+def _served_model(named: str, requested: str) -> str:
     """The model that the reply names. On Bedrock only the request's name shows whether a regional rate holds."""
-    requested = call.envelope.model
-    if re.match(BEDROCK_VENDOR, requested) and plain_name(requested) == plain_name(call.model):
+    if re.match(BEDROCK_VENDOR, requested) and plain_name(requested) == plain_name(named):
         return requested
-    return call.model or requested
-
-
-def _unlisted(model: str, url: str) -> str:
-    if not model:
-        return "a model that the trace does not name"
-    return f"the local model {model}" if runs_locally(model, url) else f"the model {model}"
+    return named or requested
 
 
 def _own_rule(model: str, envelope: Envelope) -> CacheRule:

@@ -1,6 +1,7 @@
 """From the bodies in one file to calls that share their messages, envelopes and views."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -35,7 +36,7 @@ class Decoder:
         self._first_prompts: dict[tuple[Api, Chain[bytes]], View] = {}
         self._spliced: dict[tuple[View, View], View] = {}
         self._signs: dict[Chain[bytes], str | None] = {}
-        self._values: dict[bytes, Any] = {}
+        self._value = cache(loads)
         self._messages: dict[tuple[Api, bytes], Message] = {}
         self._callers_own: dict[Message, Message] = {}
         self._prompts: dict[tuple[Api, bytes], Message] = {}
@@ -50,7 +51,6 @@ class Decoder:
         response: ResponseBody = None,
         *,
         url: str = "",
-        status: int | None = None,
         skipped: Chain[bytes] = EMPTY,
         **call_fields: Any,
     ) -> Call:
@@ -61,7 +61,7 @@ class Decoder:
             fields, items = self._splitter.split_abridged(request, skipped)
         else:
             fields, items = self._splitter.split(request)
-        return self._call(fields, items, response, url, status, call_fields)
+        return self._call(fields, items, response, url, call_fields)
 
     def abridge(self, record: bytes) -> tuple[bytes, Chain[bytes]]:
         """A record without the messages that earlier requests held, and those, which `call` takes as `skipped`.
@@ -77,12 +77,11 @@ class Decoder:
         response: ResponseBody = None,
         *,
         url: str = "",
-        status: int | None = None,
         **call_fields: Any,
     ) -> Call:
         """For a body that is already split: `fields` has `None` at the list's key. A chain costs only its new items."""
         chain = items if isinstance(items, Chain) else self._splitter.chain(items)
-        return self._call(spell_fields(fields), chain, response, url, status, call_fields)
+        return self._call(spell_fields(fields), chain, response, url, call_fields)
 
     def message(self, api: str, item: bytes | Json) -> Message:
         """One item, with its results named after the latest calls that had their ids."""
@@ -96,13 +95,7 @@ class Decoder:
         return self._envelopes[key]
 
     def _call(
-        self,
-        raw_fields: dict[str, bytes],
-        items: Chain[bytes],
-        response: ResponseBody,
-        url: str,
-        status: int | None,
-        call_fields: Json,
+        self, raw_fields: dict[str, bytes], items: Chain[bytes], response: ResponseBody, url: str, call_fields: Json
     ) -> Call:
         fields = {key: self._value(raw) for key, raw in raw_fields.items()}
         body = body_bytes(response)
@@ -122,7 +115,7 @@ class Decoder:
         view = self._view(api, start, items)
         envelope = self._envelope(api, public_url(url), fields, raw_fields, self._tool_messages(api, view))
 
-        reply, messages = self._reply(api, content, status, bool(call_fields.get("pending")))
+        reply, messages = self._reply(api, content, call_fields.get("status"), bool(call_fields.get("pending")))
         if isinstance(api, Responses) and not reply.error:
             reply.compaction = self._server.compaction(view)
         if stateful and reply.identity and not reply.error:
@@ -137,7 +130,7 @@ class Decoder:
         found["reply"] = messages
         found["held"] = start.size if prompt is None else start.size - 1
         found["unrecorded"] = held.unrecorded or stored_prompt(fields)
-        return Call(envelope=envelope, view=view, status=status, response=body, **found | known(**call_fields))
+        return Call(envelope=envelope, view=view, response=body, **found | known(**call_fields))
 
     def _reply(
         self, api: Api, content: Any, status: int | None, pending: bool
@@ -163,11 +156,6 @@ class Decoder:
             fields[key] = None
             raw_fields[key] = b"null"
         return items
-
-    def _value(self, raw: bytes) -> Any:
-        if raw not in self._values:
-            self._values[raw] = loads(raw)
-        return self._values[raw]
 
     def _take_prompt(self, api: Api, fields: Json, raw_fields: dict[str, bytes]) -> Message | None:
         """Move a system prompt from its field into a message."""

@@ -1,11 +1,9 @@
 """Chains that share every beginning they have in common, however their conversations interleave."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress, count
-from operator import ne
 from typing import Generic, TypeVar
 
-from sessions.chain import EMPTY, Chain
+from sessions.chain import EMPTY, Chain, common_length
 
 T = TypeVar("T")
 
@@ -31,7 +29,7 @@ class Trie(Generic[T]):
 
     def chain(self, items: Sequence[T]) -> Chain[T]:
         before, chain = self._latest
-        kept = next(compress(count(), map(ne, before, items)), min(len(before), len(items)))
+        kept = common_length(before, items)
         chain = self.extend(chain.first(kept), items[kept:])
         self._latest = list(items), chain
         return chain
