@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -109,6 +109,8 @@ class State:
         try:
             return detected.changed(self.changes)
         except InputError:
+            from msgspec.structs import replace
+
             name = self.changes.get("policy", detected.settings.policy)
             unread = replace(detected.settings.description, name=name, help="it cannot be read", knobs=(), code=None)
             return detected.settings.under(unread)

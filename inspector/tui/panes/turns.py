@@ -45,7 +45,7 @@ def _block(scene: Scene, turn: Turn) -> Block:
 
 
 def _passage(scene: Scene, share: _Share) -> Passage:
-    cost = dollars(share.usd, scene.timeline.is_floor(share.calls))
+    cost = dollars(share.usd, any(scene.run.figures[index].unpriced for index in share.calls))
     return Passage(f"{cost:>8}  {share.words}" if share.usd else share.words)
 
 

@@ -1,7 +1,6 @@
 """A run laid out for the strip and the list of calls."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.turns import Branch, RunShape, Turn
@@ -15,7 +14,6 @@ class Timeline:
         self.compactions = [index for index in calls if run.view_count(index).compaction]
         self.by_cost = sorted(calls, key=lambda index: (-(run.figures[index].cost_usd or 0), -self.inputs[index]))
         """The calls, the costliest first."""
-        self._floors = {index for index, figures in enumerate(run.figures) if figures.unpriced}
         self.turn_starts = {turn.indexes[0]: turn for turns in shape.turns.values() for turn in turns}
         self.costly_turns = {name: sorted(turns, key=_expense, reverse=True) for name, turns in shape.turns.items()}
         """By thread, the costliest first."""
@@ -30,10 +28,6 @@ class Timeline:
                 following[branch.after].append(branch)
             self.rows[name] = [row for index in thread.indexes for row in (index, *following.get(index, ()))]
             self.row_of.update({row: number for number, row in enumerate(self.rows[name])})
-
-    def is_floor(self, calls: Sequence[int]) -> bool:
-        """Whether the cost of these calls is only a lower bound."""
-        return not self._floors.isdisjoint(calls)
 
 
 def _expense(turn: Turn) -> tuple[float, int]:
