@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from sessions.model import Call, Thread
 
 
+_KEY = [Span("█", "accent"), Span("fresh ", "dim"), Span("▒", "cached"), Span("cached", "dim")]
+
+
 class Columns:
     """How the width is shared out."""
 
@@ -21,13 +24,13 @@ class Columns:
         self.digits = max(2, len(str(thread.indexes[-1] + 1)))
         spare = max(0, width - self.digits - 30 - (max(5, 2 * watches) if watches else 0))
         self.bar = min(30, spare // 4)
+        if self.bar + 2 >= width_of(_KEY):  # worth two more cells
+            self.bar = max(self.bar, width_of(_KEY))
         self.cost = 9 if has_prices else 0
         self.cost_bar = min(8, spare // 12) if has_prices else 0
 
     def header(self) -> Line:
-        key = [Span("█", "accent"), Span("fresh ", "dim"), Span("▒", "cached"), Span("cached", "dim")]
-        if width_of(key) > self.bar:
-            key = []
+        key = _KEY if width_of(_KEY) <= self.bar else []
         return [
             Span(f"{'#':>{self.digits}}  msgs    input ", "dim"),
             *key,
