@@ -84,7 +84,7 @@ class SessionCalls:
             stop=_STOPS.get(turn.stop_reason, ""),
             identity=turn.identity,
             compaction=turn.compaction,
-            unsent=tuple(turn.messages) if turn.view is None else (),
+            unsent=turn.messages if turn.view is None else (),
             window=_SMALL_WINDOW if small else None,
         )
         return turn.call

@@ -73,7 +73,7 @@ class ClaudeCodeReader(Reader):
         self._answered: set[str] = set()
         self._agents: dict[tuple[str | None, bool], Speaker] = {}
         """By agent id, or else session id, and by whether on a sidechain: the one that wrote last."""
-        self._kept: dict[str | None, tuple[list[Message], str | None]] = {}
+        self._kept: dict[str | None, tuple[tuple[Message, ...], str | None]] = {}
         """By the line that they follow: the messages that a compaction kept, and the last one's line."""
         self._delegations: Delegations[Speaker] = Delegations()
         self.compactions = 0
@@ -140,7 +140,7 @@ class ClaudeCodeReader(Reader):
         if line.subtype == "microcompact_boundary":
             ids = set((line.microcompact_metadata or {}).get("compactedToolIds") or ())
             self._note_compaction(parent.agent, f"Claude Code cleared {counted(len(ids), 'old tool result')}.")
-            return ClearingNode(parent.agent, parent, [], ids=ids)
+            return ClearingNode(parent.agent, parent, ids=ids)
         if line.subtype == "api_error" or line.is_api_error_message:
             self._fail(line, parent.agent)
         elif nested := self._subagents.nested_line(line):
@@ -162,7 +162,7 @@ class ClaudeCodeReader(Reader):
             return parent
         if agent is None or not (parent_id or line.agent_id or line.subtype == "compact_boundary"):
             agent = self._agents[key] = _new_agent(line)
-        return agent.last if agent.last and parent_id and not parent else Node(agent, parent, [])
+        return agent.last if agent.last and parent_id and not parent else Node(agent, parent)
 
     def _reply(self, line: Line, body: LineMessage) -> CallNode:
         parts = parts_of(body.content)
@@ -202,7 +202,7 @@ class ClaudeCodeReader(Reader):
     def _new_turn(self, line: Line, parent: Node, model: str) -> CallNode:
         agent = parent.agent
         started = agent.asked_at or line.timestamp
-        turn = CallNode(agent, parent, [], sent=parent.context(), model=model, started=started)
+        turn = CallNode(agent, parent, sent=parent.context(), model=model, started=started)
         turn.compaction = agent.compaction
         agent.compaction = ""
         agent.asked_at = None
@@ -247,8 +247,8 @@ class ClaudeCodeReader(Reader):
         turn = self._asked.get(result.id)
         message = Message("tool", (replace(result, name=self._tool_names.get(result.id, "")),))
         if turn is None or turn.view is not None:
-            return Node(parent.agent, parent, [message])
-        turn.messages.append(message)
+            return Node(parent.agent, parent, (message,))
+        turn.messages += (message,)
         turn.call = None
         return parent
 
@@ -260,7 +260,7 @@ class ClaudeCodeReader(Reader):
         if (tools := snapshot_tools(attachment)) and not parent.agent.tools:
             parent.agent.tools = tools
             self._calls.forget_calls()
-        return PromptNode(parent.agent, parent, [], prompt=snapshot_prompt(attachment))
+        return PromptNode(parent.agent, parent, prompt=snapshot_prompt(attachment))
 
     def _compact(self, line: Line, agent: Speaker) -> Node:
         details = line.compact_metadata or {}
@@ -275,7 +275,7 @@ class ClaudeCodeReader(Reader):
         if kept := details.get("preservedSegment"):
             messages = messages_between(self._nodes.get(kept.get("headUuid")), self._nodes.get(kept.get("tailUuid")))
             self._kept[kept.get("anchorUuid")] = messages, kept.get("tailUuid")
-        return Node(agent, None, [])
+        return Node(agent, None)
 
     def _note_compaction(self, agent: Speaker, description: str) -> None:
         self.compactions = (self.compactions or 0) + 1
@@ -292,7 +292,7 @@ def _said(message: Message, parent: Node) -> Node:
     if message.origin == "injected" and isinstance(parent, CallNode) and parent.messages and parent.view is None:
         parent.notes += (message,)
         return parent
-    return Node(parent.agent, parent, [message])
+    return Node(parent.agent, parent, (message,))
 
 
 def _error_text(line: Line) -> str:

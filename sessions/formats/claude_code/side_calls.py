@@ -78,7 +78,7 @@ class SideCalls:
 
     def _begin(self, line: Line, source: str, sent: _Sent) -> CallNode:
         agent = side_speaker(source)
-        turn = CallNode(agent, None, [], sent=EMPTY, model=sent.model, started=line.timestamp)
+        turn = CallNode(agent, None, sent=EMPTY, model=sent.model, started=line.timestamp)
         stretches = sent.sources.runs if sent.sources else []
         ends = [self._node_of(stretch.last) for stretch in stretches if stretch.agent_id != WRITER]
         if ends and (node := ends[-1]):

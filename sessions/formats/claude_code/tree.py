@@ -45,7 +45,7 @@ class Node(Struct, eq=False):
 
     agent: Speaker
     parent: Node | None
-    messages: list[Message]
+    messages: tuple[Message, ...] = ()
     view: View | None = None
     """The context up to here. Once a call has needed it, the node is closed to further messages."""
 
@@ -174,13 +174,13 @@ def _spoken(parts: Iterable[Part]) -> tuple[Part, ...]:
     return tuple(part for part in parts if not isinstance(part, Opaque))
 
 
-def messages_between(head: Node | None, tail: Node | None) -> list[Message]:
+def messages_between(head: Node | None, tail: Node | None) -> tuple[Message, ...]:
     """What the nodes from `head` to `tail` add, for a compaction that keeps them."""
     nodes = []
     while tail is not None:
         nodes.append(tail)
         if tail is head:
             nodes[0].context()  # their results do get sent after all
-            return [message for node in reversed(nodes) for message in node.added()]
+            return tuple(message for node in reversed(nodes) for message in node.added())
         tail = tail.parent
-    return []
+    return ()
