@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from sessions import jsontext
 from sessions.model import ToolCall, ToolResult
 
 _FAILURE = re.compile(
@@ -19,7 +20,7 @@ _sorted_json = json.JSONEncoder(sort_keys=True).encode
 def arguments(call: ToolCall) -> Any:
     """The parsed arguments, or their text if it is not JSON."""
     try:
-        return json.loads(call.arguments.strip() or "{}")
+        return jsontext.loads(call.arguments.strip() or "{}")
     except (ValueError, RecursionError):
         return call.arguments
 

@@ -39,8 +39,9 @@ def unseen_losses(calls: Sequence[Call], changes: Sequence[Change], meter: Meter
         return dict(_server_cuts(calls, changes, meter))
     losses = dict(_shrinks(calls, changes))
     # A log may hold more than was sent, so only an input that stops at a usual limit shows a server's cut.
-    if any(reported_input(call) in _USUAL_LIMITS for call in calls):
-        cuts = _server_cuts(calls, changes, meter)
+    at_limit = [position for position, call in enumerate(calls) if reported_input(call) in _USUAL_LIMITS]
+    if at_limit:
+        cuts = _server_cuts(calls[: at_limit[-1] + 1], changes[: at_limit[-1] + 1], meter)
         losses |= {position: loss for position, loss in cuts if loss.reported in _USUAL_LIMITS}
     return losses
 
