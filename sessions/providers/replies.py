@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -90,10 +90,11 @@ def _unstated_error(body: Json, reply: DecodedReply, failure: str | None) -> str
 
 
 def _seconds(stamp: Any) -> float | None:
-    """Seconds since the epoch. Some hosts give milliseconds, and some give 0 for no time."""
+    """Seconds since the epoch. Some hosts give a date or milliseconds, and some give 0 or the year 1 for no time."""
     if isinstance(stamp, str):
         with suppress(ValueError):
-            return datetime.fromisoformat(stamp).timestamp()
+            date = datetime.fromisoformat(stamp)
+            stamp = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
     if type(stamp) not in (int, float) or not 0 < stamp < 1e14:
         return None
     seconds: float = stamp / 1000 if stamp > 1e11 else stamp

@@ -203,3 +203,10 @@ def test_no_damage_to_a_response_loses_the_call(api, streamed, data):
 def test_a_figure_that_the_log_does_not_know_costs_nothing_else(api, odd):
     call = answered(api, exchange(api)[2] | odd)
     assert (call.error, call.usage.input_tokens, call.reply[0].text) == (None, 9, "Now b.")
+
+
+@pytest.mark.parametrize(
+    ("date", "seconds"), [("1970-01-02T01:00:00+01:00", 86_400), ("1970-01-02", 86_400), ("0001-01-01T00:00:00Z", None)]
+)
+def test_a_date_is_utc_unless_it_says_and_the_year_one_is_no_date(date, seconds):
+    assert answered("gemini", exchange("gemini")[2] | {"createTime": date}).started == seconds
