@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from sessions.analysis.reading import Progress, Reading
+from sessions.aside import Aside
 from sessions.errors import TraceError
 from sessions.formats.loading.listing import Found, find_runs
 from sessions.formats.loading.loader import ForeignFileError, Loader
@@ -127,7 +128,7 @@ def _as_they_finish(function: Callable[[Path], T], paths: Sequence[Path]) -> Ite
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     workers = min(len(waiting), os.cpu_count() or 1)
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         indexes = {pool.submit(function, paths[index]): index for index in waiting}
         for future in as_completed(indexes):
@@ -136,3 +137,8 @@ def _as_they_finish(function: Callable[[Path], T], paths: Sequence[Path]) -> Ite
         raise TraceError("a process that was reading the traces was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Aside.allowed = False  # the other cores are taken already

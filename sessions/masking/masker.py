@@ -1,12 +1,12 @@
 """Masks the secrets in a text, in plain data or in a whole session."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeVar
 
-from sessions.aside import Aside
+from sessions.aside import Aside, shared_out
 from sessions.masking.vault import Patch, Vault
 from sessions.masking.walk import Walk
 from sessions.model import Session
@@ -24,7 +24,8 @@ _Spotted = dict[_Led, list[list[SecretSpan]]]
 _TELLING = re.compile(rf'(?i)({"|".join(ENDINGS)}|cookie)\w*": "$|[^"]$')
 """Words before a text that may say that it is a secret: a telling key, or anything but a key."""
 _CALLS_WORTH_A_FORK = 250
-_CHARACTERS_WORTH_A_FORK = 2_000_000
+_CHARACTERS_WORTH_A_FORK = 1_000_000
+_MOST_FORKS = 8
 
 
 @dataclass
@@ -72,13 +73,13 @@ class Masker:
         self._study_unread()
         texts = _texts(value)
         self._study(texts)
-        clean = {led for led in texts if not self._known.vault or self._mask(*led) is led[1]}
+        changing = set(_on_every_core(self._changing, texts) if self._known.vault else ())
 
         def edit(text: str, lead: str) -> str:
-            led = (_useful(lead), text)
-            return text if led in clean else self._mask(*led)
+            led = (lead and _useful(lead), text)
+            return self._mask(*led) if led in changing else text
 
-        return Walk(edit)(value) if len(clean) < len(texts) else value
+        return Walk(edit)(value) if changing else value
 
     def session(self, session: Session) -> Session:
         return self.data(session)
@@ -100,7 +101,7 @@ class Masker:
     def _study(self, texts: list[_Led]) -> None:
         known = self._known
         fresh = [led for led in texts if hash(led) not in known.searched]
-        spotted = self._spot_on_two_cores(fresh)
+        spotted = dict(_on_every_core(self._spot_all, fresh))
         known.searched.update(map(hash, fresh))
         known.spotted.update(spotted)
         found = [(lead + text, spans) for (lead, text), own in spotted.items() for spans in own]
@@ -109,17 +110,11 @@ class Masker:
         if found:
             known.vault.add_surroundings(text for _, text in fresh)
 
-    def _spot_on_two_cores(self, texts: list[_Led]) -> _Spotted:
-        if sum(len(text) for _, text in texts) < _CHARACTERS_WORTH_A_FORK:
-            return self._spot_all(texts)
-        middle = len(texts) // 2
-        aside = Aside(lambda: self._spot_all(texts[middle:]))
-        first = self._spot_all(texts[:middle])
-        second = aside.result()
-        return first | (self._spot_all(texts[middle:]) if second is None else second)
+    def _spot_all(self, texts: Sequence[_Led]) -> list[tuple[_Led, list[list[SecretSpan]]]]:
+        return [(led, found) for led in texts if (found := self._spot(*led))]
 
-    def _spot_all(self, texts: list[_Led]) -> _Spotted:
-        return {led: found for led in texts if (found := self._spot(*led))}
+    def _changing(self, texts: Sequence[_Led]) -> list[_Led]:
+        return [led for led in texts if led in self._known.spotted or any(self._known.vault.patches(led[1]))]
 
     def _spot(self, lead: str, text: str) -> list[list[SecretSpan]]:
         if lead.endswith('"') and '"' in text:  # the value's own quotes do not end it
@@ -147,6 +142,11 @@ class Masker:
         return "".join([*pieces, text[done:]])
 
 
+def _on_every_core(work: Callable[[Sequence[_Led]], list[T]], texts: Sequence[_Led]) -> list[T]:
+    characters = sum(len(text) for _, text in texts)
+    return shared_out(work, texts, min(_MOST_FORKS, characters // _CHARACTERS_WORTH_A_FORK))
+
+
 def _length(found: tuple[str, list[SecretSpan]]) -> int:
     _, spans = found
     start, end = spans[0]
@@ -162,7 +162,7 @@ def _texts(value: object, wire: bool = True) -> list[_Led]:
     texts: dict[_Led, None] = {}
 
     def note(text: str, lead: str) -> str:
-        texts[_useful(lead), text] = None
+        texts[lead and _useful(lead), text] = None
         return text
 
     Walk(note, wire)(value)
@@ -171,4 +171,4 @@ def _texts(value: object, wire: bool = True) -> list[_Led]:
 
 @lru_cache(maxsize=4096)
 def _useful(lead: str) -> str:
-    return lead if lead and _TELLING.search(lead) else ""
+    return lead if _TELLING.search(lead) else ""
