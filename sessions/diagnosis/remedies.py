@@ -1,6 +1,7 @@
 """A remedy in the words and settings of the run's own harness."""
 
 import math
+import shlex
 from collections.abc import Mapping
 from itertools import compress
 from typing import Any, NamedTuple
@@ -43,7 +44,10 @@ def fix_for(
     present = settings_in_force(run)
     if remedy is Remedy.CAP_RESULTS:
         return _harmless_cap(run, present, item, general) if item and item.tool else Fix(general)
-    return _changing(run, remedy, general, present, _remedied(run, present, remedy, item), grave)
+    fix = _changing(run, remedy, general, present, _remedied(run, present, remedy, item), grave)
+    if remedy in _KEEPING_MORE and not run.simulated and (own := own_function_advice(run)):
+        return Fix(f"{fix.text} {own}", fix.changes)
+    return fix
 
 
 def _changing(run: Inspection, remedy: Remedy, general: str, present: Settings, wanted: Settings, grave: bool) -> Fix:
@@ -118,6 +122,20 @@ def settings_in_force(run: Inspection) -> Settings:
 def is_theirs(run: Inspection, policy: Policy) -> bool:
     """Whether the user can set this policy's knobs by their names, and does not just have a rule like it."""
     return policy in run.harness.policies or bool(policy.serves or policy.source)
+
+
+def own_function_advice(run: Inspection) -> str:
+    """How to try the user's own compaction here; empty unless the run was compacted by code that may be theirs."""
+    scripts = [word for word in run.session.script.command if word.endswith(".py")]
+    if run.harness.name and not scripts:
+        return ""
+    if not detected(run).compacted or is_theirs(run, settings_in_force(run.recorded).description):
+        return ""
+    policy = shlex.quote(f"{scripts[0] if scripts else 'FILE.py'}:FUNCTION")
+    return (
+        f"To simulate and tune your own function, name it with --policy {policy}; "
+        "its keyword parameters become settings."
+    )
 
 
 def code_for(run: Inspection, settings: Settings) -> str:
