@@ -60,6 +60,8 @@ class Knob(Struct, frozen=True, eq=False):
     """In place of `counts`: it is a request's whole input, as the provider reports it."""
     share: float = 1
     """How much of the room in a call advice gives to what it keeps."""
+    beside: Literal["", "stubs", "turn"] = ""
+    """What a call is sent beside that: what is left of the older steps, or the turn under way."""
     characters: int = 0
     """For a knob that limits the size of a result: how many characters one of its units is."""
     tools: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ kept_results = partial(
     steps=(0, *COUNTS),
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_EARLIER),
     counts=sizes.results,
+    beside="stubs",
     least_advised=3,
 )
 trigger_tokens = partial(

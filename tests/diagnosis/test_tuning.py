@@ -44,7 +44,7 @@ def test_max_input_bounds_the_advice_for_a_failed_run(tmp_path):
     best = tune([looping(tmp_path)], Wishes(max_input=8000)).best
     longer = record(tmp_path, reading([*map(str, range(30))]), **{"policy": best.policy, **best.values})
     assert best.values["keep"] >= 5
-    assert 5000 < longer.totals.peak_input_tokens <= 8800
+    assert 5000 < longer.totals.peak_input_tokens <= 8000
 
 
 def test_a_findings_fix_is_in_the_harnesss_words_and_cures_it(tmp_path):

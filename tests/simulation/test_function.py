@@ -134,7 +134,7 @@ def test_tune_turns_its_first_number_as_far_as_the_limit_allows(tmp_path):
     steps = data["best"]["settings"]["steps"]
     assert list(data["code"].values()) == [f"newest(messages, steps={steps})"]
     longer = simulate(record(tmp_path, reading(map(str, range(40)))), policy=name, steps=steps)
-    assert 14_000 < longer.totals.peak_input_tokens < 22_000
+    assert 14_000 < longer.totals.peak_input_tokens <= 20_000
 
 
 def test_what_a_function_changes_in_place_is_undone_before_the_next_call(tmp_path):

@@ -185,7 +185,7 @@ KEEP = "Keep what you have"
 ADVICE = [
     ("growth", "full", KEEP, "The cache makes those repeats cheap"),
     ("reread", "default", "Turn compaction off", "says to turn it off"),
-    ("langchain", "middleware", "Set trigger to 150,000", "trigger=150000"),
+    ("langchain", "middleware", "Set trigger to 140,000", "trigger=150000"),
     ("langchain", "middleware-fixed", KEEP, "No re-read, the right answer"),
     ("lean", "lean", KEEP, "No compaction setting saves this much"),
     ("parallel", "parallel", KEEP, "compaction either cannot touch it or cuts it unread"),

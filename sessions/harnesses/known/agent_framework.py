@@ -25,6 +25,7 @@ TOOL_GROUPS = Knob(
     steps=(0, *COUNTS),
     label="tool call groups",
     counts=lambda message: bool(message.tool_calls),
+    beside="stubs",
     least_advised=3,
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
 )

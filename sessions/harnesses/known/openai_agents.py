@@ -28,7 +28,9 @@ def _step_items(step: Sequence[Message]) -> int:
     return sum(map(_items, step))
 
 
-LIMIT = kinds.kept_messages("limit", None, "How many of the session's newest items a turn starts with.", counts=_items)
+LIMIT = kinds.kept_messages(
+    "limit", None, "How many of the session's newest items a turn starts with.", counts=_items, beside="turn"
+)
 
 
 class SessionLimit(Dropping):
@@ -52,6 +54,8 @@ RECENT_TURNS = kinds.kept_turns(
     "recent_turns",
     2,
     "How many of the newest turns keep their results whole.",
+    beside="stubs",
+    share=0.7,  # short results stay too
     remedies=(Remedy.KEEP_MORE_HISTORY, Remedy.COMPACT_LESS, Remedy.COMPACT_EARLIER),
 )
 MAX_CHARS = Knob(

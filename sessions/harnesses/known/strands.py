@@ -20,7 +20,11 @@ _TRUNCATED = "... [truncated:"
 _KEPT_CHARS = 400
 
 SIZE = kinds.kept_messages(
-    "window_size", 40, "The most messages that stay. A reply's results are one message.", steps=(0, *COUNTS)
+    "window_size",
+    40,
+    "The most messages that stay. A reply's results are one message.",
+    steps=(0, *COUNTS),
+    beside="turn",
 )
 PER_TURN = Knob(
     "per_turn",
