@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice, pairwise
+from itertools import accumulate, chain, islice, pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -23,8 +23,9 @@ FactKind = Literal["task", "user", "instruction", "failure", "result"] | ValueKi
 
 RECENT_TURNS = 2
 """For how many turns after its own a user's message is needed."""
+USER_CHARS = 1900
+"""How much of an earlier message of the user's is followed."""
 
-_USER_CHARS = 1900
 _FAILURE_CHARS = 200
 
 _Quote = tuple[str, int]
@@ -110,9 +111,20 @@ def words_said(recorded: Inspection, thread: str) -> Iterator[Fact]:
                 needs.append(("task", _opening(item.text, len(item.text)), range(position, min(stop, end))))
             if item.arrived == position:
                 later = range(stop if is_task else position, min(recent, end))
-                needs.append(("user", _opening(item.text, _USER_CHARS), later))
-                needs += [("instruction", rule, range(position, end)) for rule in instructions(item.text[:_USER_CHARS])]
+                needs.append(("user", _opening(item.text, USER_CHARS), later))
+                needs += [("instruction", rule, range(position, end)) for rule in instructions(item.text[:USER_CHARS])]
             yield from (_fact(kind, quote, transcript, item, [span]) for kind, quote, span in needs if span)
+
+
+def words_dropped(inspection: Inspection, thread: str) -> Iterator[Fact]:
+    """Each message of the user's, at the calls where it is gone and no summary stands for it. None need be `needed`."""
+    transcript, visibility = inspection.recorded.transcript(thread), inspection.visibility(thread)
+    at_calls = transcript.at_calls
+    for item in inspection.recorded.items(thread).said.values():
+        gone = spans_where(((at, visible.state == "gone") for at, visible in visibility.tracks[item]), len(at_calls))
+        dropped = list(takewhile(lambda span: not at_calls[span.start].branched, gone))
+        if spans := dropped and without(dropped, summarised(inspection, thread)):
+            yield _fact("user", _opening(item.text, USER_CHARS), transcript, item, spans)
 
 
 def _spoken(messages: Sequence[Message], items: TrackedItems) -> list[list[TrackedItem]]:

@@ -43,6 +43,7 @@ _FOR_GOOD = re.compile(r"\b(never|always|must not|mustn't|no circumstances|from 
 _OF_THE_USER = re.compile(
     r"\b(my|our|I am|I['’]m|I (have|live|prefer|work)|we (are|have|use)|remember|note that)\b", re.I
 )
+_ONLY_ASKING = re.compile(r"((and|so),? )?(what|which|who|whose|where|when|why|how)\b((?![.!?]\s).)*\?", re.I)
 _FORGOT = re.compile(
     r"\bI (no longer (have|see|remember)|(do not|don['’]t|cannot|can['’]t) (remember|recall)"
     r"|(do not|don['’]t|cannot|can['’]t) (have|see) [^.\n]{0,60}\b(any ?more|any longer|in (my|the) context)"
@@ -80,11 +81,22 @@ def tells_something(message: str) -> bool:
     return bool(_OF_THE_USER.search(message))
 
 
+def only_asks(message: str) -> bool:
+    """Whether it is one question of fact, which its answer ends. "Could you…?" may ask for something lasting."""
+    return bool(_ONLY_ASKING.fullmatch(message))
+
+
 def share_kept(text: str, summary: str) -> float:
     """The share of a text's longer words that a summary has. Their first letters are enough, for other endings."""
     stems = {word[:5] for word in re.findall(r"\w{4,}", text.lower())}
     summary = summary.lower()
     return sum(stem in summary for stem in stems) / len(stems) if stems else 1
+
+
+def letters_lacking(text: str, other: str) -> int:
+    """How much a text says that another does not: the length of the words that only it has."""
+    words, others = (set(re.findall(r"\w+", each.lower())) for each in (text, other))
+    return sum(map(len, words - others))
 
 
 def values(text: str) -> Iterator[tuple[str, ValueKind]]:

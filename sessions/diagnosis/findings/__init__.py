@@ -12,7 +12,7 @@ from sessions.diagnosis.findings.endings import cut_replies, no_answer
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.forgetting import empty_summaries, said_forgotten
 from sessions.diagnosis.findings.loops import loops, rejected_replies
-from sessions.diagnosis.findings.losses import losses, system_dropped
+from sessions.diagnosis.findings.losses import losses, messages_dropped, system_dropped
 from sessions.diagnosis.findings.malformed import history_twice, reasoning_dropped, refused_requests
 from sessions.diagnosis.findings.rereads import rereads
 from sessions.diagnosis.findings.reuse import stale_reuse
@@ -41,7 +41,7 @@ _SEARCHES = (
     near_window,
     cache_breaks,
 )
-_HINT_SEARCHES = (compaction_cost_more, long_context, oversized, duplicates, unused_tools, start_up)
+_HINT_SEARCHES = (messages_dropped, compaction_cost_more, long_context, oversized, duplicates, unused_tools, start_up)
 """These never find a problem."""
 
 

@@ -68,6 +68,7 @@ class Cause(StrEnum):
     POLLING = "polling", "loop", "polling with no change"
     FACT_DROPPED = "fact_dropped", "lost_fact"
     SAID_FORGOTTEN = "said_forgotten", "lost_fact", "the model said that it had lost something"
+    MESSAGE_DROPPED = "message_dropped", "lost_fact", "the user's earlier words out of view"
     LITTLE_FREED = "little_freed", "weak_compaction"
     WINDOW_FULL = "window_full", "near_window"
     CALL_FAILED = "call_failed", "no_answer"

@@ -1,13 +1,24 @@
 """What a call needed and could not see: the task, the system prompt, a standing instruction or another fact."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import compress
 from typing import Literal, NamedTuple
 
-from sessions.analysis.facts import Fact, fates, in_view, needed, summarised, values_used, words_said
+from sessions.analysis.facts import (
+    USER_CHARS,
+    Fact,
+    fates,
+    in_view,
+    needed,
+    summarised,
+    values_used,
+    words_dropped,
+    words_said,
+)
 from sessions.analysis.inspection import Inspection
-from sessions.analysis.mentions import holds_for_good, share_kept, tells_something
+from sessions.analysis.mentions import holds_for_good, letters_lacking, only_asks, share_kept, tells_something
 from sessions.analysis.ranges import spans_where, without
 from sessions.analysis.rereads import RECENT
 from sessions.analysis.steps import Step, is_as_sent, steps
@@ -22,6 +33,8 @@ from sessions.words import call_numbers, counted
 
 KEPT_SHARE = 0.6
 """A summary that has this share of a message's longer words is taken to give its sense."""
+LEAST_LETTERS = 10
+"""A message that adds fewer to the user's latest one is a greeting, a "go on", or the same request as that."""
 
 _How = Literal["gone", "left out", "at risk"]
 """Nothing stands in its place; a real summary does, and lacks it; a summary that cannot be read does."""
@@ -190,6 +203,43 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
         evidence=_evidence(inspection, first),
         minor=not telling,
     )
+
+
+def messages_dropped(inspection: Inspection) -> Iterator[Finding]:
+    """No wording shows whether the user's words still hold, so the loss of any that say something is worth a hint."""
+    facts = [fact for name in inspection.recorded.step_threads for fact in _saying_something(inspection, name)]
+    group = [
+        _Loss(fact, fate.lost, "gone") for fact, fate in zip(facts, fates(inspection, facts), strict=True) if fate.lost
+    ]
+    if not group:
+        return
+    group.sort(key=lambda loss: (not tells_something(loss.fact.text), loss.fact.text.endswith("?")))
+    calls = _calls(inspection, group)
+    names = some([loss.fact for loss in group], "message", lambda fact: quoted(fact.text, 100), most=2)
+    noun, was, it = ("message", "was", "it") if len(group) == 1 else ("messages", "were", "them")
+    yield Finding(
+        cause=Cause.MESSAGE_DROPPED,
+        severity="hint",
+        calls=calls,
+        explanation=f"The user's {noun} {names} {tense(inspection, was, 'be')} out of view, "
+        f"with no summary to stand for {it}.",
+        cost=f"At {call_numbers(calls)} the model {tense(inspection, 'went', 'go')} on without {it}, "
+        "which matters if those words still held.",
+        remedy=Remedy.KEEP_INSTRUCTIONS,
+        evidence=_evidence(inspection, group[0]),
+    )
+
+
+def _saying_something(inspection: Inspection, thread: str) -> Iterator[Fact]:
+    """The dropped messages that say more than the one that the user had sent last when they went."""
+    if not (inspection.simulated or inspection.transcript(thread).compacted):
+        return
+    said = list(inspection.recorded.items(thread).said.values())
+    for fact in words_dropped(inspection, thread):
+        latest = said[bisect_right(said, fact.spans[0].start, key=lambda item: item.arrived) - 1]
+        is_spent = only_asks(fact.text) or letters_lacking(fact.text, latest.text[:USER_CHARS]) < LEAST_LETTERS
+        if not is_spent or tells_something(fact.text):
+            yield fact
 
 
 def _quoted_in_place(fact: Fact) -> str:

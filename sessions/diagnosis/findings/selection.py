@@ -41,8 +41,8 @@ _EFFECTS = {
 """What each cause explains, where it covers all of the other finding's calls."""
 
 _SAME_STORY = {
-    Cause.EMPTY_SUMMARY: {Cause.TASK_DROPPED, Cause.FACT_DROPPED, Cause.INSTRUCTION_DROPPED},
-    Cause.INSTRUCTION_DROPPED: {Cause.FACT_DROPPED, Cause.TASK_DROPPED},
+    Cause.EMPTY_SUMMARY: {Cause.TASK_DROPPED, Cause.FACT_DROPPED, Cause.INSTRUCTION_DROPPED, Cause.MESSAGE_DROPPED},
+    Cause.INSTRUCTION_DROPPED: {Cause.FACT_DROPPED, Cause.TASK_DROPPED, Cause.MESSAGE_DROPPED},
     Cause.RESULT_CUT: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION, Cause.LARGE_RESULT},
     Cause.RESULT_DROPPED: {Cause.SECOND_COPY, Cause.HISTORY_COMPACTED, Cause.NEEDLESS_COMPACTION},
     Cause.SAME_RESULT: {Cause.SECOND_COPY},
@@ -92,5 +92,7 @@ def _explains(cause: Finding, effect: Finding) -> bool:
     """A hint never hides a problem."""
     if effect.severity == "hint" and effect.cause in _SAME_STORY.get(cause.cause, ()):
         return True
+    if effect.cause == Cause.MESSAGE_DROPPED and cause.cause in (Cause.TASK_DROPPED, Cause.FACT_DROPPED):
+        return effect.evidence.phrase == cause.evidence.phrase
     as_grave = cause.severity == "problem" or effect.severity == "hint"
     return as_grave and effect.cause in _EFFECTS.get(cause.cause, ()) and set(effect.calls) <= set(cause.calls)

@@ -117,3 +117,58 @@ def test_a_model_that_says_it_forgot_is_believed_only_if_something_was_dropped(t
     assert (finding.cause, finding.severity) == ("said_forgotten", "problem")
     assert "read(b) and read(a)" in finding.text
     assert find(sessions.simulate(run, **finding.changes)) == []
+
+
+HOTELS = [f"Find a hotel in {city}." for city in ("Lyon", "Turin", "Graz", "Brno", "Gdansk")]
+
+
+def short_memory(folder, *said):
+    turns = [({"role": "user", "content": text}, agents.ANSWER) for text in said]
+    conversation = [agents.SYSTEM, *(message for turn in turns for message in turn)]
+    return record(folder, conversation, harness="adk", policy="adk.filter", num_invocations_to_keep=3)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Please stick to step-free places for this trip.",
+        "My mother is coming along and she uses a wheelchair.",
+        "Could you keep it under 100 a night?",
+        "What is there to see? Stairs are a problem, by the way.",
+        "Vegetarian only.",
+        "Find a hotel in Lille that takes large dogs.",
+        "Bitte nur Häuser ohne Treppen.",
+        "请只推荐有无障碍设施的酒店。",
+    ],
+)
+def test_the_users_words_are_missed_however_they_are_put(tmp_path, words):
+    run = short_memory(tmp_path, words, *HOTELS)
+    (finding,) = find(run)
+    assert (finding.cause, finding.severity, finding.calls) == ("message_dropped", "hint", (3, 4, 5))
+    assert f"“{words}” was out of view" in finding.explanation
+    assert find(simulate(run, finding.changes)) == []
+
+
+def test_greetings_questions_and_requests_like_the_latest_are_not_missed(tmp_path):
+    assert find(short_memory(tmp_path, "Hello!", "yes, go on", "Which airport is nearest?", *HOTELS)) == []
+
+
+WISH = "Please stick to step-free places."
+
+
+@pytest.mark.parametrize(
+    "stand_in",
+    [
+        {"role": "user", "content": "Here is a summary of the conversation to date:\n\nHotels came up."},
+        {"role": "system", "content": f"The user said: {WISH}"},
+    ],
+)
+def test_words_that_something_stands_for_are_not_missed(tmp_path, stand_in):
+    run = without_messages(tmp_path, doing(WISH, *HOTELS), lambda message: message["content"] == WISH, [stand_in])
+    assert causes(run) == []
+
+
+def test_a_simulation_tells_of_the_words_that_it_would_drop(tmp_path):
+    run = record(tmp_path, doing(WISH, *HOTELS))
+    (finding,) = find(simulate(run, {"policy": "adk.filter", "num_invocations_to_keep": 3}))
+    assert f"“{WISH}” would be out of view" in finding.explanation
