@@ -43,10 +43,11 @@ def amount(tokens: int, usd: float | None) -> str:
     return counted(tokens, "token") + ("" if usd is None else f" ({dollars(usd)})")
 
 
-def took(inspection: Inspection, tokens: int, usd: float | None) -> str:
+def took(inspection: Inspection, tokens: int, usd: float | None, is_floor: bool = False) -> str:
     """The end of a sentence about a part of the run's input."""
     share = tokens / max(1, inspection.totals.input_tokens)
-    return f"{tense(inspection, 'took', 'take')} {amount(tokens, usd)}, {share:.0%} of the run's input."
+    at_least = "at least " if is_floor else ""
+    return f"{tense(inspection, 'took', 'take')} {at_least}{amount(tokens, usd)}, {share:.0%} of the run's input."
 
 
 def tense(inspection: Inspection, did: str, would: str) -> str:

@@ -17,6 +17,8 @@ HEAVY_START = 30_000
 """A start-up context of fewer tokens is what any capable agent needs."""
 LEAST_START = 100
 """Fewer tokens than this are a request's framing, or too few to shorten."""
+_COUNTING_ERROR = 0.02
+"""Two measures of one start may differ by this share, since the messages in them are only counted."""
 
 
 def unused_tools(inspection: Inspection) -> Iterator[Finding]:
@@ -69,14 +71,18 @@ def start_up(inspection: Inspection) -> Iterator[Finding]:
     chief = max(sizes, key=lambda scale: sizes[scale] * counts[scale])
     first = chief.thread.indexes[0]
     others = "With what other threads began with, that" if len(sizes) > 1 else "That"
+    at_first = _before_the_conversation(inspection, first)
+    is_floor = at_first > sizes[chief] * (1 + _COUNTING_ERROR)
+    held = f"about {sizes[chief]:,} tokens of instructions and tools, which"
+    if is_floor:
+        held = f"about {at_first:,} tokens, of which at least {sizes[chief]:,} are instructions and tools that"
     yield Finding(
         cause=Cause.START_UP,
         severity="hint",
         calls=tuple(sorted(scale.thread.indexes[0] for scale in sizes)),
-        explanation=f"Before the user's first word the context held {sizes[chief]:,} tokens of instructions and "
-        f"tools, which {counted(counts[chief], 'call')} {tense(inspection, 'carried', 'carry')}"
-        f"{_largest_part(inspection, first, sizes[chief])}.",
-        cost=f"{others} {took(inspection, tokens, usd)}",
+        explanation=f"Before the user's first word the context held {held} {counted(counts[chief], 'call')} "
+        f"{tense(inspection, 'carried', 'carry')}{_largest_part(inspection, first, sizes[chief])}.",
+        cost=f"{others} {took(inspection, tokens, usd, is_floor)}",
         remedy=Remedy.LIGHTER_START,
         evidence=Evidence(first),
         tokens=tokens,

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.agents import document, exchanges, reading
@@ -27,3 +29,11 @@ def test_the_start_is_priced_as_the_first_thing_that_the_cache_serves(tmp_path):
     (finding,) = found(logged(tmp_path, lines), "start_up")
     assert finding.cost_usd == pytest.approx(10_000 * (1.25 + 3 * 0.125) / 1e6, rel=0.01)
     assert finding.explanation.endswith("of them are the system prompt.")
+
+
+def test_a_start_that_only_a_smaller_call_bounds_is_told_as_a_bound(tmp_path):
+    sizes = [68_000] * 6 + [43_000] * 6
+    lines = [billed(n, sent, sizes[n], sizes[n]) for n, (sent, _) in enumerate(exchanges(QUESTIONS))]
+    (finding,) = found(logged(tmp_path, lines), "start_up")
+    assert re.search(r"held about 6[78],\d+ tokens, of which at least 4[23],\d+ are", finding.explanation)
+    assert finding.cost.startswith("That took at least ")
