@@ -70,4 +70,5 @@ def _row(inspection: Inspection, index: int) -> dict[str, Any]:
         "error": call.error or "",
         "spent_input_tokens": None if figures.input_unknown else spent_input,
         "spent_output_tokens": None if figures.consumed and figures.output_tokens is None else spent_output,
+        "output_source": None if figures.output_tokens is None else figures.output_source,
     }

@@ -6,6 +6,7 @@ from typing import Any
 from click import style
 
 from inspector.reports.layout import columns, paragraph, severity_heading
+from inspector.reports.wording import marked_size
 from inspector.text import short_path
 from sessions.words import counted, dollars, first_warning
 
@@ -47,7 +48,8 @@ def headline(totals: dict[str, Any]) -> str:
     problems = f"{totals['runs_with_problems']:,}" if totals["runs_with_problems"] else "none"
     return (
         f"{counted(totals['runs'], 'run')} ({problems} with a problem), {counted(totals['calls'], 'call')}, "
-        f"{totals['input_tokens']:,} input tokens, cost {dollars(totals['cost_usd'], totals['cost_is_floor'])}"
+        f"{totals['input_tokens']:,} input tokens ({totals['source']}), "
+        f"cost {dollars(totals['cost_usd'], totals['cost_is_floor'])}"
     )
 
 
@@ -105,4 +107,4 @@ def _runs_behind(cause: dict[str, Any]) -> Iterator[str]:
 
 def _run_row(run: dict[str, Any]) -> list[str]:
     cost = dollars(run["cost_usd"], run["cost_is_floor"])
-    return [cost, f"{run['calls']:,}", f"{run['input_tokens']:,}", short_path(run["path"])]
+    return [cost, f"{run['calls']:,}", marked_size(run["input_tokens"], run["source"]), short_path(run["path"])]

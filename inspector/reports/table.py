@@ -1,5 +1,6 @@
 """A run's report as text: its totals and findings, then its calls and its answer."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,17 +10,24 @@ from inspector.reports.layout import columns, line_width, paragraph, severity_he
 from inspector.reports.wording import first_models, if_known, marked_size, trace_name
 from inspector.text import one_line, printable
 from sessions.previews import shortened
-from sessions.words import counted, dollars
+from sessions.words import call_numbers, counted, dollars
 
 _ANSWER_LINES = 10
 _ANSWER_LINE_CHARS = 500
 _THREAD_CHARS = 24
 _TURN_FIGURES_CHARS = 50
+_LOSSES = {
+    "gone": "It is out of view",
+    "cut": "It is cut from its message, and out of view",
+    "unsure": "The model got less than the trace holds",
+}
 
 
 def table(report: dict[str, Any]) -> Iterator[str]:
     """The lines for what `sessions.report` gives."""
     yield from _heading(report)
+    for watched in report["watched"]:
+        yield from _watched(watched, report)
     for finding in report["findings"]:
         yield "\n" + severity_heading(
             f"{finding['severity']}: {finding['kind']} · {finding['title']}", finding["severity"]
@@ -28,7 +36,7 @@ def table(report: dict[str, Any]) -> Iterator[str]:
         if finding["fix"]:
             yield paragraph(finding["fix"], "  fix: ")
     if report["calls"] and not report["findings"]:
-        yield "No findings."
+        yield "\nNo other findings." if any(watched["lost_at"] for watched in report["watched"]) else "No findings."
     if report["costliest_turns"]:
         yield ""
         yield from _turns(report["costliest_turns"])
@@ -56,6 +64,21 @@ def _heading(report: dict[str, Any]) -> Iterator[str]:
     else:
         yield paragraph(report["summary"], "total: ")
     yield from (style(paragraph(reason, "incomplete: "), fg="yellow") for reason in report["missing"])
+
+
+def _watched(watched: dict[str, Any], report: dict[str, Any]) -> Iterator[str]:
+    phrase, state, lost_at = watched["phrase"], watched["state"], watched["lost_at"]
+    if not lost_at:
+        outcome = "is never lost" if state == "seen" else "is in no call's messages"
+        yield paragraph(f"“{one_line(phrase)}” {outcome}.", "watch: ")
+        return
+    was = "would be" if report["simulated"] else "was"
+    if state == "unsure":
+        was = "may have been"
+    yield "\n" + severity_heading(f"watch: “{one_line(phrase)}” {was} lost from call {lost_at[0]}", "problem")
+    yield paragraph(f"{_LOSSES[state]} at {call_numbers(number - 1 for number in lost_at)}.", "  ")
+    yield "  fix: This looks for settings that keep it in view:"
+    yield "       " + printable(shlex.join(["ctxinspect", "tune", report["path"], "--watch", phrase]))
 
 
 def _turns(turns: list[dict[str, Any]]) -> list[str]:
@@ -106,7 +129,7 @@ def _row(call: dict[str, Any], thread: str) -> list[str]:
         str(call["gone"] or ""),
         marked_size(call["input_tokens"], call["source"]),
         if_known(call["cache_read_tokens"]),
-        if_known(call["output_tokens"]),
+        marked_size(call["output_tokens"], call["output_source"]),
         dollars(call["cost_usd"], call["cost_is_floor"]),
         *call["watch"].values(),
         printable(call["action"]),

@@ -20,6 +20,8 @@ class Totals(Struct, frozen=True, kw_only=True):
     cache_read_tokens: int
     source: FigureSource
     """The least certain of the calls' sources."""
+    output_source: FigureSource | None
+    """The same for the output; `None` if the trace has none of it."""
     cost_usd: float | None
     """`None` if no call has a price."""
     cost_is_floor: bool
@@ -39,6 +41,7 @@ def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
     """The totals that the figures give, which leaves the compactions and tool calls for the caller to count."""
     consumed = [own for own in figures if own.consumed]
     spent = list(map(spent_tokens, session.calls, figures))
+    output_sources = {own.output_source for own in consumed if own.output_tokens is not None}
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
     return Totals(
         calls=sum(not call.not_made for call in session.calls),
@@ -46,7 +49,8 @@ def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
         peak_input_tokens=max([own.input_tokens for own in consumed], default=0),
         output_tokens=sum(written for _, written, _ in spent),
         cache_read_tokens=sum(cached for _, _, cached in spent),
-        source=_least_certain({own.source for own in consumed}),
+        source=least_certain({own.source for own in consumed}),
+        output_source=least_certain(output_sources) if output_sources else None,
         cost_usd=floor_sum([own.cost_usd for own in charged(figures)]),
         modelled_cost_usd=floor_sum([own.modelled_cost_usd for own in charged(figures)]),
         cost_is_floor=bool(unpriced),
@@ -81,7 +85,7 @@ def _reported_usage(session: Session) -> Usage | None:
     return total_usage(usages) or session.usage
 
 
-def _least_certain(sources: set[FigureSource]) -> FigureSource:
+def least_certain(sources: set[FigureSource]) -> FigureSource:
     if "estimated" in sources:
         return "estimated"
     return "reported" if sources == {"reported"} else "counted"

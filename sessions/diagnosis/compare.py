@@ -1,11 +1,12 @@
 """Set two inspections side by side. Either may be a simulation."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from sessions.analysis.facts import in_view, needed
+from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
 from sessions.analysis.totals import totals_data
@@ -65,7 +66,7 @@ def comparison_data(a: Inspection, b: Inspection, watch: Sequence[str] = ()) -> 
 
 
 def _side(run: Inspection, watch: Sequence[str]) -> dict[str, Any]:
-    kept = in_view(run, needed(run))
+    facts = Counter(fate.state for fate in fates(run, needed(run)))
     outcome = "answer" if run.answer is not None else f"no answer: {run.session.script.outcome}".removesuffix(": ")
     return {
         "path": run.session.path,
@@ -73,8 +74,10 @@ def _side(run: Inspection, watch: Sequence[str]) -> dict[str, Any]:
         "flags": run.flags if isinstance(run, Simulation) else [],
         "totals": totals_data(run.totals),
         "outcome": "not simulated" if run.simulated else outcome,
-        "facts_kept": sum(kept),
-        "facts_needed": len(kept),
+        "facts_kept": facts["in view"],
+        "facts_lost": facts["lost"],
+        "facts_at_risk": facts["at risk"],
+        "facts_needed": facts.total(),
         "problems": list(dict.fromkeys(finding.kind for finding in problems(run))),
         "watch_lost_at": {phrase: [index + 1 for index in run.lost(phrase)] for phrase in watch},
     }
@@ -82,9 +85,11 @@ def _side(run: Inspection, watch: Sequence[str]) -> dict[str, Any]:
 
 def _in_words(side: dict[str, Any]) -> dict[str, str]:
     """One run's cells of the lines that follow the totals, by their labels."""
+    at_risk = f" ({side['facts_at_risk']:,} left to a summary)" if side["facts_at_risk"] else ""
     return {
         "input is": side["totals"]["source"],
-        "facts in view": f"{side['facts_kept']} of {side['facts_needed']}",
+        "output is": side["totals"]["output_source"] or "unknown",
+        "needed facts lost": (f"{side['facts_lost']:,}" if side["facts_lost"] else "none") + at_risk,
         **{f"“{phrase}”": _lost(numbers) for phrase, numbers in side["watch_lost_at"].items()},
         "problems": ", ".join(side["problems"]) or "none",
         "outcome": side["outcome"],

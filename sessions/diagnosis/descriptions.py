@@ -67,10 +67,11 @@ def summary(run: Inspection) -> str:
     of_which = f" ({special})" if special else ""
     unreported = totals.reported and totals.reported.cache_read_tokens is None and not totals.cache_read_tokens
     cached = "" if unreported else f"{totals.cache_read_tokens:,} cached, "
+    output = f"{totals.output_tokens:,} output ({totals.output_source})" if totals.output_source else "output unknown"
     reuse = f" ({totals.tool_runs:,} ran)" if totals.tool_runs != totals.tool_calls else ""
     return (
         f"{counted(totals.calls, 'call')}{of_which}, {totals.input_tokens:,} input tokens ({totals.source}; "
-        f"{cached}peak {totals.peak_input_tokens:,}), {totals.output_tokens:,} output, "
+        f"{cached}peak {totals.peak_input_tokens:,}), {output}, "
         f"{counted(totals.tool_calls, 'tool call')}{reuse}, cost {dollars(totals.cost_usd, totals.cost_is_floor)}"
     )
 
@@ -81,6 +82,9 @@ def notes(run: Inspection) -> Iterator[str]:
     sources = {figures.source for figures in run.figures}
     if legend := [f"{mark} is {source}" for source, mark in SOURCE_MARKS.items() if mark and source in sources]:
         yield f"{', '.join(legend)}: not reported by a provider, and priced with the best-case cache."
+    if marks := {own.output_source for own in run.figures if own.output_tokens} - sources - {"reported"}:
+        legend = [f"{SOURCE_MARKS[source]} is {source}" for source in sorted(marks)]
+        yield f"{', '.join(legend)}: output that the trace has no final figure for, taken from the replies."
     if run.rereads:
         yield "↺ fetches again a result that the recording had cut or dropped."
     if isinstance(run, Simulation):

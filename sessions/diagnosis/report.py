@@ -49,6 +49,7 @@ def report_data(
         "totals": totals_data(run.totals),
         "calls": [_call(run, index, watched) for index in indexes],
         "costliest_turns": costliest_turns(run),
+        "watched": [_watched(run, phrase) for phrase in watched],
         "findings": [_finding(finding) for finding in find(run)],
     }
     if not brief:
@@ -71,6 +72,13 @@ def _recorded_policy(run: Inspection) -> dict[str, Any]:
     }
 
 
+def _watched(run: Inspection, phrase: str) -> dict[str, Any]:
+    """The state is that at the first loss or, with none, whether the phrase was ever seen."""
+    states, lost = run.watch(phrase), run.lost(phrase)
+    unharmed = "seen" if "seen" in states else "not yet"
+    return {"phrase": phrase, "state": states[lost[0]] if lost else unharmed, "lost_at": [index + 1 for index in lost]}
+
+
 def _call(run: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any]:
     call, figures, counts = run.session.calls[index], run.figures[index], run.view_count(index)
     return {
@@ -87,6 +95,7 @@ def _call(run: Inspection, index: int, watched: dict[str, Any]) -> dict[str, Any
         "source": figures.source,
         "cache_read_tokens": run.cached_tokens(index),
         "output_tokens": figures.output_tokens,
+        "output_source": figures.output_source,
         "cost_usd": usd_data(figures.cost_usd),
         "cost_is_floor": figures.cost_is_floor,
         "action": action(run, index, _ACTION_CHARS) + reread_mark(run, index),

@@ -16,10 +16,11 @@ from sessions.analysis.copies import CallKeys, call_keys, copied_calls
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.many import on_every_core, over_traces
 from sessions.analysis.reading import Progress, Reading
-from sessions.analysis.totals import floor_sum, usd_data
+from sessions.analysis.totals import floor_sum, least_certain, usd_data
 from sessions.diagnosis.findings import Cause, Finding, all_findings
 from sessions.diagnosis.findings.causes import WASTE
 from sessions.masking import Masker
+from sessions.metering.figures import FigureSource
 
 
 class _CauseInRun(Struct, frozen=True):
@@ -44,6 +45,8 @@ class _RunSummary(Struct, frozen=True):
     calls: int
     input_tokens: int
     output_tokens: int
+    source: FigureSource
+    output_source: FigureSource | None
     cost_usd: float | None
     cost_is_floor: bool
     causes: Mapping[Cause, _CauseInRun]
@@ -60,6 +63,7 @@ def survey_data(
     runs = _each_call_once(whole, reading)
     calls = sum(run.calls for run in runs)
     causes = dict.fromkeys(cause for run in runs for cause in run.causes)
+    output_sources = {run.output_source for run in runs if run.output_source}
     listed = [_run_data(run) for run in runs]
     return {
         "totals": {
@@ -69,6 +73,8 @@ def survey_data(
             "repeated_calls": sum(run.calls for run in whole) - calls,
             "input_tokens": sum(run.input_tokens for run in runs),
             "output_tokens": sum(run.output_tokens for run in runs),
+            "source": least_certain({run.source for run in runs if run.input_tokens}),
+            "output_source": least_certain(output_sources) if output_sources else None,
             "cost_usd": usd_data(floor_sum([run.cost_usd for run in runs])),
             "cost_is_floor": any(run.cost_is_floor or run.cost_usd is None for run in runs),
         },
@@ -99,6 +105,8 @@ def _summarise(run: Inspection, keep_secrets: bool = True) -> _RunSummary:
         calls=totals.calls,
         input_tokens=totals.input_tokens,
         output_tokens=totals.output_tokens,
+        source=totals.source,
+        output_source=totals.output_source,
         cost_usd=totals.cost_usd,
         cost_is_floor=totals.cost_is_floor,
         causes={cause: _added_up(by_cause[cause], *own) for cause, own in zip(by_cause, words, strict=True)},
@@ -199,6 +207,8 @@ def _run_data(run: _RunSummary) -> dict[str, Any]:
         "calls": run.calls,
         "input_tokens": run.input_tokens,
         "output_tokens": run.output_tokens,
+        "source": run.source,
+        "output_source": run.output_source,
         "cost_usd": usd_data(run.cost_usd),
         "cost_is_floor": run.cost_is_floor,
         "warnings": run.warnings,

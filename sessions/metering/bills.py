@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from sessions.catalog.rates import CacheUse, Tariff
 from sessions.metering.blocks import REASONING, UNRECORDED, BlockCounter
+from sessions.metering.figures import FigureSource
 from sessions.metering.terms import Charge, Terms
 from sessions.model import Call, Usage
 
@@ -18,6 +19,7 @@ class CallBill(Struct, frozen=True, gc=False):
     terms: Terms
     tariff: Tariff | None
     output: int | None
+    output_source: FigureSource
     cache: CacheUse
     """As reported."""
     extras: float
@@ -54,9 +56,11 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter | None = None) -> Ca
     usage = call.usage or NO_USAGE
     tariff = terms.tariff(call.started)
     output = usage.output_tokens
+    source: FigureSource = "reported"
     is_whole = True
     if counter:
         output, is_whole = _counted_output(call, output, counter)
+        source = "counted" if is_whole and counter.formula.exact else "estimated"
     refused = call.error is not None and not (usage.input_tokens or output)
     unknown = call.view_missing and not usage.input_tokens
     extras = 0.0
@@ -70,7 +74,7 @@ def bill_of(call: Call, terms: Terms, counter: BlockCounter | None = None) -> Ca
         extras, unpriced = tariff.extras(usage)
         if not is_whole:
             unpriced += ("output that the trace lacks",)
-    return CallBill(terms, tariff, output, CacheUse.reported(usage), extras, unpriced, refused, unknown)
+    return CallBill(terms, tariff, output, source, CacheUse.reported(usage), extras, unpriced, refused, unknown)
 
 
 def _counted_output(call: Call, placeholder: int | None, counter: BlockCounter) -> tuple[int | None, bool]:

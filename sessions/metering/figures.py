@@ -27,6 +27,7 @@ class Figures(Struct, frozen=True, gc=False, kw_only=True):
     composition: Composition = Composition()
     output_tokens: int | None
     """As reported; counted from the reply where the trace has no figure, or only a stream's placeholder."""
+    output_source: FigureSource = "counted"
     cache_read_tokens: int = 0
     """As reported; where the call has no usage, as modelled."""
     cache_write_tokens: int = 0

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sessions.catalog.rates import Rates
 from sessions.metering import breakpoints
 from sessions.metering.baseline import Baseline, RecordedCall
-from sessions.metering.bills import reported_input
+from sessions.metering.bills import CallBill, reported_input
 from sessions.metering.blocks import BlockCounter
 from sessions.metering.cache import PromptCache
 from sessions.metering.cache_rules import CacheRule
@@ -81,6 +81,7 @@ class Meter:
                     input_tokens=size,
                     source="counted" if self._stand_in else "reported",
                     output_tokens=bill.output,
+                    output_source=self._output_source(call, bill),
                     cache_read_tokens=bill.cache.read,
                     cache_write_tokens=bill.cache.written,
                     cost_usd=charge.usd,
@@ -158,6 +159,7 @@ class Meter:
             source=self._source(call, count),
             composition=Composition(unrecorded=size) if call.view_missing else count.composition(size),
             output_tokens=bill.output,
+            output_source=self._output_source(call, bill),
             cache_read_tokens=actual.read,
             cache_write_tokens=actual.written,
             cost_usd=charge.usd,
@@ -176,3 +178,8 @@ class Meter:
         if self._stand_in or call.replayed or call.recorded:  # no provider billed this usage
             return "counted"
         return "reported"
+
+    def _output_source(self, call: Call, bill: CallBill) -> FigureSource:
+        """A simulation leaves the output as recorded."""
+        unbilled = self._stand_in or call.replayed
+        return "counted" if unbilled and bill.output_source == "reported" else bill.output_source

@@ -3,6 +3,8 @@ import os
 import re
 import shutil
 
+import pytest
+
 from sample_runs import RECORDINGS, TRACES
 from sessions import api
 from tests.cli.test_commands import ctxinspect
@@ -135,3 +137,46 @@ def test_list_marks_a_counted_total_as_the_report_does():
     totals = api.report(api.load(path))["totals"]
     assert totals["source"] == "counted"
     assert f" ={totals['input_tokens']:,} " in ctxinspect("list", path).stdout
+
+
+def test_the_fate_of_each_watched_phrase_is_told_at_the_top(tmp_path):
+    trace = write(tmp_path / "run.jsonl", exchanges(reading("abc"), policy="window", window_messages=4))
+    text = ctxinspect("report", trace, "--watch", "a line 1", "--watch", "c line 1", "--watch", "pears").stdout
+    top = text.partition("\ncall ")[0]
+    assert "watch: “a line 1” was lost from call 4\n" in top
+    assert f"ctxinspect tune {trace} --watch 'a line 1'\n" in top
+    assert "“c line 1” is never lost." in top
+    assert "“pears” is in no call's messages." in top
+    assert "No findings" not in top
+
+
+@pytest.mark.parametrize(("is_final", "source", "mark"), [(True, "reported", ""), (False, "estimated", "~")])
+def test_output_says_how_it_is_known_apart_from_input(tmp_path, is_final, source, mark):
+    reply = {
+        "id": "msg_1",
+        "role": "assistant",
+        "model": "claude-sonnet-4-5",
+        "content": [{"type": "text", "text": document("answer")}],
+        "stop_reason": "end_turn" if is_final else None,
+        "usage": {"input_tokens": 900, "output_tokens": 700 if is_final else 1},
+    }
+    records = [
+        {"type": "user", "sessionId": "s", "uuid": "1", "parentUuid": None, "message": USER},
+        {"type": "assistant", "sessionId": "s", "uuid": "2", "parentUuid": "1", "message": reply},
+    ]
+    trace = tmp_path / "log.jsonl"
+    trace.write_text("".join(json.dumps(record) + "\n" for record in records))
+    totals = api.report(api.load(trace))["totals"]
+    assert (totals["source"], totals["output_source"]) == ("reported", source)
+    text = " ".join(ctxinspect("report", trace).stdout.split())
+    assert f"{totals['output_tokens']} output ({source})" in text
+    assert f" {mark}{totals['output_tokens']} $" in text
+    assert ("~ is estimated" in text) is not is_final
+    assert f"output is {source} {source}" in " ".join(ctxinspect("compare", trace, trace).stdout.split())
+    assert ctxinspect("export", trace, "--to", "csv", "-o", "-").stdout.strip().endswith(source)
+    assert api.report_folder(tmp_path)["totals"]["output_source"] == source
+
+
+def test_a_trace_without_replies_has_no_figure_for_output(tmp_path):
+    trace = write(tmp_path / "run.jsonl", [([SYSTEM, USER], None)])
+    assert "output unknown" in " ".join(ctxinspect("report", trace).stdout.split())

@@ -27,3 +27,10 @@ def test_the_calls_before_two_runs_part_are_paired_with_each_other(tmp_path):
     pairs = [[side and side["index"] for side in pair.values()] for pair in data["calls"]]
     assert data["parted_at"] == 3
     assert pairs == [[1, 1], [2, 2], [3, None], [4, None], [5, None], [6, None], [7, 3]]
+
+
+def test_a_failing_run_and_its_cure_are_compared_by_the_facts_that_they_lost(tmp_path):
+    failing = record(tmp_path, reading("abcabc"), policy="ledger", keep_result_chars=60)
+    data = compare(failing, record(tmp_path, reading("abc")))
+    assert ["needed facts lost", str(data["a"]["facts_lost"]), "none", ""] in data["table"]
+    assert data["a"]["facts_lost"] == data["a"]["facts_needed"] - data["a"]["facts_kept"] > 0

@@ -74,7 +74,8 @@ def test_an_export_opens_with_the_same_figures(tmp_path, to):
     export(sample, "--to", to, "-o", tmp_path / "out")
     before, after = report(load(sample)), report(load(tmp_path / "out"))
     for old, new in zip([before["totals"], *before["calls"]], [after["totals"], *after["calls"]], strict=True):
-        assert new | {"source": old["source"]} == old  # a wire log does not say that the stand-in model counted
+        sources = {name: old[name] for name in ("source", "output_source")}
+        assert new | sources == old  # a wire log does not say that the stand-in model counted
 
 
 def sheet(trace):

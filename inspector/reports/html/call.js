@@ -113,7 +113,7 @@ function callFacts(index) {
     text(call.model),
     call.input === null ? "input unknown" : `${figure(call.input)} input (${call.source})`,
     call.cached && `${figure(call.cached)} cached`,
-    `${figure(call.output)} output`,
+    call.output === null ? "output unknown" : `${figure(call.output)} output (${call.output_source})`,
     call.usd === null ? "cost unknown" : call.cost,
   ]);
 }

@@ -38,6 +38,7 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
         "mark": SOURCE_MARKS[figures.source],
         "cached": figures.cache_read_tokens,
         "output": figures.output_tokens,
+        "output_source": figures.output_source,
         "usd": figures.cost_usd,
         "cost": dollars(figures.cost_usd, figures.cost_is_floor),
         "parts": astuple(figures.composition),
@@ -88,6 +89,8 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
         "input": totals.input_tokens,
         "peak": totals.peak_input_tokens,
         "output": totals.output_tokens,
+        "mark": SOURCE_MARKS[totals.source],
+        "output_mark": SOURCE_MARKS[totals.output_source] if totals.output_source else "",
         "usd": totals.cost_usd,
         "cost": dollars(totals.cost_usd, totals.cost_is_floor),
         "turns": [

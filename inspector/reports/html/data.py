@@ -56,15 +56,13 @@ def _figures(run: Inspection) -> dict[str, tuple[str, str, str]]:
     source = run.totals.source
     share = totals.cache_read_tokens / (totals.input_tokens or 1)
     steps = f"{counted(totals.tool_calls, 'tool call')}, {counted(totals.compactions, 'compaction')}"
-    output: str = source
+    output: str = totals.output_source or "not in the trace"
     cost = totals.cost_usd
     pricing = f"from {source} tokens"
     if run.simulated:
-        output = "as recorded"
+        output += ", as recorded"
         cost = totals.modelled_cost_usd
         pricing = "with the best-case cache"
-    elif totals.reported and totals.reported.output_is_floor:
-        output = "partly counted from the replies"
     if model := run.meter.pricing.as_model:
         pricing = f"priced as {model}"
     return {

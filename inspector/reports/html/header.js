@@ -88,7 +88,10 @@ function drawThreads() {
   const others = data.threads.filter((thread) => thread !== main).sort((a, b) => b.usd - a.usd);
   const cells = (thread) => [
     link(text(thread.name), { call: thread.calls[0] }),
-    ...[thread.calls.length, thread.input, thread.peak, thread.output].map(figure),
+    figure(thread.calls.length),
+    thread.mark + figure(thread.input),
+    thread.mark + figure(thread.peak),
+    thread.output_mark + figure(thread.output),
     thread.cost,
   ];
   const drawn = (threads) => table(["thread", "calls", "input", "peak", "output", "cost"], threads.map(cells));

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import compress
+from itertools import compress, islice
 from typing import Literal, NamedTuple
 
 from sessions.analysis.facts import (
@@ -29,12 +29,14 @@ from sessions.model import Call, Message
 from sessions.previews import preview
 from sessions.remedy import Remedy
 from sessions.simulation.surroundings import PLACEHOLDER
-from sessions.words import call_numbers, counted
+from sessions.words import call_numbers, counted, listed
 
 KEPT_SHARE = 0.6
 """A summary that has this share of a message's longer words is taken to give its sense."""
 LEAST_LETTERS = 10
 """A message that adds fewer to the user's latest one is a greeting, a "go on", or the same request as that."""
+_MESSAGES_WEIGHED = 30
+"""A long chat drops many messages. Those to quote are chosen among the first."""
 
 _How = Literal["gone", "left out", "at risk"]
 """Nothing stands in its place; a real summary does, and lacks it; a summary that cannot be read does."""
@@ -207,7 +209,8 @@ def _lost_facts(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
 
 def messages_dropped(inspection: Inspection) -> Iterator[Finding]:
     """No wording shows whether the user's words still hold, so the loss of any that say something is worth a hint."""
-    facts = [fact for name in inspection.recorded.step_threads for fact in _saying_something(inspection, name)]
+    threads = inspection.recorded.step_threads
+    facts = [fact for name in threads for fact in islice(_saying_something(inspection, name), _MESSAGES_WEIGHED)]
     group = [
         _Loss(fact, fate.lost, "gone") for fact, fate in zip(facts, fates(inspection, facts), strict=True) if fate.lost
     ]
@@ -215,7 +218,8 @@ def messages_dropped(inspection: Inspection) -> Iterator[Finding]:
         return
     group.sort(key=lambda loss: (not tells_something(loss.fact.text), loss.fact.text.endswith("?")))
     calls = _calls(inspection, group)
-    names = some([loss.fact for loss in group], "message", lambda fact: quoted(fact.text, 100), most=2)
+    quotes = [quoted(loss.fact.text, 100) for loss in group[:3]]
+    names = listed([*quotes, "others"] if len(group) > len(quotes) else quotes)
     noun, was, it = ("message", "was", "it") if len(group) == 1 else ("messages", "were", "them")
     yield Finding(
         cause=Cause.MESSAGE_DROPPED,
