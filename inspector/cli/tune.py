@@ -57,7 +57,7 @@ def _runs(traces: Sequence[str], reading: Reading) -> list[Inspection]:
 
 
 def _lines(data: dict[str, Any]) -> Iterator[str]:
-    from sessions.diagnosis.tuning import METHOD
+    from sessions.diagnosis.tuning import METHOD, UNTESTED
 
     yield paragraph(data["advice"]) + "\n"
     for code in data["code"].values():
@@ -68,7 +68,7 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {one_line(path)}" for path in harmed[:_MOST_NAMED])
         yield f"  and {len(harmed) - _MOST_NAMED:,} more\n" if len(harmed) > _MOST_NAMED else ""
     if data["check"]:
-        yield f"Then check it on the script, whose tools really run:\n  {printable(data['check'])}\n"
+        yield f"Make the change, then check it on the script, whose tools really run:\n  {printable(data['check'])}\n"
     shown = [data["best"], *([] if data["best"]["as_recorded"] else [data["recorded"]]), *data["candidates"][1:]]
     rows = [_row(candidate, candidate is shown[0], data["recorded_label"]) for candidate in shown]
     yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
@@ -77,6 +77,8 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
     notes += [f"{mark} marks {source} tokens." for source, mark in SOURCE_MARKS.items() if mark and source in sources]
     if any("!" in row[3] for row in rows):
         notes.append("! marks settings that pass the limit on input, or send what the provider refuses.")
+    if any(candidate["untested"] for candidate in shown):
+        notes.append(UNTESTED)
     yield "\n" + click.style(paragraph(" ".join(notes)), dim=True)
 
 
@@ -87,6 +89,6 @@ def _row(candidate: dict[str, Any], is_best: bool, recorded_label: str) -> list[
         dollars(candidate["cost_usd"], candidate["cost_is_floor"]),
         marked_size(candidate["input_tokens"], candidate["source"]),
         marked_size(candidate["peak_input_tokens"], candidate["source"]) + ("" if sound else "!"),
-        f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}",
+        f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}" + ("?" if candidate["untested"] else ""),
         recorded_label if candidate["as_recorded"] else one_line(" ".join(candidate["flags"])),
     ]

@@ -1,17 +1,22 @@
 import json
+import re
+from itertools import chain
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 import sessions
 from inspector.cli import main
 from sample_runs import TRACES
 from sessions import ContextCompaction, InputError, load, simulate
+from sessions.analysis.reading import Reading
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import Wishes, tune
+from sessions.model import ScriptInfo
 from sessions.simulation import Simulation
 from sessions.words import dollars
-from tests.support.agents import exchanges, reading, record, write
+from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, record, step, write
 from tests.support.runs import billed, doing, logged
 
 LATE = "a line 70:"
@@ -64,13 +69,61 @@ def test_an_unknown_harness_is_advised_on_the_policy_that_it_resembles(tmp_path)
     assert tuning.code(tuning.best) == ""
 
 
-def test_compaction_wins_when_old_results_are_never_needed_and_a_watch_changes_that(tmp_path):
-    run, steps = wasteful(tmp_path), []
+def scripted(run):
+    """As if `run agent.py` had recorded it."""
+    return Reading(harness=run.harness.name or None).inspect(
+        replace(run.session, script=ScriptInfo(command=("agent.py",)))
+    )
+
+
+def quoting(count):
+    """Each result gives the id of the next one to read."""
+    steps = (step(n, (f"TCK-{48000 + n}", f"{document(n)}\nsee TCK-{48001 + n}")) for n in range(count))
+    return [SYSTEM, USER, *chain.from_iterable(steps), ANSWER]
+
+
+def test_compaction_wins_when_the_run_shows_that_old_results_are_done_with(tmp_path):
+    run, steps = scripted(record(tmp_path, quoting(40), harness="langchain", model="gpt-4o")), []
     free = tune([run], progress=lambda done, total: steps.append(done / total))
     assert free.best.cost_usd < free.recorded.cost_usd * 0.7
     assert all(each.policy == "full" or each.policy.startswith("langchain.") for each in free.candidates)
     assert steps == sorted(steps) and steps
+    simulation = simulate(run, free.best.settings)
+    changed = next(n for n, counts in enumerate(simulation.visibility(run.main).view_counts, 1) if counts.gone)
+    assert f"--live-from {changed} agent.py" in free.check
+
+
+@pytest.mark.parametrize("answer", ["The last is the cheapest.", "The cheapest is TCK-48213."])
+def test_results_that_were_weighed_in_silence_are_not_dropped_to_save_money(tmp_path, answer):
+    conversation = reading(NAMES)
+    conversation[-2]["content"] += "\noffer TCK-48213"
+    conversation[-1] = {"role": "assistant", "content": answer}
+    tuning = tune([scripted(record(tmp_path, conversation, harness="langchain", model="gpt-4o"))])
+    assert tuning.best is tuning.recorded
+    assert re.search(r"Untested: langchain.clear with keep=4 .* --watch .* --live-from \d+\.", tuning.advice)
+    assert all(each.untested for each in tuning.candidates if each.cost_usd < tuning.recorded.cost_usd)
+
+
+def test_a_watch_says_what_may_go(tmp_path):
+    run = wasteful(tmp_path)
     assert simulate(run, tune([run], Wishes([LATE])).best.settings).watch(LATE)[-1] == "seen"
+    tuning = tune([run], Wishes(["39 line 70:"]))
+    assert tuning.best.cost_usd < tuning.recorded.cost_usd * 0.7
+
+
+def test_a_limit_takes_no_more_than_it_must_from_a_run_that_hides_its_needs(tmp_path):
+    assert 15_000 < tune([wasteful(tmp_path)], Wishes(max_input=20_000)).best.peak <= 20_000
+
+
+def test_a_way_of_its_own_is_told_how_to_give_its_function(tmp_path):
+    sent = exchanges(reading("abcabcabcabc"))
+    run = load(
+        write(
+            tmp_path / "run.jsonl",
+            [([*each[:2], *each[2:][-2 - n % 2 * 2 :]], reply) for n, (each, reply) in enumerate(sent)],
+        )
+    )
+    assert "--policy agent.py:FUNCTION" in tune([scripted(run)]).advice
 
 
 def test_advice_has_headroom_above_the_least_that_works(tmp_path):
@@ -117,13 +170,10 @@ def test_a_request_that_the_provider_would_refuse_is_never_advised(tmp_path):
 
 
 def test_a_folder_gets_one_advice_that_suits_every_run(tmp_path):
-    needy = reading(map(str, range(40)))
+    needy = quoting(40)
     needy[-24]["content"] += "\nticket TCK-48213"
     needy[-1] = {"role": "assistant", "content": "See TCK-48213."}
-    paths = [
-        write(tmp_path / f"{n}.jsonl", exchanges(each), "gpt-4o")
-        for n, each in enumerate([reading(map(str, range(100))), needy])
-    ]
+    paths = [write(tmp_path / f"{n}.jsonl", exchanges(each), "gpt-4o") for n, each in enumerate([quoting(100), needy])]
     result = CliRunner().invoke(main, ["tune", str(tmp_path), "--harness", "langchain", "--json"])
     data = json.loads(result.stdout)
     assert sorted(data["runs"]) == [str(path) for path in paths]

@@ -193,7 +193,7 @@ ADVICE = [
     ("cost", "refunds", KEEP, "the cheapest safe setting is often none"),
     ("survive", "support-summarized", "Set trigger_tokens to", "the tuner would just raise the trigger"),
     ("trim", "refunds", KEEP, "trim only when the window is filling"),
-    ("mystery", "landlord", "Use ledger", "carry less across it"),
+    ("mystery", "landlord", "Untested: ledger", "carry less across it"),
     ("own", "polling-reused", "no matter of compaction", "A reused result"),
     ("reuse", "polling-reused", "reuse_results", "Turn it on tool by tool"),
     ("budget", "chat", KEEP, "any budget only moves the day"),
@@ -222,7 +222,8 @@ def test_the_tuners_advice_solves_each_step_that_asks_for_a_cure(name):
     cures = [each for each in exercises(name) if each.step.goals and each.solution.changes]
     assert cures
     for exercise in cures:
-        best = tuning(exercise.step.trace.it).best
+        tuned = tuning(exercise.step.trace.it)
+        best = next(each for each in tuned.candidates if each.untested) if "Untested" in tuned.advice else tuned.best
         run = simulate(TRACES.run(exercise.step.trace.it), {"policy": best.policy, **best.values})
         assert exercise.missing(Sighting(run)) == "", exercise.step.title
 

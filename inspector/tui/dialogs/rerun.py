@@ -22,7 +22,8 @@ from sessions.recording.replay.offer import TOOLS_RUN_AGAIN, command_line, live_
 from sessions.recording.replay.player import Player
 
 
-def offer_rerun(controller: Controller) -> None:
+def offer_rerun(controller: Controller, first_change: int | None = None) -> None:
+    """`first_change` is the index of the first call that the panel's settings change, if that is known."""
     state, recorded = controller.state, controller.state.snapshot.recorded
     if not (recorded and recorded.session.script.command):
         controller.tell("This trace does not say which command made it. `ctxinspect run SCRIPT` records one that does.")
@@ -41,23 +42,25 @@ def offer_rerun(controller: Controller) -> None:
         Block(
             [Span(label, "bold")], [_cost(recorded, live_from)], action=partial(_start, controller, script, live_from)
         )
-        for live_from, label in _ways(state, recorded).items()
+        for live_from, label in _ways(state, recorded, first_change).items()
     ]
     cancel = Block([Span("Cancel")], action=lambda: None, above=[[]])
     controller.push(Menu("Rerun the script?", lead, [cancel], ways, start=len(lead)))
 
 
-def _ways(state: State, recorded: Inspection) -> dict[int | None, str]:
+def _ways(state: State, recorded: Inspection, first_change: int | None) -> dict[int | None, str]:
     """By the number of the first call that the model itself answers; `None` if the recording answers all."""
     ways: dict[int | None, str] = {None: "On the recorded replies"}
-    for number, why in _turning_points(state, recorded).items():
+    for number, why in _turning_points(state, recorded, first_change).items():
         ways[number] = f"On those, and on the model from call {number}, {why}"
     return ways | {1: "On the model"}
 
 
-def _turning_points(state: State, recorded: Inspection) -> dict[int, str]:
+def _turning_points(state: State, recorded: Inspection, first_change: int | None) -> dict[int, str]:
     """The numbers of the calls from which the model could take over, each with why that one."""
     points = {state.call + 1: "the chosen one"} if state.call + 1 < len(recorded.session.calls) else {}
+    if first_change is not None:
+        points[first_change + 1] = "the first that changes"
     details = None if state.hides_findings else state.snapshot.details.get(recorded)
     problems = [finding for finding in details.findings if finding.severity == "problem"] if details else []
     if starts := [finding.calls[0] for finding in problems if finding.calls]:

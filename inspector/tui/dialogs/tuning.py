@@ -16,7 +16,7 @@ from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Page, Passage, Section, heading, prose
 from inspector.tui.widgets.spans import Span, bar, width_of
 from sessions.analysis.inspection import Inspection
-from sessions.diagnosis.tuning import METHOD, Candidate, Tuning, Wishes, tune
+from sessions.diagnosis.tuning import METHOD, UNTESTED, Candidate, Tuning, Wishes, tune
 from sessions.errors import InputError
 from sessions.words import dollars
 
@@ -47,7 +47,7 @@ class Tuner(Report[Tuning]):
 
     def page_of(self, result: Tuning, width: int) -> Page:
         advice = result.advice.replace("--all-policies", "the key a").replace("--max-input", "your limit")
-        lead = [prose(advice, "bold")]
+        lead = [prose(advice.replace("--watch", "watch (w)"), "bold")]
         if code := result.code(result.best):
             lead.append(Block(brief=[Passage(code, "tool")], above=[[]]))
         columns = Span(f"{'':5}{'cost':>9} {'':{_bar_width(width)}}{'facts':>9}{'peak':>11}  settings", "dim")
@@ -57,6 +57,8 @@ class Tuner(Report[Tuning]):
             notes.append("Watched phrases count as facts.")
         if not all(candidate.sound for candidate in result.listed):
             notes.append("! passes the limit on input, or sends what the provider refuses.")
+        if any(candidate.untested for candidate in result.listed):
+            notes.append(UNTESTED)
         check = [Block(brief=[Passage(result.check, "tool")])] if result.check else []
         legend = SOURCES_LEGEND if any(each.source != "reported" for each in result.listed) else ""
         end = Section(check, heading=heading("To check it in a shell"))
@@ -66,11 +68,12 @@ class Tuner(Report[Tuning]):
         label = "best" if candidate is tuning.best else ""
         dearest = max(each.expense for each in tuning.listed) or 1
         peak = ("" if candidate.sound else "!") + marked_size(candidate.peak, candidate.source)
+        facts = f"{candidate.kept:,}/{candidate.needed:,}" + ("?" if candidate.untested else "")
         line = [
             Span(f"{label:<5}", "bold good"),
             Span(f"{dollars(candidate.cost_usd, candidate.cost_is_floor):>9} "),
             bar(candidate.expense / dearest, _bar_width(width), "accent"),
-            Span(f"{candidate.kept:,}/{candidate.needed:,}".rjust(9), "good" if candidate.ok else "warn"),
+            Span(f"{facts:>9}", "good" if candidate.ok and not candidate.untested else "warn"),
             Span(f"{peak:>11}", "" if candidate.sound else "bad"),
         ]
         words = tuning.recorded_label if candidate is tuning.recorded else _words(candidate)
@@ -82,8 +85,9 @@ class Tuner(Report[Tuning]):
     def _rerun(self) -> None:
         assert self.result
         self.action_close()
-        self._controller.attempt((self.outline.block.subject or self.result.best).settings.fields())
-        offer_rerun(self._controller)
+        candidate = self.outline.block.subject or self.result.best
+        self._controller.attempt(candidate.settings.fields())
+        offer_rerun(self._controller, candidate.first_change)
 
     def _copy(self) -> None:
         assert self.result

@@ -11,16 +11,26 @@ from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
 from sessions.analysis.totals import known_sum, usd_data
 from sessions.diagnosis.findings import Finding, find, problems
-from sessions.diagnosis.remedies import code_for, general_words, is_theirs, settings_in_force, value_in_words
+from sessions.diagnosis.findings.caching import cache_breaks
+from sessions.diagnosis.remedies import (
+    code_for,
+    general_words,
+    is_theirs,
+    own_function_advice,
+    settings_in_force,
+    value_in_words,
+)
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_problems
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
 from sessions.policies.settings import Settings
+from sessions.remedy import Remedy
 from sessions.simulation import Simulation
 from sessions.words import counted, dollars, listed
 
 METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
+UNTESTED = "? marks settings that hide more, in a run that does not show what it needed."
 _MOST_LOSSY = 4
 
 
@@ -67,7 +77,7 @@ def tune(runs: Sequence[Inspection], wishes: Wishes | None = None, progress: Pro
     judge = Judge(tuned, wishes)
     search = Search(judge, progress)
     best = search.best()
-    advice = " ".join([*_advice(judge, search, best), *left_out])
+    advice = " ".join(filter(None, [*_advice(judge, search, best), _own_function(judge, search), *left_out]))
     return Tuning(tuned, best, judge.recorded, _ranked(judge, search, best), advice, _check(judge, best))
 
 
@@ -120,8 +130,30 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
         yield f"A run that goes wrong shows only part of what it needs, so this is the most that fits {limit}."
     elif best.kept < recorded.kept:
         yield f"A summary would have to carry {counted(recorded.kept - best.kept, 'more fact')}."
-    if best in search.lean and best.input_tokens < recorded.input_tokens:
+    if best.untested or (best in search.lean and best.input_tokens < recorded.input_tokens):
         yield "A trace shows only what the model quoted or fetched again; watch whatever else must stay."
+    elif not search.troubled:
+        yield from _untested_saving(judge, search, best)
+
+
+def _untested_saving(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
+    saving = search.saving(untested=True)
+    if saving and saving.expense < best.expense:
+        live = "" if saving.first_change is None else f", or rerun with it and --live-from {saving.first_change + 1}"
+        yield (
+            f"Untested: {_values(saving)} would take {_expense(saving)}, but it hides what the model "
+            f"may have used without quoting it. To test it, --watch what must stay in view{live}."
+        )
+
+
+def _own_function(judge: Judge, search: Search) -> str:
+    policy = search.present.description
+    return "" if policy is FULL or policy.source else own_function_advice(judge.runs[0])
+
+
+def _values(candidate: Candidate) -> str:
+    values = [f"{knob.name}={candidate.settings[knob]}" for knob in candidate.settings.description.tuned_numbers]
+    return f"{candidate.policy} with {listed(values)}"
 
 
 def _cures(judge: Judge, best: Candidate) -> Iterator[str]:
@@ -178,12 +210,17 @@ def _keep_what_you_have(judge: Judge, search: Search) -> Iterator[str]:
         first = find(run)[0]
         yield f'Keep your settings, and first fix "{first.title}", which is no matter of compaction. {first.fix}'
     else:
-        yield "Keep what you have: nothing tried saves enough without losing a needed fact."
+        yield "Keep what you have: nothing tried is known to save enough without losing a needed fact."
     yield f"As recorded: {_facts(recorded)} for {_recorded_expense(judge)}."
+    if not (search.troubled or problems(run)):
+        yield from _untested_saving(judge, search, recorded)
+        if (longer := search.longer_cache()) and any(each.remedy is Remedy.LONGER_CACHE for each in cache_breaks(run)):
+            yield f"A longer cache would miss less after pauses, but its writes cost more: {_expense(longer)} in all."
     if len(judge.runs) == 1 and not search.troubled and run.transcript(run.main).compacted and not judge.wishes.watch:
         yield "If the agent forgot something, watch its words."
     if not search.policies and not judge.wishes.all_policies:
-        yield "No settings of this harness are known. Name yours with --policy FILE.py:FUNCTION, or try --all-policies."
+        yours = "Try" if _own_function(judge, search) else "Name yours with --policy FILE.py:FUNCTION, or try"
+        yield f"No settings of this harness are known. {yours} --all-policies."
 
 
 def _trouble(judge: Judge) -> str:
@@ -223,8 +260,11 @@ def _check(judge: Judge, best: Candidate) -> str:
     words = ["ctxinspect", "run", "--replies", run.session.path]
     if script.python and script.python != interpreter.choose().path:
         words += ["--python", script.python]
-    if cured := judge.problems[0]:
-        words += ["--live-from", str(min(problem.calls[0] for problem in cured) + 1)]
+    starts = [problem.calls[0] for problem in judge.problems[0]]
+    if best.first_change is not None:  # recorded replies would pass whatever the calls are sent
+        starts.append(best.first_change)
+    if starts:
+        words += ["--live-from", str(min(starts) + 1)]
     if script.settings and policy.name in GENERAL:  # our own agent takes its settings from the flags
         words += best.flags
     if not (script.python or script.command[0].endswith(".py")):
@@ -263,4 +303,5 @@ def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
         "facts_needed": candidate.needed,
         "fits_window": candidate.fits,
         "refused": candidate.refused,
+        "untested": candidate.untested,
     }

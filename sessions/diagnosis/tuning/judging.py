@@ -13,6 +13,7 @@ from sessions.diagnosis.findings import Finding, problems
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
+from sessions.simulation.agreement import agreement
 from sessions.simulation.generous import WINDOW_SHARE
 from sessions.words import SOURCE_MARKS
 
@@ -64,6 +65,10 @@ class Candidate:
     fits: bool
     refused: bool
     """The provider would refuse some request."""
+    untested: bool
+    """It hides more than a healthy recording did, and neither that run nor a watched phrase shows what may go."""
+    first_change: int | None
+    """The index of the first call that the first run's script would make otherwise."""
 
     @property
     def kept(self) -> int:
@@ -87,6 +92,8 @@ class _Outcome(NamedTuple):
     unwatched: int
     fits: bool
     refused: bool
+    untested: bool
+    first_change: int | None
 
 
 class Judge:
@@ -128,12 +135,23 @@ class Judge:
             unwatched=sum(outcome.unwatched for outcome in outcomes),
             fits=all(outcome.fits for outcome in outcomes),
             refused=any(outcome.refused for outcome in outcomes),
+            untested=any(outcome.untested for outcome in outcomes),
+            first_change=outcomes[0].first_change,
         )
 
     def _outcome(self, run: Inspection, healthy: bool) -> _Outcome:
         watched = ["lost" if run.lost(phrase) else "in view" for phrase in self.wishes.watch]
         facts = Counter([*watched, *(fate.state for fate in fates(run, needed(run)))])
-        return _Outcome(run.totals, facts, watched.count("lost"), self._fits(run, healthy), bool(refusals(run)))
+        is_blind = healthy and not watched and not run.recorded.kept(_shows_its_needs)
+        return _Outcome(
+            totals=run.totals,
+            facts=facts,
+            unwatched=watched.count("lost"),
+            fits=self._fits(run, healthy),
+            refused=bool(refusals(run)),
+            untested=is_blind and run.simulated and _hides_more(run),
+            first_change=_first_change(run) if run.simulated and run.session.script.command else None,
+        )
 
     def _fits(self, run: Inspection, healthy: bool) -> bool:
         """A call may come as near the window as a healthy recording did."""
@@ -142,6 +160,34 @@ class Judge:
         proven = run.recorded.totals.peak_input_tokens if healthy else 0
         sizes = ((figures.input_tokens, figures.window) for figures in run.figures)
         return all(size <= max(proven, window * WINDOW_SHARE) for size, window in sizes if window)
+
+
+def _shows_its_needs(run: Inspection) -> bool:
+    """Whether the model quoted or fetched again most of its results. One that weighs them in silence may need any."""
+    results = {item for name in run.step_threads for item in run.items(name).all if item.kind == "result"}
+    return len(results & {fact.item for fact in needed(run)}) > len(results) / 2
+
+
+def _hides_more(simulation: Inspection) -> bool:
+    """Whether some call sees less of a result, or of the user's words, than it did in the recording."""
+    for name in simulation.recorded.step_threads:
+        recorded = simulation.recorded.visibility(name)
+        for item, track in simulation.visibility(name).tracks.items():
+            for position, visible in track:
+                if visible.state in ("cut", "gone") and visible.shown < recorded.at(item, position).shown:
+                    return True
+    return False
+
+
+def _first_change(simulation: Inspection) -> int | None:
+    """The index of the call that follows a thread's last unchanged step, since a summary may be written there."""
+    changes = []
+    for name, thread in simulation.recorded.step_threads.items():
+        differences = agreement(thread.calls, simulation.session.threads[name].calls)
+        position = next((n for n, difference in enumerate(differences) if difference is not None), None)
+        if position is not None:
+            changes.append(thread.indexes[position - 1] + 1 if position else thread.indexes[0])
+    return min(changes, default=None)
 
 
 def curable_problems(run: Inspection) -> list[Finding]:

@@ -11,6 +11,7 @@ from sessions.diagnosis.tuning.judging import Candidate, Judge
 from sessions.policies.description import Policy
 from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
+from sessions.remedy import Remedy
 from sessions.simulation import detected
 from sessions.simulation.choosing import policies
 from sessions.simulation.generous import ceiling, generous, input_limit
@@ -67,11 +68,11 @@ class Search:
         """One run that has another kind of problem is no ground for keeping less."""
         if len(self._judge.runs) == 1 and problems(self._run):
             return self.cure() or self._recorded
-        return self.cure() or self._saving() or self._recorded
+        return self.cure() or self.saving() or self._paying_cache() or self._recorded
 
     def cure(self) -> Candidate | None:
         """Of the settings that keep most, the first, unless another is clearly cheaper."""
-        tried = self.roomy if self.failed else [*self.lean, *self.roomy]
+        tried = self.roomy if self.failed else [*(each for each in self.lean if not each.untested), *self.roomy]
         cures = [each for each in tried if self.troubled and each.sound and self._improves(each)]
         if self.failed and self.off in cures and len(cures) > 1 and self.off.peak > self._limit / 2:
             cures.remove(self.off)  # a run that goes on to its end may well be twice as long
@@ -86,10 +87,24 @@ class Search:
     def _improves(self, candidate: Candidate) -> bool:
         return not self._recorded.sound or _keeping(candidate) > _keeping(self._recorded)
 
-    def _saving(self) -> Candidate | None:
-        harmless = [each for each in (*self.roomy, *self.lean) if each.sound and self._keeps_enough(each)]
+    def saving(self, untested: bool = False) -> Candidate | None:
+        """The cheapest that loses no needed fact: of those that may be advised, or else of the untested."""
+        tried = (each for each in (*self.roomy, *self.lean) if each.untested == untested)
+        harmless = [each for each in tried if each.sound and self._keeps_enough(each)]
         cheapest = min(harmless, key=lambda each: each.expense, default=None)
         return cheapest if cheapest and _saves(cheapest, self._recorded) else None
+
+    def longer_cache(self) -> Candidate | None:
+        """The settings in use with the longest lifetime of the cache, if they have a shorter one."""
+        for knob in self.present.description.tuned:
+            if Remedy.LONGER_CACHE in knob.remedies and self.present[knob] != knob.steps[-1]:
+                return self._judge(self.present.having({knob: knob.steps[-1]}))
+        return None
+
+    def _paying_cache(self) -> Candidate | None:
+        """A longer lifetime puts nothing at risk, so a cent is reason enough."""
+        longer = self.longer_cache()
+        return longer if longer and longer.sound and _saves(longer, self._recorded, share=0) else None
 
     def _keeps_enough(self, candidate: Candidate) -> bool:
         recorded = self._recorded
@@ -150,6 +165,6 @@ def _keeping(candidate: Candidate) -> tuple[int, int]:
     return -candidate.unwatched, candidate.kept
 
 
-def _saves(candidate: Candidate, before: Candidate) -> bool:
+def _saves(candidate: Candidate, before: Candidate, share: float = LEAST_SAVING) -> bool:
     saving = before.expense - candidate.expense
-    return saving > LEAST_SAVING * before.expense and (before.cost_usd is None or saving >= LEAST_SAVING_USD)
+    return saving > share * before.expense and (before.cost_usd is None or saving >= LEAST_SAVING_USD)

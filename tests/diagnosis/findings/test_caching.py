@@ -1,5 +1,6 @@
 import pytest
 
+from sessions.diagnosis.tuning import tune
 from sessions.remedy import Remedy
 from sessions.simulation import simulate
 from tests.support.agents import document, exchanges, reading, record
@@ -168,3 +169,12 @@ def test_reasoning_that_is_left_out_of_an_earlier_reply_is_no_edit(tmp_path):
         messages = [message | thought if message["role"] == "assistant" else message for message in sent]
         lines.append({"model": "gpt-5-mini", "messages": messages})
     assert found(logged(tmp_path, lines), "cache_break") == []
+
+
+@pytest.mark.parametrize(("pause", "words"), [(30, "Set CLAUDE_CODE_PROMPT_CACHE_TTL to '1h'"), (0, "Keep what you")])
+def test_the_tuner_takes_a_longer_cache_for_a_small_saving(tmp_path, pause, words):
+    minutes = [*(n // 4 for n in range(200)), 50 + pause]
+    run = logged(tmp_path, session_log(minutes, [0, *[19_990] * 199, 0 if pause else 19_990]))
+    tuning = tune([run])
+    assert tuning.advice.startswith(words)
+    assert tuning.best.cost_usd > 0.95 * tuning.recorded.cost_usd
