@@ -55,6 +55,8 @@ def _figures(run: Inspection, call: int, room: int) -> list[Line]:
 
     totals = run.totals_without_needless if isinstance(run, Simulation) else run.totals
     harness, calls = [Span(one_line(harness_title(run), 30), "accent")], [Span(counted(totals.calls, "call"))]
+    if totals.calls < run.totals.calls:
+        calls = [Span(f"{totals.calls:,} of {counted(run.totals.calls, 'call')}")]
     cost: Line = [Span(dollars(totals.cost_usd, totals.cost_is_floor))]
     if totals.cost_usd is None:
         cost = [Span("cost unknown", "warn")]
@@ -126,9 +128,13 @@ def _about_run(state: State, run: Inspection, width: int) -> Iterator[_Notice]:
     if state.refusal:
         yield f"✗ {one_line(state.refusal, 200)}", "bold bad", "about"
     if state.simulated:
+        from sessions.simulation import Simulation
+
         if state.cured:
             yield f"✓ gone: {state.cured[0]}", "bold good", "findings"
         yield "the model's actions are held as recorded", "made", "about"
+        if isinstance(run, Simulation) and run.needless and run.answer is None:
+            yield "unfinished: a real run does more", "made", "about"
     elif not state.snapshot.following and state.snapshot.progress == 1 and session.calls:
         yield *_outcome(run, max(0, width - 80)), "about"
 

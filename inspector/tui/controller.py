@@ -126,6 +126,8 @@ class Controller:
         finding = self.state.finding
         if finding and finding.changes:
             self.attempt(finding.changes)
+        elif finding and finding.remedy and (found := self.state.snapshot.detected) and not found.closest:
+            self.change(remark="No known policy fits. To try your own function, press s, enter and f.")
         elif finding:
             self.change(remark="No setting tries this fix. After making it, R runs a recorded script again.")
         else:

@@ -64,10 +64,14 @@ class Detection:
 
     @property
     def bound_notes(self) -> list[str]:
-        return [
-            f"The trace only shows that {knob.name} was between {values.start:,} and {values[-1]:,}."
-            for knob, values in self.bounds.items()
-        ]
+        return [f"The trace only shows that {knob.name} was {self.bounded(knob)}." for knob in self.bounds]
+
+    def bounded(self, knob: Knob) -> str:
+        """A value's bounds in words."""
+        values = self.bounds[knob]
+        if has_no_lower_bound(knob, values):
+            return f"at most {values[-1]:,}"
+        return f"between {values.start:,} and {values[-1]:,}"
 
     def changed(self, changes: Mapping[str, Any]) -> Settings:
         """The recorded settings with these changes. Raises `InputError` for a bad one."""
@@ -266,10 +270,17 @@ def _amount(view: View) -> tuple[int, int]:
     return sum(len(message.parts) for message in own), sum(len(message.text) for message in own)
 
 
+def has_no_lower_bound(knob: Knob, allowed: range) -> bool:
+    least: int = knob.steps[0] if knob.steps else 0
+    return allowed.start <= least
+
+
 def _plainest(knob: Knob, allowed: range) -> int:
     """The default if it is allowed, else the roundest number that is."""
     if isinstance(knob.default, int) and knob.default in allowed:
         return knob.default
+    if has_no_lower_bound(knob, allowed):  # it is likelier near the one bound that the trace gives
+        return max(allowed.start, allowed[-1] - allowed[-1] % int(10 ** (len(str(allowed[-1])) - 1)))
     for unit in (factor * 10**power for power in range(9, -1, -1) for factor in (5, 1)):
         value: int = math.ceil(max(1, allowed.start) / unit) * unit
         if value in allowed:

@@ -9,6 +9,7 @@ from sample_runs import TRACES
 from sessions.policies.settings import Settings
 from sessions.simulation import settings_of, simulate
 from sessions.simulation.choosing import changed, policies
+from tests.support.agents import exchanges, reading, write
 from tests.support.screens import opened, settle, until
 
 
@@ -130,3 +131,27 @@ async def test_a_key_is_painted_before_the_work_that_it_starts(key, work, monkey
         monkeypatch.setattr(user.app, "_display", lambda _, frame: frame and events.append("frame"))
         await user.press(key)
         assert events[0] == "frame" and "work" in events
+
+
+async def test_an_upper_bound_is_shown_as_one_and_a_cures_totals_are_explained(tmp_path):
+    clearing = {"policy": "langchain.clear", "trigger": 2000, "keep": 2}
+    path = write(tmp_path / "run.jsonl", exchanges(reading("abcabcabcabca"), **clearing)[:-1])
+    async with opened(str(path), harness="langchain") as user:
+        detection = user.state.snapshot.detected
+        ((knob, values),) = detection.bounds.items()
+        assert f"≤{values[-1]:,}" in user.screen
+        assert (detection.settings[knob], detection.bounded(knob)) == (2000, f"at most {values[-1]:,}")
+        await user.press("x")
+        assert "4 of 13 calls" in user.screen
+        assert "unfinished: a real run does more" in user.screen
+
+
+async def test_a_way_of_its_own_is_told_how_to_give_its_function(tmp_path):
+    sent = exchanges(reading("abcdabcdabcd"))
+    path = write(tmp_path / "run.jsonl", [([*each[:4], *each[4:][-2:]], reply) for each, reply in sent])
+    async with opened(str(path)) as user:
+        assert "For your own knobs" in user.screen
+        await user.press("x")
+        assert "press s, enter and f" in user.screen
+        await user.press("s", "enter", "f")
+        assert "As FILE.py:FUNCTION" in user.screen

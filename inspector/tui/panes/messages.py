@@ -11,7 +11,7 @@ from inspector.tui.widgets.page import Block, Page, Passage, Section, prose
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.diagnosis.descriptions import NOT_RECORDED, results_by_tool
 from sessions.model import Tool
-from sessions.words import counted, dollars
+from sessions.words import SOURCE_MARKS, counted, dollars
 
 
 def page(scene: Scene) -> Page:
@@ -44,7 +44,8 @@ def _remarks(scene: Scene) -> Iterator[str | Span]:
         decimals = 1 if share < 0.1 else 0
         yield Span(f"{share:.{decimals}%} of {figures.window:,} window", "bad" if share > 0.9 else "dim")
     if figures.output_tokens is not None:
-        yield f"{'≥' if call.usage and call.usage.output_is_floor else ''}{figures.output_tokens:,} out"
+        is_floor = call.usage and call.usage.output_is_floor
+        yield f"{'≥' if is_floor else SOURCE_MARKS[figures.output_source]}{figures.output_tokens:,} out"
     if call.seconds is not None:
         yield f"{call.seconds:.{1 if call.seconds >= 1 else 2}f} s"
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from inspector.tui.controller import Controller
 from inspector.tui.side.controls import Control, called_tools, controls
-from inspector.tui.side.editing import PolicyMenu, ask_value
+from inspector.tui.side.editing import PolicyMenu, ask_value, function_pattern
 from inspector.tui.side.policies import offered
 from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
@@ -15,7 +16,7 @@ from inspector.tui.widgets.wrapping import boxed
 from sessions.policies.description import Policy
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import Settings
-from sessions.simulation.detection import Detection
+from sessions.simulation.detection import Detection, has_no_lower_bound
 
 _TOGGLE_WIDTH, _STEPPER_WIDTH = 6, 15
 """With the mark of a change."""
@@ -53,8 +54,8 @@ class SettingsPage:
             about = self._chosen.description.help
             opens_with_code = "_" in about.partition(" ")[0]
             text = f"{about if opens_with_code else about[:1].upper() + about[1:]}. Enter lists all."
-        elif control and (bounds := self._bounds(control)) and not self._is_changed(control):
-            text = f"Recorded at {bounds.start:,} to {bounds[-1]:,}. {control.help}"
+        elif control and self._bounds(control):
+            text = f"It was {self._detected.bounded(control.knob)}. {control.help}"
         elif control:
             text = control.help
         if control and not is_roomy and not self._name_fits(control):
@@ -65,6 +66,8 @@ class SettingsPage:
         run = self._controller.state.inspection
         is_idle = run and (control.value is None or not run.totals.compactions)
         idle_above = round(_SURELY_REACHED * run.totals.peak_input_tokens) if run and is_idle else None
+        if (bounds := self._bounds(control)) and has_no_lower_bound(control.knob, bounds):  # go on from what is shown
+            control = replace(control, settings=control.settings.having({control.knob: bounds[-1]}))
         self._controller.attempt(control.stepped(direction, idle_above))
 
     def step_policy(self, direction: int) -> None:
@@ -85,8 +88,11 @@ class SettingsPage:
         name, is_changed = self._chosen.policy, self._chosen.policy != self._detected.settings.policy
         room = self._width - 13
         value = self._stepper(name if len(name) <= room else f"…{name[1 - room :]}", is_changed, self.step_policy)
-        nearest = [[Span(f"nearest: {self._settings.policy}", "dim")]] if self._is_nearest else []
-        return Block([Span("policy"), _pencil(is_changed), GAP, *value], nearest, action=self._list_policies)
+        notes = [Passage(f"nearest: {self._settings.policy}", "dim", "")] if self._is_nearest else []
+        if self._chosen.description is RECORDED and not self._is_nearest:
+            function = function_pattern(self._controller.state.snapshot.session)
+            notes = [Passage(f"For your own knobs, press enter and f, then name {function}", "accent", "")]
+        return Block([Span("policy"), _pencil(is_changed), GAP, *value], notes, action=self._list_policies)
 
     def _block(self, control: Control, spells_out: bool) -> Block:
         is_changed, step = self._is_changed(control), partial(self.step, control)
@@ -96,13 +102,18 @@ class SettingsPage:
             action = partial(step, 1)
             value: Line = [Span("[x]" if control.value else "[ ]", "bold made" if is_changed else ink, action)]
         elif control.knob.steps:
-            about = "≈" if self._bounds(control) and not is_changed else ""
-            value = self._stepper(about + control.text, is_changed, step, ink)
+            value = self._stepper(self._value_text(control), is_changed, step, ink)
         else:
             value = [Span(control.text[:14] or "–", "bold made" if is_changed else ink, action)]
         label = control.owners_name if self._name_fits(control) else control.label
         name = [Passage(control.owners_name, "dim", "")] if spells_out and label != control.owners_name else []
         return Block([Span(label, ink), _pencil(is_changed), GAP, *value], name, action=action, subject=control)
+
+    def _value_text(self, control: Control) -> str:
+        bounds = self._bounds(control)
+        if not bounds:
+            return control.text
+        return f"≤{bounds[-1]:,}" if has_no_lower_bound(control.knob, bounds) else f"≈{control.text}"
 
     def _name_fits(self, control: Control) -> bool:
         return len(control.owners_name) + (_TOGGLE_WIDTH if control.toggles else _STEPPER_WIDTH) <= self._width
@@ -118,7 +129,8 @@ class SettingsPage:
         return control.differs_from(self._detected.settings)
 
     def _bounds(self, control: Control) -> range | None:
-        return self._detected.bounds.get(control.knob)
+        """Those of a value that is as recorded."""
+        return None if self._is_changed(control) else self._detected.bounds.get(control.knob)
 
     def _legend(self) -> str:
         detected = self._detected

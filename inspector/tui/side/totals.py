@@ -78,7 +78,7 @@ def _alone(state: State, recorded: Inspection) -> Iterator[Line]:
 
 def _about_detection(state: State) -> Iterator[_Note]:
     bounds = state.snapshot.detected.bound_notes if state.snapshot.detected else ()
-    yield from (_Note(text, "dim", "≈ is only bounded; i says how.") for text in bounds)
+    yield from (_Note(text, "dim", "≈ and ≤ are bounds; see i.") for text in bounds)
     if not bounds:
         yield _Note("Change a setting to simulate it. No model is called.", "dim", "Change a setting to simulate it.")
 
