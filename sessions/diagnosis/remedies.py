@@ -134,7 +134,7 @@ def own_function_advice(run: Inspection) -> str:
     policy = shlex.quote(f"{scripts[0] if scripts else 'FILE.py'}:FUNCTION")
     return (
         f"To simulate and tune your own function, name it with --policy {policy}; "
-        "its keyword parameters become settings. The file is imported, so start the agent only under `__main__`."
+        "it is given Chat Completions dicts, and its keyword parameters become settings."
     )
 
 

@@ -13,6 +13,7 @@ from sessions.providers import request_body
 from sessions.simulation import detected
 from sessions.simulation.function import process
 from tests.support.agents import exchanges, reading, record, write
+from tests.support.model_server import ModelServer
 from tests.support.secrets import KEY, leaks
 
 
@@ -166,3 +167,48 @@ def test_a_file_that_python_cannot_read_at_all_is_named_without_a_line(tmp_path)
     (tmp_path / "trim.py").write_text("def newest(messages):\n    return messages\n", encoding="utf-16")
     with pytest.raises(InputError, match=r"trim\.py: source code"):
         simulate(record(tmp_path, reading("ab")), policy=f"{tmp_path / 'trim.py'}:newest")
+
+
+ASKING = """
+    import asyncio, urllib.request
+    def ask():
+        urllib.request.urlopen(URL + "/chat/completions", b"{}")
+    def ask_in_a_loop():
+        asyncio.run(asyncio.open_connection("127.0.0.1", PORT))
+    def newest(messages):
+        return BODY
+    START
+"""
+
+
+def asking(folder, server, body, start):
+    source = ASKING.replace("URL", repr(server.url)).replace("PORT", str(server.server_port))
+    return policy(folder, source.replace("BODY", body).replace("START", start))
+
+
+@pytest.mark.parametrize("start", ["ask()", "ask_in_a_loop()"])
+def test_a_script_that_starts_its_agent_reaches_no_model_and_still_lends_its_function(tmp_path, start):
+    with ModelServer() as server:
+        name = asking(tmp_path, server, "messages[:2]", f"{start}; open({str(tmp_path / 'ran')!r}, 'w')")
+        assert roles(simulate(record(tmp_path, reading("ab")), policy=name)) == "su"
+    assert (server.received, (tmp_path / "ran").exists()) == ([], False)
+
+
+def test_a_function_that_asks_a_model_is_told_that_a_simulation_is_offline(tmp_path):
+    with ModelServer() as server, pytest.raises(InputError, match=r"line 3: .*tried to use the network"):
+        simulate(record(tmp_path, reading("ab")), policy=asking(tmp_path, server, "ask() and messages", ""))
+    assert server.received == []
+
+
+def test_another_fault_of_the_file_is_still_reported(tmp_path):
+    name = policy(tmp_path, "def newest(messages):\n    return messages\n1 / 0")
+    with pytest.raises(InputError, match="line 3: ZeroDivisionError"):
+        simulate(record(tmp_path, reading("ab")), policy=name)
+
+
+@pytest.mark.parametrize(("default", "warned"), [("=4", False), ("=6", True), ("", False)])
+def test_a_function_whose_defaults_do_not_reproduce_the_run_is_not_taken_for_its_rule(tmp_path, default, warned):
+    calls = [(sent[:2] + sent[2:][-4:], reply) for sent, reply in exchanges(reading("abcde"))]
+    name = policy(tmp_path, f"def newest(messages, keep{default}):\n    return messages[:2] + messages[2:][-keep:]")
+    simulation = simulate(load(write(tmp_path / "run.jsonl", calls)), policy=name, keep=8)
+    assert any("does not send what the run sent at call 4" in each for each in simulation.caveats) == warned
