@@ -45,7 +45,8 @@ def table(report: dict[str, Any]) -> Iterator[str]:
     yield ""
     if report["calls"] and (left_out := report["calls"][-1]["index"] - len(report["calls"])):
         yield style(paragraph(f"⋮ stands for {counted(left_out, 'call')} in all; --all-calls lists them."), dim=True)
-    yield from (style(paragraph(note), dim=True) for note in report["notes"])
+    caveats = report["simulation"]["caveats"] if report["simulated"] else ()
+    yield from (style(paragraph(note), dim=True) for note in report["notes"] if note not in caveats)
     if report["answer"]:
         yield "\n" + style("recorded answer" if report["simulated"] else "answer", bold=True)
         yield from _answer(report["answer"])
@@ -61,6 +62,7 @@ def _heading(report: dict[str, Any]) -> Iterator[str]:
         yield paragraph(" ".join(simulation["flags"]), "SIMULATED with ")
         header, *rows = simulation["table"]
         yield from ["", *columns(header, rows, left=[0])]
+        yield from (style(paragraph(caveat, "caveat: "), fg="yellow") for caveat in simulation["caveats"])
     else:
         yield paragraph(report["summary"], "total: ")
     yield from (style(paragraph(reason, "incomplete: "), fg="yellow") for reason in report["missing"])

@@ -212,3 +212,11 @@ def test_a_function_whose_defaults_do_not_reproduce_the_run_is_not_taken_for_its
     name = policy(tmp_path, f"def newest(messages, keep{default}):\n    return messages[:2] + messages[2:][-keep:]")
     simulation = simulate(load(write(tmp_path / "run.jsonl", calls)), policy=name, keep=8)
     assert any("does not send what the run sent at call 4" in each for each in simulation.caveats) == warned
+
+
+def test_the_report_gives_that_warning_once_and_before_its_findings(tmp_path):
+    calls = [(sent[:2] + sent[2:][-4:], reply) for sent, reply in exchanges(reading("abcde"))]
+    name = policy(tmp_path, "def newest(messages):\n    return messages[:1] + messages[2:][-4:]")
+    output = CliRunner().invoke(main, ["report", str(write(tmp_path / "run.jsonl", calls)), "--policy", name]).output
+    assert output.count("With its defaults") == 1
+    assert output.index("caveat: With its defaults") < output.index("lost_task")
