@@ -14,6 +14,7 @@ from sessions.policies.own import FULL, RECORDED
 from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected, settings_of, simulate
+from sessions.simulation.choosing import installed_policies
 from sessions.simulation.detection import is_exact
 from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
@@ -121,7 +122,7 @@ def settings_in_force(run: Inspection) -> Settings:
 
 def is_theirs(run: Inspection, policy: Policy) -> bool:
     """Whether the user can set this policy's knobs by their names, and does not just have a rule like it."""
-    return policy in run.harness.policies or bool(policy.serves or policy.source)
+    return policy in (*run.harness.policies, *installed_policies()) or bool(policy.serves or policy.source)
 
 
 def own_function_advice(run: Inspection) -> str:

@@ -20,10 +20,16 @@ ENTRY_POINT_GROUP = "ctxinspect.policies"
 
 
 @cache
+def installed_policies() -> tuple[Policy, ...]:
+    """Those that other packages add. They belong to no harness, so a run of any may have one."""
+    return tuple(installed(ENTRY_POINT_GROUP))
+
+
+@cache
 def policies() -> dict[str, Policy]:
     """Every policy, by name: ours, each harness's, the providers', and those that other packages add."""
     theirs = (policy for harness in harnesses().values() for policy in harness.policies)
-    every = (*GENERAL.values(), SLICE, *theirs, CONTEXT_EDITING, *installed(ENTRY_POINT_GROUP))
+    every = (*GENERAL.values(), SLICE, *theirs, CONTEXT_EDITING, *installed_policies())
     return {policy.name: policy for policy in every}
 
 

@@ -20,7 +20,7 @@ from sessions.policies.own import FULL, GENERAL, RECORDED
 from sessions.policies.settings import MAX_RESULT_CHARS, Settings
 from sessions.policies.slicing import SLICE
 from sessions.simulation.agreement import agreement
-from sessions.simulation.choosing import changed, policies
+from sessions.simulation.choosing import changed, installed_policies, policies
 from sessions.simulation.recorded_wording import recorded_wording
 from sessions.simulation.simulator import Simulator, holes
 from sessions.simulation.surroundings import named_harness, noted_settings
@@ -153,14 +153,14 @@ def _reproduced(run: Inspection, settings: Settings, wordings: Wordings) -> int:
 
 
 def _candidates(run: Inspection, clues: Clues, compacted: bool) -> list[Policy]:
-    """A provider's policy, which a request states; then the harness's own; then any that its user could have copied."""
+    """A provider's policy, which a request states; the harness's own; the installed; any that could be copied."""
     own = run.harness.policies
     envelope = clues.calls[0].call.envelope if clues.calls else None
     providers = [policy for policy in policies().values() if policy.serves and envelope and policy.serves(envelope)]
     if not compacted:
         return providers
     others = (*GENERAL.values(), SLICE) if run.harness.name else policies().values()
-    usable = (policy for policy in others if not (policy.always_on or policy.serves))
+    usable = (policy for policy in (*installed_policies(), *others) if not (policy.always_on or policy.serves))
     return list(dict.fromkeys([*providers, *own, *usable])) if clues.calls else []
 
 

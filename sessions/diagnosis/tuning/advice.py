@@ -27,6 +27,7 @@ from sessions.policies.own import FULL, GENERAL
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import Simulation
+from sessions.simulation.choosing import installed_policies
 from sessions.words import counted, dollars, listed
 
 METHOD = "Simulated with the model's actions fixed, needless re-reads left out and the best-case cache."
@@ -97,10 +98,11 @@ def _tunable(runs: Sequence[Inspection]) -> tuple[list[Inspection], list[str]]:
 
 
 def _ranked(judge: Judge, search: Search, best: Candidate) -> list[Candidate]:
-    """Of settings that send the same, one stands for the rest."""
-    shown: dict[tuple[int, float, int], Candidate] = {}
+    """Of settings that send the same, one stands for the rest; but the user looks for a policy that they installed."""
+    shown: dict[tuple[int, float, int, str], Candidate] = {}
     for each in (best, judge.recorded, *([search.off] if search.off else []), *search.roomy, *search.lean):
-        shown.setdefault((each.input_tokens, each.expense, each.kept), each)
+        installed = each.policy if each.settings.description in installed_policies() else ""
+        shown.setdefault((each.input_tokens, each.expense, each.kept, installed), each)
     lossy: dict[int, Candidate] = {}
     for each in sorted(judge.judged.values(), key=lambda each: (-each.kept, each.expense)):
         if each.kept < best.kept and each.expense < best.expense and each not in shown.values():

@@ -13,7 +13,7 @@ from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected
-from sessions.simulation.choosing import policies
+from sessions.simulation.choosing import installed_policies, policies
 from sessions.simulation.generous import ceiling, generous, input_limit
 
 HEADROOM = 1.25
@@ -57,7 +57,9 @@ class Search:
         harness, present = self._run.harness, self.present.description
         if "policy" in self._judge.wishes.changes:
             return [present] if present.tuned else []
-        offered = [*harness.policies, *(OWN_POLICIES if self._judge.wishes.all_policies else ())]
+        offered = list(harness.policies)
+        if self._judge.wishes.all_policies:
+            offered += [*installed_policies(), *OWN_POLICIES]
         if not harness.policies:
             envelope = self._run.session.threads[self._run.main].calls[0].envelope
             offered += [policy for policy in policies().values() if policy.serves and policy.serves(envelope)]
