@@ -24,7 +24,8 @@ LARGE_SAVING = 0.25
 """Where a change has to be made anyway, this share counts however small the run."""
 AT_RISK_SHARE = 0.05
 """A saving may leave this share of the needed facts to a summary."""
-_SHARES = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
+_SHARES = (1, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1)
+"""Of the limit, tried in turn where the whole does not fit. Three simulations find one among the last seven."""
 
 
 class Search:
