@@ -40,6 +40,8 @@ def reply_position(before: Call, removed: Sequence[Message], added: Sequence[Mes
     if asked and (asked := asked.difference(_call_ids(removed))):
         # A trim may have cut into the reply, or left only its results.
         return next(position for position, message in enumerate(added) if asked.intersection(_call_ids([message])))
+    if before.unsent:  # the step was not carried over, so any reply here is what a compaction kept of an older one
+        return None
     known = Counter(_gist(run) for _, run in _replies(removed)) if replies else Counter()
     for position, run in replies:
         known[gist := _gist(run)] -= 1

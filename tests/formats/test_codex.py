@@ -1,5 +1,7 @@
 import pytest
 
+from sessions import simulate
+from sessions.analysis.inspection import Inspection
 from sessions.formats import load
 from sessions.metering.meter import Meter
 from tests.support.chats import saved
@@ -68,6 +70,26 @@ def test_compaction_keeps_the_messages_that_it_repeats(read):
     assert (prompt, question, summary.origin) == (before.view.first(1).last, before.view.last, "summary")
     assert (session.compactions, before.compaction, after.compaction) == (1, "", "Codex replaced 5 messages with 2.")
     assert texts(before.unsent) == ["seeds.md"]
+
+
+def test_replies_that_a_compaction_keeps_are_not_taken_for_the_step_that_it_swallowed(read):
+    rollout = Rollout()
+    rollout.turn("What is here?")
+    for n in (1, 2):
+        rollout.say("assistant", f"Look {n}.")
+        rollout.ask(f"c{n}")
+        rollout.count(900 * n)
+        rollout.answer(f"c{n}")
+    kept = [
+        said("user", "What is here?"),
+        said("assistant", "Look 1."),
+        {"type": "compaction", "encrypted_content": "c2Vj"},
+    ]
+    rollout.add("compacted", message="", replacement_history=kept)
+    rollout.say("assistant", "Seeds.")
+    rollout.count(80)
+    uncut = simulate(Inspection(read(rollout)), policy="full").session.calls[-1].view
+    assert texts(uncut)[1:] == ["What is here?", "Look 1.", "seeds.md", "Look 2.", "seeds.md"]
 
 
 def test_an_older_compaction_has_only_a_summary(read):
