@@ -71,11 +71,16 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
         yield f"Make the change, then check it on the script, whose tools really run:\n  {printable(data['check'])}\n"
     shown = [data["best"], *([] if data["best"]["as_recorded"] else [data["recorded"]]), *data["candidates"][1:]]
     rows = [_row(candidate, candidate is shown[0], data["recorded_label"]) for candidate in shown]
-    yield from columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
+    header, *lines = columns(["", "cost", "input", "peak", "facts", "settings"], rows, left=[0, 5])
+    yield header
+    for candidate, line in zip(shown, lines, strict=True):
+        yield line
+        if candidate["fault"]:
+            yield click.style(paragraph(candidate["fault"], "      ! "), dim=True)
     sources = {candidate["source"] for candidate in shown}
     notes = [METHOD]
     notes += [f"{mark} marks {source} tokens." for source, mark in SOURCE_MARKS.items() if mark and source in sources]
-    if any("!" in row[3] for row in rows):
+    if any(candidate["fault"] for candidate in shown):
         notes.append("! marks settings that pass the limit on input, or send what the provider refuses.")
     if any(candidate["untested"] for candidate in shown):
         notes.append(UNTESTED)
@@ -83,12 +88,11 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _row(candidate: dict[str, Any], is_best: bool, recorded_label: str) -> list[str]:
-    sound = candidate["fits_window"] and not candidate["refused"]
     return [
         "best" if is_best else "",
         dollars(candidate["cost_usd"], candidate["cost_is_floor"]),
         marked_size(candidate["input_tokens"], candidate["source"]),
-        marked_size(candidate["peak_input_tokens"], candidate["source"]) + ("" if sound else "!"),
+        marked_size(candidate["peak_input_tokens"], candidate["source"]) + ("!" if candidate["fault"] else ""),
         f"{candidate['facts_kept']:,}/{candidate['facts_needed']:,}" + ("?" if candidate["untested"] else ""),
         recorded_label if candidate["as_recorded"] else one_line(" ".join(candidate["flags"])),
     ]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice, tee
 from typing import Any
 
+from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
 from sessions.errors import InputError
 from sessions.harnesses import Harness
@@ -42,6 +44,8 @@ class Detection:
     compacted: bool = True
     bounds: Mapping[Knob, range] = field(default_factory=dict)
     """The values that the recording only bounds."""
+    agent: str = ""
+    """The thread that the settings were read from, if it is not the main one or they do not hold for the others."""
 
     @property
     def policy(self) -> str:
@@ -60,7 +64,8 @@ class Detection:
     def summary(self) -> str:
         if not self.closest:
             return "compacted in a way of its own"
-        return f"{self.closest.name} reproduces {self.reproduced:,}/{self.calls:,} calls"
+        source = f", with the settings of {self.agent}" if self.agent and self.reproduced < self.calls else ""
+        return f"{self.closest.name} reproduces {self.reproduced:,}/{self.calls:,} calls{source}"
 
     @property
     def bound_notes(self) -> list[str]:
@@ -92,6 +97,11 @@ def recorded_settings(run: Inspection) -> Settings:
     return guess.settings if guess else detected(run).settings
 
 
+def tuned_thread(run: Inspection) -> str:
+    """The thread that advice on settings is for."""
+    return run.main if run.recorded.kept(_always_on) else detected(run).agent or run.main
+
+
 def is_exact(run: Inspection, knob: Knob) -> bool:
     """Whether the recording shows this knob's very value."""
     found = run.recorded.kept(_always_on) or detected(run)
@@ -102,7 +112,9 @@ def _always_on(run: Inspection) -> _Guess | None:
     policy = next((policy for policy in run.harness.policies if policy.always_on), None)
     if policy is None or not run.step_threads:
         return None
-    trial = _Trial(run, Wordings())  # such a harness writes no sentences that a simulation would copy
+    trial = _Trial(
+        run, _first_compacted(run), Wordings()
+    )  # such a harness writes no sentences that a simulation would copy
     guesses = (trial.settled(policy, values) for values in policy.guess(trial.clues))
     return next(filter(None, guesses), _Guess(Settings(policy), {}))
 
@@ -123,24 +135,48 @@ def _detect(run: Inspection) -> Detection:
     full = Settings(FULL, {MAX_RESULT_CHARS: wordings.cap})
     if named_harness(run).ceiling and compacted and _reproduced(run, full, wordings) == calls:
         return Detection(full, FULL, calls, calls, run.harness)
-    return _by_guessing(run, wordings, calls, compacted)
+    first = _first_compacted(run)
+    found = _by_guessing(run, first, wordings, calls, compacted)
+    if found.reproduced < calls and (harmed := _most_harmed(run, first)) != first:  # each agent may have its own
+        return _by_guessing(run, harmed, wordings, calls, compacted)
+    return found
 
 
-def _by_guessing(run: Inspection, wordings: Wordings, calls: int, compacted: bool) -> Detection:
-    trial = _Trial(run, wordings)
+def _first_compacted(run: Inspection) -> str:
+    """The main thread, unless only another was compacted."""
+    names = sorted(run.step_threads, key=lambda name: name != run.main)
+    return next((name for name in names if run.transcript(name).compacted), names[0])
+
+
+def _most_harmed(run: Inspection, first: str) -> str:
+    """The compacted thread that fetched most again, or else lost most needed facts; among equals, `first`."""
+    others = [name for name in run.step_threads if name != first and run.transcript(name).compacted]
+    if not others:
+        return first
+    rereads = Counter(run.session.calls[index].thread for index in run.rereads.values())
+    lost = Counter(fact.thread for fact, fate in zip(needed(run), fates(run, needed(run)), strict=True) if fate.lost)
+    return max(first, *others, key=lambda name: (rereads[name], lost[name]))
+
+
+def _by_guessing(run: Inspection, thread: str, wordings: Wordings, calls: int, compacted: bool) -> Detection:
+    trial = _Trial(run, thread, wordings)
     cleared = any(call.cleared_results for call in run.session.calls)
     best = trial.best(_candidates(run, trial.clues, compacted or bool(wordings.sentences)))
     if not compacted and not cleared and not (best and best.agreed == trial.judged):
         return Detection(trial.base.under(FULL), FULL, calls, calls, run.harness, compacted=False)
+    agent = "" if thread == run.main else thread
     if not best:
-        return Detection(trial.base, None, 0, calls, run.harness)
+        return Detection(trial.base, None, 0, calls, run.harness, agent=agent)
     settings = best.settings
     if not trial.resembles(best):
-        return Detection(settings.under(RECORDED), None, 0, calls, run.harness)
+        return Detection(settings.under(RECORDED), None, 0, calls, run.harness, agent=agent)
     reproduced = calls if best.agreed == calls else _reproduced(run, settings, wordings)
     explained = reproduced == calls or (best.agreed == trial.judged and not trial.is_whole)
     start = settings if explained else settings.under(RECORDED)
-    return Detection(start, settings.description, reproduced, calls, run.harness, compacted or cleared, best.bounds)
+    if best.agreed == trial.judged and not explained:
+        agent = thread
+    compacted = compacted or cleared
+    return Detection(start, settings.description, reproduced, calls, run.harness, compacted, best.bounds, agent)
 
 
 def _reproduced(run: Inspection, settings: Settings, wordings: Wordings) -> int:
@@ -173,11 +209,9 @@ class _Guess:
 
 
 class _Trial:
-    """Tries settings on the main thread, unless only another was compacted."""
+    """Tries settings on one thread."""
 
-    def __init__(self, run: Inspection, wordings: Wordings) -> None:
-        names = sorted(run.step_threads, key=lambda name: name != run.main)
-        thread = next((name for name in names if run.transcript(name).compacted), names[0])
+    def __init__(self, run: Inspection, thread: str, wordings: Wordings) -> None:
         self._run, self._thread = run, thread
         window = run.figures[run.session.threads[thread].indexes[-1]].window
         self.clues = Clues(list(self._sent()), wordings, window)

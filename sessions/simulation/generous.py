@@ -14,6 +14,7 @@ from sessions.analysis.inspection import Inspection
 from sessions.model import Message
 from sessions.policies.description import Knob
 from sessions.policies.settings import Settings
+from sessions.simulation.detection import tuned_thread
 from sessions.simulation.simulation import Simulation
 
 WINDOW_SHARE = 0.9
@@ -28,7 +29,7 @@ _STUB_TOKENS = 70
 
 
 class _Habits(NamedTuple):
-    """How the main thread spends its input."""
+    """How the tuned thread spends its input."""
 
     fixed: int
     """The tokens of the system prompt and the tools."""
@@ -67,8 +68,8 @@ class _Habits(NamedTuple):
 
 
 def input_limit(run: Inspection) -> int:
-    """The most input that advice may give one of the main thread's calls."""
-    figures = [run.figures[index] for index in run.session.threads[run.main].indexes]
+    """The most input that advice may give one of the tuned thread's calls."""
+    figures = [run.figures[index] for index in run.session.threads[tuned_thread(run)].indexes]
     if window := figures[-1].window:
         return int(window * WINDOW_SHARE)
     return _GROWTH * max(each.input_tokens for each in figures)
@@ -109,8 +110,8 @@ def _room(habits: _Habits, knob: Knob, limit: int) -> float:
 def is_far_from_limit(run: Inspection) -> bool:
     """Whether the uncut history would take under a quarter of the model's window."""
     habits = run.recorded.kept(_habits)
-    window = run.figures[run.session.threads[run.main].indexes[-1]].window
-    is_whole = len(run.transcript(run.main).at_calls[-1].history) <= _SAMPLED_MESSAGES
+    window = run.figures[run.session.threads[tuned_thread(run)].indexes[-1]].window
+    is_whole = len(run.transcript(tuned_thread(run)).at_calls[-1].history) <= _SAMPLED_MESSAGES
     size = habits.fixed + sum(habits.tokens)
     return is_whole and window is not None and size < window / 4
 
@@ -129,14 +130,14 @@ def _in_proportion(run: Inspection, settings: Settings, knob: Knob, limit: int) 
 
     most = peak(knob.steps[-1])
     too_little: int = knob.steps[bisect_left(knob.steps, most, 1, len(knob.steps) - 1, key=peak) - 1]
-    tools = run.meter.tool_tokens(run.session.threads[run.main].calls[0])
+    tools = run.meter.tool_tokens(run.session.threads[tuned_thread(run)].calls[0])
     return (too_little + 1) * max(0, limit - tools) / max(1, most - tools)
 
 
 def _longest_kept(run: Inspection, room: float) -> int:
     """The longest that each result can be if twice as many are to fit; at most twice the longest that the run had."""
     habits = run.recorded.kept(_habits)
-    lengths = [len(item.text) for item in run.items(run.main).all if item.kind == "result"]
+    lengths = [len(item.text) for item in run.items(tuned_thread(run)).all if item.kind == "result"]
     caps = range(2 * max(lengths, default=0) + 1)
     tokens = (room - habits.largest(_begins_step)) / 2 / (1 + habits.cleared_share())  # the newest step is sent whole
     characters = tokens * sum(len(message.text) for message in habits.messages) / max(1, sum(habits.tokens))
@@ -148,10 +149,10 @@ def _begins_step(message: Message) -> bool:
 
 
 def _habits(run: Inspection) -> _Habits:
-    thread, meter = run.session.threads[run.main], run.meter
+    thread, meter = run.session.threads[tuned_thread(run)], run.meter
     first, last = thread.calls[0], thread.calls[-1]
     said = sum(meter.message_tokens(first, message) for message in first.view if message.role != "system")
-    history = reversed(run.transcript(run.main).at_calls[-1].history)
+    history = reversed(run.transcript(tuned_thread(run)).at_calls[-1].history)
     messages = [message for message in islice(history, _SAMPLED_MESSAGES) if message.role != "system"][::-1]
     tokens = [max(1, meter.message_tokens(last, message)) for message in messages]
     return _Habits(max(0, run.figures[thread.indexes[0]].input_tokens - said), messages, tokens)

@@ -14,7 +14,7 @@ from sessions.analysis.reading import Reading
 from sessions.diagnosis.findings import find
 from sessions.diagnosis.tuning import Wishes, tune
 from sessions.model import ScriptInfo
-from sessions.simulation import Simulation
+from sessions.simulation import Simulation, detected
 from sessions.words import dollars
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, record, step, write
 from tests.support.runs import billed, doing, logged
@@ -221,3 +221,52 @@ def test_each_row_says_where_its_tokens_come_from(tmp_path):
     assert data["recorded"]["source"] == run.totals.source
     assert data["best"]["source"] == "counted"
     assert data["recorded_label"] == "as recorded"
+
+
+def test_a_function_that_changes_nothing_cures_nothing(tmp_path):
+    (path := tmp_path / "own.py").write_text("def shorten(messages, chars=300):\n    return messages\n")
+    run = record(tmp_path, reading("abcabcabcabc"), policy="window", window_messages=4)
+    tuning = tune([run], Wishes(changes={"policy": f"{path}:shorten"}))
+    assert tuning.advice.startswith("With its defaults, ")
+    assert "changes no message" in tuning.advice and "cures" not in tuning.advice
+    assert tuning.best is tuning.recorded
+
+
+def test_a_function_that_is_not_the_runs_rule_is_tuned_after_a_warning(tmp_path):
+    (path := tmp_path / "own.py").write_text(
+        "def last(messages, n=1):\n    return messages[:2] + messages[2:][-2 * n :]\n"
+    )
+    run = record(tmp_path, reading("abcabcabcabc"), policy="window", window_messages=4)
+    advice = tune([run], Wishes(changes={"policy": f"{path}:last"})).advice
+    assert advice.startswith("With its defaults, ") and "That cures" in advice
+
+
+def test_of_two_agents_the_one_with_the_problem_is_detected_and_named(tmp_path):
+    other = [{"role": "system", "content": "You book trips."}, {"role": "user", "content": "Find a hotel."}]
+    other += [*chain.from_iterable(step(100 + n, (n, document(n)), tool="hotels") for n in range(20)), ANSWER]
+    calls = exchanges(other, **CLEARING | {"keep": 1}) + exchanges(reading("abcabcabcabc"), **CLEARING)
+    run = load(write(tmp_path / "run.jsonl", calls), harness="langchain")
+    found, looper = detected(run), run.session.calls[-1].thread
+    assert looper != run.main
+    assert found.settings.under(found.closest).keep == 2
+    assert found.summary.endswith(looper)
+    assert f'"{looper}", which calls read; the figures are for changing every agent alike.' in tune([run]).advice
+
+
+def test_the_cap_that_a_hint_advises_is_tried(tmp_path):
+    steps = (step(n, (n, document(n, 200 if n else 80_000))) for n in range(12))
+    run = record(tmp_path, [SYSTEM, USER, *chain.from_iterable(steps), ANSWER], model="gpt-4o")
+    [(tool, chars)] = find(run)[0].changes["tool_caps"]
+    assert f"Untested: having {tool} return at most {chars:,} characters would take" in tune([run]).advice
+    tuning = tune([run], Wishes(["0 line 3:"]))
+    assert tuning.advice.startswith(f"Have {tool} return at most {chars:,} characters.")
+    assert tuning.best.cost_usd < tuning.recorded.cost_usd * 0.7
+
+
+def test_a_marked_row_says_in_which_run_and_why(tmp_path):
+    write(tmp_path / "wide.jsonl", exchanges(reading(NAMES)), "gpt-4o")
+    narrow = write(tmp_path / "narrow.jsonl", exchanges(reading("abcdefghijklmn")), "gpt-4")
+    text = " ".join(CliRunner().invoke(main, ["tune", str(tmp_path)]).stdout.split())
+    assert re.search(
+        rf"! in {re.escape(str(narrow))}, call \d+ takes [\d,]+ tokens, over 90% of its window of 8,192", text
+    )

@@ -24,9 +24,9 @@ from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes, curable_
 from sessions.diagnosis.tuning.search import Search
 from sessions.errors import InputError
 from sessions.policies.own import FULL, GENERAL
-from sessions.policies.settings import Settings
+from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
-from sessions.simulation import Simulation
+from sessions.simulation import Simulation, detected
 from sessions.simulation.choosing import installed_policies
 from sessions.words import counted, dollars, listed
 
@@ -65,7 +65,9 @@ class Tuning:
 
     def code(self, candidate: Candidate) -> str:
         """A candidate as code or configuration for the runs' harness; empty if that has no such thing."""
-        return "" if candidate is self.recorded else code_for(self.runs[0], candidate.settings)
+        if candidate is self.recorded or _caps(candidate, self.recorded):
+            return ""
+        return code_for(self.runs[0], candidate.settings)
 
 
 def tune(runs: Sequence[Inspection], wishes: Wishes | None = None, progress: Progress | None = None) -> Tuning:
@@ -115,12 +117,17 @@ def _ranked(judge: Judge, search: Search, best: Candidate) -> list[Candidate]:
 def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
     recorded, runs = judge.recorded, judge.runs
     subject = "the run keeps" if len(runs) == 1 else f"the {len(runs):,} runs keep"
+    yield search.unlike_recording
+    if search.is_idle:
+        yield "Here it changes no message, so there is nothing to tune. Have it take dicts, or --set it to keep less."
+        return
     if best is recorded:
         yield from _keep_what_you_have(judge, search)
         return
     yield _change(judge, best)
     if best is search.cure():
         yield from _cures(judge, best)
+    yield _agent(runs[0])
     yield (
         f"With it {subject} {_facts(best)} for {_expense(best)}; "
         f"as recorded, {recorded.kept:,} for {_recorded_expense(judge)}."
@@ -138,12 +145,21 @@ def _advice(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
         yield from _untested_saving(judge, search, best)
 
 
+def _agent(run: Inspection) -> str:
+    """Whose settings the advice is for, where that may not be every agent's."""
+    if not (thread := detected(run).agent):
+        return ""
+    tools = Counter(use.call.name for use in run.transcript(thread).tool_uses)
+    calling = f", which calls {listed([name for name, _ in tools.most_common(2)])}" if tools else ""
+    return f'Change the agent of "{thread}"{calling}; the figures are for changing every agent alike.'
+
+
 def _untested_saving(judge: Judge, search: Search, best: Candidate) -> Iterator[str]:
     saving = search.saving(untested=True)
     if saving and saving.expense < best.expense:
         live = "" if saving.first_change is None else f", or rerun with it and --live-from {saving.first_change + 1}"
         yield (
-            f"Untested: {_values(saving)} would take {_expense(saving)}, but it hides what the model "
+            f"Untested: {_values(saving, judge.recorded)} would take {_expense(saving)}, but it hides what the model "
             f"may have used without quoting it. To test it, --watch what must stay in view{live}."
         )
 
@@ -153,9 +169,21 @@ def _own_function(judge: Judge, search: Search) -> str:
     return "" if policy is FULL or policy.source else own_function_advice(judge.runs[0])
 
 
-def _values(candidate: Candidate) -> str:
-    values = [f"{knob.name}={candidate.settings[knob]}" for knob in candidate.settings.description.tuned_numbers]
-    return f"{candidate.policy} with {listed(values)}"
+def _values(candidate: Candidate, recorded: Candidate) -> str:
+    settings = candidate.settings
+    if caps := _caps(candidate, recorded):
+        return f"having {caps}"
+    tuned = [knob for knob in settings.description.tuned_numbers if settings[knob] is not None]
+    knobs = [knob for knob in settings.knobs if knob not in tuned and settings[knob] != recorded.settings[knob]]
+    return f"{candidate.policy} with {listed([f'{knob.name}={settings[knob]}' for knob in (*tuned, *knobs)])}"
+
+
+def _caps(candidate: Candidate, recorded: Candidate) -> str:
+    """What the tools would return, if nothing else is changed."""
+    caps, before = candidate.settings[TOOL_CAPS], recorded.settings
+    if not caps or candidate.settings != before.having({TOOL_CAPS: caps}):
+        return ""
+    return listed([f"{tool} return at most {chars:,} characters" for tool, chars in caps])
 
 
 def _cures(judge: Judge, best: Candidate) -> Iterator[str]:
@@ -187,6 +215,8 @@ def _change(judge: Judge, best: Candidate) -> str:
     present = settings_in_force(run)
     if policy.source:  # the user says that this is what the run had
         present = Settings(policy)
+    if caps := _caps(best, judge.recorded):
+        return f"Have {caps}."
     if policy is FULL:
         return "Turn compaction off."
     same = policy is present.description
@@ -305,5 +335,6 @@ def _candidate_data(candidate: Candidate, tuning: Tuning) -> dict[str, Any]:
         "facts_needed": candidate.needed,
         "fits_window": candidate.fits,
         "refused": candidate.refused,
+        "fault": candidate.fault or None,
         "untested": candidate.untested,
     }

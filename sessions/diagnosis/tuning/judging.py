@@ -15,7 +15,7 @@ from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
 from sessions.simulation.agreement import agreement
 from sessions.simulation.generous import WINDOW_SHARE
-from sessions.words import SOURCE_MARKS
+from sessions.words import SOURCE_MARKS, counted
 
 _CURABLE = {
     *(Remedy.KEEP_MORE_OF_EACH_RESULT, Remedy.KEEP_MORE_HISTORY, Remedy.KEEP_TASK, Remedy.KEEP_INSTRUCTIONS),
@@ -23,6 +23,12 @@ _CURABLE = {
 }
 """The remedies for problems that come of what a policy keeps."""
 _CACHED_PRICE = 0.1
+_REFUSED = {
+    "orphan": "has a tool call or result without its partner",
+    "separated": "has a message between a tool call and its result",
+    "too long": "is too long for the model",
+    "thinking": "sends back thinking after the messages before it have changed",
+}
 
 
 class Wishes(NamedTuple):
@@ -65,6 +71,8 @@ class Candidate:
     fits: bool
     refused: bool
     """The provider would refuse some request."""
+    fault: str
+    """Where it does not fit or would be refused, and why; empty if it is sound."""
     untested: bool
     """It hides more than a healthy recording did, and neither that run nor a watched phrase shows what may go."""
     first_change: int | None
@@ -90,8 +98,9 @@ class _Outcome(NamedTuple):
     facts: Counter[str]
     """How many needed facts are in view, at risk and lost, with the watched phrases."""
     unwatched: int
-    fits: bool
-    refused: bool
+    excess: str
+    refusal: str
+    """In words, the first call that is too large and the first that would be refused."""
     untested: bool
     first_change: int | None
 
@@ -133,11 +142,17 @@ class Judge:
             missing=[outcome.facts["lost"] + outcome.facts["at risk"] for outcome in outcomes],
             lost=sum(outcome.facts["lost"] for outcome in outcomes),
             unwatched=sum(outcome.unwatched for outcome in outcomes),
-            fits=all(outcome.fits for outcome in outcomes),
-            refused=any(outcome.refused for outcome in outcomes),
+            fits=not any(outcome.excess for outcome in outcomes),
+            refused=any(outcome.refusal for outcome in outcomes),
+            fault=self._fault(outcomes),
             untested=any(outcome.untested for outcome in outcomes),
             first_change=outcomes[0].first_change,
         )
+
+    def _fault(self, outcomes: Sequence[_Outcome]) -> str:
+        faults = [(run, each.refusal or each.excess) for run, each in zip(self.runs, outcomes, strict=True)]
+        placed = [f"in {run.session.path}, {fault}" if len(faults) > 1 else fault for run, fault in faults if fault]
+        return f"{placed[0]} (and {counted(len(placed) - 1, 'more run')})" if len(placed) > 1 else "".join(placed)
 
     def _outcome(self, run: Inspection, healthy: bool) -> _Outcome:
         watched = ["lost" if run.lost(phrase) else "in view" for phrase in self.wishes.watch]
@@ -147,19 +162,23 @@ class Judge:
             totals=run.totals,
             facts=facts,
             unwatched=watched.count("lost"),
-            fits=self._fits(run, healthy),
-            refused=bool(refusals(run)),
+            excess=self._excess(run, healthy),
+            refusal=next((f"call {each.call + 1:,} {_REFUSED[each.flaw]}" for each in refusals(run)), ""),
             untested=is_blind and run.simulated and _hides_more(run),
             first_change=_first_change(run) if run.simulated and run.session.script.command else None,
         )
 
-    def _fits(self, run: Inspection, healthy: bool) -> bool:
+    def _excess(self, run: Inspection, healthy: bool) -> str:
         """A call may come as near the window as a healthy recording did."""
-        if self.wishes.max_input is not None and run.totals.peak_input_tokens > self.wishes.max_input:
-            return False
+        most = self.wishes.max_input
+        if most is not None and run.totals.peak_input_tokens > most:
+            return f"a call takes {run.totals.peak_input_tokens:,} tokens, over the limit of {most:,}"
         proven = run.recorded.totals.peak_input_tokens if healthy else 0
-        sizes = ((figures.input_tokens, figures.window) for figures in run.figures)
-        return all(size <= max(proven, window * WINDOW_SHARE) for size, window in sizes if window)
+        for number, figures in enumerate(run.figures, 1):
+            size, window = figures.input_tokens, figures.window
+            if window and size > max(proven, window * WINDOW_SHARE):
+                return f"call {number:,} takes {size:,} tokens, over {WINDOW_SHARE:.0%} of its window of {window:,}"
+        return ""
 
 
 def _shows_its_needs(run: Inspection) -> bool:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from sessions.analysis.reading import Progress
-from sessions.diagnosis.findings import problems
+from sessions.diagnosis.findings import find, problems
 from sessions.diagnosis.remedies import keeping_more_at, settings_in_force
 from sessions.diagnosis.tuning.judging import Candidate, Judge
 from sessions.policies.description import Policy
 from sessions.policies.own import FULL, OWN_POLICIES
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
-from sessions.simulation import detected
+from sessions.simulation import Simulation, detected
 from sessions.simulation.choosing import installed_policies, policies
 from sessions.simulation.generous import ceiling, generous, input_limit
 
@@ -37,11 +37,15 @@ class Search:
         self.failed = any(judge.problems) or self._recorded.unwatched > 0
         """Some run had a problem that came of what its policy kept, or lost a watched phrase."""
         self.troubled = self.failed or not self._recorded.fits
-        self.policies = self._policies()
+        in_use = self.present.description
+        self.unlike_recording = Simulation(self._run, self.present).unlike_recording if in_use.source else ""
+        self.is_idle = bool(self.unlike_recording) and self._sends_everything(self.present)
+        """The user's function is not the run's rule and changes nothing, so it would only seem to cure."""
+        self.policies = [] if self.is_idle else self._policies()
         self.roomy: list[Candidate] = []
         """For each policy the most generous values that fit. No compaction comes next after the policy in use."""
         self.lean: list[Candidate] = []
-        """For each policy the least values that lose nothing more, with headroom."""
+        """For each policy the least values that lose nothing more, with headroom; then the fixes of the findings."""
         for done, policy in enumerate(self.policies):
             if progress:
                 progress(done, len(self.policies))
@@ -49,9 +53,15 @@ class Search:
             self.roomy.append(self._roomiest(start))
             if not all(judge.problems):
                 self.lean += [self._least(start), *self._other_choices(start)]
-        self.off = None if self.present.description.always_on else judge(self.present.under(FULL))
+        if not (all(judge.problems) or self.is_idle):
+            self.lean += self._fixes()
+        self.off = None if in_use.always_on or self.is_idle else judge(self.present.under(FULL))
         if self.off:
             self.roomy.insert(int(self.present.description in self.policies), self.off)
+
+    def _sends_everything(self, settings: Settings) -> bool:
+        whole, given = (Simulation(self._run, each) for each in (settings.under(FULL), settings))
+        return given.totals.input_tokens == whole.totals.input_tokens
 
     def _policies(self) -> list[Policy]:
         """The one in use first."""
@@ -155,6 +165,13 @@ class Search:
             return at(values[max(0, found - 1)])
         roomy = next((value for value in main.steps if value >= values[found] * HEADROOM), values[-1])
         return at(roomy) if at(roomy).fits else at(values[found])
+
+    def _fixes(self) -> Iterator[Candidate]:
+        """The changes that the report advises, unless they undo one that the user asked for."""
+        asked = self._judge.wishes.changes
+        for finding in find(self._run):
+            if finding.changes and all(asked.get(name, value) == value for name, value in finding.changes.items()):
+                yield self._judge(detected(self._run).changed({**asked, **finding.changes}))
 
     def _other_choices(self, start: Settings) -> Iterator[Candidate]:
         """Each value of a knob such as the cache's lifetime, with the rest as recorded."""
