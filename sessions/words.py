@@ -18,6 +18,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float, short: bool = False) -> str:
+    """Such as "87 minutes" or, short, "87 min"."""
+    minutes, hours = round(seconds / 60), round(seconds / 3600)
+    if minutes <= 90:
+        return f"{minutes} min" if short else counted(minutes, "minute")
+    if hours < 48:
+        return f"{hours} h" if short else counted(hours, "hour")
+    return counted(round(hours / 24), "day")
+
+
 def listed(items: Sequence[str]) -> str:
     return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
 

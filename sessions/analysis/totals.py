@@ -43,6 +43,8 @@ def add_up(session: Session, figures: Sequence[Figures]) -> Totals:
     spent = list(map(spent_tokens, session.calls, figures))
     output_sources = {own.output_source for own in consumed if own.output_tokens is not None}
     unpriced = tuple(dict.fromkeys(what for own in figures for what in own.unpriced))
+    if session.missing:
+        unpriced += ("any calls that the trace lacks",)
     return Totals(
         calls=sum(not call.not_made for call in session.calls),
         input_tokens=sum(sent for sent, _, _ in spent),

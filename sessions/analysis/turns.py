@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import charged, floor_sum, spent_tokens
-from sessions.model import Thread
+from sessions.model import Call, Thread
 
 LONG_PAUSE_SECONDS = 300
 """The shortest lifetime of a provider's prompt cache."""
@@ -114,12 +114,17 @@ def _spend(
     return covered, cost, any(own.unpriced for own in figures), tokens
 
 
+def idle_seconds(before: Call, call: Call) -> float:
+    """From the end of one call to the start of a later one; 0 if the trace has no times."""
+    if before.started is None or call.started is None:
+        return 0
+    return call.started - before.started - (before.seconds or 0)
+
+
 def _pauses(thread: Thread) -> Iterator[tuple[int, float]]:
     for (before, call), index in zip(pairwise(thread.calls), thread.indexes[1:], strict=True):
-        if before.started is not None and call.started is not None:
-            seconds = call.started - before.started - (before.seconds or 0)
-            if seconds >= LONG_PAUSE_SECONDS:
-                yield index, seconds
+        if (seconds := idle_seconds(before, call)) >= LONG_PAUSE_SECONDS:
+            yield index, seconds
 
 
 def _cache_misses(inspection: Inspection, thread: Thread) -> Iterator[int]:

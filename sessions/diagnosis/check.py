@@ -73,6 +73,8 @@ def _input_doubt(run: Inspection) -> str:
 
 
 def _cost_doubt(run: Inspection) -> str:
+    if run.session.missing:
+        return _missing_calls(run)
     if run.totals.unpriced:
         return f"The cost leaves out {listed(run.totals.unpriced)}; --price gives a model a price."
     if run.totals.cost_is_floor or run.totals.cost_usd is None:

@@ -9,6 +9,7 @@ from sample_runs import RECORDINGS, TRACES
 from sessions import api
 from tests.cli.test_commands import ctxinspect
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
+from tests.support.claude_code import Transcript, use
 
 CUTTING = {"policy": "ledger", "keep_result_chars": 60}
 
@@ -180,3 +181,25 @@ def test_output_says_how_it_is_known_apart_from_input(tmp_path, is_final, source
 def test_a_trace_without_replies_has_no_figure_for_output(tmp_path):
     trace = write(tmp_path / "run.jsonl", [([SYSTEM, USER], None)])
     assert "output unknown" in " ".join(ctxinspect("report", trace).stdout.split())
+
+
+def test_the_cost_of_a_run_with_a_subagent_missing_is_a_lower_bound(tmp_path):
+    session = Transcript()
+    session.user("Tidy the shed.")
+    session.reply("m1", use("t1", "Task", subagent_type="Explore", prompt="List the tools."))
+    session.result("t1", "A hoe and a rake.", toolUseResult={"agentId": "a77"})
+    session.reply("m2", {"type": "text", "text": "Done."})
+    trace = session.save(tmp_path / "runs" / "s1.jsonl")
+    for command in (["report", trace], ["report", trace.parent], ["list", trace], ["compare", trace, trace]):
+        assert "≥$" in ctxinspect(*command).stdout
+    assert "--price" not in ctxinspect("check", trace, "--max-cost", "5").stdout
+
+
+def test_calls_that_reread_and_did_more_are_accounted_for(tmp_path):
+    steps = [[(name, document(name))] for name in "abab"]
+    steps[3].append(("c", document("c")))
+    messages = [message for number, reads in enumerate(steps) for message in step(number, *reads)]
+    calls = exchanges([SYSTEM, USER, *messages, {"role": "assistant", "content": ANSWER}], **CUTTING)
+    first = api.report(write(tmp_path / "run.jsonl", calls))["findings"][0]
+    assert first["calls"] == [3, 4]
+    assert re.search("took 1 of 5 calls .*, not counting 1 call that did other work too", first["text"])

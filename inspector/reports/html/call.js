@@ -83,7 +83,7 @@ function changes(index, view) {
   const growth = call.input !== null && data.calls[earlier].input !== null && call.input - data.calls[earlier].input;
   const heading = [
     `Since call ${figure(earlier + 1)}`,
-    call.pause && `a pause of ${duration(call.pause)}`,
+    call.pause && `a pause of ${call.pause}`,
     growth && `${growth > 0 ? "+" : "−"}${figure(Math.abs(growth))} tokens`,
   ];
   return [

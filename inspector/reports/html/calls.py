@@ -13,7 +13,7 @@ from sessions.analysis.turns import RunShape
 from sessions.diagnosis.descriptions import action, call_notes, reread_mark
 from sessions.model import Call, View
 from sessions.previews import preview
-from sessions.words import SOURCE_MARKS, dollars
+from sessions.words import SOURCE_MARKS, dollars, duration
 
 _ACTION_CHARS = 160
 _PROMPT_CHARS = 200
@@ -30,6 +30,7 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
     counts = run.view_count(index)
     loss = run.unseen_losses.get(index)
     texts = tables.texts
+    pause = run.kept(RunShape).pauses.get(index)
     return {
         "thread": tables.threads[call.thread],
         "model": texts[call.model],
@@ -45,7 +46,7 @@ def _call_data(run: Inspection, index: int, received_view: View, tables: Tables)
         "cut": counts.cut,
         "gone": counts.gone,
         "compaction": counts.compaction,
-        "pause": run.kept(RunShape).pauses.get(index, 0),
+        "pause": duration(pause, short=True) if pause else "",
         "action": texts[action(run, index, _ACTION_CHARS)],
         "reread": reread_mark(run, index).strip(),
         "remark": texts[" ".join(call_notes(run, index))],
@@ -81,7 +82,7 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
     visibility = run.visibility(name)
     shape = run.kept(RunShape)
     texts = tables.texts
-    own = replace(run.session, calls=thread.calls, usage=None)
+    own = replace(run.session, calls=thread.calls, usage=None, missing=())
     totals = add_up(own, [run.figures[index] for index in thread.indexes])
     return {
         "name": texts[name],

@@ -23,11 +23,6 @@ const threadOf = (index) => data.threads[data.calls[index].thread];
 const positions = [];
 for (const thread of data.threads) thread.calls.forEach((index, position) => (positions[index] = position));
 
-function duration(seconds) {
-  if (seconds < 90 * 60) return `${Math.round(seconds / 60)} min`;
-  return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
-}
-
 function printable(recorded) {
   return recorded.replaceAll("\r\n", "\n").replace(UNSAFE, (character) => {
     const code = character.charCodeAt(0);

@@ -41,7 +41,7 @@ function threadLines(thread, find) {
   return thread.calls.flatMap((index) => {
     const [turn, { pause }, place] = [turns.get(index), data.calls[index], { call: index, find }];
     return [
-      ...(pause ? [() => aside("pause", "", `a pause of ${duration(pause)}`, "", place)] : []),
+      ...(pause ? [() => aside("pause", "", `a pause of ${pause}`, "", place)] : []),
       ...(turn ? [() => aside("turn", `turn ${turn.number}`, text(turn.prompt), turn.usd && turn.cost, place)] : []),
       index,
       ...(branches.get(index) ?? []).map(branchLine),

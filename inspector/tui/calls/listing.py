@@ -7,7 +7,6 @@ from inspector.reports.wording import marked_size
 from inspector.text import one_line, printable
 from inspector.tui.calls.columns import Columns
 from inspector.tui.calls.marks import MARKS, SOURCES_LEGEND, WATCH_MARKS, marked_calls
-from inspector.tui.calls.wording import duration
 from inspector.tui.state import Change, State
 from inspector.tui.widgets.page import Block, Page, Section
 from inspector.tui.widgets.spans import GAP, Line, Span, bar, clipped, width_of
@@ -18,7 +17,7 @@ from sessions.diagnosis.descriptions import action, reread_mark
 from sessions.metering.figures import Figures
 from sessions.model import Thread
 from sessions.simulation import Simulation
-from sessions.words import counted, dollars
+from sessions.words import counted, dollars, duration
 
 _PURPOSES = {"summary": "summary call", "side": "side call"}
 
@@ -84,7 +83,7 @@ class CallListing:
 
     def _above(self, index: int) -> Iterator[Line]:
         seconds = self._timeline.pauses.get(index)
-        pause = f"{duration(seconds)} later" if seconds else ""
+        pause = f"{duration(seconds, short=True)} later" if seconds else ""
         turn = self._timeline.turn_starts.get(index)
         if turn and turn.prompt:
             yield self._turn(turn, pause)

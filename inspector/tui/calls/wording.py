@@ -1,4 +1,4 @@
-"""Sizes and lengths of time, in few characters."""
+"""Sizes, in few characters."""
 
 import re
 
@@ -17,11 +17,3 @@ def whole_number(typed: str) -> int | None:
     """What the user means by "30000", "30,000" or "30k"; `None` if it is no such number."""
     found = re.fullmatch(r"(\d{1,12})(k?)", re.sub("[,_]", "", typed.strip().lower()))
     return int(found[1] + ("000" if found[2] else "")) if found else None
-
-
-def duration(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if minutes < 90:
-        return f"{minutes} min"
-    hours = round(minutes / 60)
-    return f"{hours} h" if hours < 48 else f"{round(hours / 24):,} days"

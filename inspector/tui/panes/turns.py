@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from inspector.text import one_line
-from inspector.tui.calls.wording import duration
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Passage, Section, heading
 from inspector.tui.widgets.spans import GAP, Span
 from sessions.analysis.turns import Turn
 from sessions.diagnosis.findings.causes import Cause
-from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
+from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars, duration
 
 _MOST = 3
 
@@ -54,7 +53,7 @@ def miss_words(scene: Scene, call: int) -> str:
     state, pause = scene.state, scene.timeline.pauses.get(call)
     cause = state.details.miss_causes.get(call) if state.details and not state.hides_findings else None
     if pause and cause in (None, Cause.PAUSE):
-        return f"cache miss after a pause of {duration(pause)}"
+        return f"cache miss after a pause of {duration(pause, short=True)}"
     return cause.heading if cause else "cache miss"
 
 

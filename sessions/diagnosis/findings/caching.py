@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.steps import Step, is_as_sent, steps
 from sessions.analysis.totals import known_sum
+from sessions.analysis.turns import idle_seconds
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.differences import Reason, first_difference, rewritten_end, setting_change
 from sessions.diagnosis.findings.finding import Evidence, Finding
@@ -17,7 +18,7 @@ from sessions.metering.figures import Figures
 from sessions.model import Call
 from sessions.remedy import Remedy
 from sessions.simulation import simulate
-from sessions.words import call_numbers, counted, dollars
+from sessions.words import call_numbers, counted, dollars, duration
 
 LEAST_TOKENS = 1000
 """A smaller miss is not counted."""
@@ -166,22 +167,18 @@ def _reason(inspection: Inspection, before: Call, step: Step, *, fell: bool) -> 
 
 
 def _pause(inspection: Inspection, before: Call, call: Call) -> Reason | None:
+    """An entry ages from the start of the call before, but a pause is told from its end, as everywhere."""
     if not (before.started and call.started):
         return None
-    pause, lifetime = call.started - before.started, inspection.meter.cache_rule(before).lifetime
-    if pause > lifetime:
-        return Reason(Cause.PAUSE, f"{_duration(pause)} had passed, and its entries last {_duration(lifetime)}")
-    if pause >= LONG_PAUSE and call.usage:
-        return Reason(Cause.PAUSE, f"{_duration(pause)} had passed")
+    age, lifetime = call.started - before.started, inspection.meter.cache_rule(before).lifetime
+    idle = idle_seconds(before, call)
+    if age > lifetime:
+        lasts, passed = duration(lifetime), duration(max(idle, lifetime))
+        over = "over " if passed == lasts else ""
+        return Reason(Cause.PAUSE, f"{over}{passed} had passed, and its entries last {lasts}")
+    if age >= LONG_PAUSE and call.usage:
+        return Reason(Cause.PAUSE, f"{duration(idle)} had passed")
     return None
-
-
-def _duration(seconds: float) -> str:
-    minutes = math.ceil(seconds / 60)
-    if minutes < 120:
-        return counted(minutes, "minute")
-    hours = round(minutes / 60)
-    return counted(hours, "hour") if hours < 48 else counted(round(hours / 24), "day")
 
 
 def _priced(inspection: Inspection, step: Step, reason: Reason, sent_before: int) -> _Miss | None:

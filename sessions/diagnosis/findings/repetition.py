@@ -160,7 +160,9 @@ def finding_of(
     noun = "Re-reads" if cause.kind == "reread" else "Repeats"
     if wasted:
         size = f" and {amount(tokens, usd)}" if tokens else ""
-        cost = f"{noun} took {len(wasted):,} of {counted(len(inspection.figures), 'call')}{size}."
+        mixed = len(calls) - len(wasted)
+        besides = f", not counting {counted(mixed, 'call')} that did other work too" if mixed else ""
+        cost = f"{noun} took {len(wasted):,} of {counted(len(inspection.figures), 'call')}{size}{besides}."
     else:
         cost = f"{noun} took {counted(len(found), 'tool call')}, in steps that did other work too."
     return Finding(

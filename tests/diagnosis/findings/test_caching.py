@@ -1,8 +1,10 @@
 import pytest
 
+from sessions.analysis.turns import RunShape
 from sessions.diagnosis.tuning import tune
 from sessions.remedy import Remedy
 from sessions.simulation import simulate
+from sessions.words import duration
 from tests.support.agents import document, exchanges, reading, record
 from tests.support.runs import billed, causes, doing, found, logged, problems
 
@@ -178,3 +180,20 @@ def test_the_tuner_takes_a_longer_cache_for_a_small_saving(tmp_path, pause, word
     tuning = tune([run])
     assert tuning.advice.startswith(words)
     assert tuning.best.cost_usd > 0.95 * tuning.recorded.cost_usd
+
+
+@pytest.mark.parametrize(
+    ("start", "words", "shown"),
+    [
+        ("10:27:24", ": 87 minutes had", "87 min"),
+        ("10:40:00", ": 2 hours had", "2 h"),
+        ("09:05:10", ": over 5 minutes had", "5 min"),
+    ],
+)
+def test_a_pause_is_as_long_in_a_finding_as_in_the_list_of_calls(tmp_path, start, words, shown):
+    lines = list(session_log([0, 1], [0, 0]))
+    for line in lines[2:]:
+        line["timestamp"] = f"2026-03-01T{start}Z"
+    run = logged(tmp_path, lines)
+    assert words in found(run, "cache_break")[0].explanation
+    assert duration(run.kept(RunShape).pauses[1], short=True) == shown
