@@ -27,20 +27,31 @@ SERIOUS_SHARE = 0.1
 LONG_PAUSE = 3600
 """The most seconds that a breakpoint can ask for. After so long a miss is put down to the pause at any provider."""
 
+_NOT_IN_PROMPT = "At the end of the system prompt it still breaks the cache."
 _FIXES = {
-    Cause.TIMESTAMP: "Move the time to the end of the request, or round it to the day.",
-    Cause.SYSTEM_CHANGED: "Keep the system prompt the same from call to call, and put what changes last.",
+    Cause.TIMESTAMP: f"Send the time in a message after the history, or round it to the day. {_NOT_IN_PROMPT}",
+    Cause.SYSTEM_CHANGED: "Keep the system prompt the same from call to call, and send what changes in a message "
+    f"after the history. {_NOT_IN_PROMPT}",
     Cause.TOOLS_REORDERED: "Send the tools in a fixed order, for instance sorted by name.",
     Cause.TOOLS_CHANGED: "Send the same tools at every call.",
     Cause.MODEL_CHANGED: "Each model has its own cache, so switch early in a run or not at all.",
     Cause.SETTING_CHANGED: "Keep that setting the same for a whole conversation, or change it at the start.",
     Cause.HISTORY_COMPACTED: "Compact seldom and in large steps, so that the calls between only append.",
-    Cause.HISTORY_EDITED: "Send earlier messages back unchanged, and put what changes last.",
+    Cause.HISTORY_EDITED: "Send earlier messages back unchanged, and send what changes in a message after the history.",
     Cause.PAUSE: "Ask for a longer cache lifetime, or compact before a long break.",
     Cause.NO_BREAKPOINT: "Put a cache breakpoint on the newest message of each request.",
     Cause.UNLOGGED_CHANGE: "Record the requests themselves, with ctxinspect run, to see what changed.",
     Cause.PROVIDER_MISS: "A hit is never certain; where the API takes a cache key, a fixed one raises the odds.",
 }
+_BEYOND_USERS = "No setting prevents that. Compact between pieces of work, so that a miss costs less."
+_USERS_FIXES = {
+    **dict.fromkeys((Cause.TOOLS_REORDERED, Cause.HISTORY_EDITED, Cause.PROVIDER_MISS), _BEYOND_USERS),
+    Cause.SYSTEM_CHANGED: "Change the agent's instructions and mode between conversations, not during one.",
+    Cause.TOOLS_CHANGED: "Turn MCP servers and tools on or off between conversations, not during one.",
+    Cause.PAUSE: "Compact before a long break, or start a new conversation after it.",
+    Cause.NO_BREAKPOINT: "See whether the agent's settings, or a gateway, turn prompt caching off.",
+}
+"""For the user of a coding agent, who does not write its requests."""
 _REMEDIES = {Cause.PAUSE: Remedy.LONGER_CACHE, Cause.HISTORY_COMPACTED: Remedy.COMPACT_LESS}
 _AVOIDABLE = (Cause.TIMESTAMP, Cause.TOOLS_REORDERED)
 _UNMODELLED = (Cause.PAUSE, Cause.SETTING_CHANGED, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE)
@@ -66,6 +77,8 @@ def cache_breaks(inspection: Inspection) -> Iterator[Finding]:
 def _finding(inspection: Inspection, cause: Cause, group: Sequence[_Miss]) -> Finding:
     calls = tuple(miss.call for miss in group)
     example, remedy, fix = group[0], _REMEDIES.get(cause), _FIXES[cause]
+    if inspection.harness.client:
+        fix = _USERS_FIXES.get(cause, fix)
     if cause == Cause.PAUSE:
         example = max(group, key=lambda miss: miss.tokens)
         if _outlasts_any_cache(inspection, example.call):

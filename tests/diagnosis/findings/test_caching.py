@@ -6,6 +6,7 @@ from sessions.remedy import Remedy
 from sessions.simulation import simulate
 from sessions.words import duration
 from tests.support.agents import document, exchanges, reading, record
+from tests.support.logs import Rollout
 from tests.support.runs import billed, causes, doing, found, logged, problems
 
 MARK = {"cache_control": {"type": "ephemeral"}}
@@ -197,3 +198,25 @@ def test_a_pause_is_as_long_in_a_finding_as_in_the_list_of_calls(tmp_path, start
     run = logged(tmp_path, lines)
     assert words in found(run, "cache_break")[0].explanation
     assert duration(run.kept(RunShape).pauses[1], short=True) == shown
+
+
+@pytest.mark.parametrize("prompt", ["Now: 2026-03-01 09:15\nYou look things up.", "You look things over."])
+def test_what_changes_belongs_after_the_history_and_not_last_in_the_prompt(tmp_path, prompt):
+    (finding,) = found(edited(tmp_path, prompted(prompt)), "cache_break")
+    assert "in a message after the history" in finding.fix
+    assert "end of the system prompt it still breaks" in finding.fix
+
+
+@pytest.mark.parametrize(("hour", "fix"), [(10, "No setting prevents that."), (13, "Compact before a long break")])
+def test_the_user_of_a_coding_agent_is_not_told_to_change_requests(tmp_path, hour, fix):
+    rollout = Rollout()
+    for number, tokens in enumerate((40_000, 40_100)):
+        start = len(rollout.lines)
+        rollout.turn(f"And bed {number}?", time=2 + number)
+        rollout.say("assistant", "Leeks.")
+        rollout.count(tokens)
+        rollout.lines[-1]["payload"]["info"]["last_token_usage"]["cached_input_tokens"] = 2000
+    for line in rollout.lines[start:]:
+        line["timestamp"] = line["timestamp"].replace("T10", f"T{hour}")
+    (finding,) = found(logged(tmp_path, rollout.lines), "cache_break")
+    assert finding.fix.startswith(fix)
