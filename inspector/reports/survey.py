@@ -15,6 +15,7 @@ _COSTLIEST_RUNS = 5
 _HINTS_EXPLAINED = 4
 _SLIGHT_SHARE = 0.01
 OVERLAP = "Causes overlap, since one token can be wasted in two ways, so their shares do not add up."
+MINOR = "What is minor in a run is not in its own report: it is usual at that size, or another finding explains it."
 
 
 def survey_lines(report: dict[str, Any]) -> Iterator[str]:
@@ -34,7 +35,10 @@ def survey_lines(report: dict[str, Any]) -> Iterator[str]:
         yield style(paragraph(f"{OVERLAP} --json names the runs behind every one."), dim=True)
     else:
         yield "No findings."
-    for cause in _worth_explaining(causes, totals):
+    explained = _worth_explaining(causes, totals)
+    if any(run["minor"] for cause in explained for run in cause["runs"][:_RUNS_NAMED]):
+        yield style(paragraph(MINOR), dim=True)
+    for cause in explained:
         yield "\n" + severity_heading(f"{cause['severity']}: {cause['heading']}", cause["severity"])
         yield from _runs_behind(cause)
     yield ""
@@ -97,12 +101,13 @@ def _runs_behind(cause: dict[str, Any]) -> Iterator[str]:
     runs = cause["runs"]
     for run in runs[:_RUNS_NAMED]:
         cost = f", {dollars(run['cost_usd'])}" if run["cost_usd"] else ""
-        yield f"  {short_path(run['path'])}  " + style(f"call {run['call']}{cost}", dim=True)
+        minor = ", minor there" if run["minor"] else ""
+        yield f"  {short_path(run['path'])}  " + style(f"call {run['call']}{cost}{minor}", dim=True)
     if len(runs) > _RUNS_NAMED:
         yield style(f"  and {counted(len(runs) - _RUNS_NAMED, 'more run')}", dim=True)
     yield paragraph(f"{'In the first: ' if len(runs) > 1 else ''}{runs[0]['text']}", "  ")
-    if cause["fix"]:
-        yield paragraph(cause["fix"], "  fix: ")
+    for number, line in enumerate(cause["fix"].splitlines()):
+        yield paragraph(line, "       " if number else "  fix: ")
 
 
 def _run_row(run: dict[str, Any]) -> list[str]:

@@ -37,11 +37,14 @@ class _CauseInRun(Struct, frozen=True):
     text: str
     """What happened in the worst of them."""
     fix: str
+    minor: bool
+    """The run's own report leaves it out."""
 
 
 class _RunSummary(Struct, frozen=True):
     path: Path
     harness: str
+    harness_title: str
     calls: int
     input_tokens: int
     output_tokens: int
@@ -102,6 +105,7 @@ def _summarise(run: Inspection, keep_secrets: bool = True) -> _RunSummary:
     return _RunSummary(
         path=Path(session.path),
         harness=run.harness.name,
+        harness_title=run.harness.title,
         calls=totals.calls,
         input_tokens=totals.input_tokens,
         output_tokens=totals.output_tokens,
@@ -125,6 +129,7 @@ def _added_up(findings: Sequence[Finding], text: str, fix: str) -> _CauseInRun:
         cost_usd=floor_sum([finding.cost_usd for finding in findings]),
         text=text,
         fix=fix,
+        minor=all(finding.minor for finding in findings),
     )
 
 
@@ -169,7 +174,7 @@ def _less(cost: float | None, part: float | None) -> float | None:
 
 def _cause_data(cause: Cause, runs: Sequence[_RunSummary]) -> dict[str, Any]:
     """One cause across the runs that have it, the worst first."""
-    shares = sorted((_share_data(run.path, run.causes[cause]) for run in runs if cause in run.causes), key=_worst_first)
+    shares = sorted((_share_data(run, run.causes[cause]) for run in runs if cause in run.causes), key=_worst_first)
     return {
         "cause": str(cause),
         "kind": cause.kind,
@@ -178,14 +183,26 @@ def _cause_data(cause: Cause, runs: Sequence[_RunSummary]) -> dict[str, Any]:
         "findings": sum(share["findings"] for share in shares),
         "tokens": sum(share["tokens"] for share in shares),
         "cost_usd": usd_data(floor_sum([share["cost_usd"] for share in shares])),
-        "fix": shares[0]["fix"],
+        "fix": _fix_by_harness(shares),
         "runs": shares,
     }
 
 
-def _share_data(path: Path, own: _CauseInRun) -> dict[str, Any]:
+def _fix_by_harness(shares: Sequence[Mapping[str, Any]]) -> str:
+    """The fix of the worst run. Where harnesses need different ones, a line for each."""
+    fixes: dict[str, str] = {}
+    for share in shares:
+        fixes.setdefault(share["harness_title"] or "other runs", share["fix"])
+    if len(set(fixes.values())) == 1:
+        return str(shares[0]["fix"])
+    return "\n".join(f"For {title}: {fix}" for title, fix in fixes.items() if fix)
+
+
+def _share_data(run: _RunSummary, own: _CauseInRun) -> dict[str, Any]:
     return {
-        "path": str(path),
+        "path": str(run.path),
+        "harness_title": run.harness_title or None,
+        "minor": own.minor,
         "call": own.call + 1,
         "severity": own.severity,
         "findings": own.findings,

@@ -9,7 +9,9 @@ from sample_runs import RECORDINGS, TRACES
 from sessions import api
 from tests.cli.test_commands import ctxinspect
 from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, reading, step, write
+from tests.support.chats import saved
 from tests.support.claude_code import Transcript, use
+from tests.support.runs import billed, doing
 
 CUTTING = {"policy": "ledger", "keep_result_chars": 60}
 
@@ -203,3 +205,20 @@ def test_calls_that_reread_and_did_more_are_accounted_for(tmp_path):
     first = api.report(write(tmp_path / "run.jsonl", calls))["findings"][0]
     assert first["calls"] == [3, 4]
     assert re.search("took 1 of 5 calls .*, not counting 1 call that did other work too", first["text"])
+
+
+def started_with(folder, name, tokens, prompt):
+    talk = doing(*(f"And {name} {n}?" for n in range(11)))
+    talk[0] = {"role": "system", "content": prompt}
+    lines = [billed(n, sent, tokens, tokens) for n, (sent, _) in enumerate(exchanges(talk))]
+    return saved(folder, lines, f"{name}.jsonl")
+
+
+def test_a_folder_says_where_a_finding_is_minor_and_whose_each_fix_is(tmp_path):
+    started_with(tmp_path, "heavy", 50_000, "You are Claude Code, Anthropic's official CLI")
+    light = started_with(tmp_path, "light", 15_000, "You are Codex, a gardener.")
+    text = ctxinspect("report", tmp_path).stdout
+    assert "No findings" in ctxinspect("report", light).stdout
+    assert re.findall(r"(\w+)\.jsonl  call 1, \S+, minor there", text) == ["light"]
+    assert "not in its own report" in text
+    assert re.search(r"fix: For Claude Code: See /context.*\n {7}For Codex: ", text, re.DOTALL)
