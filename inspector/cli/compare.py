@@ -1,6 +1,8 @@
 """`ctxinspect compare`"""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import click
@@ -16,6 +18,8 @@ from sessions import api
 from sessions.analysis.reading import Reading
 from sessions.diagnosis.side_by_side import change
 from sessions.simulation import simulate
+
+_LONG_STRETCH = 10
 
 
 @click.command()
@@ -52,17 +56,35 @@ def _lines(comparison: dict[str, Any]) -> Iterator[str]:
     for name, side in (("A", comparison["a"]), ("B", comparison["b"])):
         flags = f", simulated with {' '.join(side['flags'])}" if side["simulated"] else ""
         yield one_line(f"{name}: {side['path']}{flags}", 400)
-    rows = []
-    for pair in comparison["calls"]:
-        a = pair["a"]
-        b = pair["b"]
-        rows.append([*_cells(a), *_cells(b), change(a["input_tokens"], b["input_tokens"]) if a and b else ""])
-    yield ""
-    yield from columns(["A", "input", "next", "B", "input", "next", "change"], rows, left=[2, 5])
     yield "\n" + paragraph(comparison["difference"]) + "\n"
     yield from columns(["", "A", "B", "change"], [list(map(one_line, row)) for row in comparison["table"]], left=[0])
     if comparison["b"]["simulated"]:
         yield click.style("\nBoth costs assume the best-case cache.", dim=True)
+    yield ""
+    yield from _calls(comparison["calls"], comparison["parted_at"])
+
+
+def _calls(pairs: list[dict[str, Any]], parted_at: int | None) -> Iterator[str]:
+    """A long stretch that is alike in both runs shows only its ends."""
+    rows = [_row(pair["a"], pair["b"]) for pair in pairs]
+    heading, *lines = columns(["A", "input", "next", "B", "input", "next", "change"], rows, left=[2, 5])
+    yield heading
+    alike = [number != parted_at and _is_alike(pair["a"], pair["b"]) for number, pair in enumerate(pairs, 1)]
+    for is_alike, group in groupby(zip(alike, lines, strict=True), itemgetter(0)):
+        stretch = [line for _, line in group]
+        if is_alike and len(stretch) > _LONG_STRETCH:
+            stretch[2:-2] = [
+                click.style(f"  ⋮ {len(stretch) - 4:,} more calls alike in both; --json lists them", dim=True)
+            ]
+        yield from stretch
+
+
+def _is_alike(a: dict[str, Any] | None, b: dict[str, Any] | None) -> bool:
+    return bool(a and b and all(a[field] == b[field] for field in ("input_tokens", "next", "action")))
+
+
+def _row(a: dict[str, Any] | None, b: dict[str, Any] | None) -> list[str]:
+    return [*_cells(a), *_cells(b), change(a["input_tokens"], b["input_tokens"]) if a and b else ""]
 
 
 def _cells(call: dict[str, Any] | None) -> list[str]:

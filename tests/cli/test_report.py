@@ -222,3 +222,14 @@ def test_a_folder_says_where_a_finding_is_minor_and_whose_each_fix_is(tmp_path):
     assert re.findall(r"(\w+)\.jsonl  call 1, \S+, minor there", text) == ["light"]
     assert "not in its own report" in text
     assert re.search(r"fix: For Claude Code: See /context.*\n {7}For Codex: ", text, re.DOTALL)
+
+
+def test_a_comparison_opens_with_its_verdict_and_folds_what_is_alike(tmp_path):
+    talk = reading(map(str, range(40)), 100)
+    whole = write(tmp_path / "a.jsonl", exchanges(talk))
+    cut = write(tmp_path / "b.jsonl", exchanges(talk, policy="auto", after_tool_results=35, keep_result_chars=0))
+    text = ctxinspect("compare", whole, cut).stdout
+    verdict, _, calls = text.partition(" next ")
+    assert "They part at call 36" in verdict
+    assert list(map(int, re.findall(r"^ *(\d+) ", calls, re.MULTILINE))) == [1, 2, *range(34, 42)]
+    assert "⋮ 31 more calls alike" in calls
