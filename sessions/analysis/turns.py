@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.totals import charged, floor_sum, spent_tokens
+from sessions.harnesses.origins import spoken
 from sessions.model import Call, Thread
 
 LONG_PAUSE_SECONDS = 300
@@ -95,7 +96,7 @@ def _turns(inspection: Inspection, thread: Thread, branches: Sequence[Branch]) -
     for position, history in enumerate(inspection.transcript(thread.name).at_calls):
         said = [message for message in history.new if message.from_user]
         if said and (thread.calls[position].purpose == "step" or not position):
-            prompts[position] = said[-1].text
+            prompts[position] = spoken(said[-1]) or said[-1].text
     following = {after: list(own) for after, own in groupby(branches, lambda branch: branch.after)}
     for number, (start, end) in enumerate(pairwise([*prompts, len(thread.calls)]), 1):
         indexes = thread.indexes[start:end]

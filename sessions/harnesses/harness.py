@@ -88,6 +88,8 @@ class Harness(Struct, frozen=True, kw_only=True, eq=False):
     """Phrases of the prompts of its other calls that are no step of the agent: a title, a router, a probe."""
     task_openings: tuple[str, ...] = ()
     """How a message between its agents begins when it gives a subagent its task."""
+    request_headings: tuple[str, ...] = ()
+    """The lines after which the user's words begin, in a text that it opens with context of its own."""
     calls_heading: str = ""
     """The words after which it writes a list of tool calls into the assistant's text."""
     result_openings: tuple[str, ...] = ()

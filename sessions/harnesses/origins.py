@@ -26,8 +26,16 @@ def spoken(message: Message) -> str:
     if message.role != "user" or message.origin == "injected":
         return ""
     texts = [part.text for part in message.parts if isinstance(part, Text)]
-    own = [text for text in texts if not origin_of(text)]
+    own = [_request_in(text) for text in texts if not origin_of(text)]
     return "" if message.origin and len(own) == len(texts) else "\n".join(own)
+
+
+def _request_in(text: str) -> str:
+    for harness in harnesses().values():
+        for heading in harness.request_headings:
+            if request := text.partition(f"\n{heading}\n")[2].strip():
+                return request
+    return text
 
 
 def marked(message: Message, earlier: dict[str, Chain[str]]) -> Message:

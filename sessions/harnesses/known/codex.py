@@ -33,6 +33,8 @@ _INJECTED = (
     "<recommended_plugins>",
     "<goal_context>",
     "<codex_internal_context",
+    "<image name=[Image #",
+    "</image>",
 )
 _SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
 
@@ -170,6 +172,7 @@ HARNESS = Harness(
         "Another language model started to solve this problem": "summary",
         **dict.fromkeys(_INJECTED, "injected"),
     },
+    request_headings=("## My request for Codex:", "## My request:"),
     task_openings=("Message Type: NEW_TASK",),
     summary_requests=("You are performing a CONTEXT CHECKPOINT COMPACTION",),
     side_requests=(
