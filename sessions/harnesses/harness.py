@@ -40,6 +40,16 @@ class FileRange(NamedTuple):
     """`None` for the end of the file."""
 
 
+class StartPart(NamedTuple):
+    """Something that a harness loads before the conversation, and that its user can make smaller."""
+
+    pattern: str
+    """How its text begins."""
+    name: str
+    fix: str
+    """A sentence without its full stop."""
+
+
 class Backend(Struct, frozen=True):
     """A service of the harness's maker that stands in for a provider's API, for users who log in."""
 
@@ -80,6 +90,7 @@ class Harness(Struct, frozen=True, kw_only=True, eq=False):
 
     Injected text that opens with a whole tag must end with one too, or else the user's words follow it.
     """
+    start_parts: tuple[StartPart, ...] = ()
     summary_requests: tuple[str, ...] = ()
     """Phrases of the prompt with which it asks a model for a summary."""
     empty_summaries: Mapping[str, str] = {}

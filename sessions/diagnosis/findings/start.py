@@ -1,5 +1,7 @@
 """What every call carries before the conversation begins: tools that are never called, and a heavy start."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sessions.analysis.inspection import Inspection
@@ -9,7 +11,9 @@ from sessions.diagnosis.findings.bulk import MANY_CALLS, WEIGHED_SHARE
 from sessions.diagnosis.findings.causes import Cause
 from sessions.diagnosis.findings.finding import Evidence, Finding
 from sessions.diagnosis.findings.phrasing import quoted, some, tense, took
-from sessions.model import Call, Tool
+from sessions.diagnosis.remedies import general_words
+from sessions.harnesses.harness import StartPart
+from sessions.model import Call, Message, Text, Tool
 from sessions.remedy import Remedy
 from sessions.words import counted
 
@@ -17,6 +21,8 @@ HEAVY_START = 30_000
 """A start-up context of fewer tokens is what any capable agent needs."""
 LEAST_START = 100
 """Fewer tokens than this are a request's framing, or too few to shorten."""
+_NAMED_SHARE = 0.05
+"""A smaller part of the start gets no advice of its own."""
 _COUNTING_ERROR = 0.02
 """Two measures of one start may differ by this share, since the messages in them are only counted."""
 
@@ -83,7 +89,7 @@ def start_up(inspection: Inspection) -> Iterator[Finding]:
         explanation=f"Before the user's first word the context held {held} {counted(counts[chief], 'call')} "
         f"{tense(inspection, 'carried', 'carry')}{_largest_part(inspection, first, sizes[chief])}.",
         cost=f"{others} {took(inspection, tokens, usd, is_floor)}",
-        remedy=Remedy.LIGHTER_START,
+        fix=_lighter_start(inspection, inspection.session.calls[first], sizes[chief]),
         evidence=Evidence(first),
         tokens=tokens,
         cost_usd=usd,
@@ -108,7 +114,7 @@ def _start_up_size(inspection: Inspection, scale: Scale) -> int:
 
 def _before_the_conversation(inspection: Inspection, index: int) -> int:
     call = inspection.session.calls[index]
-    spoken = (message for message in call.view if message.role != "system" and message.origin != "injected")
+    spoken = (message for message in call.view if not _is_loaded(message))
     said = sum(inspection.meter.message_tokens(call, message) for message in spoken)
     return max(0, inspection.figures[index].input_tokens - said)
 
@@ -119,6 +125,30 @@ def _largest_part(inspection: Inspection, index: int, size: int) -> str:
     parts = [(composition.system, "the system prompt"), (composition.tools, "the tool definitions")]
     for message in call.view:
         if message.origin == "injected":
-            parts.append((inspection.meter.message_tokens(call, message), quoted(message.text, 50)))
+            known = _known_part(inspection, message.text) if len(message.parts) == 1 else None
+            name = known.name if known else quoted(message.text, 50)
+            parts.append((inspection.meter.message_tokens(call, message), name))
     tokens, name = max(parts)
     return f"; {tokens:,} of them are {name}" if size / 4 <= tokens <= size else ""
+
+
+def _lighter_start(inspection: Inspection, call: Call, size: int) -> str:
+    """Advice on each heavy part that the trace shows, and then on the rest."""
+    sizes: Counter[StartPart] = Counter()
+    for message in filter(_is_loaded, call.view):
+        for text in (part.text for part in message.parts if isinstance(part, Text)):
+            if known := _known_part(inspection, text):
+                sizes[known] += inspection.meter.message_tokens(call, message) * len(text) // len(message.text)
+    heavy = [
+        f"{part.fix} ({tokens:,} tokens)." for part, tokens in sizes.most_common() if tokens >= _NAMED_SHARE * size
+    ]
+    return " ".join([*heavy, general_words(inspection, Remedy.LIGHTER_START)])
+
+
+def _known_part(inspection: Inspection, text: str) -> StartPart | None:
+    return next((part for part in inspection.harness.start_parts if re.match(part.pattern, text)), None)
+
+
+def _is_loaded(message: Message) -> bool:
+    """Whether the harness put it there, and it is no part of the conversation."""
+    return message.role == "system" or message.origin == "injected"

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.errors import InputError
-from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness
+from sessions.harnesses.harness import CUT, TOTAL, CutMarker, Harness, StartPart
 from sessions.harnesses.launch import Client, Launch, Via, merged, private_file, settings_in, table
 from sessions.model import ToolResult
 from sessions.policies import kinds
@@ -199,6 +199,18 @@ HARNESS = Harness(
         "This session is being continued from a previous conversation": "summary",
         **dict.fromkeys(_INJECTED, "injected"),
     },
+    start_parts=(  # an older log has each list without its heading
+        StartPart(
+            r"(<system-reminder>\s*)?Available agent types|- (?s:.*)\(Tools: .*\)\s*\Z",
+            "the list of subagents",
+            "Remove the subagents that you do not use, in /agents or with their plugins",
+        ),
+        StartPart(
+            r"(<system-reminder>\s*)?The following skills are available|- [\w:.-]+: ",
+            "the list of skills",
+            "Remove the skills that you do not use",
+        ),
+    ),
     summary_requests=(
         "Your task is to create a detailed summary of the conversation so far",
         "Your task is to create a detailed summary of the RECENT portion",
@@ -238,6 +250,6 @@ HARNESS = Harness(
     policies=(POLICY,),
     remedies={
         **summary_remedies("CLAUDE.md", "/compact or /clear"),
-        Remedy.LIGHTER_START: "See /context, then shorten CLAUDE.md and turn off unused MCP servers and skills.",
+        Remedy.LIGHTER_START: "See /context, then shorten CLAUDE.md and turn off unused MCP servers and plugins.",
     },
 )

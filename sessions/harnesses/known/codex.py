@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.errors import InputError
-from sessions.harnesses.harness import CUT, TOTAL, Backend, CutMarker, Harness
+from sessions.harnesses.harness import CUT, TOTAL, Backend, CutMarker, Harness, StartPart
 from sessions.harnesses.launch import Client, Launch, Via, merged, settings_in, table
 from sessions.model import ToolCall, ToolResult
 from sessions.policies import kinds
@@ -173,6 +173,10 @@ HARNESS = Harness(
         **dict.fromkeys(_INJECTED, "injected"),
     },
     request_headings=("## My request for Codex:", "## My request:"),
+    start_parts=(
+        StartPart(r"# AGENTS\.md instructions|<user_instructions>", "AGENTS.md", "Shorten AGENTS.md"),
+        StartPart("<skills_instructions>", "the list of skills", "Turn off the skills that you do not use"),
+    ),
     task_openings=("Message Type: NEW_TASK",),
     summary_requests=("You are performing a CONTEXT CHECKPOINT COMPACTION",),
     side_requests=(
@@ -203,6 +207,6 @@ HARNESS = Harness(
     policies=(POLICY,),
     remedies={
         **summary_remedies("AGENTS.md", "/compact or /new"),
-        Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers and skills that you do not use.",
+        Remedy.LIGHTER_START: "Turn off the MCP servers and plugins that you do not use.",
     },
 )

@@ -190,6 +190,6 @@ HARNESS = Harness(
     policies=(POLICY,),
     remedies={
         **summary_remedies("GEMINI.md", "/compress or /clear"),
-        Remedy.LIGHTER_START: "Shorten GEMINI.md, and turn off the extensions and MCP servers that you do not use.",
+        Remedy.LIGHTER_START: "Shorten any GEMINI.md, and turn off the extensions and MCP servers that you do not use.",
     },
 )

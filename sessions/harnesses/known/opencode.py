@@ -158,6 +158,6 @@ HARNESS = Harness(
     policies=(POLICY,),
     remedies={
         **summary_remedies("AGENTS.md", "/compact or /new"),
-        Remedy.LIGHTER_START: "Shorten AGENTS.md, and turn off the MCP servers that you do not use.",
+        Remedy.LIGHTER_START: "Shorten any AGENTS.md, and turn off the MCP servers that you do not use.",
     },
 )
