@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.labels import describe
+from sessions.diagnosis.remedies import version_caveats
 from sessions.previews import preview
 from sessions.simulation import Simulation, detected
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars
@@ -92,6 +93,7 @@ def notes(run: Inspection) -> Iterator[str]:
         if run.needless:
             yield f"These settings keep in view what {call_numbers(run.needless)} fetched again."
         yield from run.caveats
+        yield from version_caveats(run, run.settings)
     yield from _cost_notes(run)
     if session.script.stand_in:
         yield STAND_IN

@@ -104,8 +104,15 @@ def _harmless_cap(run: Inspection, present: Settings, item: TrackedItem, general
             return Fix(general)
         if all(in_view(capped, seen)):
             outcome = f"In a simulation, this saves {saving:.0%} of the input and hides no fact that the run used."
-            return Fix(f"{fix.text} {outcome}", fix.changes)
+            return Fix(" ".join([fix.text, outcome, *version_caveats(run, wanted)]), fix.changes)
     return Fix(f"{general} In a simulation, merely cutting the result short hides facts that the run used.")
+
+
+def version_caveats(run: Inspection, settings: Settings) -> list[str]:
+    """How the knobs that differ from the recording's may act otherwise in its version of the harness."""
+    recorded, caveats = settings_of(run.recorded), run.harness.caveats
+    moved = [knob.name for knob in settings.knobs if knob.name in caveats and settings[knob] != recorded[knob]]
+    return [text for name in moved if (text := caveats[name](run.session.harness_version))]
 
 
 def general_words(run: Inspection, remedy: Remedy, advice: str = "") -> str:

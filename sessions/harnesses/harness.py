@@ -123,6 +123,8 @@ class Harness(Struct, frozen=True, kw_only=True, eq=False):
     """A rule that it applies to a long history before any policy, and that no setting governs."""
     most_results: int | None = None
     """How many of the newest results it counts towards a threshold, and can reuse."""
+    caveats: Mapping[str, Callable[[str], str]] = {}
+    """By a knob's name: given a run's version, how the real setting may differ from its simulation, if at all."""
     remedies: Mapping[Remedy, str] = {}
     """Its own words for the remedies that no knob of its policies serves."""
 

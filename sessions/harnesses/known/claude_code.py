@@ -67,7 +67,7 @@ BASH_CHARS = kinds.result_chars(
 READ_TOKENS = kinds.result_tokens(
     "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS",
     25_000,
-    "Read gives only the beginning of a longer file.",
+    "Read gives the beginning of a longer file; in older versions, an error.",
     label="Read tokens",
     tools=("Read",),
 )
@@ -109,6 +109,16 @@ class ClaudeCodeCompacting(AutoCompacting):
             )
             return replace(result, text=f"{text[: int(tokens * _READ_CHARS_PER_TOKEN)]}\n{notice}]")
         return result
+
+
+def _read_caveat(version: str) -> str:
+    """No log shows which version between these two made the change."""
+    if [int(number) for number in re.findall(r"\d{1,9}", version)] >= [2, 1, 178]:
+        return ""
+    return (
+        "A Read over the cap is simulated as a partial view, as in Claude Code 2.1.178. In 2.1.17 it fails with "
+        f"“exceeds maximum allowed tokens”, and the model must ask again. This run's version is {version or 'unknown'}."
+    )
 
 
 def _guess(clues: Clues) -> Iterator[dict[str, Any]]:
@@ -248,6 +258,7 @@ HARNESS = Harness(
         CutMarker(r"\[Showing results with pagination = limit: \d+", ("end",)),
     ),
     policies=(POLICY,),
+    caveats={READ_TOKENS.name: _read_caveat},
     remedies={
         **summary_remedies("CLAUDE.md", "/compact or /clear"),
         Remedy.LIGHTER_START: "See /context, then shorten CLAUDE.md and turn off unused MCP servers and plugins.",
