@@ -202,7 +202,7 @@ def test_calls_that_reread_and_did_more_are_accounted_for(tmp_path):
     steps[3].append(("c", document("c")))
     messages = [message for number, reads in enumerate(steps) for message in step(number, *reads)]
     calls = exchanges([SYSTEM, USER, *messages, {"role": "assistant", "content": ANSWER}], **CUTTING)
-    first = api.report(write(tmp_path / "run.jsonl", calls))["findings"][0]
+    first = api.report(api.load(write(tmp_path / "run.jsonl", calls)))["findings"][0]
     assert first["calls"] == [3, 4]
     assert re.search("took 1 of 5 calls .*, not counting 1 call that did other work too", first["text"])
 
