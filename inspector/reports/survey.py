@@ -15,7 +15,7 @@ _COSTLIEST_RUNS = 5
 _HINTS_EXPLAINED = 4
 _SLIGHT_SHARE = 0.01
 OVERLAP = "Causes overlap, since one token can be wasted in two ways, so their shares do not add up."
-MINOR = "What is minor in a run is not in its own report: it is usual at that size, or another finding explains it."
+MINOR = "What is minor in a run is not in its own report: it is a small share, usual, or explained by another finding."
 
 
 def survey_lines(report: dict[str, Any]) -> Iterator[str]:
