@@ -30,7 +30,7 @@ class Overview(Struct, frozen=True):
     model: str
     """The one that the main thread began with."""
     prompt: str
-    """The beginning of the first thing that the user said."""
+    """The beginning of what the user had last said at its first own call. A fork's history opens with its parent's."""
     joined: list[Path]
     """The neighbouring files that the totals cover too."""
     warnings: tuple[str, ...]
@@ -44,13 +44,15 @@ def overview(path: Path, pricing: Pricing, copied: frozenset[int] = frozenset())
     loader = Loader(path, follow=False, skim=True)
     loader.poll()
     session = loader.session()
-    first = next((call for call in session.calls if call.thread == MAIN), next(iter(session.calls), None))
+    own = _without(session, copied) if copied else session
+    calls = own.calls or session.calls
+    first = next((call for call in calls if call.thread == MAIN), next(iter(calls), None))
     return Overview(
         path=path,
         format=session.format,
-        totals=_totals(_without(session, copied) if copied else session, pricing),
+        totals=_totals(own, pricing),
         model=first.model if first else "",
-        prompt=next(filter(None, map(spoken, first.view if first else ())), "")[:200],
+        prompt=next(filter(None, map(spoken, reversed(first.view) if first else ())), "")[:200],
         joined=loader.joined,
         warnings=session.warnings,
         keys=call_keys(session),

@@ -109,6 +109,8 @@ def test_a_subagents_file_joins_its_session_and_its_absence_is_said(tmp_path):
     threads = [(call.thread, call.parent) for call in session.calls]
     assert (threads, session.missing) == ([("main", ""), ("subagent: counter", "main"), ("main", "")], ())
     assert [run.path for run in find_runs([tmp_path]).runs] == [path]
+    (link := tmp_path / "link").symlink_to(tmp_path)
+    assert [run.path for run in find_runs([link, path]).runs] == [path]
 
 
 @pytest.mark.parametrize("kind", ["user", "gemini", "oracle"])

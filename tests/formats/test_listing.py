@@ -185,3 +185,15 @@ def test_a_reply_that_follows_a_torn_line_is_counted(tmp_path, length):
     *before, result, reply = path.read_text().replace("Leeks: ", "Leeks: " * length).splitlines(keepends=True)
     path.write_text("".join([*before, result[:-20], reply]))
     assert listed(path)[0]["s1.jsonl"]["totals"]["calls"] == 2
+
+
+@pytest.mark.parametrize("command", ["list", "report"])
+def test_a_folder_under_two_spellings_counts_once(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    session, helper = delegating_session()
+    session.save(tmp_path / "logs/s1.jsonl")
+    helper.save(tmp_path / "logs/s1/subagents/agent-a77.jsonl")
+    saved(tmp_path, codex_session(), "logs/rollout.jsonl")
+    (tmp_path / "link").symlink_to("logs")
+    for paths in (["logs", tmp_path / "logs"], ["link", "logs"], ["link/s1.jsonl", "logs"]):
+        assert " 6 calls" in ctxinspect(command, *paths).stdout

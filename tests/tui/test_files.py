@@ -2,10 +2,14 @@
 
 import sys
 
+import pytest
+
 from sample_runs import TRACES
 from sessions.recording.launcher import Recording
 from sessions.recording.running import RunningMarker
 from tests.support.chats import run, saved
+from tests.support.claude_code import short_session, text
+from tests.support.logs import Rollout, uuid7
 from tests.support.screens import opened, requests_trace, until
 
 SECRET = "ghp_" + "Zq7Lm2Xv9Kd4Rt6Wy1Bn8Cs3Hf5Jp0Ga2Ue7"
@@ -142,3 +146,46 @@ async def test_a_call_that_left_the_file_while_a_dialog_was_open_gives_way_to_th
         await until(user, lambda: len(user.state.snapshot.session.calls) == 2)
         await user.type("4")
         assert user.state.call == 1
+
+
+@pytest.mark.parametrize("again", ["logs", "link", "logs/../logs", "backup"])
+async def test_the_picker_counts_no_call_in_a_file_that_it_no_longer_lists(tmp_path, monkeypatch, again):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("logs", "backup"):
+        short_session().save(tmp_path / folder / "s1.jsonl")
+    (tmp_path / "link").symlink_to("logs")
+    async with opened(tmp_path / "logs") as user:
+        for folder in (again, str(tmp_path / "logs")):
+            await user.press("o")
+            await user.type(folder)
+            row = next(line for line in user.screen.splitlines() if "s1.jsonl" in line)
+            assert "2 calls" in row and "another file" not in user.screen
+
+
+async def test_the_picker_gives_a_fork_its_copied_calls_where_it_is_listed_alone(tmp_path):
+    session = short_session()
+    session.save(tmp_path / "s1.jsonl")
+    session.user("And onions?")
+    session.reply("m3", text("In March."))
+    session.save(tmp_path / "forks/s2.jsonl")
+    async with opened(tmp_path) as user:
+        assert "2 calls counted in another file" in user.screen
+        await user.press("o")
+        await user.type(str(tmp_path / "forks"))
+        assert "3 calls" in user.screen and "another file" not in user.screen
+
+
+async def test_the_picker_names_a_fork_by_its_own_question(tmp_path):
+    for time, question in ((50, "Count the hoes."), (60, "Count the rakes.")):
+        fork = Rollout(time=time, forked_from_id=uuid7(1))
+        fork.add("session_meta", id=uuid7(1))
+        fork.turn("Tidy the shed.")
+        fork.say("assistant", "It is tidy.")
+        fork.turn(question, time=time)
+        fork.say("assistant", "Two.")
+        fork.count(time)
+        saved(tmp_path, fork.lines, f"rollout-{uuid7(time)}.jsonl")
+    async with opened(tmp_path) as user:
+        assert "Count the hoes." in user.screen and "Count the rakes." in user.screen
+    async with opened(tmp_path, (80, 24)) as user:
+        assert f"{uuid7(50)[-12:]}.jsonl" in user.screen

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 RECENT = 8
 """How many runs stand above the samples until all are asked for."""
 _ID = re.compile(r"[0-9a-f]{12}")
+_NAME_END, _MARGINS = 12, 8
+"""A file's name is cut at its start, since those of one agent differ only at their ends."""
 _NO_RUNS = "None yet. Record one with `ctxinspect demo` or `ctxinspect run SCRIPT`."
 
 
@@ -74,7 +76,11 @@ class Picker(Sheet):
             return [run for path, run in (going | ended).items() if path != self._without]
 
         def found(runs: list[Found]) -> None:
+            """A call may be counted only in a file of this list, so totals that leaned on another list are dropped."""
+            paths = {run.path for run in runs} | {sample.path for sample in sample_runs.TRACES.values()}
             self._runs = runs
+            known = self._overviews
+            self._keep({path: each for path, each in known.items() if path in paths and not _has_copies(each)})
             self.redraw(("listed", self._folder))
             self.moved()
 
@@ -102,14 +108,17 @@ class Picker(Sheet):
         return {**known, **counted_once(known, pricing)}
 
     def _totalled(self, overviews: Overviews) -> None:
+        self._keep(overviews)
+        self.redraw()
+        self.moved()
+
+    def _keep(self, overviews: Overviews) -> None:
         """Drop the files that turned out to be no run, or part of another's."""
         self._overviews = overviews
         joined = {path for each in overviews.values() if not isinstance(each, TraceError) for path in each.joined}
         no_runs = {path for path, each in overviews.items() if _is_no_run(each)}
         hidden = (joined | no_runs) - set(self._going)
         self._runs = [run for run in self._runs or () if run.path not in hidden]
-        self.redraw()
-        self.moved()
 
     def hints(self) -> Sequence[Hint]:
         return [
@@ -130,7 +139,7 @@ class Picker(Sheet):
         older = Block([Span(f"  ▸ {counted(len(runs) - len(shown), 'older run')}", "dim")], action=self._show_all)
         samples = [self._entry(sample.path, name, sample.about) for name, sample in sample_runs.TRACES.items()]
         return Page(
-            Section(shown, lambda run: self._entry(run.path, *self._words(run)), title),
+            Section(shown, lambda run: self._entry(run.path, *self._words(run, width)), title),
             Section([] if runs else [absence], heading=title),
             [older] if len(shown) < len(runs) else [],
             Section(samples, heading=heading("Samples", "no API key needed")),
@@ -138,7 +147,7 @@ class Picker(Sheet):
             legend="~ not reported by the provider",
         )
 
-    def _words(self, run: Found) -> tuple[str, str]:
+    def _words(self, run: Found, width: int) -> tuple[str, str]:
         """A run's heading, and the line below it. A file that is named by an id goes by its first prompt."""
         overview = self._overviews.get(run.path)
         name = f"{run.path.parent.name}/{run.path.name}".removeprefix("/").removeprefix(".ctxinspect/")
@@ -146,11 +155,13 @@ class Picker(Sheet):
         if isinstance(overview, TraceError):
             about.append(str(overview).removeprefix(f"{run.path}: "))
         elif overview:
+            copied = f"{counted(len(overview.copied), 'call')} counted in another file" if overview.copied else ""
+            about += filter(None, [overview.format, copied, overview.model])
             other = overview.prompt
             if other and _ID.search(run.path.name):
-                name, other = one_line(other), name
-            copied = f"{counted(len(overview.copied), 'call')} counted in another file" if overview.copied else ""
-            about += [overview.format, copied, overview.model, other]
+                room = max(_NAME_END, width - len(" · ".join(about)) - _MARGINS)
+                name, other = one_line(other), name if len(name) <= room else f"…{name[-room + 1 :]}"
+            about.append(other)
         return name, " · ".join(filter(None, about))
 
     def _entry(self, path: Path, name: str, about: str) -> Block:
@@ -193,6 +204,10 @@ class Picker(Sheet):
                 raise InputError(f"{path}: there is no such file or folder")
 
         self.app.push_screen(Question("Open", "A trace, or a folder to search all the way down.", answer, self._folder))
+
+
+def _has_copies(overview: Overview | TraceError) -> bool:
+    return not isinstance(overview, TraceError) and bool(overview.copied)
 
 
 def _is_no_run(overview: Overview | TraceError) -> bool:

@@ -23,5 +23,9 @@ def subagent_chats(session: Path, session_id: str) -> list[Path]:
 
 def subagent_files(paths: Sequence[Path]) -> list[Path]:
     """Those of these files that belong to a session among them. A session's name ends as its id begins."""
-    sessions = {(path.parent, path.name.partition(".")[0][-8:]) for path in paths if path.name.startswith("session-")}
-    return [path for path in paths if (path.parent.parent, path.parent.name[:8]) in sessions] if sessions else []
+    folders: dict[str, list[Path]] = {}
+    for path in (path for path in paths if path.name.startswith("session-")):
+        folders.setdefault(path.name.partition(".")[0][-8:], []).append(path.parent)
+    if not folders:
+        return []
+    return [path for path in paths if any(map(path.parent.parent.samefile, folders.get(path.parent.name[:8], ())))]
