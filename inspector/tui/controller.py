@@ -128,8 +128,10 @@ class Controller:
             self.attempt(finding.changes)
         elif finding and finding.remedy and (found := self.state.snapshot.detected) and not found.closest:
             self.change(remark="No known policy fits. To try your own function, press s, enter and f.")
+        elif finding and (session := self.state.snapshot.session) and session.script.command:
+            self.change(remark="No setting tries this fix. After making it, R runs the script again.")
         elif finding:
-            self.change(remark="No setting tries this fix. After making it, R runs a recorded script again.")
+            self.change(remark="No setting tries this fix. After making it, c compares a new run with this.")
         else:
             self.change(remark="There is no finding to fix.")
 

@@ -28,6 +28,7 @@ from inspector.tui.widgets.outline import Bar
 from inspector.tui.widgets.spans import Line
 from inspector.tui.widgets.theme import DARK, LIGHT
 from inspector.tui.workers.analyst import Trace
+from sessions.words import counted
 
 PLAY_SECONDS = 0.7
 
@@ -312,7 +313,7 @@ class Inspector(Vertical):
         if self.side.controls.has_focus and self.state.settings:
             text = self.state.code or shlex.join(self.state.settings.flags())
         self.app.copy_to_clipboard(text.encode(errors="replace").decode())
-        self.notify(f"Copied {len(text):,} characters.")
+        self.notify(f"Copied {counted(len(text), 'character')}.")
 
     def action_theme(self) -> None:
         self.app.theme = LIGHT if self.app.current_theme.dark else DARK

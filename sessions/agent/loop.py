@@ -31,6 +31,7 @@ from sessions.policies.reuse import Reuse
 from sessions.policies.settings import Settings
 from sessions.recording import notes
 from sessions.simulation.choosing import changed
+from sessions.words import counted
 
 
 class GraphIterationLimitError(RuntimeError):
@@ -199,7 +200,7 @@ class _Loop:
         if self._agent.trace_tools:
             outcome = "failed" if result.failed else "ran"
             how = "reused" if earlier else outcome
-            print(f"{how:<7}{call.name}({call.arguments}): {len(result.text):,} characters", flush=True)
+            print(f"{how:<7}{call.name}({call.arguments}): {counted(len(result.text), 'character')}", flush=True)
         return result
 
     def _assembled(self, engine: ContextEngine, prompt: str, given: list[Message]) -> list[Message]:

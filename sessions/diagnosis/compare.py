@@ -20,7 +20,7 @@ from sessions.model import Message, View
 from sessions.simulation import Simulation
 from sessions.simulation.agreement import agreement
 from sessions.tool_calls import signature
-from sessions.words import call_numbers
+from sessions.words import call_numbers, counted
 
 _ACTION_CHARS = 22
 
@@ -177,7 +177,7 @@ def _later_parting(a: Inspection, b: Inspection, parted: int | None) -> str:
 
 
 def _difference(a: View, b: View, position: int) -> str:
-    sizes = f"A is sent {len(a):,} messages and B {len(b):,}, and " if len(a) != len(b) else ""
+    sizes = f"A is sent {counted(len(a), 'message')} and B {len(b):,}, and " if len(a) != len(b) else ""
     if position < min(len(a), len(b)):
         x, y = (view.first(position + 1).last for view in (a, b))
         if x.role == y.role in ("system", "user") and x.origin == y.origin:
@@ -194,4 +194,4 @@ def _at(view: View, position: int) -> str:
         return f"a call to {describe(calls[0])}"
     kind = message.origin if message.generated else {"tool": "tool result"}.get(message.role, f"{message.role} message")
     article = "an" if kind.startswith("a") else "a"
-    return f"{article} {kind} of {len(message.text):,} characters"
+    return f"{article} {kind} of {counted(len(message.text), 'character')}"

@@ -26,6 +26,7 @@ from sessions.simulation.choosing import changed, installed_policies, policies
 from sessions.simulation.recorded_wording import recorded_wording
 from sessions.simulation.simulator import Simulator, holes
 from sessions.simulation.surroundings import named_harness, noted_settings
+from sessions.words import counted
 
 SEARCHED_CALLS = 60
 """A value is searched for on this many calls from the first compaction on, and only then checked on them all."""
@@ -65,7 +66,7 @@ class Detection:
         if not self.closest:
             return "compacted in a way of its own"
         source = f", with the settings of {self.agent}" if self.agent and self.reproduced < self.calls else ""
-        return f"{self.closest.name} reproduces {self.reproduced:,}/{self.calls:,} calls{source}"
+        return f"{self.closest.name} reproduces {self.reproduced:,}/{counted(self.calls, 'call')}{source}"
 
     @property
     def bound_notes(self) -> list[str]:

@@ -80,8 +80,8 @@ def _passages(part: Part) -> Iterator[Passage]:
 
 def _fate(row: TrackedItem, visible: VisiblePart) -> Span:
     mark, ink = SIGHTS[visible.state]
-    size = f"{visible.shown:,} of {len(row.text):,}" if visible.state == "cut" else f"{len(row.text):,}"
-    return Span(f"{mark} {visible.state}, {size} chars", ink)
+    shown = f"{visible.shown:,} of " if visible.state == "cut" else ""
+    return Span(f"{mark} {visible.state}, {shown}{counted(len(row.text), 'char')}", ink)
 
 
 def row_block(scene: Scene, row: TrackedItem, visible: VisiblePart | None = None, lead: Line = ()) -> Block:

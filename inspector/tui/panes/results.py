@@ -17,7 +17,7 @@ def page(scene: Scene) -> Page:
         absence = NOT_RECORDED if scene.call.view_missing else "No result has arrived yet."
         return Page.saying(absence, [scene.headline()])
     header = scene.headline(
-        f"{size:,} results and messages so far",
+        f"{size:,} results and messages so far" if size > 1 else "1 result or message so far",
         Span(f"{counts.cut:,} cut" if counts.cut else "", "warn"),
         Span(f"{counts.gone:,} gone" if counts.gone else "", "bad"),
         "" if counts.cut or counts.gone else "every tool result is whole",

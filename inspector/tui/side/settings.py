@@ -17,6 +17,7 @@ from sessions.policies.description import Policy
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import Settings
 from sessions.simulation.detection import Detection, has_no_lower_bound
+from sessions.words import counted
 
 _TOGGLE_WIDTH, _STEPPER_WIDTH = 6, 15
 """With the mark of a change."""
@@ -138,7 +139,7 @@ class SettingsPage:
             return "r resets"
         if not detected.closest:
             return "no known policy fits"
-        return f"reproduces {detected.reproduced:,}/{detected.calls:,} calls"
+        return f"reproduces {detected.reproduced:,}/{counted(detected.calls, 'call')}"
 
 
 def _pencil(is_changed: bool) -> Span:

@@ -232,7 +232,7 @@ class Loader:
 
 def _capped(sentences: list[str]) -> tuple[str, ...]:
     more = len(sentences) - MAX_WARNINGS
-    return (*sentences[:MAX_WARNINGS], f"and {more:,} more warnings") if more > 0 else tuple(sentences)
+    return (*sentences[:MAX_WARNINGS], f"and {counted(more, 'more warning')}") if more > 0 else tuple(sentences)
 
 
 def _objects(texts: Iterable[bytes]) -> list[Any]:

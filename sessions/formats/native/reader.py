@@ -19,6 +19,7 @@ from sessions.harnesses.recognition import harness_importing
 from sessions.jsontext import dumps, loads
 from sessions.model import Call, ScriptInfo, Session, ToolRun
 from sessions.providers import APIS, Decoder
+from sessions.words import counted
 
 NEWEST_VERSION = 2
 UNANSWERED = "The run ended before the reply did."
@@ -220,7 +221,7 @@ class NativeReader(Reader):
             case "warning":
                 self.warnings.append(convert(fields["text"], str))
             case "lost":
-                self.skipped(f"{fields['count']} records could not be written: {fields['cause']}")
+                self.skipped(f"{counted(fields['count'], 'record')} could not be written: {fields['cause']}")
             case _:
                 self._about_the_script(fields)
 
