@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from inspector.reports.wording import trace_name
 from inspector.text import one_line
-from inspector.tui.calls.marks import MARKS
+from inspector.tui.calls.marks import MARKS, RELIEFS
 from inspector.tui.calls.wording import brief_count
 from inspector.tui.keys import KEYS
 from inspector.tui.state import Change, State
@@ -130,8 +130,9 @@ def _about_run(state: State, run: Inspection, width: int) -> Iterator[_Notice]:
     if state.simulated:
         from sessions.simulation import Simulation
 
-        if state.cured:
-            yield f"✓ gone: {state.cured[0]}", "bold good", "findings"
+        for outcome, words in state.reliefs[:1]:
+            mark, ink = RELIEFS[outcome]
+            yield f"{mark} {outcome}: {words}", ink, "findings"
         yield "the model's actions are held as recorded", "made", "about"
         if isinstance(run, Simulation) and run.needless and run.answer is None:
             yield "unfinished: a real run does more", "made", "about"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sessions.analysis.inspection import Inspection
     from sessions.analysis.turns import Turn
     from sessions.diagnosis.findings import Finding
+    from sessions.diagnosis.findings.relief import Relief
     from sessions.model import Thread
     from sessions.policies.settings import Settings
     from sessions.user_patterns import UserPattern
@@ -126,14 +127,15 @@ class State:
         return code_for(recorded, settings)
 
     @property
-    def cured(self) -> list[str]:
-        """The titles of the recording's findings that the simulation on screen does not have."""
-        recorded = self.snapshot.recorded
+    def reliefs(self) -> list[Relief]:
+        """What became of the recording's findings that the simulation on screen does not list."""
+        recorded, simulation = self.snapshot.recorded, self.snapshot.simulation
         before = self.snapshot.details.get(recorded) if recorded and self.simulated else None
-        if self.hides_findings or not (before and self.details):
+        if self.hides_findings or not (before and simulation and self.details):
             return []
-        left = {_ENDING, *(finding.kind for finding in self.findings)}
-        return list(dict.fromkeys(finding.title for finding in before.findings if finding.kind not in left))
+        from sessions.diagnosis.findings.relief import reliefs
+
+        return list(reliefs(before.findings, simulation))
 
     @property
     def thread(self) -> Thread | None:

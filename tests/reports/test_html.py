@@ -5,6 +5,7 @@ from inspector.reports.html import html
 from inspector.reports.html.data import page_data
 from sessions import load, simulate
 from tests.support.agents import SYSTEM, document, exchanges, reading, record, step, write
+from tests.support.runs import one_large_result
 
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"><b>$data ${x}</b>&amp;'
 
@@ -123,3 +124,8 @@ def test_each_call_has_its_own_clock(opened, tmp_path):
         states = page.evaluate(f"search('tick {tick}.').states")
         assert [index for index, state in enumerate(states) if state == "seen"] == [tick]
     assert page.evaluate("fromRuns(data.calls[20].changes.added)") == [0, 40, 41]
+
+
+def test_a_finding_that_has_become_minor_is_not_called_solved(opened, tmp_path):
+    words = opened(simulate(load(one_large_result(tmp_path)), tool_caps={"dump": 16_000})).inner_text("#simulation")
+    assert "Still there, but minor" in words and "oversized result, $" in words and "No longer found" not in words

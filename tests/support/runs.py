@@ -2,7 +2,7 @@
 
 from sessions import load
 from sessions.diagnosis.findings import all_findings, find
-from tests.support.agents import ANSWER, SYSTEM, USER, step
+from tests.support.agents import ANSWER, SYSTEM, USER, document, exchanges, step, write
 from tests.support.chats import exchange, saved, says
 
 
@@ -44,3 +44,25 @@ def causes(inspection):
 
 def problems(inspection):
     return [finding.kind for finding in find(inspection) if finding.severity == "problem"]
+
+
+def session_log(minutes, reads):
+    """A Claude Code session whose calls start at these minutes and read this much of 20,000 tokens from the cache."""
+    for number, (minute, read) in enumerate(zip(minutes, reads, strict=True)):
+        usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": 20_000 - read}
+        reply = {"id": f"m{number}", "model": "claude-sonnet-4-5", "usage": usage | {"output_tokens": 9}}
+        for n, (role, more) in enumerate((("user", {}), ("assistant", reply)), 2 * number):
+            yield {
+                "type": role,
+                "uuid": f"u{n}",
+                "parentUuid": f"u{n - 1}" if n else None,
+                "sessionId": "s",
+                "timestamp": f"2026-03-01T{9 + minute // 60:02}:{minute % 60:02}:00Z",
+                "message": {"role": role, "content": [{"type": "text", "text": f"Remark {n}."}], **more},
+            }
+
+
+def one_large_result(folder):
+    """A trace whose oversized result becomes minor under a cap of 16,000 characters, and goes under a small one."""
+    reads = (("read", f"f{n}", document(f"f{n}", 7900)) for n in range(36))
+    return write(folder / "t.jsonl", exchanges(doing(("dump", "all", document("all", 90_000)), *reads)), "gpt-5")

@@ -1,5 +1,6 @@
 """The side panel, the tuner and the comparison."""
 
+import re
 from pkgutil import resolve_name
 
 import pytest
@@ -9,8 +10,11 @@ from sample_runs import TRACES
 from sessions.policies.settings import Settings
 from sessions.simulation import settings_of, simulate
 from sessions.simulation.choosing import changed, policies
+from sessions.words import dollars
 from tests.support.agents import exchanges, reading, write
-from tests.support.screens import opened, settle, until
+from tests.support.chats import saved
+from tests.support.runs import found, one_large_result, session_log
+from tests.support.screens import opened, requests_trace, settle, until
 
 
 @pytest.mark.parametrize("policy", policies())
@@ -155,3 +159,32 @@ async def test_a_way_of_its_own_is_told_how_to_give_its_function(tmp_path):
         assert "press s, enter and f" in user.screen
         await user.press("s", "enter", "f")
         assert "As FILE.py:FUNCTION" in user.screen
+
+
+async def test_a_finding_that_has_become_minor_is_smaller_and_not_gone(tmp_path):
+    async with opened(one_large_result(tmp_path)) as user:
+        (before,) = found(user.state.inspection, "oversized_result")
+        await user.set(pane="findings", changes={"tool_caps": {"dump": 16_000}})
+        (after,) = found(user.state.inspection, "oversized_result")
+        figures = f"{dollars(before.cost_usd)} → {dollars(after.cost_usd)}"
+        assert after.minor and f"Smaller with these settings: oversized result, {figures}" in user.words
+        assert "↓ smaller: " in user.screen and "↓ Smaller here: " in user.screen and "gone" not in user.screen.lower()
+        assert "✓ Nothing to report" not in user.screen
+        await user.set(changes={"tool_caps": {"dump": 2000}})
+        assert "✓ Gone with these settings: oversized result" in user.words
+
+
+async def test_a_fix_with_no_setting_speaks_of_a_script_only_where_there_is_one(tmp_path):
+    async with opened(saved(tmp_path, list(session_log([0, 200], [0, 0])))) as user:
+        await user.press("x")
+        assert "c compares a new run" in user.screen and "script" not in user.screen
+    async with opened("refunds-timestamp") as user:
+        await user.press("x")
+        assert "R runs the script again" in user.screen
+
+
+async def test_one_of_a_thing_is_not_plural(tmp_path):
+    async with opened(requests_trace(tmp_path / "t.jsonl", [], task="?")) as user:
+        await user.set(pane="results")
+        assert "1 result or message so far" in user.words
+        assert not re.search(r"\b1 (results|chars|calls|messages)", user.screen)

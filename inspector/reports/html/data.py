@@ -9,14 +9,12 @@ from inspector.reports.wording import first_models, trace_name
 from sessions.analysis.facts import in_view, needed
 from sessions.analysis.inspection import Inspection
 from sessions.diagnosis.descriptions import harness_title, notes
-from sessions.diagnosis.findings import Cause, find
+from sessions.diagnosis.findings import find
+from sessions.diagnosis.findings.relief import reliefs
 from sessions.diagnosis.side_by_side import SIMULATED, side_by_side
 from sessions.masking import Masker
 from sessions.simulation import Simulation, detected
 from sessions.words import counted, dollars
-
-_REAL_MISSES = {Cause.PAUSE, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE}
-"""A simulation has the best-case cache, so it lacks these although no setting cures them."""
 
 
 def page_data(run: Inspection, masker: Masker | None) -> dict[str, Any]:
@@ -83,7 +81,7 @@ def _simulation(run: Simulation, texts: Numbered[str]) -> dict[str, Any]:
         outcomes[f"without {counted(len(run.needless), 'needless re-read')}"] = run.totals_without_needless
     columns = [side_by_side(recorded.totals, totals, modelled=True) for totals in outcomes.values()]
     before, after = ({finding.cause: finding for finding in find(each)} for each in (recorded, run))
-    facts = needed(run)
+    facts, relieved = needed(run), list(reliefs(find(recorded), run))
     return {
         "recorded": texts[" ".join(detection.settings.flags())],
         "reproduced": texts[detection.summary],
@@ -91,9 +89,8 @@ def _simulation(run: Simulation, texts: Numbered[str]) -> dict[str, Any]:
         "outcomes": list(outcomes),
         "rows": [[column[name]._asdict() for column in columns] for name in SIMULATED],
         "facts": (sum(in_view(recorded, facts)), sum(in_view(run, facts)), len(facts)),
-        "solved": [
-            finding.title for cause, finding in before.items() if cause not in after and cause not in _REAL_MISSES
-        ],
+        "solved": [relief.words for relief in relieved if relief.outcome == "gone"],
+        "minor": [relief.words for relief in relieved if relief.outcome != "gone"],
         "new": [finding.title for cause, finding in after.items() if cause not in before],
         "caveats": [texts[caveat] for caveat in run.caveats],
     }

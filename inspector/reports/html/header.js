@@ -58,6 +58,7 @@ function drawSimulation(simulation) {
   const words = element(
     "dl",
     simulation.solved.length && line("No longer found", badges(simulation.solved, "better")),
+    simulation.minor.length && line("Still there, but minor", simulation.minor.map((words) => element("p", words))),
     simulation.new.length && line("Newly found", badges(simulation.new, "worse")),
     line("Simulated with", element("code", text(simulation.settings))),
     line("Recorded with", element("code.dim", text(simulation.recorded)), element("p.dim", text(simulation.reproduced))),

@@ -17,6 +17,8 @@ MARKS = {
     "hint": Span("!", "warn"),
 }
 """Where there is room for only one, the first wins."""
+RELIEFS = {"gone": ("✓", "bold good"), "smaller": ("↓", "good"), "still there": ("!", "warn")}
+"""For a finding of the recording that a simulation does not list."""
 SOURCES_LEGEND = "= counted ~ estimated"
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from inspector.tui.calls.marks import MARKS
+from inspector.tui.calls.marks import MARKS, RELIEFS
 from inspector.tui.panes.scene import WORKING, Scene
 from inspector.tui.widgets.page import Block, Page, Passage, Section
 from inspector.tui.widgets.spans import GAP, Span
@@ -15,9 +15,14 @@ def page(scene: Scene) -> Page:
         return Page.saying("The findings are hidden for now.")
     if not state.details:
         return Page.saying(WORKING)
-    header = [[Span(f"✓ Gone with these settings: {title}", "bold good")] for title in state.cured[:2]]
+    header = []
+    for outcome, words in state.reliefs[:2]:
+        sign, ink = RELIEFS[outcome]
+        header.append([Span(f"{sign} {outcome.capitalize()} with these settings: {words}", ink)])
     if state.simulated and scene.run.answer is None:
         header.append([Span("The ending stays as recorded. Only a rerun shows whether it now answers.", "dim")])
+    if not state.findings and any(relief.outcome != "gone" for relief in state.reliefs):
+        return Page.saying("What is left is too small to act on.", header)
     if not state.findings:
         return Page.saying("✓ Nothing to report: no re-reads, loops, lost facts, cache breaks or waste.", header)
 

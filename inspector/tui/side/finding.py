@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from inspector.tui.calls.marks import MARKS
+from inspector.tui.calls.marks import MARKS, RELIEFS
 from inspector.tui.state import State
 from inspector.tui.widgets.page import Block, Page, Passage, prose
 from sessions.words import dollars
@@ -12,10 +12,13 @@ from sessions.words import dollars
 def finding_page(state: State, open_evidence: Callable[..., object]) -> Page:
     if not state.details:
         return Page.saying("Looking for problems…" if state.thread else "")
-    blocks = [prose(f"✓ Gone here: {'; '.join(state.cured)}", "bold good")] if state.cured else []
+    blocks, reliefs = [], state.reliefs
+    for outcome, (sign, ink) in RELIEFS.items():
+        if words := [relief.words for relief in reliefs if relief.outcome == outcome]:
+            blocks.append(prose(f"{sign} {outcome.capitalize()} here: {'; '.join(words)}", ink))
     finding = state.finding
     if not finding:
-        return Page([*blocks, prose("✓ Nothing to report.", "good")])
+        return Page([*blocks, prose("✓ Nothing else to report." if blocks else "✓ Nothing to report.", "good")])
     mark = MARKS[finding.severity]
     cost = f" ({dollars(finding.cost_usd)})" if finding.cost_usd else ""
     passages = [

@@ -54,7 +54,7 @@ _USERS_FIXES = {
 """For the user of a coding agent, who does not write its requests."""
 _REMEDIES = {Cause.PAUSE: Remedy.LONGER_CACHE, Cause.HISTORY_COMPACTED: Remedy.COMPACT_LESS}
 _AVOIDABLE = (Cause.TIMESTAMP, Cause.TOOLS_REORDERED)
-_UNMODELLED = (Cause.PAUSE, Cause.SETTING_CHANGED, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE)
+UNMODELLED = (Cause.PAUSE, Cause.SETTING_CHANGED, Cause.PROVIDER_MISS, Cause.UNLOGGED_CHANGE)
 """The causes of misses that the best-case cache may not have."""
 
 
@@ -204,7 +204,7 @@ def _priced(inspection: Inspection, step: Step, reason: Reason, sent_before: int
         unseen = list(rewritten_end(step.change))
     could_read = min(sent_before, own.input_tokens - sum(meter.message_tokens(call, message) for message in unseen))
     read = own.cache_read_tokens
-    if reason.cause not in _UNMODELLED:  # a change is not to blame for a miss before it
+    if reason.cause not in UNMODELLED:  # a change is not to blame for a miss before it
         read = max(read, own.modelled_cache_read_tokens)
     tokens = could_read - read
     rates = meter.rates(call)

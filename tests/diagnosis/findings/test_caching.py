@@ -7,7 +7,7 @@ from sessions.simulation import simulate
 from sessions.words import duration
 from tests.support.agents import document, exchanges, reading, record
 from tests.support.logs import Rollout
-from tests.support.runs import billed, causes, doing, found, logged, problems
+from tests.support.runs import billed, causes, doing, found, logged, problems, session_log
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 TOOLS = [{"type": "function", "function": {"name": name, "description": "Looks."}} for name in ("read", "grep")]
@@ -58,22 +58,6 @@ def test_an_unknown_price_leaves_the_dollars_out(tmp_path):
     (finding,) = found(edited(tmp_path, lambda _: {"tools": TOOLS[::-1]}, "home-made"), "cache_break")
     assert finding.cost_usd is None
     assert "$" not in finding.text
-
-
-def session_log(minutes, reads):
-    """A Claude Code session whose calls start at these minutes and read this much of 20,000 tokens from the cache."""
-    for number, (minute, read) in enumerate(zip(minutes, reads, strict=True)):
-        usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": 20_000 - read}
-        reply = {"id": f"m{number}", "model": "claude-sonnet-4-5", "usage": usage | {"output_tokens": 9}}
-        for n, (role, more) in enumerate((("user", {}), ("assistant", reply)), 2 * number):
-            yield {
-                "type": role,
-                "uuid": f"u{n}",
-                "parentUuid": f"u{n - 1}" if n else None,
-                "sessionId": "s",
-                "timestamp": f"2026-03-01T{9 + minute // 60:02}:{minute % 60:02}:00Z",
-                "message": {"role": role, "content": [{"type": "text", "text": f"Remark {n}."}], **more},
-            }
 
 
 def test_a_log_shows_breaks_by_usage_and_time(tmp_path):
