@@ -127,6 +127,7 @@ async def test_the_tuner_takes_a_limit_on_input_and_searches_all_policies(uncut)
         await user.type("2,500")
         await until(user, lambda: getattr(user.app.screen, "result", None))
         assert user.app.screen.result.best.peak <= 2500
+        assert "as recorded (! a call takes" in user.screen
         await user.press("enter")
         assert user.state.inspection.totals.peak_input_tokens <= 2500
 

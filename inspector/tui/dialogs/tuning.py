@@ -77,6 +77,8 @@ class Tuner(Report[Tuning]):
             Span(f"{peak:>11}", "" if candidate.sound else "bad"),
         ]
         words = tuning.recorded_label if candidate is tuning.recorded else _words(candidate)
+        if candidate.fault:
+            words += f" (! {candidate.fault})"
         apply = partial(self._controller.attempt, candidate.settings.fields())
         if width_of(line) + 2 + len(words) > width:
             return Block(line, [Passage(f"└ {words}", "dim", " " * 7)], action=apply, subject=candidate)
