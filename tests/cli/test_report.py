@@ -194,6 +194,8 @@ def test_the_cost_of_a_run_with_a_subagent_missing_is_a_lower_bound(tmp_path):
     trace = session.save(tmp_path / "runs" / "s1.jsonl")
     for command in (["report", trace], ["report", trace.parent], ["list", trace], ["compare", trace, trace]):
         assert "≥$" in ctxinspect(*command).stdout
+    page = ctxinspect("export", trace, "--to", "html", "-o", "-").stdout
+    assert set(re.findall(r'"cost":"(≥?)\$[\d.]+","turns"', page)) == {"≥"}
     assert "--price" not in ctxinspect("check", trace, "--max-cost", "5").stdout
 
 

@@ -126,6 +126,7 @@ async def test_the_picker_adds_up_runs_and_opens_one_at_a_finding(tmp_path):
     async with opened(tmp_path) as user:
         await user.press("a")
         await until(user, lambda: "2 runs (1 with a problem)" in user.screen)
+        assert "minor there" in user.screen
         cause = user.app.screen.result["causes"][0]
         await user.press("j", "j", "enter")
         assert user.state.inspection.session.path.endswith("refunds-timestamp.jsonl")

@@ -82,7 +82,7 @@ def thread_data(run: Inspection, name: str, tables: Tables) -> dict[str, Any]:
     visibility = run.visibility(name)
     shape = run.kept(RunShape)
     texts = tables.texts
-    own = replace(run.session, calls=thread.calls, usage=None, missing=())
+    own = replace(run.session, calls=thread.calls, usage=None)
     totals = add_up(own, [run.figures[index] for index in thread.indexes])
     return {
         "name": texts[name],

@@ -70,7 +70,7 @@ class Surveyor(Report[Data]):
         yield Block(head, [Passage(f"Fix: {cause['fix']}", "good")] if cause["fix"] else [], action=worst, above=[[]])
         for run in runs[:_RUNS_NAMED]:
             cost = dollars(run["cost_usd"]) if run["cost_usd"] else ""
-            minor = "minor, so not in its findings  " if run["minor"] else ""
+            minor = "minor there  " if run["minor"] else ""
             yield self._run(run["path"], run["call"] - 1, f"{minor}call {run['call']}{cost:>11}")
 
     def _run(self, path: str, call: int | None, figures: str) -> Block:
