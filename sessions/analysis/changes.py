@@ -13,9 +13,9 @@ Atom = Text | ToolCall | ToolResult | Opaque | str
 """A part of a message, or (as a `str`) a piece of a rope."""
 
 
-class Change(Struct, frozen=True):
-    removed: list[Atom]
-    added: list[Atom]
+class Change(Struct, frozen=True, gc=False):
+    removed: tuple[Atom, ...]
+    added: tuple[Atom, ...]
     ledgers: int
     """How many more ledgers are in view."""
 
@@ -33,7 +33,7 @@ def changes(calls: Sequence[Call]) -> Iterator[Change]:
             pieces = now.change(was)
             old += pieces.removed
             new += pieces.added
-        yield Change(old, new, new_ledgers - old_ledgers)
+        yield Change(tuple(old), tuple(new), new_ledgers - old_ledgers)
         before = view
 
 

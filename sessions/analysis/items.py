@@ -16,7 +16,7 @@ from sessions.previews import preview
 from sessions.tool_calls import signature
 
 
-class TrackedItem(Struct, eq=False):
+class TrackedItem(Struct, eq=False, gc=False):
     """One distinct text. A call repeated with the same result shares an item; a new value gets an item of its own."""
 
     kind: Literal["result", "user"]

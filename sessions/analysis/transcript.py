@@ -25,7 +25,7 @@ class ToolUse(Struct, eq=False):
     """The one that brought the result."""
 
 
-class HistoryAtCall(Struct, eq=False):
+class HistoryAtCall(Struct, eq=False, gc=False):
     """The transcript as it stood at one call."""
 
     history: View
