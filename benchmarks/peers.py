@@ -1,18 +1,12 @@
 """The jobs that another tool does too, timed beside it."""
 
-import hashlib
 import shutil
-from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
-from benchmarks.bench import CTXINSPECT, ROOT, Bench, Cost, Row, megabytes
+from benchmarks.bench import CTXINSPECT, Bench, Cost, Row, megabytes
 
 _HEADER = ("Job", "Input", "ctxinspect", "Peer", "Its figures", "Its time over ours")
-_VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
-"""Never fetched: tiktoken finds a cached vocabulary by the hash of its address."""
 _TIMES = 7
 
 
@@ -47,7 +41,8 @@ def totals(bench: Bench) -> Iterator[Row]:
 
 
 def _reports(bench: Bench, what: str, path: Path, peer: str, *arguments: object) -> Iterator[Row]:
-    theirs = _peer(bench, peer, *arguments, TIKTOKEN_CACHE_DIR=_vocabularies(bench))
+    bench.probe("write_vocabularies", str(bench.folder))
+    theirs = _peer(bench, peer, *arguments, TIKTOKEN_CACHE_DIR=str(bench.folder))
     for job in ("report", "report --json"):
         yield _row(job, what, path, bench.run(CTXINSPECT, *job.split(), path, times=_TIMES), peer, theirs)
 
@@ -62,11 +57,3 @@ def _peer(bench: Bench, name: str, *arguments: object, **variables: str) -> Cost
         return None
     bench.run(name, "--help")  # compiles its bytecode
     return bench.run(name, *arguments, times=_TIMES, **variables)
-
-
-def _vocabularies(bench: Bench) -> str:
-    for packed in (ROOT / "sessions" / "catalog" / "vocabulary").glob("*.msgpack"):
-        name = hashlib.sha1(_VOCABULARY_URL.format(packed.stem).encode()).hexdigest()
-        ranks = msgspec.msgpack.decode(packed.read_bytes()).items()
-        (bench.folder / name).write_bytes(b"".join(b"%b %d\n" % (b64encode(token), rank) for token, rank in ranks))
-    return str(bench.folder)

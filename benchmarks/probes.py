@@ -1,17 +1,22 @@
 """Work that needs a process of its own: `python -m benchmarks.probes NAME ARGUMENTS` prints a function's result."""
 
+import hashlib
 import json
 import sys
 import threading
 import time
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from benchmarks.bench import ROOT
 from benchmarks.story import MODEL, Json, Step, Story, tokens
 
 _USERS_FUNCTION = "def newest(messages, keep=30):\n    return messages[:2] + messages[2:][-keep:]\n"
+_VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
+"""Never fetched: tiktoken finds a cached vocabulary by the hash of its address."""
 _ROOM = 50_000
 """The tokens that a policy is set to keep."""
 
@@ -20,6 +25,16 @@ def write(shape: str, story: list[Any], path: str) -> None:
     from benchmarks import inputs
 
     inputs.write(shape, Story(*story), Path(path))
+
+
+def write_vocabularies(folder: str) -> None:
+    """The ones that ctxinspect ships, as tiktoken keeps them once it has downloaded them."""
+    import msgspec
+
+    for packed in (ROOT / "sessions" / "catalog" / "vocabulary").glob("*.msgpack"):
+        name = hashlib.sha1(_VOCABULARY_URL.format(packed.stem).encode()).hexdigest()
+        ranks = msgspec.msgpack.decode(packed.read_bytes()).items()
+        Path(folder, name).write_bytes(b"".join(b"%b %d\n" % (b64encode(token), rank) for token, rank in ranks))
 
 
 def policy_changes(path: str) -> dict[str, float]:
