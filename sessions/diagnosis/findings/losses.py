@@ -140,7 +140,7 @@ def _lost_task(inspection: Inspection, group: Sequence[_Loss]) -> Finding:
     if how == "gone" and visible.state == "cut":
         state = f"cut to {visible.shown:,} of {len(fact.item.text):,} characters"
     was = tense(inspection, "was", "be")
-    others = f", and so {was} that of {counted(len(group) - 1, 'later turn')}" if len(group) > 1 else ""
+    others = f", and the same goes for {counted(len(group) - 1, 'later turn')}" if len(group) > 1 else ""
     return Finding(
         cause=Cause.TASK_DROPPED,
         severity="problem" if how == "gone" else "hint",
