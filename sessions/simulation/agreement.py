@@ -25,6 +25,11 @@ def agreement(first: Iterable[Call], second: Iterable[Call]) -> Iterator[int | N
         yield None if same else min(agreed, max(len(a), len(b)) - 1)
 
 
+def first_disagreement(first: Iterable[Call], second: Iterable[Call]) -> int | None:
+    """The position of the first pair of calls that differ. No later call is asked for."""
+    return next((position for position, found in enumerate(agreement(first, second)) if found is not None), None)
+
+
 def content(message: Message) -> Hashable:
     """What the model reads in a message. Ids are left out, since they differ from run to run."""
     return message.text, tuple(map(signature, message.tool_calls))

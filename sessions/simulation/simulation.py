@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from sessions.analysis.inspection import Inspection
+from sessions.analysis.inspection import Inspection, once
 from sessions.analysis.totals import Totals
 from sessions.analysis.transcript import ToolUse
 from sessions.errors import InputError
@@ -22,7 +21,7 @@ from sessions.policies.knobs import KEEP_FACTS
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import MAX_RESULT_CHARS, REUSE, TOOL_CAPS, Settings
 from sessions.remedy import Remedy
-from sessions.simulation.agreement import agreement
+from sessions.simulation.agreement import first_disagreement
 from sessions.simulation.detection import detected, recorded_settings
 from sessions.simulation.recorded_wording import recorded_wording
 from sessions.simulation.simulator import Replay, Simulator, holes
@@ -136,7 +135,9 @@ class Simulation(Inspection):
     @cached_property
     def caveats(self) -> list[str]:
         """Where this simulation falls short of its settings, as when the trace never held some text."""
-        caveats = [self.unlike_recording] if self.unlike_recording else []
+        caveats = []
+        if warning := unlike_recording(self.recorded, self.settings.description):
+            caveats.append(warning)
         if self.implied:
             recorded = settings_of(self.recorded).policy
             caveats.append(
@@ -154,19 +155,6 @@ class Simulation(Inspection):
                 "No model wrote the new summaries: each is a placeholder, and whatever it covers is at risk."
             )
         return caveats
-
-    @property
-    def unlike_recording(self) -> str:
-        """A warning, if a function may be meant as the rule that compacted the run, and is not that rule."""
-        policy = self.settings.description
-        if not policy.source or not detected(self).compacted or detected(self).closest in self.harness.policies:
-            return ""
-        if (index := self.recorded.kept(_first_unlike, policy)) is None:
-            return ""
-        return (
-            f"With its defaults, {policy.name} does not send what the run sent at call {index + 1}, so it is not the "
-            "run's own rule. It is given Chat Completions dicts, system prompt included, and not a framework's objects."
-        )
 
     def _is_barely_enough(self) -> bool:
         """Whether it cures the re-reads of a run that ended in them, and yet cuts or drops results by that end."""
@@ -206,15 +194,24 @@ class Simulation(Inspection):
                 yield f"The run called no tool named {pattern}, so that setting changes nothing."
 
 
-def _first_unlike(recorded: Inspection, policy: Policy) -> int | None:
-    """The main thread's first call that the policy's defaults do not reproduce."""
+@once
+def unlike_recording(recorded: Inspection, policy: Policy) -> str:
+    """A warning, if a function may be meant as the rule that compacted the run, and is not that rule."""
+    if not policy.source or not detected(recorded).compacted or detected(recorded).closest in recorded.harness.policies:
+        return ""
     thread, meter = recorded.session.threads[recorded.main], recorded.meter.for_simulation()
     simulator = Simulator(recorded, thread.name, Settings(policy), meter, recorded.kept(recorded_wording))
-    with suppress(InputError):  # it has a parameter without a default
-        for index, difference in zip(thread.indexes, agreement(thread.calls, simulator.calls()), strict=True):
-            if difference is not None:
-                return index
-    return None
+    try:
+        position = first_disagreement(thread.calls, simulator.calls())
+    except InputError:  # it has a parameter without a default
+        return ""
+    if position is None:
+        return ""
+    return (
+        f"With its defaults, {policy.name} does not send what the run sent at call {thread.indexes[position] + 1}, so "
+        "it is not the run's own rule. It is given Chat Completions dicts, system prompt included, and not a "
+        "framework's objects."
+    )
 
 
 def _writes_new_summary(call: Call) -> bool:

@@ -13,7 +13,7 @@ from sessions.diagnosis.findings import Finding, problems
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
-from sessions.simulation.agreement import agreement
+from sessions.simulation.agreement import first_disagreement
 from sessions.simulation.generous import WINDOW_SHARE
 from sessions.words import SOURCE_MARKS, counted
 
@@ -202,8 +202,7 @@ def _first_change(simulation: Inspection) -> int | None:
     """The index of the call that follows a thread's last unchanged step, since a summary may be written there."""
     changes = []
     for name, thread in simulation.recorded.step_threads.items():
-        differences = agreement(thread.calls, simulation.session.threads[name].calls)
-        position = next((n for n, difference in enumerate(differences) if difference is not None), None)
+        position = first_disagreement(thread.calls, simulation.session.threads[name].calls)
         if position is not None:
             changes.append(thread.indexes[position - 1] + 1 if position else thread.indexes[0])
     return min(changes, default=None)

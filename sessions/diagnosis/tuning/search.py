@@ -15,6 +15,7 @@ from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
 from sessions.simulation.choosing import installed_policies, policies
 from sessions.simulation.generous import ceiling, generous, input_limit
+from sessions.simulation.simulation import unlike_recording
 
 HEADROOM = 1.25
 """An advised value is this much above the least that worked, since the next run will differ."""
@@ -38,7 +39,7 @@ class Search:
         """Some run had a problem that came of what its policy kept, or lost a watched phrase."""
         self.troubled = self.failed or not self._recorded.fits
         in_use = self.present.description
-        self.unlike_recording = Simulation(self._run, self.present).unlike_recording if in_use.source else ""
+        self.unlike_recording = unlike_recording(self._run, in_use)
         self.is_idle = bool(self.unlike_recording) and self._sends_everything(self.present)
         """The user's function is not the run's rule and changes nothing, so it would only seem to cure."""
         self.policies = [] if self.is_idle else self._policies()
