@@ -14,7 +14,7 @@ from sessions.policies.own import FULL, RECORDED
 from sessions.policies.settings import TOOL_CAPS, Settings
 from sessions.remedy import Remedy
 from sessions.simulation import detected, settings_of, simulate
-from sessions.simulation.choosing import installed_policies
+from sessions.simulation.choosing import function_pattern, installed_policies, recorded_script
 from sessions.simulation.detection import is_exact
 from sessions.simulation.generous import ceiling, generous, input_limit, is_far_from_limit, rounded_down
 from sessions.words import listed
@@ -134,12 +134,11 @@ def is_theirs(run: Inspection, policy: Policy) -> bool:
 
 def own_function_advice(run: Inspection) -> str:
     """How to try the user's own compaction here; empty unless the run was compacted by code that may be theirs."""
-    scripts = [word for word in run.session.script.command if word.endswith(".py")]
-    if run.harness.name and not scripts:
+    if run.harness.name and not recorded_script(run.session):
         return ""
     if not detected(run).compacted or is_theirs(run, settings_in_force(run.recorded).description):
         return ""
-    policy = shlex.quote(f"{scripts[0] if scripts else 'FILE.py'}:FUNCTION")
+    policy = shlex.quote(function_pattern(run.session))
     return (
         f"To simulate and tune your own function, name it with --policy {policy}; "
         "it is given Chat Completions dicts, and its keyword parameters become settings."

@@ -8,6 +8,7 @@ from typing import Any
 
 from sessions.errors import InputError, suggestion
 from sessions.harnesses import Harness, harnesses
+from sessions.model import Session
 from sessions.plugins import installed
 from sessions.policies.anthropic import CONTEXT_EDITING
 from sessions.policies.description import Knob, Policy
@@ -36,6 +37,17 @@ def policies() -> dict[str, Policy]:
 def is_function(name: str) -> bool:
     """Whether a policy's name has the form FILE.py:FUNCTION."""
     return name.rpartition(":")[0].endswith(".py")
+
+
+def recorded_script(session: Session | None) -> str:
+    """The Python file in the command that was recorded; empty if there is none."""
+    words = session.script.command if session else ()
+    return next((word for word in words if word.endswith(".py")), "")
+
+
+def function_pattern(session: Session | None) -> str:
+    """How to name a function of the recorded script, or else of any file."""
+    return (recorded_script(session) or "FILE.py") + ":FUNCTION"
 
 
 def policy_named(name: str) -> Policy:

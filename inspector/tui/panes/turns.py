@@ -8,6 +8,7 @@ from inspector.text import one_line
 from inspector.tui.panes.scene import Scene
 from inspector.tui.widgets.page import Block, Passage, Section, heading
 from inspector.tui.widgets.spans import GAP, Span
+from sessions.analysis.totals import least_certain
 from sessions.analysis.turns import Turn
 from sessions.diagnosis.findings.causes import Cause
 from sessions.words import SOURCE_MARKS, call_numbers, counted, dollars, duration
@@ -72,7 +73,7 @@ def _shares(scene: Scene, turn: Turn) -> Iterator[_Share]:
     if others := [index for index in turn.indexes if index not in cache_misses]:
         sent = sum(run.figures[index].input_tokens for index in others) // len(others)
         written = sum(run.figures[index].output_tokens or 0 for index in others)
-        mark = max(SOURCE_MARKS[run.figures[index].output_source] for index in others)
+        mark = SOURCE_MARKS[least_certain({run.figures[index].output_source for index in others})]
         size = f"about {round(sent, -2):,} tokens each" if len(others) > 1 else f"{sent:,} tokens"
         words = f"{counted(len(others), 'call')} that read {size} and wrote {mark}{written:,}"
         yield _Share(cost(others), words, others[0], others)

@@ -10,9 +10,8 @@ from inspector.tui.widgets.hints import Hint
 from inspector.tui.widgets.page import Block, Section, heading
 from inspector.tui.widgets.spans import Span
 from sessions.errors import InputError
-from sessions.model import Session
 from sessions.policies.description import Policy
-from sessions.simulation.choosing import is_function
+from sessions.simulation.choosing import function_pattern, is_function
 
 _FUNCTION = (
     "It gets one call's uncut history as Chat Completions messages, and returns those to send. "
@@ -45,12 +44,6 @@ class PolicyMenu(Menu):
 
         about = f"As {function_pattern(self._controller.state.snapshot.session)}. {_FUNCTION}"
         self.app.switch_screen(Question("A function of your own", about, answer))
-
-
-def function_pattern(session: Session | None) -> str:
-    """How to name a function of the recorded script, or else of any file."""
-    words = session.script.command if session else ()
-    return next((word for word in words if word.endswith(".py")), "FILE.py") + ":FUNCTION"
 
 
 def ask_value(controller: Controller, control: Control) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from inspector.tui.controller import Controller
 from inspector.tui.side.controls import Control, called_tools, controls
-from inspector.tui.side.editing import PolicyMenu, ask_value, function_pattern
+from inspector.tui.side.editing import PolicyMenu, ask_value
 from inspector.tui.side.policies import offered
 from inspector.tui.widgets.page import Block, Page, Passage
 from inspector.tui.widgets.spans import GAP, Line, Span
@@ -16,6 +16,7 @@ from inspector.tui.widgets.wrapping import boxed
 from sessions.policies.description import Policy
 from sessions.policies.own import RECORDED
 from sessions.policies.settings import Settings
+from sessions.simulation.choosing import function_pattern
 from sessions.simulation.detection import Detection, has_no_lower_bound
 from sessions.words import counted
 

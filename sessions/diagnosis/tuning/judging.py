@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from sessions.analysis.facts import fates, needed
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.refusals import refusals
-from sessions.analysis.totals import Totals, known_sum
+from sessions.analysis.totals import Totals, known_sum, least_certain
 from sessions.diagnosis.findings import Finding, problems
 from sessions.policies.settings import Settings
 from sessions.remedy import Remedy
 from sessions.simulation import Simulation, detected
 from sessions.simulation.agreement import first_disagreement
 from sessions.simulation.generous import WINDOW_SHARE
-from sessions.words import SOURCE_MARKS, counted
+from sessions.words import counted
 
 _CURABLE = {
     *(Remedy.KEEP_MORE_OF_EACH_RESULT, Remedy.KEEP_MORE_HISTORY, Remedy.KEEP_TASK, Remedy.KEEP_INSTRUCTIONS),
@@ -137,7 +137,7 @@ class Judge:
             expense=tokens - (1 - _CACHED_PRICE) * cached if cost is None else cost,
             input_tokens=tokens,
             peak=max(each.peak_input_tokens for each in totals),
-            source=max((each.source for each in totals), key=list(SOURCE_MARKS).index),
+            source=least_certain({each.source for each in totals}),
             needed=sum(outcome.facts.total() for outcome in outcomes),
             missing=[outcome.facts["lost"] + outcome.facts["at risk"] for outcome in outcomes],
             lost=sum(outcome.facts["lost"] for outcome in outcomes),
