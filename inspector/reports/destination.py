@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from inspector.text import printable_json
 from sessions.errors import InputError
 from sessions.formats import Loader
 from sessions.model import Session
+from sessions.recording.drafts import write_whole
 
 
 def write(pieces: Iterable[bytes], path: str | Path, source: Session, private: bool) -> None:
@@ -30,23 +30,13 @@ def write(pieces: Iterable[bytes], path: str | Path, source: Session, private: b
             with given.open("wb") as device:
                 device.writelines(map(printable_json, pieces))
         elif (target := Path(os.path.realpath(given))).parent.is_dir():
-            _replace(target, pieces, private)
+            write_whole(target, pieces, private)
         else:
             raise InputError(f"cannot write {path}: there is no folder {given.parent}")
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _replace(target: Path, pieces: Iterable[bytes], private: bool) -> None:
-    """The new file takes the target's place once it is whole."""
-    with TemporaryDirectory(prefix=".export-", dir=target.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.touch(0o600 if private else 0o666)
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-        draft.replace(target)
 
 
 def _is_recording(path: Path) -> bool:

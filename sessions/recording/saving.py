@@ -1,7 +1,5 @@
 """Writes any session as a native trace, which loads back with the same views and figures."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -29,6 +27,7 @@ from sessions.model import (
     ToolResult,
 )
 from sessions.providers.values import spelled
+from sessions.recording.drafts import write_whole
 from sessions.recording.portable import privacy, tracefile
 from sessions.recording.portable.bodies import Piece
 from sessions.recording.portable.store import Item, TraceStore, ranges
@@ -41,11 +40,7 @@ _PART_TYPES = {Text: "text", Opaque: "opaque", ToolCall: "tool_call", ToolResult
 def save(session: Session, path: str | Path) -> None:
     """Replaces a file at that path, and only once the new one is whole. Raises `InputError`."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".saving-", dir=Path(path).parent) as folder:
-            draft = os.path.join(folder, "trace")
-            with open(draft, "wb", opener=tracefile.owner_only) as file:
-                file.writelines(trace_lines(session))
-            os.replace(draft, path)
+        write_whole(Path(path), trace_lines(session), private=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
