@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessions import jsontext
-from sessions.formats.records import apart, duration, member_value, seconds
+from sessions.formats.records import apart, member_value, seconds, seconds_between
 from sessions.formats.wire import ExchangeReader
 from sessions.model import Call
 from sessions.providers import api_for
@@ -59,7 +59,7 @@ class ClaudeTraceReader(_ProxyReader):
             url=url,
             status=response.get("status_code"),
             started=started or None,
-            seconds=duration(started, seconds(fields.get("logged_at"))),
+            seconds=seconds_between(started, seconds(fields.get("logged_at"))),
             error=None if response else "No response came.",
         )
 

@@ -45,7 +45,7 @@ def unknown_type(what: str, kind: Any) -> ValueError:
     return ValueError(f"{what} has the unknown type {kind!r}")
 
 
-def duration(started: float | None, ended: float | None) -> float | None:
+def seconds_between(started: float | None, ended: float | None) -> float | None:
     """The seconds between two times; unknown if either is, or if the clock did not move on."""
     return ended - started if started and ended and ended > started else None
 

@@ -82,7 +82,7 @@ def values(flat: bytes, cue: int) -> list[SecretSpan]:
 
 def _name_around(flat: bytes, cue: int) -> tuple[int, int, bytes]:
     """Where the name starts and ends, and its words. A bare "key" takes the word before it, as in "my API key"."""
-    earliest = cue - _LONGEST_NAME if cue > _LONGEST_NAME else 0
+    earliest = max(0, cue - _LONGEST_NAME)
     start = earliest + len(flat[earliest : cue + 1].rstrip(_NAME_CHARACTERS))
     after = flat[cue + 1 : cue + _LONGEST_NAME]
     end = cue + 1 + len(after) - len(after.lstrip(_NAME_CHARACTERS))

@@ -113,9 +113,8 @@ def _always_on(run: Inspection) -> _Guess | None:
     policy = next((policy for policy in run.harness.policies if policy.always_on), None)
     if policy is None or not run.step_threads:
         return None
-    trial = _Trial(
-        run, _first_compacted(run), Wordings()
-    )  # such a harness writes no sentences that a simulation would copy
+    wordings = Wordings()  # such a harness writes no sentences that a simulation would copy
+    trial = _Trial(run, _first_compacted(run), wordings)
     guesses = (trial.settled(policy, values) for values in policy.guess(trial.clues))
     return next(filter(None, guesses), _Guess(Settings(policy), {}))
 

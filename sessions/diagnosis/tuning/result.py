@@ -10,9 +10,7 @@ from sessions import interpreter
 from sessions.analysis.inspection import Inspection
 from sessions.analysis.reading import Progress
 from sessions.analysis.totals import usd_data
-from sessions.diagnosis.remedies import (
-    code_for,
-)
+from sessions.diagnosis.remedies import code_for
 from sessions.diagnosis.tuning.advice import advice_for, caps_in_words, real_cost
 from sessions.diagnosis.tuning.judging import Candidate, Judge, Wishes
 from sessions.diagnosis.tuning.search import Search

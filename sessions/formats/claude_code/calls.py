@@ -3,7 +3,7 @@
 from sessions.formats.agent_logs import in_order_of_time, rebuilt_envelope
 from sessions.formats.claude_code.tree import CallNode, Speaker
 from sessions.formats.claude_code.usage import API, billed
-from sessions.formats.records import duration, seconds
+from sessions.formats.records import seconds, seconds_between
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Stop
 
@@ -77,7 +77,7 @@ class SessionCalls:
             service=service,
             error=turn.error,
             started=started,
-            seconds=duration(started, seconds(turn.ended)),
+            seconds=seconds_between(started, seconds(turn.ended)),
             thread=agent.name,
             purpose=agent.purpose,
             parent=agent.parent.name if agent.parent else "",

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessions.formats.agent_logs import rebuilt_envelope, stopping_error
 from sessions.formats.codex.history import API, NEVER_SENT, RolloutHistory
 from sessions.formats.codex.signs import held_in, held_in_event
-from sessions.formats.records import duration, seconds, unknown_type
+from sessions.formats.records import seconds, seconds_between, unknown_type
 from sessions.model import Call, Message, Service, Usage, View
 from sessions.providers.responses import with_fees
 from sessions.words import counted
@@ -187,7 +187,7 @@ class Rollout:
             usage=with_fees(usage, reply.items),
             service=self._service,
             started=started,
-            seconds=duration(started, seconds(reply.ended)),
+            seconds=seconds_between(started, seconds(reply.ended)),
             identity=identity or f"{self.thread_id} {len(self._calls)}",
             window=self._window,
             compaction=self._compaction,

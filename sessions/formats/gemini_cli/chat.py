@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from sessions.chain import EMPTY
 from sessions.formats.agent_logs import rebuilt_envelope, stopping_error
 from sessions.formats.gemini_cli.history import API, ChatHistory
-from sessions.formats.records import duration, seconds, unknown_type
+from sessions.formats.records import seconds, seconds_between, unknown_type
 from sessions.model import Call, Usage, View
 from sessions.providers import APIS
 from sessions.providers.values import Json
@@ -99,7 +99,7 @@ class GeminiChat:
             model=model,
             usage=_usage(entry),
             started=started or ended,
-            seconds=duration(started, ended),
+            seconds=seconds_between(started, ended),
             identity=str(entry["id"]),
             compaction=_compaction(earlier, view) if earlier else "",
         )

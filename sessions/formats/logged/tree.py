@@ -15,7 +15,7 @@ from sessions.formats.logged.messages import LoggedRequest, LoggedResponse, mess
 from sessions.formats.logged.transcript import GrowingView, MessagePool
 from sessions.formats.logged.values import word
 from sessions.formats.reader import Reader
-from sessions.formats.records import duration
+from sessions.formats.records import seconds_between
 from sessions.formats.threads.naming import MAIN, Numbering
 from sessions.model import Call, Envelope, Message, Session, Usage, View, total_usage
 from sessions.previews import shortened
@@ -136,7 +136,7 @@ class TreeReader(Reader):
                 pending=bool(operation.started)
                 and not (operation.ended or reply or operation.usage or operation.error),
                 started=operation.started,
-                seconds=duration(operation.started, operation.ended),
+                seconds=seconds_between(operation.started, operation.ended),
                 thread=thread,
                 unsent=unsent.get(operation, ()),
             )
